@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MODEL := distilbert/distilbert-base-uncased-finetuned-sst-2-english
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml infra/constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint infra/constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/saliency audit examples/reviews.jsonl --model $(MODEL) --id id --keep topic --games 50
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

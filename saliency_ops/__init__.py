@@ -1,0 +1,22 @@
+"""Explain what a transformer classifier relies on, over a whole corpus."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from saliency_ops.errors import InputError
+
+if TYPE_CHECKING:
+    from saliency_ops.api import Explainer
+    from saliency_ops.explanation import Explanation
+    from saliency_ops.tasks.store.query import connect
+
+__all__ = ["Explainer", "Explanation", "InputError", "connect"]
+
+# Exported lazily, so that `saliency query` and `saliency --help` never pay for importing torch.
+_HOMES = {"Explainer": "api", "Explanation": "explanation", "connect": "tasks.store.query"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

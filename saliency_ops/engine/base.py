@@ -1,0 +1,97 @@
+"""The engine's two methods, and the batching behind both."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, TypeVar
+
+import torch
+from torch import Tensor
+
+from saliency_ops.arrays import Floats
+from saliency_ops.engine.trace import Needs, Tape, Trace
+from saliency_ops.engine.variants import Grid, Variant, lay_out
+from saliency_ops.problems.base import Problem, Target
+
+T = TypeVar("T")
+
+# Grid cells in one batch. A CPU's matrix products are at full speed long before a GPU's.
+TOKEN_BUDGETS = {"cpu": 2048, "cuda": 16384}
+
+
+class Engine(ABC):
+    name: ClassVar[str]
+
+    def __init__(self, problem: Problem[Any], layer_count: int, device: torch.device, dtype: torch.dtype) -> None:
+        self.problem = problem
+        self.layer_count = layer_count
+        self.device = device
+        self.dtype = dtype
+        self.token_budget = TOKEN_BUDGETS[device.type]
+
+    @abstractmethod
+    def _forward(self, grid: Grid, tape: Tape) -> Tensor:
+        """(batch, ...) outputs."""
+
+    def _can_drop_hidden(self, variants: Sequence[Variant]) -> bool:
+        return False
+
+    def outputs(self, variants: Sequence[Variant]) -> list[Floats]:
+        """The model's outputs for each variant. Equal variants are scored once."""
+        keys = [variant.key() for variant in variants]
+        by_key = dict(zip(keys, variants, strict=True))
+        distinct = list(by_key.values())
+        drop_hidden = self._can_drop_hidden(distinct)
+
+        def run(indices: list[int]) -> dict[object, Floats]:
+            grid = lay_out([distinct[index] for index in indices], self.problem, self.device, drop_hidden)
+            with torch.no_grad():
+                rows = self._rows(self._forward(grid, Tape(Needs(), grid)), grid)
+            return {distinct[index].key(): row for index, row in zip(indices, rows, strict=True)}
+
+        scored = {key: row for batch in self._batches(distinct, drop_hidden, run) for key, row in batch.items()}
+        return [scored[key] for key in keys]
+
+    def trace(self, variants: Sequence[Variant], targets: Sequence[Target] | None, needs: Needs) -> Iterator[Trace]:
+        """A forward and a backward pass, one batch at a time. Without targets, each variant's own prediction is it."""
+
+        def run(indices: list[int]) -> Trace:
+            # The caller may have turned gradients off, as code that only runs inference often does.
+            with torch.inference_mode(False), torch.enable_grad():
+                grid = lay_out([variants[index] for index in indices], self.problem, self.device, drop_hidden=False)
+                tape = Tape(needs, grid)
+                outputs = self._forward(grid, tape)
+                rows = self._rows(outputs, grid)
+                chosen = [
+                    self.problem.predict(variants[index].example, row) if targets is None else targets[index]
+                    for index, row in zip(indices, rows, strict=True)
+                ]
+                # In float64, or 1 - p rounds to zero for a confident prediction.
+                exact = outputs.detach().double().requires_grad_()
+                (cotangent,) = torch.autograd.grad(self.problem.scalars(exact, chosen, needs.objective).sum(), exact)
+                trace = Trace(indices, rows, chosen, grid)
+                tape.rewind(outputs, cotangent, trace)
+                return trace
+
+        return self._batches(variants, False, run)
+
+    def _rows(self, outputs: Tensor, grid: Grid) -> list[Floats]:
+        rows = outputs.detach().float().cpu().numpy()
+        return [self.problem.trim(row, length) for row, length in zip(rows, grid.lengths, strict=True)]
+
+    def _batches(self, variants: Sequence[Variant], drop_hidden: bool, run: Callable[[list[int]], T]) -> Iterator[T]:
+        """Longest first, so that batches hold little padding and memory runs out early if it will."""
+        widths = [int(variant.kept(drop_hidden).sum()) for variant in variants]
+        order = sorted(range(len(variants)), key=lambda index: -widths[index])
+        done = 0
+        while done < len(order):
+            width = widths[order[done]]
+            indices = order[done : done + max(1, self.token_budget // width)]
+            try:
+                result = run(indices)
+            except torch.OutOfMemoryError:
+                if len(indices) == 1:
+                    raise
+                self.token_budget = len(indices) // 2 * width
+                continue
+            done += len(indices)
+            yield result

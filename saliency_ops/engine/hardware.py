@@ -1,0 +1,35 @@
+"""What this machine can do."""
+
+import platform
+
+import torch
+
+from saliency_ops.errors import InputError, choices
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether bf16 runs on instructions of its own. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+
+
+def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    if device.type != "cpu" or not is_x86 or not torch.backends.mkldnn.is_available():
+        return False
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and has_bf16(device))
+
+
+def resolve_precision(requested: str, device: torch.device) -> str:
+    if requested == "auto":
+        return "bf16" if has_bf16(device) else "fp32"
+    if requested not in DTYPES:
+        raise InputError(f"Unknown precision {requested!r}. {choices(requested, ['auto', *DTYPES])}")
+    return requested

@@ -1,0 +1,82 @@
+"""Frozen layers, each on the fastest kernel that the device has."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.activations import ACT2FN
+
+from saliency_ops.engine.hardware import has_onednn
+
+Layer = Callable[[Tensor], Tensor]
+
+
+class Linear:
+    """(rows, in) -> (rows, out), with no gradient for the weights.
+
+    On a CPU it calls oneDNN with weights packed once. torch's default goes to MKL, which repacks them on every call
+    and leaves AVX-512 unused on AMD processors.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, device: torch.device, dtype: torch.dtype) -> None:
+        self.weight = weight.detach().to(device, dtype).contiguous()
+        self.bias = bias.detach().to(device, dtype).contiguous()
+        self._is_onednn = has_onednn(device, dtype)
+
+    @classmethod
+    def of(cls, *modules: Any, device: torch.device, dtype: torch.dtype) -> "Linear":
+        """One product that gives the outputs of several linear modules side by side."""
+        if len(modules) == 1:
+            return cls(modules[0].weight, modules[0].bias, device, dtype)
+        return cls(
+            torch.cat([each.weight for each in modules]), torch.cat([each.bias for each in modules]), device, dtype
+        )
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        if not self._is_onednn:
+            return functional.linear(rows, self.weight, self.bias)
+        result: Tensor = _PackedProduct.apply(rows, self)
+        return result
+
+    @cached_property
+    def packed(self) -> Tensor:
+        return _pack(self.weight)
+
+    @cached_property
+    def packed_transpose(self) -> Tensor:
+        return _pack(self.weight.T.contiguous())
+
+
+def _pack(weight: Tensor) -> Tensor:
+    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)  # the rows to expect: only a hint
+    return packed
+
+
+def _product(rows: Tensor, packed: Tensor, bias: Tensor | None) -> Tensor:
+    result: Tensor = torch.ops.mkldnn._linear_pointwise(rows.contiguous(), packed, bias, "none", [], "")
+    return result
+
+
+class _PackedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, layer: Linear) -> Tensor:
+        ctx.layer = layer
+        return _product(rows, layer.packed, layer.bias)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None]:
+        return _product(grads[0], ctx.layer.packed_transpose, None), None
+
+
+def frozen(module: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
+    return deepcopy(module).eval().requires_grad_(False).to(device, dtype)
+
+
+def frozen_stack(module: nn.Module, steps: Sequence[str], device: torch.device) -> nn.Sequential:
+    """A float32 copy of the named submodules, in order. A step may also name an activation."""
+    layers = [ACT2FN[step] if step in ACT2FN else module.get_submodule(step) for step in steps]
+    return nn.Sequential(*[frozen(layer, device, torch.float32) for layer in layers])

@@ -1,0 +1,24 @@
+"""The two kinds of failure that are reported without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, model or option cannot be used. The message names the cause and what to do."""
+
+
+class RunError(RuntimeError):
+    """The input was fine, but the work could not be finished."""
+
+
+def choices(typed: str, valid: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest valid one, and all of them."""
+    names = list(valid)
+    nearest = get_close_matches(typed, names, n=1)
+    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return f"{hint}Choose from: {', '.join(names)}."
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -1,0 +1,70 @@
+"""The kinds of option that an explainer can take. Each parses its typed value, or says what is valid."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+Value = int | float | str | None
+
+
+class Option(Protocol):
+    @property
+    def default(self) -> Value: ...
+
+    def parse(self, typed: str | None, layer_count: int) -> list[Value]:
+        """The values that the text stands for, one spec each. Raises ValueError with the valid ones."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A hidden state: 0 is the embeddings, l the output of block l."""
+
+    fallback: str
+    default = None  # the canonical spec always states its layer
+
+    def parse(self, typed: str | None, layer_count: int) -> list[Value]:
+        typed = self.fallback if typed is None else typed
+        if typed == "all":
+            return list(range(layer_count + 1))
+        if typed == "auto":  # the depth at which Hou and Castanon found decoding to work best: 7 of 12, 4 of 6
+            return [-(-58 * layer_count // 100)]
+        if typed.isdecimal() and int(typed) <= layer_count:
+            return [int(typed)]
+        raise ValueError(f"a number from 0 to {layer_count}, auto or all")
+
+
+@dataclass(frozen=True)
+class Count:
+    default: int | None
+
+    def parse(self, typed: str | None, layer_count: int) -> list[Value]:
+        if typed is None:
+            return [self.default]
+        if typed.isdecimal() and int(typed) > 0:
+            return [int(typed)]
+        raise ValueError("a whole number above 0")
+
+
+@dataclass(frozen=True)
+class Amount:
+    default: float
+
+    def parse(self, typed: str | None, layer_count: int) -> list[Value]:
+        try:
+            value = float(self.default if typed is None else typed)
+        except ValueError:
+            value = math.nan
+        if 0 < value < math.inf:
+            return [int(value) if value.is_integer() else value]
+        raise ValueError("a number above 0")
+
+
+@dataclass(frozen=True)
+class Choice:
+    default: str
+    others: tuple[str, ...]
+
+    def parse(self, typed: str | None, layer_count: int) -> list[Value]:
+        if typed is None or typed in (self.default, *self.others):
+            return [typed or self.default]
+        raise ValueError(" or ".join((self.default, *self.others)))

@@ -1,0 +1,11 @@
+import torch
+
+from saliency_ops.arrays import pad
+from saliency_ops.explainers.options import Count
+from saliency_ops.explainers.registry import Attribution, Batch, explainer
+
+
+@explainer("random", version=1, options={"draws": Count(1)}, is_yardstick=True)
+def random(batch: Batch, draws: int) -> Attribution:
+    """A uniformly random order. The games call it `draws` times, each with another seed, and average the results."""
+    return Attribution(torch.from_numpy(pad([batch.generator(each).random(len(each)) for each in batch.examples])))

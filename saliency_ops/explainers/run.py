@@ -1,0 +1,95 @@
+"""Run several explainers over many examples, in as few passes as their needs allow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from saliency_ops.arrays import Floats
+from saliency_ops.engine.base import Engine
+from saliency_ops.engine.trace import Needs
+from saliency_ops.engine.variants import Variant
+from saliency_ops.explainers.registry import Batch
+from saliency_ops.explainers.specs import Spec
+from saliency_ops.models.decoder import Decoder
+from saliency_ops.models.model import Model
+from saliency_ops.problems.base import Example, Objective, Target
+
+# Explainers that call the engine themselves see this many documents at once: enough to fill its batches.
+_DOCUMENTS_PER_CALL = 2048
+
+
+@dataclass
+class Explained:
+    target: Target
+    outputs: Floats | None  # None if the target was given: the caller has the prediction already
+    scores: dict[Spec, Floats] = field(default_factory=dict)
+
+    def has_finite_outputs(self) -> bool:
+        return self.outputs is None or bool(np.isfinite(self.outputs).all())
+
+    def is_finite(self) -> bool:
+        return self.has_finite_outputs() and all(np.isfinite(scores).all() for scores in self.scores.values())
+
+
+def explain(
+    model: Model,
+    examples: Sequence[Example],
+    specs: Sequence[Spec],
+    targets: Sequence[Target] | None = None,
+    seed: int | str = 0,
+) -> list[Explained]:
+    """Explain the targets, by default the predictions. A document that overflows is tried again in fp32."""
+    results = run_explainers(model.engine, model.decoder, examples, specs, targets, seed)
+    again = [index for index, result in enumerate(results) if not result.is_finite()]
+    if again and model.precision != "fp32":
+        fixed = None if targets is None else [targets[index] for index in again]
+        exact = explain(model.in_fp32, [examples[index] for index in again], specs, fixed, seed)
+        for index, result in zip(again, exact, strict=True):
+            results[index] = result
+    return results
+
+
+def run_explainers(
+    engine: Engine,
+    decoder: Decoder | None,
+    examples: Sequence[Example],
+    specs: Sequence[Spec],
+    targets: Sequence[Target] | None = None,
+    seed: int | str = 0,
+) -> list[Explained]:
+    """One pass serves all the specs that share an objective, and the first pass also makes the predictions."""
+    variants = [Variant(example) for example in examples]
+    results = {index: Explained(target, None) for index, target in enumerate(targets or [])}
+
+    def score(batch: Batch, indices: Sequence[int], members: Sequence[Spec]) -> None:
+        for spec in members:
+            scores = spec.method.run(batch, **spec.options).scores.float().cpu().numpy()
+            for row, index in enumerate(indices):
+                results[index].scores[spec] = scores[row, : len(examples[index])].copy()
+
+    for needs, members in _passes(specs):
+        for trace in engine.trace(variants, targets, needs):
+            for index, target, outputs in zip(trace.indices, trace.targets, trace.outputs, strict=True):
+                results.setdefault(index, Explained(target, outputs))
+            chosen = [examples[index] for index in trace.indices]
+            score(Batch(chosen, trace.targets, engine, decoder, seed, trace), trace.indices, members)
+        targets = [results[index].target for index in range(len(examples))]
+    if targets is None:
+        for index, outputs in enumerate(engine.outputs(variants)):
+            results[index] = Explained(engine.problem.predict(examples[index], outputs), outputs)
+    for start in range(0, len(examples), _DOCUMENTS_PER_CALL):
+        indices = range(len(examples))[start : start + _DOCUMENTS_PER_CALL]
+        batch = Batch([examples[i] for i in indices], [results[i].target for i in indices], engine, decoder, seed)
+        score(batch, indices, [spec for spec in specs if spec.needs is None])
+    return [results[index] for index in range(len(examples))]
+
+
+def _passes(specs: Sequence[Spec]) -> list[tuple[Needs, list[Spec]]]:
+    groups: dict[Objective, dict[Spec, Needs]] = {}
+    for spec in specs:
+        if (needs := spec.needs) is not None:
+            groups.setdefault(needs.objective, {})[spec] = needs
+    return [(reduce(or_, group.values()), list(group)) for group in groups.values()]

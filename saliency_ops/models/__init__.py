@@ -1,0 +1,1 @@
+"""Find, load and check a classifier and its decoder."""

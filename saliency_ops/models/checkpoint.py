@@ -1,0 +1,156 @@
+"""Load a trained sequence classifier and its tokenizer, or refuse it with the cause."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from saliency_ops.errors import InputError, first_line
+from saliency_ops.models.source import Source, locate
+
+_OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForMultipleChoice", "ForImageClassification")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    module: Any  # float32, on the CPU, with any adapter merged; ours to change
+    tokenizer: Any
+    source: Source | None  # None for a model that came loaded
+
+    @property
+    def classes(self) -> list[str]:
+        names = self.module.config.id2label
+        return [str(names[index]) for index in sorted(names)]
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Silence transformers' load reports, whose findings are checked here, and name the model in its errors."""
+    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        with torch.inference_mode(False):
+            yield
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"{name} cannot be loaded: {first_line(error)}") from error
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if had_bars:
+            transformers_logging.enable_progress_bar()
+
+
+def load_checkpoint(source: Source) -> Checkpoint:
+    with loading(source.name):
+        module = _load_whole(source) if source.base is None else _load_adapter(source, source.base)
+        return _checked(Checkpoint(source.name, module.eval(), load_tokenizer(source), source))
+
+
+def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
+    """A checkpoint made from copies of the caller's objects, which stay as they are."""
+    if not isinstance(model, torch.nn.Module) or not hasattr(model, "config"):
+        raise InputError(f"The model must be a name, a folder or a transformers model, not {type(model).__name__}.")
+    name = str(getattr(model.config, "name_or_path", ""))
+    if tokenizer is None and not name:
+        raise InputError("This model does not say where it came from: pass its tokenizer too, as tokenizer=.")
+    with loading(name or "The model"):
+        module: Any = deepcopy(model).to("cpu", torch.float32)
+        if hasattr(module, "merge_and_unload"):
+            module = module.merge_and_unload()
+        if not type(module).__name__.endswith("ForSequenceClassification") and not hasattr(module, "num_labels"):
+            raise InputError(f"{type(module).__name__} is not a sequence classifier.")
+        _refuse_other_tasks(name, [type(module).__name__])
+        tokenizer = load_tokenizer(locate(name, allow_pickle=True)) if tokenizer is None else deepcopy(tokenizer)
+        return _checked(Checkpoint(name or type(module).__name__, module.eval(), tokenizer, None))
+
+
+def load_tokenizer(source: Source) -> Any:
+    holder = source.base if source.base and not source.has_tokenizer() else source
+    if not holder.has_tokenizer():  # transformers would make one with an empty vocabulary
+        raise InputError(f"{source.name} has no tokenizer files. Add them with tokenizer.save_pretrained(folder).")
+    with loading(source.name):
+        return AutoTokenizer.from_pretrained(holder.folder, trust_remote_code=False)
+
+
+def _load_module(source: Source, config: Any) -> tuple[Any, set[str]]:
+    """The classifier, and the names of the weights that the checkpoint did not supply."""
+    module, report = AutoModelForSequenceClassification.from_pretrained(
+        source.folder,
+        config=config,
+        dtype=torch.float32,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
+        trust_remote_code=False,
+    )
+    return module, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+
+
+def _load_whole(source: Source) -> Any:
+    config = AutoConfig.from_pretrained(source.folder, trust_remote_code=False)
+    _refuse_other_tasks(source.name, config.architectures or [])
+    module, untrained = _load_module(source, config)
+    _refuse_untrained(source.name, untrained)
+    return module
+
+
+def _load_adapter(source: Source, base: Source) -> Any:
+    from peft import PeftModel  # slow to import, and only adapters need it
+
+    settings = source.read_json("adapter_config.json")
+    if (task := settings.get("task_type")) not in ("SEQ_CLS", None):
+        raise InputError(f"The adapter {source.name} was trained for {task}, not for sequence classification.")
+    path = source.weight_files()[0]
+    saved = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+    has_labels = bool(source.files(["config.json"]))
+    config = AutoConfig.from_pretrained(source.folder if has_labels else base.folder, trust_remote_code=False)
+    if not has_labels:
+        heads = ("classifier.weight", "classifier.out_proj.weight", "score.weight")
+        sizes = [len(weight) for name, weight in saved.items() if name.removeprefix("base_model.model.") in heads]
+        if sizes and sizes[0] != config.num_labels:
+            config.num_labels = sizes[0]
+    module, untrained = _load_module(base, config)
+    _refuse_untrained(source.name, untrained - {name.removeprefix("base_model.model.") for name in saved})
+    adapted = PeftModel.from_pretrained(module, source.folder, torch_device="cpu")
+    if not hasattr(adapted.base_model, "merge_and_unload"):
+        raise InputError(f"The adapter {source.name} is of a kind ({settings['peft_type']}) that cannot be merged.")
+    return adapted.merge_and_unload()
+
+
+def _refuse_other_tasks(name: str, architectures: list[str]) -> None:
+    for architecture in architectures:
+        if architecture.endswith(_OTHER_TASKS):
+            raise InputError(f"{name} is a {architecture}. Only classifiers of a whole text can be explained.")
+
+
+def _refuse_untrained(name: str, weights: set[str]) -> None:
+    if weights:
+        raise InputError(
+            f"{name} has no trained classification head: {', '.join(sorted(weights)[:4])} would be random, and so"
+            " would its explanations. Give a fine-tuned checkpoint."
+        )
+
+
+def _checked(checkpoint: Checkpoint) -> Checkpoint:
+    name, config, tokenizer = checkpoint.name, checkpoint.module.config, checkpoint.tokenizer
+    if config.num_labels < 2 or config.problem_type not in (None, "single_label_classification"):
+        kind = config.problem_type or "one-logit"
+        raise InputError(f"{name} has a {kind} head. Only single-label heads of two or more classes are supported.")
+    if len(set(checkpoint.classes)) < config.num_labels:
+        raise InputError(f"{name} gives two classes the same name: {checkpoint.classes}. Mend id2label in its config.")
+    if not tokenizer.is_fast:
+        raise InputError(f"The tokenizer of {name} gives no character offsets. Save it as a tokenizer.json.")
+    if tokenizer.pad_token_id is None:
+        raise InputError(f"The tokenizer of {name} has no pad token, so its texts cannot be batched.")
+    if len(tokenizer) > (rows := checkpoint.module.get_input_embeddings().num_embeddings):
+        raise InputError(f"The tokenizer of {name} has {len(tokenizer)} tokens, but the model embeds only {rows}.")
+    return checkpoint

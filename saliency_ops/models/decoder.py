@@ -1,0 +1,141 @@
+"""The decoder: the masked-LM head of the pre-trained checkpoint that a classifier was fine-tuned from."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from huggingface_hub import metadata_load
+from torch import Tensor
+from transformers import AutoModelForMaskedLM
+from yaml import YAMLError
+
+from saliency_ops.engine.base import Engine
+from saliency_ops.engine.families import FAMILIES
+from saliency_ops.engine.layers import Layer, Linear, frozen_stack
+from saliency_ops.engine.trace import Needs
+from saliency_ops.engine.variants import Variant
+from saliency_ops.errors import InputError
+from saliency_ops.models.checkpoint import Checkpoint, loading
+from saliency_ops.models.source import Source, locate
+
+_VOCABULARY_CHUNK = 2048
+_PROBE = "The old library by the river opens early, and many people from the town come there to read the news."
+# The right head gives back most of the probe at its best layer; another checkpoint's gives back almost none.
+_LEAST_COHERENCE = 0.3
+
+# (model type, hidden size, blocks, vocabulary size)
+_BASES = {
+    ("bert", 768, 12, 30522): "google-bert/bert-base-uncased",
+    ("bert", 768, 12, 28996): "google-bert/bert-base-cased",
+    ("bert", 1024, 24, 30522): "google-bert/bert-large-uncased",
+    ("bert", 1024, 24, 28996): "google-bert/bert-large-cased",
+    ("bert", 768, 12, 119547): "google-bert/bert-base-multilingual-cased",
+    ("bert", 768, 12, 105879): "google-bert/bert-base-multilingual-uncased",
+    ("distilbert", 768, 6, 30522): "distilbert/distilbert-base-uncased",
+    ("distilbert", 768, 6, 28996): "distilbert/distilbert-base-cased",
+    ("distilbert", 768, 6, 119547): "distilbert/distilbert-base-multilingual-cased",
+    ("roberta", 768, 6, 50265): "distilbert/distilroberta-base",
+    ("roberta", 768, 12, 50265): "FacebookAI/roberta-base",
+    ("roberta", 1024, 24, 50265): "FacebookAI/roberta-large",
+}
+
+
+class Decoder:
+    """Reads a hidden state as a distribution over the whole vocabulary."""
+
+    def __init__(self, source: Source, module: Any, device: torch.device, dtype: torch.dtype) -> None:
+        *steps, projection = FAMILIES[module.config.model_type].lm_head
+        self.source = source
+        self._dtype = dtype
+        self._transform: Layer = frozen_stack(module, steps, device)
+        self._weight: Tensor = module.get_submodule(projection).weight.detach().to(device)
+        self._bias: Tensor = module.get_submodule(projection).bias.detach().to(device)
+        pieces = zip(self._weight.split(_VOCABULARY_CHUNK), self._bias.split(_VOCABULARY_CHUNK), strict=True)
+        self._chunks = [Linear(weight, bias, device, dtype) for weight, bias in pieces]
+
+    def probabilities(self, states: Tensor, token_ids: Tensor, visible: Tensor) -> Tensor:
+        """(batch, i, j) the probability that the state at column j decodes to the token at column i.
+
+        Only the normaliser needs the whole vocabulary, and it is summed a chunk at a time.
+        """
+        features = self._transform(states[visible])
+        rows = features.to(self._dtype)
+        normaliser = torch.stack([chunk(rows).float().logsumexp(-1) for chunk in self._chunks]).logsumexp(0)
+        spread, shift = torch.zeros_like(states), torch.full(visible.shape, torch.inf, device=states.device)
+        spread[visible], shift[visible] = features, normaliser
+        logits = self._weight[token_ids] @ spread.mT + self._bias[token_ids][:, :, None]
+        return (logits - shift[:, None, :]).exp()
+
+    def likeliest(self, states: Tensor) -> Tensor:
+        return torch.nn.functional.linear(self._transform(states), self._weight, self._bias).argmax(-1)
+
+
+def load_decoder(source: Source, checkpoint: Checkpoint, engine: Engine) -> Decoder:
+    """The source's masked-LM head, once it is seen to decode the classifier's hidden states."""
+    with loading(source.name):
+        module, report = AutoModelForMaskedLM.from_pretrained(
+            source.folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+        )
+    theirs, ours = module.config, checkpoint.module.config
+    if report["missing_keys"]:
+        raise InputError(f"{source.name} has no trained masked-LM head.")
+    if theirs.model_type not in FAMILIES:
+        raise InputError(f"{source.name} is a {theirs.model_type} model, whose masked-LM head is not supported.")
+    if (theirs.hidden_size, theirs.vocab_size) != (ours.hidden_size, ours.vocab_size):
+        raise InputError(
+            f"{source.name} has {theirs.hidden_size} features and {theirs.vocab_size} tokens, but the classifier has"
+            f" {ours.hidden_size} and {ours.vocab_size}."
+        )
+    with torch.inference_mode(False):
+        decoder = Decoder(source, module, engine.device, engine.dtype)
+    if (share := coherence(decoder, engine)) < _LEAST_COHERENCE:
+        raise InputError(f"{source.name} decodes only {share:.0%} of a probe text from the classifier's hidden states.")
+    return decoder
+
+
+def coherence(decoder: Decoder, engine: Engine) -> float:
+    """The share of a probe text's tokens that decode to themselves, at the layer where most do."""
+    (example,) = engine.problem.encode([_PROBE])
+    (trace,) = engine.trace([Variant(example)], None, Needs(hidden=frozenset(range(engine.layer_count + 1))))
+    content = torch.from_numpy(example.content).to(engine.device)
+    token_ids = trace.grid.inputs["input_ids"][0, content]
+    return max(float((decoder.likeliest(h[0, content]) == token_ids).float().mean()) for h in trace.hidden.values())
+
+
+def find_decoder(checkpoint: Checkpoint, engine: Engine, named: str | None, allow_pickle: bool) -> Decoder:
+    """The named decoder, or else the first that works of the adapter's base, the model card's, and the usual one."""
+    if named is not None:
+        try:
+            return load_decoder(locate(named, allow_pickle), checkpoint, engine)
+        except InputError as error:
+            raise InputError(f"--decoder cannot be used. {error}") from error
+    refusals = []
+    for name in dict.fromkeys(_candidates(checkpoint)):
+        try:
+            return load_decoder(locate(name, allow_pickle), checkpoint, engine)
+        except InputError as error:
+            refusals.append(f" {error}")
+    raise InputError(
+        f"The decoded explainers need the pre-trained checkpoint that {checkpoint.name} was fine-tuned from, and none"
+        f" was found.{''.join(refusals)} Name it with --decoder, or choose another explainer, such as --explainer gates."
+    )
+
+
+def _candidates(checkpoint: Checkpoint) -> Iterator[str]:
+    source, config = checkpoint.source, checkpoint.module.config
+    if source and source.base:
+        yield source.base.name
+    for each in filter(None, [source, source and source.base]):
+        yield from _card_bases(each)
+    if base := _BASES.get((config.model_type, config.hidden_size, config.num_hidden_layers, config.vocab_size)):
+        yield base
+    if source is None and config.name_or_path:  # a model trained in this process still bears its base's name
+        yield config.name_or_path
+
+
+def _card_bases(source: Source) -> list[str]:
+    try:
+        named = (metadata_load(source.folder / "README.md") or {}).get("base_model") or []
+    except (OSError, ValueError, YAMLError):  # no card, or one without readable metadata: it names no base
+        return []
+    return [name for name in (named if isinstance(named, list) else [named]) if isinstance(name, str)]

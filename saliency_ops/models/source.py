@@ -1,0 +1,102 @@
+"""Where a model's files are: a folder, or a snapshot of a Hub repository."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from tqdm import tqdm
+
+from saliency_ops.errors import InputError, first_line
+
+_SETTINGS = ["*config.json", "*.index.json"]
+_TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]
+_SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
+_PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # as the user gave it
+    folder: Path
+    base: "Source | None" = None  # the checkpoint that an adapter applies to
+
+    def files(self, patterns: list[str]) -> list[Path]:
+        return sorted({file for pattern in patterns for file in self.folder.glob(pattern)})
+
+    def weight_files(self) -> list[Path]:
+        return self.files(_SAFE_WEIGHTS) or self.files(_PICKLED_WEIGHTS)
+
+    def has_tokenizer(self) -> bool:
+        return bool(self.files(["tokenizer.json", "vocab.*", "*.model"]))
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.folder / name).read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The {name} of {self.name} is not a JSON object: {error}") from error
+
+    def fingerprint(self) -> str:
+        """A hash of the weights, configuration and tokenizer, wherever they lie."""
+        digest = hashlib.sha256(self.base.fingerprint().encode() if self.base else b"")
+        for path in [*self.files(_SETTINGS + _TOKENIZER), *self.weight_files()]:
+            with path.open("rb") as file:
+                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+
+def locate(name: str, allow_pickle: bool = False) -> Source:
+    """The files of a model folder or Hub repository, and of its base if it is an adapter. Downloads what is missing."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        source = Source(name, path.resolve())
+    elif path.exists():
+        raise InputError(f"The model {name} is a file. Give the folder that holds it and its config.json.")
+    elif name.startswith((".", "/", "~")) or name.count("/") > 1:
+        raise InputError(f"The model folder {name} does not exist.")
+    else:
+        source = Source(name, _download(name, ["README.md", *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS]))
+        if allow_pickle and not source.files(_SAFE_WEIGHTS):
+            _download(name, _PICKLED_WEIGHTS, revision=source.folder.name)
+    if not source.files(["config.json", "adapter_config.json"]):
+        raise InputError(f"{name} is not a transformers model: it has no config.json or adapter_config.json.")
+    if not (source.weight_files() if allow_pickle else source.files(_SAFE_WEIGHTS)):
+        hint = (
+            "" if allow_pickle else " in safetensors form. If it has pickled ones that you trust, pass --allow-pickle"
+        )
+        raise InputError(f"{name} has no weights{hint}.")
+    if not source.files(["adapter_config.json"]):
+        return source
+    base = source.read_json("adapter_config.json").get("base_model_name_or_path")
+    if not base or Path(base).resolve() == source.folder:
+        raise InputError(f"The adapter {name} names no base model: set base_model_name_or_path in adapter_config.json.")
+    try:
+        return Source(name, source.folder, locate(base, allow_pickle))
+    except InputError as error:
+        raise InputError(f"The base of the adapter {name} cannot be used. {error}") from error
+
+
+class _LateBar(tqdm):  # type: ignore[misc]
+    """Shows only on a terminal, and only for a real download: a look at the cache is over too soon."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs.pop("name", None)
+        super().__init__(*args, **kwargs | {"delay": 3, "leave": False, "disable": None})
+
+
+def _download(name: str, patterns: list[str], revision: str | None = None) -> Path:
+    try:
+        folder = snapshot_download(
+            name, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*"], tqdm_class=_LateBar
+        )
+        return Path(folder)
+    except HFValidationError as error:
+        raise InputError(f"The model {name!r} is neither a folder nor the name of a Hub repository.") from error
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        raise InputError(
+            f"The model {name} is not a folder, and the Hugging Face Hub did not supply it ({first_line(error)[:120]})."
+            " Check the name and the connection; a private model needs HF_TOKEN."
+        ) from error
