@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from saliency_ops.errors import InputError, RunError
-from saliency_ops.explainers.run import Explained, explain
+from saliency_ops.explainers.run import Explained, explain, rehearse
 from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
 from saliency_ops.explanation import Explanation
 from saliency_ops.models.checkpoint import adopt_checkpoint, load_checkpoint
@@ -53,6 +53,7 @@ class Explainer:
         if any(method.decodes for method in methods):
             named = None if decoder is None else os.fspath(decoder)
             self._model.decoder = find_decoder(checkpoint, self._model.engine, named, allow_pickle)
+        rehearse(self._model, list(dict.fromkeys(self._specs.values())), plays_games=False)
         for notice in self._model.notices + slow_precision_notices(self._model.precision, self._model.engine.device):
             warnings.warn(notice, stacklevel=2)
 

@@ -1,6 +1,6 @@
 """Run several explainers over many examples, in as few passes as their needs allow."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
@@ -10,15 +10,17 @@ import numpy as np
 from saliency_ops.arrays import Floats
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.trace import Needs
-from saliency_ops.engine.variants import Variant
-from saliency_ops.explainers.registry import Batch
-from saliency_ops.explainers.specs import Spec
+from saliency_ops.engine.variants import Removal, Variant
+from saliency_ops.errors import InputError, first_line
+from saliency_ops.explainers.registry import METHODS, Batch
+from saliency_ops.explainers.specs import Spec, parse_spec
 from saliency_ops.models.decoder import Decoder
 from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Example, Objective, Target
 
 # Explainers that call the engine themselves see this many documents at once: enough to fill its batches.
 _DOCUMENTS_PER_CALL = 2048
+_PROBE = "It was not a bad day."
 
 
 @dataclass
@@ -85,6 +87,42 @@ def run_explainers(
         batch = Batch([examples[i] for i in indices], [results[i].target for i in indices], engine, decoder, seed)
         score(batch, indices, [spec for spec in specs if spec.needs is None])
     return [results[index] for index in range(len(examples))]
+
+
+def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool) -> None:
+    """Do the work on one short text, so that a model that cannot serve it is refused before the real work starts.
+
+    If a spec decodes, the model must have its decoder already.
+    """
+    (example,) = model.problem.encode([_PROBE])
+
+    def obstacle(tried: Sequence[Spec]) -> str | None:
+        return _obstacle(lambda: run_explainers(model.engine, model.decoder, [example], tried))
+
+    if cause := obstacle(specs):
+        refused = [str(spec) for spec in specs if obstacle([spec])]
+        usable = [
+            name
+            for name, method in sorted(METHODS.items())
+            if not method.is_yardstick
+            and (model.decoder or not method.decodes)
+            and not obstacle(parse_spec(name, model.engine.layer_count))
+        ]
+        advice = f"Explainers that can run on it: {', '.join(usable)}." if usable else "No explainer can run on it."
+        raise InputError(f"{', '.join(refused) or 'A text'} cannot run on {model.checkpoint.name}. {cause} {advice}")
+    hidden = Variant(example, example.content, Removal.HIDE)
+    if plays_games and (cause := _obstacle(lambda: model.engine.outputs([hidden]))):
+        raise InputError(f"The games cannot be played on {model.checkpoint.name}. {cause} Pass --games 0.")
+
+
+def _obstacle(work: Callable[[], object]) -> str | None:
+    try:
+        work()
+    except InputError as error:
+        return str(error)
+    except (TypeError, ValueError, LookupError, AttributeError, RuntimeError) as error:  # from the checkpoint's code
+        return f"Its modules fail when they are observed ({first_line(error)})."
+    return None
 
 
 def _passes(specs: Sequence[Spec]) -> list[tuple[Needs, list[Spec]]]:
