@@ -1,0 +1,43 @@
+"""Every aggregate, curve and metric over a corpus: one view or macro a file.
+
+Names that start with an underscore are internal.
+"""
+
+from importlib.resources import files
+
+# Each may use those before it.
+_DEFINITIONS = (
+    "macros/_stored",
+    "macros/_margin_of_error",
+    "macros/_idf",
+    "views/runs",
+    "views/documents",
+    "views/predictions",
+    "views/_scored_documents",
+    "views/token_scores",
+    "views/word_scores",
+    "views/class_tokens",
+    "views/class_words",
+    "macros/token_overlap_up_to",
+    "views/token_overlap",
+    "views/game_steps",
+    "macros/_sliced_steps",
+    "macros/_game_curves",
+    "macros/_document_metrics",
+    "macros/_metrics",
+    "views/game_curves",
+    "views/metrics",
+    "views/metric_differences",
+    "macros/game_curves_by_class",
+    "macros/game_curves_by_column",
+    "macros/metrics_by_class",
+    "macros/metrics_by_column",
+)
+
+
+def read(name: str) -> str:
+    return files(__name__).joinpath(f"{name}.sql").read_text("utf-8")
+
+
+def definitions() -> str:
+    return "\n".join(map(read, _DEFINITIONS))

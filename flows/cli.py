@@ -1,0 +1,54 @@
+"""The `saliency` command. Only the chosen command is imported, so the quick ones never load torch, Ray or Prefect."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from saliency_ops.errors import InputError, RunError
+from saliency_ops.tasks.privacy import turn_off_telemetry
+from saliency_ops.tasks.terminal import notice
+
+_COMMANDS = {
+    "audit": "explain a whole corpus, and store the results",
+    "query": "run SQL on a store",
+    "explain": "explain one text, highlighted",
+    "inspect": "show how a corpus will be read",
+    "idf": "count document frequencies, on Wikipedia or on a corpus",
+}
+_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    turn_off_telemetry()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, cleans up
+    try:
+        _run(argv)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        notice("Interrupted." + " Finished work is kept, and the same command goes on from it." * (argv[0] == "audit"))
+        return _INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, RunError, OSError) as error:
+        for line in f"saliency: {error}".split("\n"):
+            notice(line)
+        return _BAD_INPUT if isinstance(error, InputError) else _FAILED
+    return 0
+
+
+def _run(argv: Sequence[str]) -> None:
+    if not argv or argv[0] not in _COMMANDS:
+        parser = argparse.ArgumentParser("saliency", description="Explain what a transformer classifier relies on.")
+        commands = parser.add_subparsers(metavar="COMMAND", required=True)
+        for name, summary in _COMMANDS.items():
+            commands.add_parser(name, help=summary)
+        parser.parse_args(argv)  # prints the help or the error, and exits
+    command = import_module(f"saliency_ops.flows.commands.{argv[0]}")
+    # No abbreviations: a flag that is added later must not break a script that relied on one.
+    parser = argparse.ArgumentParser(f"saliency {argv[0]}", description=command.__doc__, allow_abbrev=False)
+    command.configure(parser)
+    command.run(parser.parse_intermixed_args(argv[1:]))

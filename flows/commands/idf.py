@@ -1,0 +1,44 @@
+"""Count in how many texts each word and each of a model's tokens occurs, over a seeded sample of Wikipedia or of a
+corpus. Audits weight their class aggregates by the inverse.
+"""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from saliency_ops.errors import InputError
+from saliency_ops.flows.options import add_options, read_settings
+from saliency_ops.tasks.settings import IdfSettings
+from saliency_ops.tasks.terminal import counted, notice, printable, waiting
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_options(parser, IdfSettings)
+
+
+def run(arguments: Namespace) -> None:
+    from saliency_ops.flows.embedded import prefect_api
+    from saliency_ops.tasks.corpus.reading import open_corpus
+    from saliency_ops.tasks.idf.choice import default_table
+    from saliency_ops.tasks.idf.tables import check_table, vocabulary_id
+
+    settings = read_settings(arguments, IdfSettings)
+    if settings.out and Path(settings.out).exists():
+        try:
+            check_table(settings.out)
+        except InputError:
+            raise InputError(f"--out would overwrite {settings.out}, which is not an earlier table.") from None
+    for message in open_corpus(settings.reading()).notices if settings.corpus else []:
+        notice(message)
+    with waiting("Loading the tokenizers"):
+        from saliency_ops.models.checkpoint import load_tokenizer
+        from saliency_ops.models.source import locate
+
+        vocabularies = {vocabulary_id(load_tokenizer(each)): each for each in map(locate, settings.model)}
+    with prefect_api():
+        from saliency_ops.flows.idf import count_frequencies
+
+        path = count_frequencies(settings, vocabularies)
+    is_default = all(default_table(vocabulary) == path for vocabulary in vocabularies)
+    use = "Audits with this vocabulary will use it." if is_default else f"Use it with: --idf {shlex.quote(str(path))}"
+    print(printable(f"Counted {counted(check_table(path).doc_count, 'text')} into {path}"), printable(use), sep="\n")

@@ -1,0 +1,61 @@
+"""Count document frequencies: sample the texts, count shards of them on the workers, add the counts up."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from prefect import flow
+
+from saliency_ops.errors import InputError
+from saliency_ops.flows.steps import step
+from saliency_ops.models.source import Source
+from saliency_ops.tasks.cache import cache_folder
+from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.idf.articles import hub_articles, sample_texts
+from saliency_ops.tasks.idf.counting import plan_counts, total_counts
+from saliency_ops.tasks.idf.tables import WORDS, About, write_table
+from saliency_ops.tasks.pool import Job, Pool, default_worker_count
+from saliency_ops.tasks.settings import IdfSettings
+from saliency_ops.tasks.terminal import counted, notice, waiting
+
+
+@flow(name="saliency-idf", persist_result=False)
+def count_frequencies(settings: IdfSettings, vocabularies: dict[str, Source]) -> Path:
+    """Returns the table's path."""
+    workers = default_worker_count(0) if settings.workers is None else settings.workers
+    with tempfile.TemporaryDirectory(prefix="saliency-idf-") as scratch:
+        jobs = sample_articles(settings, Path(scratch))
+        with Pool("saliency_ops.tasks.idf.counting:CountWorker", vocabularies, workers) as pool:
+            step(pool.run)("Counting", jobs)
+        return save_table(settings, [WORDS, *vocabularies], Path(scratch), sum(job.doc_count for job in jobs))
+
+
+@step
+def sample_articles(settings: IdfSettings, scratch: Path) -> list[Job]:
+    skipped = 0
+
+    def corpus_texts() -> Iterator[str]:
+        nonlocal skipped
+        for document in open_corpus(settings.reading()).documents():
+            skipped += document.reason is not None
+            if document.text and not document.reason:
+                yield document.text
+
+    with waiting("Drawing the sample"):
+        pool = corpus_texts() if settings.corpus else hub_articles(settings.wikipedia, settings.articles, settings.seed)
+        texts = sample_texts(pool, settings.articles, settings.seed)
+    if skipped:
+        notice(f"Left out {counted(skipped, 'row')} with no readable text; `saliency inspect` says why.")
+    if not texts:
+        raise InputError("The corpus has no readable text to count.")
+    return plan_counts(texts, scratch)
+
+
+@step
+def save_table(settings: IdfSettings, vocabularies: list[str], scratch: Path, text_count: int) -> Path:
+    source = settings.name or ", ".join(Path(each).name for each in settings.corpus) or "wikipedia"
+    about = About(source=source, doc_count=text_count, vocabularies=vocabularies)
+    path = Path(settings.out or cache_folder() / "idf" / f"{short_hash(source, vocabularies)}.parquet")
+    write_table(path, total_counts(scratch, text_count), about)
+    return path

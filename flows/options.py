@@ -1,0 +1,67 @@
+"""Flags and config files, both derived from a settings class."""
+
+import tomllib
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import ValidationError
+
+from saliency_ops.errors import InputError, choices
+from saliency_ops.tasks.settings import AuditSettings, Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+def add_options(parser: ArgumentParser, settings: type[Settings]) -> None:
+    for name, field in settings.model_fields.items():
+        is_repeated = get_origin(field.annotation) is tuple
+        shown = " and ".join(field.default) if is_repeated and not field.is_required() else field.default
+        has_default = not field.is_required() and shown not in (None, "") and field.annotation is not bool
+        options: dict[str, Any] = {"default": SUPPRESS, "help": field.description}
+        if name == "corpus":
+            parser.add_argument(name, nargs="*", metavar=field.title, **options)
+            continue
+        options["help"] += "; may be repeated" * is_repeated + f" (default: {shown})" * has_default
+        if field.annotation is bool:
+            options["action"] = "store_true"
+        elif get_origin(field.annotation) is Literal:
+            options["metavar"] = "|".join(get_args(field.annotation))
+        else:
+            options |= {"metavar": field.title, "action": "append" if is_repeated else "store"}
+        parser.add_argument(_flag(name), **options)
+
+
+def add_config(parser: ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE.toml", help="an audit's options as keys; flags overrule them")
+
+
+def read_settings(arguments: Namespace, settings: type[S]) -> S:
+    config = _read_config(path) if (path := getattr(arguments, "config", None)) else {}
+    given = {name: value for name, value in (config | vars(arguments)).items() if name in settings.model_fields}
+    try:
+        return settings.model_validate(given)
+    except ValidationError as invalid:
+        name = str(invalid.errors()[0]["loc"][0])
+        if name not in given:
+            raise InputError(f"{_flag(name)} is required: {settings.model_fields[name].description}.") from None
+        rules = [error["msg"].removeprefix("Input ") for error in invalid.errors() if error["loc"][0] == name]
+        where = _flag(name) if name in vars(arguments) else f"{name} in {path}"
+        raise InputError(f"{where} cannot be {given[name]!r}: it {', or '.join(rules)}.") from None
+
+
+def _read_config(path: str, keys: Collection[str] = tuple(AuditSettings.model_fields)) -> dict[str, Any]:
+    try:
+        config = {
+            key.replace("-", "_"): value for key, value in tomllib.loads(Path(path).read_text("utf-8-sig")).items()
+        }
+    except (OSError, ValueError) as error:
+        raise InputError(f"The config file {path} cannot be read: {getattr(error, 'strerror', error)}.") from None
+    for key in config.keys() - set(keys):
+        raise InputError(f"{path} has an unknown key {key!r}. {choices(key, keys)}")
+    return config
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -1,0 +1,18 @@
+-- Accuracy is against the labels, over the documents that have one. Agreement is with the prediction on the whole text.
+create or replace temp macro _game_curves(sliced_by, kept) as table
+select
+    run_id,
+    audit,
+    model,
+    window_start,
+    explainer,
+    method,
+    slice,
+    game,
+    fraction,
+    count(distinct row_index) as doc_count,
+    avg(is_correct::int) as accuracy,
+    avg(is_unchanged::int) as agreement,
+    avg(probability) as probability
+from _sliced_steps(sliced_by, kept)
+group by all;

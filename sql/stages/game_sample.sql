@@ -1,0 +1,10 @@
+-- A seeded sample of the documents that have a prediction. A larger sample holds every smaller one.
+with sample as (
+    select row_index
+    from _stored('documents')
+    where status = 'ok'
+    order by md5($seed || ':' || row_index)
+    limit $size
+)
+
+select row_index from sample order by row_index

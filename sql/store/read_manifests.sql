@@ -1,0 +1,41 @@
+create or replace temp table _runs as
+select unnest(from_json(content -> 'run', '{
+    "run_id": "varchar",
+    "audit": "varchar",
+    "model": "varchar",
+    "window_start": "timestamptz",
+    "window_end": "timestamptz",
+    "precision": "varchar",
+    "engine": "varchar",
+    "idf_source": "varchar",
+    "doc_count": "bigint",
+    "settings": "json",
+    "classes": ["varchar"],
+    "max_length": "bigint",
+    "created_at": "timestamptz",
+    "token_idf": {"table_id": "varchar", "doc_count": "bigint"},
+    "word_idf": {"table_id": "varchar", "doc_count": "bigint"}
+}'))
+from unnest(getvariable('saliency_manifests')::json[]) as manifests (content);
+
+-- Each table is exactly the files that the manifests list, after a file of no rows that gives it its columns.
+set variable saliency_files = (
+    with listed as (
+        select unnest(from_json(content -> 'files', '[{"table": "varchar", "path": "varchar"}]'), recursive := true)
+        from unnest(getvariable('saliency_manifests')::json[]) as manifests (content)
+    ),
+
+    tables as (
+        select
+            name,
+            ['schemas/' || name || '.parquet'] || (
+                select coalesce(list(distinct path order by path), []) from listed where listed."table" = name
+            ) as paths
+        from unnest(['corpus', 'documents', 'scores', 'games', 'token_sums', 'word_sums', 'frequencies']) as names (name)
+    )
+
+    select map(list(name), list(list_transform(paths, lambda path: getvariable('saliency_root') || path)))
+    from tables
+);
+
+create or replace temp macro _files(name) as getvariable('saliency_files')[name];

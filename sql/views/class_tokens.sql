@@ -1,0 +1,21 @@
+-- Each token's scores, summed over the documents in which a class was explained, and weighted by its IDF.
+create or replace temp view class_tokens as
+select
+    run_id,
+    runs.audit,
+    runs.model,
+    runs.window_start,
+    sums.explainer,
+    sums.method,
+    sums.target,
+    sums.token_id,
+    sums.token,
+    sums.doc_count,
+    sums.score_sum,
+    _idf(frequencies.doc_count, runs.token_idf.doc_count) as idf,
+    idf * sums.score_sum as weight,
+    row_number() over (partition by run_id, sums.explainer, sums.target order by weight desc, sums.token_id) as rank
+from _stored('token_sums') as sums
+inner join _runs as runs using (run_id)
+left join _stored('frequencies') as frequencies
+    on runs.token_idf.table_id = frequencies.table_id and sums.token = frequencies.term;

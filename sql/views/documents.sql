@@ -1,0 +1,31 @@
+-- Every input row: explained, or with the reason why not.
+create or replace temp view documents as
+with failures as (
+    select run_id, row_index, min(explainer || ': ' || reason) as reason
+    from _stored('scores')
+    where reason is not null
+    group by all
+)
+
+select
+    run_id,
+    runs.audit,
+    runs.model,
+    runs.window_start,
+    row_index,
+    documents.doc_id,
+    corpus.text,
+    documents.label,
+    documents.predicted,
+    documents.probability,
+    documents.logits,
+    documents.token_count,
+    documents.is_truncated,
+    if(failures.reason is null, documents.status, 'failed') as status,
+    coalesce(documents.reason, failures.reason) as reason,
+    corpus.meta,
+    corpus.source
+from _stored('documents') as documents
+inner join runs using (run_id)
+inner join _stored('corpus') as corpus using (part_id, part_row)
+left join failures using (run_id, row_index);

@@ -1,0 +1,7 @@
+import os
+from pathlib import Path
+
+
+def cache_folder() -> Path:
+    """Where things that can be made again are kept between runs."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "saliency-ops"

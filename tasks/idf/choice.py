@@ -1,0 +1,73 @@
+"""Which document frequencies weight a run, and their copy in its store."""
+
+import shlex
+from pathlib import Path
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+from pydantic import BaseModel
+
+from saliency_ops import sql
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.cache import cache_folder
+from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.idf.tables import SHIPPED, WORDS, check_table, read_counts
+from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store.manifest import Frequencies, StoredFile
+from saliency_ops.tasks.store.publish import publish_table
+from saliency_ops.tasks.store.schemas import FREQUENCIES
+
+
+class Counts(BaseModel):
+    path: Path
+    vocabulary: str
+
+
+class IdfChoice(BaseModel):
+    source: str
+    tokens: Counts | None = None  # None: the run's own documents are counted
+    words: Counts | None = None
+
+
+def choose_idf(asked: str, vocabulary: str, model: str) -> tuple[IdfChoice, list[str]]:
+    """The choice for `--idf`, and notices."""
+    if asked == "corpus":
+        return IdfChoice(source="corpus"), []
+    path = default_table(vocabulary) if asked == "wikipedia" else Path(asked).resolve()
+    command = f"saliency idf --model {shlex.quote(model)}"
+    if path is None:
+        choice = IdfChoice(source="tokens: corpus, words: wikipedia", words=Counts(path=SHIPPED, vocabulary=WORDS))
+        return choice, [
+            "There are no Wikipedia counts for this model's vocabulary, so its tokens get this corpus's own IDF."
+            f" To count them: {command}"
+        ]
+    about = check_table(path)
+    if vocabulary not in about.vocabularies:
+        raise InputError(f"{asked} has no counts for this model's vocabulary. Make them: {command} CORPUS --out FILE")
+    tokens, words = Counts(path=path, vocabulary=vocabulary), Counts(path=path, vocabulary=WORDS)
+    is_surprise = asked == "wikipedia" and about.source != "wikipedia"
+    notices = [f"Using the IDF that `saliency idf` counted for this vocabulary on {about.source}."] * is_surprise
+    return IdfChoice(source=about.source, tokens=tokens, words=words), notices
+
+
+def default_table(vocabulary: str) -> Path | None:
+    """The user's newest count of Wikipedia, or else ours, or else their newest count of another corpus."""
+    cached = sorted((cache_folder() / "idf").glob("*.parquet"), key=lambda path: -path.stat().st_mtime_ns)
+    tables = {path: about for path in [*cached, SHIPPED] if vocabulary in (about := check_table(path)).vocabularies}
+    return min(tables, key=lambda path: tables[path].source != "wikipedia", default=None)
+
+
+def store_frequencies(
+    store: Store, views: DuckDBPyConnection, kind: str, counts: Counts | None
+) -> tuple[Frequencies, StoredFile]:
+    """Copy the counts of tokens or of words into the store, which then needs nothing outside itself."""
+    if counts:
+        table, total = read_counts(counts.path, counts.vocabulary), check_table(counts.path).doc_count
+    else:
+        table = views.sql(sql.read("stages/own_frequencies"), params={"kind": kind}).to_arrow_table()
+        ((total,),) = views.execute("select count(*) from _stored('documents') where status = 'ok'").fetchall()
+    table_id = short_hash(kind, table.to_pydict())
+    path = f"frequencies/{table_id}.parquet"
+    table = table.add_column(0, "table_id", pa.repeat(table_id, len(table)))
+    publish_table(store.root / path, table.cast(FREQUENCIES))
+    return Frequencies(table_id=table_id, doc_count=total), StoredFile(table="frequencies", path=path)

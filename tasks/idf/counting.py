@@ -1,0 +1,55 @@
+"""Count in how many texts each word and token occurs: a shard at a time on the workers, and in total in SQL."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from saliency_ops import sql
+from saliency_ops.models.checkpoint import load_tokenizer
+from saliency_ops.models.source import Source
+from saliency_ops.tasks.idf.tables import SCHEMA, WORDS
+from saliency_ops.tasks.pool import Job
+from saliency_ops.tasks.store.publish import publish_table
+from saliency_ops.tasks.store.query import new_connection
+from saliency_ops.words import distinct_words
+
+_SHARD_TEXTS = 1000
+_TEXTS_PER_RARE_WORD = 20_000  # a word in fewer than one text of this many is left out
+
+
+class CountWorker:
+    def __init__(self, vocabularies: dict[str, Source]) -> None:
+        self._tokenizers = {vocabulary: load_tokenizer(source) for vocabulary, source in vocabularies.items()}
+
+    def count(self, texts_path: Path, counts_path: Path) -> None:
+        texts = pq.read_table(texts_path, partitioning=None)["text"].to_pylist()
+        words = Counter(word for text in texts for word in distinct_words(text))
+        tables = [_table(WORDS, list(words), list(words.values()))]
+        for vocabulary, tokenizer in self._tokenizers.items():
+            batch = tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)
+            by_id = Counter(token_id for ids in batch["input_ids"] for token_id in set(ids))
+            tables.append(_table(vocabulary, tokenizer.convert_ids_to_tokens(list(by_id)), list(by_id.values())))
+        publish_table(counts_path, pa.concat_tables(tables))
+
+
+def _table(vocabulary: str, terms: list[str], counts: list[int]) -> pa.Table:
+    return pa.table([[vocabulary] * len(terms), terms, counts], schema=SCHEMA)
+
+
+def plan_counts(texts: Sequence[str], folder: Path) -> list[Job]:
+    jobs = []
+    for shard, start in enumerate(range(0, len(texts), _SHARD_TEXTS)):
+        some, path = texts[start : start + _SHARD_TEXTS], folder / "texts" / f"{shard}.parquet"
+        publish_table(path, pa.table({"text": some}))
+        jobs.append(Job(f"Shard {shard}", "count", (path, folder / "counts" / path.name), len(some)))
+    return jobs
+
+
+def total_counts(folder: Path, text_count: int) -> pa.Table:
+    files = [str(path) for path in (folder / "counts").glob("*.parquet")]
+    with new_connection() as connection:
+        parameters = {"files": files, "least_word_count": text_count / _TEXTS_PER_RARE_WORD}
+        return connection.sql(sql.read("stages/total_frequencies"), params=parameters).to_arrow_table()

@@ -1,0 +1,124 @@
+"""A run's frozen plan, the names of its files, and the work that is left: the plan minus a listing."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from saliency_ops.tasks.checks import Checked, Method
+from saliency_ops.tasks.corpus.staging import Part, Staged
+from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.store.layout import FORMAT, Store
+from saliency_ops.tasks.store.publish import publish_text
+
+_CHARACTERS_PER_TOKEN = 4
+# About a minute or two of the default explainers on a base-sized model.
+_SHARD_TOKENS = {"cpu": 50_000, "gpu": 4_000_000}
+_LEAST_SHARD_COUNT = 8
+_LEAST_SHARD_ROWS = 16
+
+
+class Plan(BaseModel):
+    """Written once. Whoever takes the run up later follows it, whatever their own machine would have chosen."""
+
+    run_id: str
+    created_at: datetime
+    parts: list[Part]
+    row_count: int
+    shard_size: int
+    classes: list[str]
+    labels: dict[str, str]  # each label's class
+    max_length: int
+    precision: str
+    engine: str
+
+    @property
+    def shards(self) -> range:
+        return range(-(-self.row_count // self.shard_size))
+
+    def rows(self, shard: int) -> range:
+        return range(self.row_count)[shard * self.shard_size : (shard + 1) * self.shard_size]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A plan in its store, with what this invocation asks of it. Paths are relative to the store."""
+
+    store: Store
+    plan: Plan
+    checked: Checked
+    seed: int
+
+    @property
+    def folder(self) -> str:
+        return self.store.run(self.plan.run_id)
+
+    @property
+    def findings(self) -> list[Method]:
+        return [method for method in self.checked.methods if not method.is_yardstick]
+
+    def at(self, path: str) -> Path:
+        return self.store.root / path
+
+    def documents(self, shard: int) -> str:
+        return f"{self.folder}/documents/{shard:06}.parquet"
+
+    def result(self, method: Method) -> str:
+        decoder = self.checked.decoder.fingerprint if method.decodes and self.checked.decoder else None
+        facts = {"spec": method.explainer, "version": method.version, "decoder": decoder, "seed": self.seed}
+        return f"{self.folder}/results/{method.name}-{short_hash(facts)}"
+
+    def scores(self, method: Method, shard: int) -> str:
+        return f"{self.result(method)}/scores/{shard:06}.parquet"
+
+    def games(self, method: Method, sample_id: str, group: int) -> str:
+        return f"{self.result(method)}/games-{sample_id}/{group:06}.parquet"
+
+    def unfinished_shards(self) -> list[int]:
+        def is_finished(shard: int) -> bool:
+            paths = [self.documents(shard), *(self.scores(method, shard) for method in self.findings)]
+            return all(self.at(path).exists() for path in paths)
+
+        return [shard for shard in self.plan.shards if not is_finished(shard)]
+
+
+def plan_run(
+    store: Store, settings: AuditSettings, checked: Checked, staged: Staged, labels: dict[str, str], worker_count: int
+) -> Run:
+    run_id = short_hash(
+        {
+            "format": FORMAT,
+            "audit": settings.name,
+            "model": checked.model.fingerprint,
+            "rows": [part.part_id for part in staged.parts],
+            "labels": labels,
+            "max_length": checked.max_length,
+            "precision": settings.precision,
+            "engine": settings.engine,
+        }
+    )
+    proposed = Plan(
+        run_id=run_id,
+        created_at=datetime.now(UTC),
+        parts=staged.parts,
+        row_count=staged.row_count,
+        shard_size=settings.shard_size or _shard_size(staged, checked, worker_count),
+        classes=checked.classes,
+        labels=labels,
+        max_length=checked.max_length,
+        precision=checked.precision,
+        engine=checked.engine,
+    )
+    path = store.root / store.run(run_id) / "plan.json"
+    publish_text(path, proposed.model_dump_json(indent=1))
+    return Run(store, Plan.model_validate_json(path.read_bytes()), checked, settings.seed)
+
+
+def _shard_size(staged: Staged, checked: Checked, worker_count: int) -> int:
+    characters = sum(part.character_count for part in staged.parts) / staged.row_count
+    tokens = min(characters / _CHARACTERS_PER_TOKEN + 2, checked.max_length)
+    by_time = int(_SHARD_TOKENS["gpu" if checked.gpu_count else "cpu"] / tokens)
+    by_count = -(-staged.row_count // max(_LEAST_SHARD_COUNT, 4 * worker_count))
+    return max(_LEAST_SHARD_ROWS, min(by_time, by_count))

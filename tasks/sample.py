@@ -1,0 +1,41 @@
+"""The documents that play the games: a frozen, seeded sample, in groups that are each one job."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from saliency_ops import sql
+from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.plan import Run
+from saliency_ops.tasks.store.manifest import StoredFile, draft
+from saliency_ops.tasks.store.publish import publish_text
+from saliency_ops.tasks.store.query import open_views
+
+# A document's games cost as much as a hundred predictions, so groups are much smaller than shards.
+_GROUP_COUNT, _GROUP_SIZES = 32, (5, 256)
+
+
+class Sample(BaseModel):
+    sample_id: str
+    groups: list[list[int]]
+
+    def unfinished_groups(self, run: Run) -> list[int]:
+        def is_finished(group: int) -> bool:
+            return all(run.at(run.games(method, self.sample_id, group)).exists() for method in run.checked.methods)
+
+        return [group for group in range(len(self.groups)) if not is_finished(group)]
+
+
+def draw_sample(run: Run, games: int | Literal["all"]) -> Sample:
+    size = run.plan.row_count if games == "all" else min(games, run.plan.row_count)
+    sample_id = short_hash({"size": size, "seed": run.seed, "version": run.checked.games_version})
+    path = run.at(f"{run.folder}/samples/{sample_id}.json")
+    if not path.exists():
+        files = [StoredFile(table="documents", path=run.documents(shard)) for shard in run.plan.shards]
+        with open_views(run.store, [draft(run.plan.run_id, files)]) as views:
+            found = views.execute(sql.read("stages/game_sample"), {"seed": str(run.seed), "size": size}).fetchall()
+        rows = [row for (row,) in found]
+        step = min(max(len(rows) // _GROUP_COUNT, _GROUP_SIZES[0]), _GROUP_SIZES[1])
+        groups = [rows[start : start + step] for start in range(0, len(rows), step)]
+        publish_text(path, Sample(sample_id=sample_id, groups=groups).model_dump_json())
+    return Sample.model_validate_json(path.read_bytes())

@@ -1,0 +1,80 @@
+"""Each command's settings as one frozen object. Its flags, its config keys and Prefect's parameters derive from it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from saliency_ops.tasks.store.layout import DEFAULT_STORE
+
+
+def option(default: Any, placeholder: str | None, description: str) -> Any:
+    return Field(default, title=placeholder, description=description)
+
+
+Several = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Texts(Settings):
+    """Where the texts are."""
+
+    corpus: Several = option((), "CORPUS", "JSONL, CSV or Parquet files, folders of them, or glob patterns")
+    text: str | None = option(None, "COL", "the column that holds the text (default: guessed)")
+    encoding: str | None = option(None, "NAME", "of JSONL and CSV files, such as cp1252 (default: UTF-8 or UTF-16)")
+    no_header: bool = option(False, None, "CSV files have no header: their columns are named 1, 2, ...")
+
+
+class Reading(Texts):
+    """How a corpus becomes documents."""
+
+    label: str | None = option(None, "COL", "the column of gold labels, as class names or indexes (default: guessed)")
+    no_label: bool = option(False, None, "read no labels")
+    id: str | None = option(None, "COL", "the column of document ids (default: FILE:ROW)")
+    keep: Several = option((), "COL", "a column to carry into documents.meta")
+    limit: PositiveInt | None = option(None, "N", "read only the first N rows")
+
+
+class Explaining(Settings):
+    """Which model is explained, and how."""
+
+    model: str = option(..., "NAME_OR_DIR", "a classifier: a Hub name, a folder or a PEFT adapter")
+    explainer: Several = option(
+        ("decoded-gradcam", "gates"),
+        "SPEC",
+        "gradcam, decoded-gradcam, decoded-simple, gates or random, as NAME or NAME:KEY=VALUE,...",
+    )
+    decoder: str | None = option(None, "NAME_OR_DIR", "the model's pre-trained base (default: found from the model)")
+    max_length: PositiveInt | None = option(None, "N", "cut texts at N tokens (default: the model's limit)")
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = option("auto", None, "auto is bf16 where the hardware has it")
+    engine: Literal["auto", "tuned", "general"] = option("auto", None, "auto is the tuned engine where it fits")
+    seed: int = option(0, "N", "for everything that is drawn at random")
+    allow_pickle: bool = option(False, None, "load pickled weights, which can run code")
+
+
+class AuditSettings(Explaining, Reading):
+    store: str = option(DEFAULT_STORE, "DIR", "the folder for results")
+    label_map: Several = option((), "LABEL=CLASS", "the model's class for a label that is not its name or index")
+    games: NonNegativeInt | Literal["all"] = option(200, "N|all", "documents that play the games; 0 for none")
+    idf: str = option("wikipedia", "wikipedia|corpus|FILE", "the document frequencies that weight the aggregates")
+    name: str | None = option(None, "AUDIT", "a name for the audit column of every view")
+    workers: NonNegativeInt | None = option(
+        None, "N", "Ray actors; 0 works in this process (default: one per GPU, or per four cores)"
+    )
+    shard_size: PositiveInt | None = option(None, "ROWS", "rows per shard (default: chosen from the corpus)")
+
+
+class IdfSettings(Texts):
+    corpus: Several = option((), "CORPUS", "files, folders or glob patterns (default: Wikipedia, from the Hub)")
+    model: Several = option(..., "NAME_OR_DIR", "a model whose tokens to count")
+    articles: PositiveInt = option(50_000, "N", "the size of the random sample")
+    wikipedia: str = option("20231101.en", "DUMP", "the dump and language of wikimedia/wikipedia")
+    seed: int = option(0, "N", "for the sample")
+    name: str | None = option(None, "SOURCE", "what idf_source calls the table (default: the corpus's file name)")
+    out: str | None = option(None, "FILE", "write the table here (default: the cache, where audits find it)")
+    workers: NonNegativeInt | None = option(None, "N", "Ray actors; 0 works in this process (default: by cores)")
+
+    def reading(self) -> Reading:
+        return Reading(**self.model_dump(include=set(Texts.model_fields)), no_label=True)

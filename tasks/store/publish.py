@@ -1,0 +1,59 @@
+"""Make a file appear whole or not at all. The first writer wins, and the others continue from its file."""
+
+import errno
+import os
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
+
+
+def publish(path: Path, write: Callable[[Path], object], replace: bool = False) -> bool:
+    """Have `write` fill a temporary file, then give it its name. Returns whether this call was the one that did."""
+    if not replace and path.exists():
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
+    try:
+        write(temporary)
+        _sync(temporary)
+        if replace:
+            temporary.replace(path)
+        else:
+            _link(temporary, path)
+    except FileExistsError:
+        return False
+    finally:
+        temporary.unlink(missing_ok=True)
+    _sync(path.parent)
+    return True
+
+
+def publish_text(path: Path, text: str, replace: bool = False) -> bool:
+    return publish(path, lambda temporary: temporary.write_text(text, "utf-8"), replace)
+
+
+def publish_table(path: Path, table: pa.Table, replace: bool = False, **options: Any) -> bool:
+    return publish(path, lambda temporary: pq.write_table(table, temporary, compression="zstd", **options), replace)
+
+
+def _link(temporary: Path, path: Path) -> None:
+    try:
+        os.link(temporary, path)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        temporary.replace(path)  # still whole, though here the last writer wins
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

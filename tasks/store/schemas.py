@@ -1,0 +1,79 @@
+"""The columns of every stored table. Released stores have them: a change needs a new format and a migration."""
+
+import pyarrow as pa
+
+_TEXT, _INT, _LONG, _FLOAT, _DOUBLE = pa.string(), pa.int32(), pa.int64(), pa.float32(), pa.float64()
+_RESULT = {"run_id": _TEXT, "explainer": _TEXT, "method": _TEXT, "target": _TEXT}
+
+CORPUS = pa.schema(
+    {
+        "part_id": _TEXT,
+        "part_row": _INT,
+        "source": _TEXT,
+        "doc_id": _TEXT,
+        "text": _TEXT,
+        "label": _TEXT,
+        "meta": pa.map_(_TEXT, _TEXT),
+        "reason": _TEXT,
+    }
+)
+# One row a document. Lists named token_ have an item per position, and those named word_ an item per word.
+DOCUMENTS = pa.schema(
+    {
+        "run_id": _TEXT,
+        "row_index": _LONG,
+        "part_id": _TEXT,
+        "part_row": _INT,
+        "doc_id": _TEXT,
+        "label": _TEXT,
+        "status": _TEXT,
+        "reason": _TEXT,
+        "predicted": _TEXT,
+        "probability": _DOUBLE,
+        "logits": pa.list_(_FLOAT),
+        "probabilities": pa.list_(_DOUBLE),
+        "token_count": _INT,
+        "is_truncated": pa.bool_(),
+        "token_ids": pa.list_(_INT),
+        "tokens": pa.list_(_TEXT),
+        "token_segments": pa.list_(_INT),
+        "token_char_starts": pa.list_(_INT),
+        "token_char_ends": pa.list_(_INT),
+        "token_is_special": pa.list_(pa.bool_()),
+        "words": pa.list_(_TEXT),
+        "word_char_starts": pa.list_(_INT),
+        "word_char_ends": pa.list_(_INT),
+        "word_token_starts": pa.list_(_INT),
+        "word_token_ends": pa.list_(_INT),
+    }
+)
+SCORES = pa.schema(_RESULT | {"row_index": _LONG, "scores": pa.list_(_FLOAT), "reason": _TEXT})
+# A step repeats its document's id, label and prediction, so that the curves never read the documents.
+GAMES = pa.schema(
+    _RESULT
+    | {
+        "row_index": _LONG,
+        "doc_id": _TEXT,
+        "label": _TEXT,
+        "predicted_on_whole": _TEXT,
+        "draw": _INT,
+        "game": _TEXT,
+        "fraction": _DOUBLE,
+        "hidden_count": _INT,
+        "predicted": _TEXT,
+        "probability": _DOUBLE,
+    }
+)
+TOKEN_SUMS = pa.schema(_RESULT | {"token_id": _INT, "token": _TEXT, "doc_count": _LONG, "score_sum": _DOUBLE})
+WORD_SUMS = pa.schema(_RESULT | {"word": _TEXT, "doc_count": _LONG, "score_sum": _DOUBLE})
+FREQUENCIES = pa.schema({"table_id": _TEXT, "term": _TEXT, "doc_count": _LONG})
+
+TABLES = {
+    "corpus": CORPUS,
+    "documents": DOCUMENTS,
+    "scores": SCORES,
+    "games": GAMES,
+    "token_sums": TOKEN_SUMS,
+    "word_sums": WORD_SUMS,
+    "frequencies": FREQUENCIES,
+}

@@ -1,0 +1,88 @@
+"""What an audit found, in a screenful."""
+
+import shlex
+from typing import Any, TextIO
+
+from duckdb import DuckDBPyConnection
+
+from saliency_ops import sql
+from saliency_ops.tasks.store.layout import DEFAULT_STORE
+from saliency_ops.tasks.store.query import connect
+from saliency_ops.tasks.tables import write_table
+from saliency_ops.tasks.terminal import counted, printable
+
+_WORD_COUNT = 10
+_MOST_WORD_LISTS = 3
+_MOST_REASONS = 5
+_VERDICTS = {2: "better in both", 1: "better in one", 0: "not clearly better"}
+
+
+def write_summary(store: str, run_id: str, out: TextIO) -> None:
+    with connect(store) as views:
+        games = _rows(views, "games", run_id=run_id)
+        words = _rows(views, "top_words", run_id=run_id, word_count=_WORD_COUNT)
+        (coverage,) = _rows(views, "coverage", run_id=run_id)
+        problems = _rows(views, "problems", run_id=run_id)
+    # The games come best first.
+    explainers = list(dict.fromkeys(row["explainer"] for row in games + words if row["method"] != "random"))
+    _write_coverage(coverage, problems, out)
+    _write_words(explainers, words, out)
+    _write_games(games, out)
+    query = f"select doc_id, status, reason from documents where run_id = '{run_id}' and status <> 'ok'"
+    if words:
+        query = (
+            f"select target, word, doc_count, weight from class_words where run_id = '{run_id}'"
+            f" and explainer = '{explainers[0]}' and rank <= 20 order by target, rank"
+        )
+    where = "" if store == DEFAULT_STORE else f" --store {shlex.quote(store)}"
+    print(f'\nNext:\n  saliency query{printable(where)} "{query}"', file=out)
+
+
+def _rows(views: DuckDBPyConnection, name: str, **parameters: object) -> list[dict[str, Any]]:
+    return list(views.sql(sql.read(f"summary/{name}"), params=parameters).to_arrow_table().to_pylist())
+
+
+def _write_coverage(run: dict[str, Any], problems: list[dict[str, Any]], out: TextIO) -> None:
+    lines = [
+        f"Run {run['run_id']}: {run['model']} ({run['precision']}, {run['engine']} engine)",
+        f"{run['ok_count']:,} of {counted(run['doc_count'], 'row')} explained; {run['skipped_count']:,} skipped,"
+        f" {run['failed_count']:,} failed, {run['cut_count']:,} cut at {run['max_length']} tokens.",
+        *(f"  {row['row_count']:,} {row['status']}, such as: {row['example']}" for row in problems[:_MOST_REASONS]),
+    ]
+    if run["label_count"]:
+        lines.append(f"Accuracy is {run['accuracy']:.3f} on {counted(run['label_count'], 'labelled row')}.")
+    print(*map(printable, lines), sep="\n", file=out)
+
+
+def _write_words(explainers: list[str], words: list[dict[str, Any]], out: TextIO) -> None:
+    for explainer in explainers[:_MOST_WORD_LISTS]:
+        rows = [row for row in words if row["explainer"] == explainer]
+        print(f"\nTop words by {explainer}", file=out)
+        width = max((len(printable(row["target"])) for row in rows), default=0)
+        for row in rows:
+            print(f"  {printable(row['target']):{width}}  {printable(', '.join(row['words']))}", file=out)
+    if hidden := len(explainers[_MOST_WORD_LISTS:]):
+        print(f"\nThe words of {counted(hidden, 'more explainer')} are in class_words.", file=out)
+
+
+def _write_games(games: list[dict[str, Any]], out: TextIO) -> None:
+    if not games:
+        return
+
+    def area(row: dict[str, Any], game: str) -> str:
+        interval = "" if row[f"{game}_low"] is None else f" ({row[f'{game}_low']:.2f} to {row[f'{game}_high']:.2f})"
+        return f"{row[game]:.3f}{interval}"
+
+    bases = " or ".join(sorted({row["basis"] for row in games}))
+    print(f"\nGames: area under the {bases} curve, with its 95% interval", file=out)
+    rows = [
+        (
+            row["explainer"],
+            row["doc_count"],
+            area(row, "revealing"),
+            area(row, "hiding"),
+            _VERDICTS.get(row["wins"], ""),
+        )
+        for row in games
+    ]
+    write_table(["explainer", "documents", "revealing ↑", "hiding ↓", "against random"], rows, out)
