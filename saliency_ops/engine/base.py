@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from saliency_ops.arrays import Floats
+from saliency_ops.engine.hardware import is_out_of_memory
 from saliency_ops.engine.trace import Needs, Tape, Trace
 from saliency_ops.engine.variants import Grid, Variant, lay_out
 from saliency_ops.problems.base import Problem, Target
@@ -88,8 +89,8 @@ class Engine(ABC):
             indices = order[done : done + max(1, self.token_budget // width)]
             try:
                 result = run(indices)
-            except torch.OutOfMemoryError:
-                if len(indices) == 1:
+            except RuntimeError as error:
+                if len(indices) == 1 or not is_out_of_memory(error):
                     raise
                 self.token_budget = len(indices) // 2 * width
                 continue

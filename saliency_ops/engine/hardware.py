@@ -27,6 +27,11 @@ def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
     return dtype == torch.float32 or (dtype == torch.bfloat16 and has_bf16(device))
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only a GPU's allocator has an exception of its own. The CPU's raises a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)
+
+
 def resolve_precision(requested: str, device: torch.device) -> str:
     if requested == "auto":
         return "bf16" if has_bf16(device) else "fp32"

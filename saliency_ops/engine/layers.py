@@ -39,7 +39,7 @@ class Linear:
     def __call__(self, rows: Tensor) -> Tensor:
         if not self._is_onednn:
             return functional.linear(rows, self.weight, self.bias)
-        result: Tensor = _PackedProduct.apply(rows, self)
+        result: Tensor = _PackedProduct.apply(rows, self)  # type: ignore[no-untyped-call]
         return result
 
     @cached_property

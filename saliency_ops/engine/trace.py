@@ -46,7 +46,8 @@ class Trace:
 
     def saliency(self, layer: int) -> Tensor:
         """(batch, columns) gradient × activation of a hidden state, summed over features."""
-        return torch.linalg.vecdot(self.hidden[layer], self.hidden_grads[layer]) * self.grid.visible
+        products: Tensor = torch.linalg.vecdot(self.hidden[layer], self.hidden_grads[layer])
+        return products * self.grid.visible
 
 
 class Tape:
@@ -91,6 +92,8 @@ class Tape:
         scale = cotangent.flatten(1).abs().amax(1).clamp_min(torch.finfo(torch.float32).tiny)
         gates = [self._gates] if self.needs.gates and self._gates is not None else []
         leaves = [*self._hidden.values(), *self._attention.values(), *gates]
+        if not leaves:
+            return
         grads = iter(torch.autograd.grad(outputs, leaves, _per_row(cotangent, 1 / scale).to(outputs.dtype)))
         scale = scale.float()
         for layer, states in self._hidden.items():
