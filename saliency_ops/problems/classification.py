@@ -22,6 +22,9 @@ class TextClassification(Problem[str]):
         self.readout = readout
         self.pad_id = tokenizer.pad_token_id
         self.mask_id = tokenizer.mask_token_id
+        # SentencePiece keeps its control tokens among its pieces, so it finds a typed one even when told to split them.
+        controls = [getattr(tokenizer, f"{role}_token_id") for role in ("bos", "eos", "cls", "sep", "pad", "mask")]
+        self._stand_ins = {} if tokenizer.unk_token_id is None else dict.fromkeys(controls, tokenizer.unk_token_id)
         self._targets = [Target(name, (index,)) for index, name in enumerate(classes)]
 
     def encode(self, rows: Sequence[str]) -> list[Example]:
@@ -29,17 +32,19 @@ class TextClassification(Problem[str]):
             return []
         # Split special tokens: a "[SEP]" or "</s>" typed in a text is text, and must not steer the model.
         batch = self.tokenizer(list(rows), truncation=True, max_length=self.max_length, split_special_tokens=True)
-        return [
-            Example(
-                inputs={"input_ids": np.array(encoding.ids, dtype=np.int64)},
-                content=np.array([text is not None for text in encoding.sequence_ids], dtype=bool),
-                readout=self.readout,
-                segments=np.zeros(len(encoding), dtype=np.int64),
-                offsets=np.array(encoding.offsets, dtype=np.int64).reshape(-1, 2),
-                is_truncated=bool(encoding.overflowing),
-            )
-            for encoding in batch.encodings
-        ]
+        return [self._example(encoding) for encoding in batch.encodings]
+
+    def _example(self, encoding: Any) -> Example:
+        ids, content = encoding.ids, [text is not None for text in encoding.sequence_ids]
+        ids = [self._stand_ins.get(each, each) if typed else each for each, typed in zip(ids, content, strict=True)]
+        return Example(
+            inputs={"input_ids": np.array(ids, dtype=np.int64)},
+            content=np.array(content, dtype=bool),
+            readout=self.readout,
+            segments=np.zeros(len(encoding), dtype=np.int64),
+            offsets=np.array(encoding.offsets, dtype=np.int64).reshape(-1, 2),
+            is_truncated=bool(encoding.overflowing),
+        )
 
     def tokens(self, example: Example) -> list[str]:
         """The vocabulary's own spelling of each position."""
