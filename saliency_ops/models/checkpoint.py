@@ -1,5 +1,6 @@
 """Load a trained sequence classifier and its tokenizer, or refuse it with the cause."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -7,15 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
+from saliency_ops.engine.families import first_position
 from saliency_ops.errors import InputError, first_line
 from saliency_ops.models.source import Source, locate
 
 _OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForMultipleChoice", "ForImageClassification")
+_NO_LIMIT = 10**9  # tokenizers with no maximum length claim about 1e30
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Checkpoint:
         names = self.module.config.id2label
         return [str(names[index]) for index in sorted(names)]
 
+    @property
+    def token_limit(self) -> int:
+        """The most tokens that the model has positions for, special ones included."""
+        positions = getattr(self.module.config, "max_position_embeddings", None) or 0
+        return int(positions) - first_position(self.module) if positions > 0 else _NO_LIMIT
+
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
@@ -42,7 +50,7 @@ def loading(name: str) -> Iterator[None]:
             yield
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+    except Exception as error:  # tokenizers reports a damaged file with a bare Exception
         raise InputError(f"{name} cannot be loaded: {first_line(error)}") from error
     finally:
         transformers_logging.set_verbosity(verbosity)
@@ -120,7 +128,16 @@ def _load_adapter(source: Source, base: Source) -> Any:
             config.num_labels = sizes[0]
     module, untrained = _load_module(base, config)
     _refuse_untrained(source.name, untrained - {name.removeprefix("base_model.model.") for name in saved})
-    adapted = PeftModel.from_pretrained(module, source.folder, torch_device="cpu")
+    with warnings.catch_warnings():
+        # PEFT only warns of weights that it did not find, and goes on without them.
+        warnings.filterwarnings("error", "Found missing adapter keys")
+        try:
+            adapted = PeftModel.from_pretrained(module, source.folder, torch_device="cpu")
+        except UserWarning as warning:
+            raise InputError(
+                f"The adapter {source.name} lacks weights that its adapter_config.json calls for. Check that"
+                f" {base.name} is the base that it was trained on."
+            ) from warning
     if not hasattr(adapted.base_model, "merge_and_unload"):
         raise InputError(f"The adapter {source.name} is of a kind ({settings['peft_type']}) that cannot be merged.")
     return adapted.merge_and_unload()

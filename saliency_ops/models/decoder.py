@@ -1,6 +1,7 @@
 """The decoder: the masked-LM head of the pre-trained checkpoint that a classifier was fine-tuned from."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -17,10 +18,13 @@ from saliency_ops.engine.variants import Variant
 from saliency_ops.errors import InputError
 from saliency_ops.models.checkpoint import Checkpoint, loading
 from saliency_ops.models.source import Source, locate
+from saliency_ops.problems.base import Example
+from saliency_ops.problems.classification import TextClassification
 
 _VOCABULARY_CHUNK = 2048
 _PROBE = "The old library by the river opens early, and many people from the town come there to read the news."
-# The right head gives back most of the probe at its best layer; another checkpoint's gives back almost none.
+# The right head gives back most of the probe at its best layer; an unrelated checkpoint's gives back almost none.
+# No threshold can also refuse a relative: the heads of BERT and DistilBERT decode each other as well as their own.
 _LEAST_COHERENCE = 0.3
 
 # (model type, hidden size, blocks, vocabulary size)
@@ -88,14 +92,16 @@ def load_decoder(source: Source, checkpoint: Checkpoint, engine: Engine) -> Deco
         )
     with torch.inference_mode(False):
         decoder = Decoder(source, module, engine.device, engine.dtype)
-    if (share := coherence(decoder, engine)) < _LEAST_COHERENCE:
+    # The engine's own problem may cut the probe to a few tokens, too few to judge by.
+    (probe,) = TextClassification(checkpoint.tokenizer, [], checkpoint.token_limit, None).encode([_PROBE])
+    if (share := coherence(decoder, engine, probe)) < _LEAST_COHERENCE:
         raise InputError(f"{source.name} decodes only {share:.0%} of a probe text from the classifier's hidden states.")
     return decoder
 
 
-def coherence(decoder: Decoder, engine: Engine) -> float:
+def coherence(decoder: Decoder, engine: Engine, probe: Example | None = None) -> float:
     """The share of a probe text's tokens that decode to themselves, at the layer where most do."""
-    (example,) = engine.problem.encode([_PROBE])
+    example = engine.problem.encode([_PROBE])[0] if probe is None else probe
     (trace,) = engine.trace([Variant(example)], None, Needs(hidden=frozenset(range(engine.layer_count + 1))))
     content = torch.from_numpy(example.content).to(engine.device)
     token_ids = trace.grid.inputs["input_ids"][0, content]
@@ -117,20 +123,23 @@ def find_decoder(checkpoint: Checkpoint, engine: Engine, named: str | None, allo
             refusals.append(f" {error}")
     raise InputError(
         f"The decoded explainers need the pre-trained checkpoint that {checkpoint.name} was fine-tuned from, and none"
-        f" was found.{''.join(refusals)} Name it with --decoder, or choose another explainer, such as --explainer gates."
+        f" was found.{''.join(refusals)} Name it with --decoder, or choose another explainer, such as"
+        " --explainer gates."
     )
 
 
 def _candidates(checkpoint: Checkpoint) -> Iterator[str]:
     source, config = checkpoint.source, checkpoint.module.config
+    if source is None and config.name_or_path:
+        yield config.name_or_path  # a model trained in this process still bears its base's name
+        with suppress(InputError):
+            source = locate(config.name_or_path)
     if source and source.base:
         yield source.base.name
     for each in filter(None, [source, source and source.base]):
         yield from _card_bases(each)
     if base := _BASES.get((config.model_type, config.hidden_size, config.num_hidden_layers, config.vocab_size)):
         yield base
-    if source is None and config.name_or_path:  # a model trained in this process still bears its base's name
-        yield config.name_or_path
 
 
 def _card_bases(source: Source) -> list[str]:

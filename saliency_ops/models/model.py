@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 
+from saliency_ops.arrays import Floats
 from saliency_ops.engine.base import Engine
-from saliency_ops.engine.families import FAMILIES, first_position
+from saliency_ops.engine.families import FAMILIES
 from saliency_ops.engine.general import GeneralEngine
 from saliency_ops.engine.hardware import DTYPES, best_device, has_bf16, resolve_precision
 from saliency_ops.engine.tuned import TunedEngine
@@ -21,7 +21,6 @@ from saliency_ops.problems.classification import TextClassification
 
 _ENGINES: dict[str, Callable[..., Engine]] = {"tuned": TunedEngine, "general": GeneralEngine}
 _PROBES = ["Fine.", "The plot drags at first, but the last hour is well worth the wait!", "I would not go back there."]
-_NO_LIMIT = 10**9  # tokenizers with no maximum length claim about 1e30
 
 
 @dataclass
@@ -57,12 +56,15 @@ def prepare(
     problem = TextClassification(checkpoint.tokenizer, checkpoint.classes, _max_length(checkpoint, max_length), readout)
     notices = []
     with loading(checkpoint.name):
-        obstacle = None if engine == "general" else _tuned_obstacle(checkpoint, problem)
+        expected = _own_logits(checkpoint, problem)
+        obstacle = None if engine == "general" else _tuned_obstacle(checkpoint, problem, expected)
         if obstacle and engine == "tuned":
             raise InputError(f"The tuned engine cannot run {checkpoint.name}: {obstacle}.")
         if obstacle:
             notices.append(f"Using the general engine, which is slower than the tuned one: {obstacle}.")
         name = "general" if obstacle or engine == "general" else "tuned"
+        if name == "general":
+            _check_general(checkpoint, problem, expected, device)
         built = _ENGINES[name](checkpoint.module, problem, device, DTYPES[precision])
     return Model(checkpoint, problem, built, precision, notices=notices)
 
@@ -73,8 +75,7 @@ def slow_precision_notices(precision: str, device: torch.device) -> list[str]:
 
 
 def _max_length(checkpoint: Checkpoint, requested: int | None) -> int:
-    positions = getattr(checkpoint.module.config, "max_position_embeddings", None)
-    limit = positions - first_position(checkpoint.module) if positions else _NO_LIMIT
+    limit = checkpoint.token_limit
     if requested is None:
         return int(min(limit, checkpoint.tokenizer.model_max_length))
     least = checkpoint.tokenizer.num_special_tokens_to_add() + 1
@@ -83,24 +84,38 @@ def _max_length(checkpoint: Checkpoint, requested: int | None) -> int:
     return requested
 
 
-def _tuned_obstacle(checkpoint: Checkpoint, problem: TextClassification) -> str | None:
+def _own_logits(checkpoint: Checkpoint, problem: TextClassification) -> Floats:
+    """The probes' logits from the checkpoint's own forward pass, one text at a time."""
+    module = checkpoint.module
+    ids = [torch.from_numpy(example.inputs["input_ids"]).to(module.device) for example in problem.encode(_PROBES)]
+    with torch.no_grad():
+        logits = torch.cat([problem.read(module(input_ids=each[None])) for each in ids]).cpu().numpy()
+    if not np.isfinite(logits).all():
+        raise InputError(f"{checkpoint.name} gives logits that are not finite: its weights are damaged.")
+    return logits
+
+
+def _reproduces(engine: Engine, expected: Floats, tolerance: float) -> bool:
+    ours = np.stack(engine.outputs([Variant(example) for example in engine.problem.encode(_PROBES)]))
+    return ours.shape == expected.shape and np.allclose(ours, expected, 0, tolerance * np.abs(expected).max() + 1e-7)
+
+
+def _tuned_obstacle(checkpoint: Checkpoint, problem: TextClassification, expected: Floats) -> str | None:
     """Why the tuned engine cannot stand in for the checkpoint's own modules, or None if it reproduces their logits."""
-    module: Any = checkpoint.module
-    if module.config.model_type not in FAMILIES:
-        return f"it has no {module.config.model_type} encoder"
-    examples = problem.encode(_PROBES)
+    if (model_type := checkpoint.module.config.model_type) not in FAMILIES:
+        return f"it has no {model_type} encoder"
     try:
-        tuned = TunedEngine(module, problem, torch.device("cpu"), torch.float32)
-        ours = np.stack(tuned.outputs([Variant(example) for example in examples]))
+        if _reproduces(TunedEngine(checkpoint.module, problem, torch.device("cpu"), torch.float32), expected, 1e-4):
+            return None
     except (AttributeError, RuntimeError) as error:
         return f"the checkpoint's modules differ from its family's ({error})"
-    with torch.no_grad():
-        ids = [torch.from_numpy(example.inputs["input_ids"])[None] for example in examples]
-        theirs = torch.cat([problem.read(module(input_ids=each)) for each in ids]).numpy()
-    if not np.isfinite(theirs).all():
+    return "it does not reproduce the checkpoint's logits"
+
+
+def _check_general(checkpoint: Checkpoint, problem: TextClassification, expected: Floats, device: torch.device) -> None:
+    """The general engine pads texts and swaps in its own attention, and some architectures survive neither."""
+    if not _reproduces(GeneralEngine(checkpoint.module, problem, device, torch.float32), expected, 1e-3):
         raise InputError(
-            f"{checkpoint.name} gives logits that are not finite on a plain text: its weights are damaged."
+            f"{checkpoint.name} is not supported: the general engine does not reproduce the logits of this"
+            f" {checkpoint.module.config.model_type} model."
         )
-    if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= 1e-4 * np.abs(theirs).max() + 1e-7:
-        return "it does not reproduce the checkpoint's logits"
-    return None
