@@ -177,4 +177,6 @@ def build(root, family="bert", classes=CLASSES, seed=0, **changes):
     tokenizer = tokenizer_for(family)
     base = masked_lm(family, tokenizer, seed, **changes)
     tuned = classifier(family, tokenizer, base, classes, seed)
+    if family == "bert":  # as on the Hub, where the pooler is pre-trained and so is no part of an adapter
+        base.bert.pooler = deepcopy(tuned.bert.pooler)
     return save(tuned, tokenizer, root / "classifier", save(base, tokenizer, root / "base"))

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+import torch
+
+from saliency_ops import Explainer
+from saliency_ops.engine import hardware, layers
+from saliency_ops.engine.variants import Variant
+from saliency_ops.errors import InputError, RunError
+from saliency_ops.explainers.run import run_explainers
+from saliency_ops.explainers.specs import parse_specs
+from saliency_ops.games import Entry, play
+from support import tiny
+from support.models import TEXTS, cosine, load, marked, scores
+from support.plain import Plain, error, softmax
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_half_precision_is_close_to_plain_autograd_in_fp32(folder, plain, engine_name, precision):
+    model, texts = load(folder, engine_name, precision, decodes=True), tiny.reviews()[:8]
+    logits = model.engine.outputs([Variant(example) for example in model.problem.encode(texts)])
+    assert 1e-5 < error(logits, [plain.logits(text) for text in texts]) < 0.1
+    cases = {
+        "gradcam:layer=0": {"layer": 0},
+        "decoded-gradcam:layer=2": {"layer": 2},
+        "decoded-simple:layer=2": {"layer": 2},
+        "gates:passes=1": {"passes": 1},
+    }
+    results = scores(model, texts, cases, target="positive")
+    for spec, options in cases.items():
+        expected = [plain.scores(text, spec.partition(":")[0], **options, target=2) for text in texts]
+        assert cosine([result[spec] for result in results], expected) > 0.97, spec
+        assert all(result[spec].dtype == np.float32 for result in results)
+
+
+def test_the_default_kernels_give_the_same_scores_as_onednn(folder, plain, monkeypatch):
+    monkeypatch.setattr(layers, "has_onednn", lambda *_: False)
+    (result,) = scores(load(folder, "tuned", decodes=True), [TEXTS[1]], ["decoded-gradcam:layer=1"])
+    assert error(result["decoded-gradcam:layer=1"], plain.decoded_gradcam(TEXTS[1], 1)) < 1e-3
+
+
+@pytest.mark.parametrize(("has_bf16", "expected"), [(True, "bf16"), (False, "fp32")])
+def test_auto_takes_bf16_only_where_the_hardware_has_it(monkeypatch, has_bf16, expected):
+    monkeypatch.setattr(hardware, "has_bf16", lambda _: has_bf16)
+    assert hardware.resolve_precision("auto", CPU) == expected
+    assert hardware.resolve_precision("fp16", CPU) == "fp16"
+
+
+def test_an_unknown_precision_is_refused_with_the_choices():
+    with pytest.raises(InputError, match=r"'int8'.*auto, fp32, bf16, fp16"):
+        hardware.resolve_precision("int8", CPU)
+
+
+@pytest.fixture(scope="module")
+def overflowing(tiny_model, tmp_path_factory):
+    """The tiny model, with one unit whose value passes fp16's 65,504 on the word "awful"."""
+    plain = Plain.load(tiny_model)
+    block, seen = plain.module.bert.encoder.layer[0], []
+    with block.intermediate.register_forward_pre_hook(lambda _, args: seen.append(args[0][0])):
+        plain.logits("an awful film")
+    state = seen[0][2]
+    with torch.no_grad():
+        block.intermediate.dense.weight[0] = 9e4 * state / state.square().sum()
+        block.output.dense.weight[:, 0] *= 1e-4  # so that the next layers stay in range
+    return tiny.save(plain.module, plain.tokenizer, tmp_path_factory.mktemp("overflowing"), tiny_model.parent / "base")
+
+
+def test_a_document_that_overflows_in_half_precision_is_explained_in_fp32(overflowing, tiny_model, engine_name):
+    model = load(overflowing, engine_name, "fp16", decodes=True)
+    plain, texts = Plain.load(overflowing, tiny_model.parent / "base"), ["a good film", "an awful film"]
+    specs = ["decoded-gradcam:layer=2", "gates"]
+    first_try = run_explainers(model.engine, model.decoder, model.problem.encode(texts), parse_specs(specs, 4))
+    assert [result.is_finite() for result in first_try] == [True, False]
+    calm, wild = scores(model, texts, specs)
+    assert error(wild["decoded-gradcam:layer=2"], plain.decoded_gradcam(texts[1], 2)) < 1e-3
+    assert error(wild["gates"], plain.gates(texts[1])) < 1e-3
+    assert cosine([calm["gates"]], [plain.gates(texts[0])]) > 0.99
+    assert model.precision == "fp16"
+
+
+def test_a_step_of_a_game_that_overflows_is_played_in_fp32(overflowing, engine_name):
+    model, plain, text = load(overflowing, engine_name, "fp16"), Plain.load(overflowing), "an awful film"
+    (example,), ranking = model.problem.encode([text]), np.float32([0, 3, 1, 2, 0])
+    assert not np.isfinite(model.engine.outputs([Variant(example, marked(5, 1))])).any()
+    (steps,) = play(model, [Entry(example, plain.logits(text), model.problem.target("positive"), ranking)])
+    expected = plain.games(text, ranking)
+    for step in steps:
+        assert step.probability == pytest.approx(softmax(expected[step.game, step.fraction][1])[1], abs=0.02)
+
+
+@pytest.fixture
+def damaged(tiny_model):
+    plain = Plain.load(tiny_model)
+    with torch.no_grad():
+        plain.module.get_input_embeddings().weight[plain.tokenizer.convert_tokens_to_ids("awful")] = torch.nan
+    return plain
+
+
+def test_a_document_that_is_not_finite_even_in_fp32_is_an_error_not_a_nan(damaged):
+    explainer = Explainer(damaged.module, ["gradcam"], "fp32", tokenizer=damaged.tokenizer)
+    with pytest.raises(RunError, match="text 1 are not finite"):
+        explainer.explain(["a good film", "an awful film"])
+
+
+def test_a_document_that_is_not_finite_does_not_spoil_its_batch(damaged, tiny_model, engine_name, tmp_path):
+    model = load(tiny.save(damaged.module, damaged.tokenizer, tmp_path), engine_name)
+    results = scores(model, ["an awful film it is", "good"], ["gradcam", "gates"])
+    assert error(results[1]["gradcam:layer=0"], damaged.gradcam("good", 0)) < 1e-3
+    assert error(results[1]["gates"], damaged.gates("good")) < 1e-3

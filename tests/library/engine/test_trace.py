@@ -1,0 +1,75 @@
+"""A trace holds what autograd finds in the checkpoint's own modules, and only what was asked for."""
+
+import pytest
+import torch
+
+from saliency_ops.engine.trace import Needs
+from saliency_ops.engine.variants import Variant
+from saliency_ops.problems.base import Objective
+from support.models import TEXTS
+from support.plain import error
+
+SCALARS = {
+    Objective.LOGIT: lambda logits: logits.max(),
+    Objective.MARGIN: lambda logits: logits.max() - logits.mean(),
+    Objective.LOSS: lambda logits: -logits.softmax(0).max().log(),
+}
+
+
+def traced(model, needs):
+    (trace,) = model.engine.trace([Variant(example) for example in model.problem.encode(TEXTS)], None, needs)
+    return trace
+
+
+@pytest.mark.parametrize("blocks", [(1, 2, 3, 4), (2,), (4,)])
+def test_attention_maps_and_their_gradients(model, plain, blocks):
+    trace = traced(model, Needs(attention=frozenset(blocks)))
+    assert set(trace.attention) == set(trace.attention_grads) == set(blocks)
+    assert not trace.hidden and trace.gate_grads is None
+    for row, index in enumerate(trace.indices):
+        output = plain.module(**plain.tokenizer(TEXTS[index], return_tensors="pt"), output_attentions=True)
+        gradients = torch.autograd.grad(output.logits.max(), output.attentions)
+        count = len(plain.ids(TEXTS[index]))
+        for block in blocks:
+            assert (
+                error(trace.attention[block][row, :, :count, :count], output.attentions[block - 1][0].detach()) < 1e-4
+            )
+            assert error(trace.attention_grads[block][row, :, :count, :count], gradients[block - 1][0]) < 1e-4
+            assert not trace.attention[block][row, :, :count, count:].any()
+
+
+@pytest.mark.parametrize("objective", SCALARS)
+def test_hidden_states_and_their_gradients(model, plain, objective):
+    trace = traced(model, Needs(hidden=frozenset({1, 4}), objective=objective))
+    assert set(trace.hidden) == {1, 4} and not trace.attention
+    for row, index in enumerate(trace.indices):
+        output = plain.module(**plain.tokenizer(TEXTS[index], return_tensors="pt"), output_hidden_states=True)
+        gradients = torch.autograd.grad(SCALARS[objective](output.logits[0].double()), output.hidden_states)
+        count = len(plain.ids(TEXTS[index]))
+        for layer in (1, 4):
+            assert error(trace.hidden[layer][row, :count], output.hidden_states[layer][0].detach()) < 1e-4
+            assert error(trace.hidden_grads[layer][row, :count], gradients[layer][0]) < 1e-4
+
+
+def test_gate_gradients_beside_other_needs(model, plain):
+    trace = traced(model, Needs(hidden=frozenset({2}), attention=frozenset({3}), gates=True))
+    for row, index in enumerate(trace.indices):
+        gates = torch.ones(len(plain.ids(TEXTS[index])), requires_grad=True)
+        (expected,) = torch.autograd.grad(plain.gated_logits(TEXTS[index], gates).max(), gates)
+        assert error(trace.gate_grads[row, : len(gates)], expected) < 1e-4
+        assert error(trace.saliency(2)[row, : len(gates)], plain.saliency(TEXTS[index], 2)[1]) < 1e-3
+
+
+def test_a_trace_that_needs_nothing_has_the_outputs(model, plain):
+    trace = traced(model, Needs())
+    for index, logits in zip(trace.indices, trace.outputs, strict=True):
+        assert error(logits, plain.logits(TEXTS[index])) < 1e-4
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_tracing_works_where_the_caller_has_turned_gradients_off(model, plain, mode):
+    with mode():
+        trace = traced(model, Needs(hidden=frozenset({0})))
+        assert not torch.is_grad_enabled()
+    expected = plain.saliency(TEXTS[trace.indices[0]], 0)[1]
+    assert error(trace.saliency(0)[0], expected) < 1e-3

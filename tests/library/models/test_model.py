@@ -1,0 +1,124 @@
+"""The tuned engine runs only where it reproduces the checkpoint, and a model that cannot be served is refused."""
+
+import pytest
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from saliency_ops import Explainer, InputError
+from saliency_ops.engine.variants import Variant
+from saliency_ops.explainers.run import rehearse
+from saliency_ops.explainers.specs import parse_specs
+from support import tiny
+from support.models import TEXTS, load, marked, scores
+from support.plain import Plain, error
+
+
+def saved(folder, architecture, tokenizer=None, **changes):
+    tokenizer = tokenizer or tiny.wordpiece_tokenizer()
+    return tiny.save(tiny.classifier(architecture, tokenizer, **changes), tokenizer, folder)
+
+
+@pytest.fixture(scope="module")
+def deberta(tmp_path_factory):
+    """Its attention is its own, and takes no registered function."""
+    return saved(tmp_path_factory.mktemp("deberta"), "deberta-v2", pooler_hidden_size=tiny.FEATURES)
+
+
+@pytest.fixture(scope="module")
+def maskless(tmp_path_factory):
+    tokenizer = tiny.wordpiece_tokenizer()
+    tokenizer.mask_token = None
+    return saved(tmp_path_factory.mktemp("maskless"), "bert", tokenizer)
+
+
+def test_the_three_families_take_the_tuned_engine_with_no_notice(folder):
+    model = load(folder)
+    assert (model.engine.name, model.notices) == ("tuned", [])
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes", "reason"),
+    [
+        ("electra", {}, "it has no electra encoder"),
+        ("xlm-roberta", {}, "it has no xlm-roberta encoder"),
+        ("modernbert", {"local_attention": 4, "classifier_pooling": "mean"}, "it has no modernbert encoder"),
+        ("bert", {"is_decoder": True}, "it does not reproduce the checkpoint's logits"),
+    ],
+)
+def test_other_models_fall_back_on_the_general_engine_with_a_notice(tmp_path, architecture, changes, reason):
+    tokenizer = tiny.wordpiece_tokenizer()
+    config = tiny.config_for(architecture, tokenizer, **changes)
+    module = tiny.randomise(AutoModelForSequenceClassification.from_config(config))
+    model, plain = load(tiny.save(module, tokenizer, tmp_path)), Plain(module, tokenizer)
+    assert model.engine.name == "general"
+    assert model.notices == [f"Using the general engine, which is slower than the tuned one: {reason}."]
+    for text, result in zip(TEXTS, scores(model, TEXTS, ["gradcam:layer=1"]), strict=True):
+        assert error(result["gradcam:layer=1"], plain.gradcam(text, 1)) < 1e-3
+    with pytest.raises(InputError, match=f"The tuned engine cannot run .*{reason}"):
+        load(tmp_path, "tuned")
+
+
+def test_the_explainer_passes_the_notice_on_as_a_warning(deberta):
+    with pytest.warns(UserWarning, match="Using the general engine"):
+        Explainer(deberta, ["gradcam"], "fp32")
+
+
+def test_an_unknown_engine_is_refused(tiny_model):
+    with pytest.raises(InputError, match="Did you mean 'tuned'"):
+        load(tiny_model, "tunde")
+
+
+def test_a_model_whose_attention_has_terms_of_its_own_is_refused(tmp_path):
+    """Gemma 2 caps its attention scores, which a plain attention function would drop without a word."""
+    tokenizer = tiny.wordpiece_tokenizer()
+    sizes = {"num_key_value_heads": 2, "head_dim": 12, "query_pre_attn_scalar": 12, "attn_logit_softcapping": 0.5}
+    config = tiny.config_for("gemma2", tokenizer, **sizes)
+    plain = Plain(tiny.randomise(AutoModelForSequenceClassification.from_config(config)), tokenizer)
+    with pytest.raises(InputError, match="does not reproduce"):
+        Explainer(plain.module, ["gradcam"], "fp32", tokenizer=tokenizer)
+
+
+@pytest.mark.parametrize("engine", ["auto", "general"])
+def test_damaged_weights_are_refused(tiny_model, tmp_path, engine):
+    plain = Plain.load(tiny_model)
+    with torch.no_grad():
+        plain.module.classifier.bias[0] = torch.nan
+    with pytest.raises(InputError, match="weights are damaged"):
+        load(tiny.save(plain.module, plain.tokenizer, tmp_path), engine)
+
+
+def test_a_model_that_hides_its_attention_is_refused_for_gates_naming_what_can_run(deberta):
+    message = r"^gates:passes=2 cannot run on .*attention maps\. Explainers that can run on it: gradcam\.$"
+    with pytest.raises(InputError, match=message):
+        rehearse(load(deberta), parse_specs(["gradcam", "gates:passes=2", "random"], 4), plays_games=True)
+    with pytest.raises(InputError, match="can run on it: gradcam"):
+        Explainer(deberta, ["gates"])
+
+
+def test_a_model_that_hides_its_attention_still_serves_gradcam_and_the_games(deberta):
+    model, plain = load(deberta), Plain.load(deberta)
+    rehearse(model, parse_specs(["gradcam", "random"], 4), plays_games=True)
+    for text, result in zip(TEXTS, scores(model, TEXTS, ["gradcam"]), strict=True):
+        assert error(result["gradcam:layer=0"], plain.gradcam(text, 0)) < 1e-3
+    (example,) = model.problem.encode([TEXTS[1]])
+    (logits,) = model.engine.outputs([Variant(example, marked(len(example), 2, 5))])
+    assert error(logits, plain.logits_hiding(TEXTS[1], {2, 5})) < 1e-4
+
+
+def test_a_tokenizer_with_no_mask_token_is_refused_for_the_games_and_gates(maskless):
+    model = load(maskless)
+    rehearse(model, parse_specs(["gradcam"], 4), plays_games=False)
+    with pytest.raises(InputError, match=r"games cannot be played.*no mask token.*--games 0"):
+        rehearse(model, parse_specs(["gradcam"], 4), plays_games=True)
+    with pytest.raises(InputError, match=r"gates cannot run.*no mask token.*can run on it: gradcam\."):
+        rehearse(model, parse_specs(["gates"], 4), plays_games=False)
+
+
+def test_a_model_with_no_list_of_blocks_is_refused(tmp_path):
+    with pytest.raises(InputError, match="AlbertForSequenceClassification is not supported"):
+        load(saved(tmp_path, "albert"))
+
+
+def test_every_explainer_and_the_games_pass_the_rehearsal_on_the_three_families(model):
+    names = ["gradcam", "decoded-gradcam", "decoded-simple", "gates", "random"]
+    rehearse(model, parse_specs(names, 4), plays_games=True)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from saliency_ops.games import Entry, play
+from support.models import LONG_TEXT, TEXTS, load
+from support.plain import softmax
+
+
+def enter(model, plain, text, scores):
+    (example,), logits = model.problem.encode([text]), plain.logits(text)
+    return Entry(example, logits, model.problem.target(model.problem.classes[logits.argmax()]), np.float32(scores))
+
+
+def assert_plays_plainly(model, plain, text, scores, steps):
+    expected = plain.games(text, scores)
+    assert sorted((step.game, step.fraction) for step in steps) == sorted(expected)
+    for step in steps:
+        hidden_count, logits = expected[step.game, step.fraction]
+        assert step.hidden_count == hidden_count
+        assert step.predicted == model.problem.classes[logits.argmax()]
+        assert step.probability == pytest.approx(softmax(logits)[plain.logits(text).argmax()], abs=1e-4)
+
+
+def test_every_step_is_the_checkpoints_own_forward_pass_on_the_masked_text(model, plain):
+    texts = [TEXTS[0], TEXTS[1], LONG_TEXT[:500]]
+    rankings = [np.random.default_rng(0).normal(size=len(plain.ids(text))) for text in texts]
+    played = play(model, [enter(model, plain, *each) for each in zip(texts, rankings, strict=True)])
+    for each in zip(texts, rankings, played, strict=True):
+        assert_plays_plainly(model, plain, *each)
+
+
+def test_ties_go_by_position_and_special_tokens_stay_whatever_their_scores(model, plain):
+    scores = np.zeros(len(plain.ids(TEXTS[1])))
+    scores[[0, -1]], scores[[3, 5]] = 9, 1
+    assert_plays_plainly(model, plain, TEXTS[1], scores, *play(model, [enter(model, plain, TEXTS[1], scores)]))
+
+
+def test_two_rankings_of_one_document_are_each_played(model, plain):
+    scores = np.arange(len(plain.ids(TEXTS[4])))
+    first = enter(model, plain, TEXTS[4], scores)
+    second = Entry(first.example, first.outputs, first.target, -first.scores)
+    for ranking, steps in zip([scores, -scores], play(model, [first, second]), strict=True):
+        assert_plays_plainly(model, plain, TEXTS[4], ranking, steps)
+
+
+@pytest.mark.parametrize(
+    ("count", "hidden"),
+    [(1, [0] * 20 + [1]), (3, [0] * 7 + [1] * 7 + [2] * 6 + [3]), (20, range(21)), (100, range(0, 101, 5))],
+)
+def test_the_number_of_tokens_hidden_is_rounded_down(tiny_model, count, hidden):
+    model = load(tiny_model)
+    (example,) = model.problem.encode(["good " * count])
+    entry = Entry(example, np.float32([0, 1]), model.problem.target("positive"), np.zeros(count + 2, np.float32))
+    (steps,) = play(model, [entry])
+    assert [step.hidden_count for step in steps if step.game == "hiding"] == list(hidden)
+    assert [count - step.hidden_count for step in steps if step.game == "revealing"] == list(hidden)
+
+
+def test_no_entries_make_no_steps(tiny_model):
+    assert play(load(tiny_model), []) == []

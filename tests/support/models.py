@@ -1,0 +1,46 @@
+"""Short ways to get the library's objects, and the texts that its tests share."""
+
+import numpy as np
+import torch
+
+from saliency_ops.explainers.run import explain
+from saliency_ops.explainers.specs import parse_specs
+from saliency_ops.models.checkpoint import load_checkpoint
+from saliency_ops.models.decoder import find_decoder
+from saliency_ops.models.model import prepare
+from saliency_ops.models.source import locate
+from support import tiny
+
+ENGINES = ("general", "tuned")
+TEXTS = (
+    "fine",
+    "The ending was so disappointing that people around me groaned.",
+    "a good plot, a good film, and a bad hour",  # repeated tokens
+    "Fresh bread, generous portions, and a bill that made us smile.",
+    "unbelievably dull!",
+)
+LONG_TEXT = " ".join(tiny.reviews()[:18])  # about 300 tokens
+
+
+def load(name, engine="auto", precision="fp32", device="cpu", decodes=False, max_length=None):
+    model = prepare(load_checkpoint(locate(str(name))), precision, max_length, engine, torch.device(device))
+    if decodes:
+        model.decoder = find_decoder(model.checkpoint, model.engine, None, allow_pickle=False)
+    return model
+
+
+def scores(model, texts, specs, target=None, seed=0):
+    """For each text, {canonical spec: scores}."""
+    parsed = parse_specs(specs, model.engine.layer_count)
+    targets = None if target is None else [model.problem.target(target)] * len(texts)
+    results = explain(model, model.problem.encode(texts), parsed, targets, seed)
+    return [{str(spec): values for spec, values in result.scores.items()} for result in results]
+
+
+def marked(count, *positions):
+    return np.isin(np.arange(count), positions)
+
+
+def cosine(ours, theirs):
+    ours, theirs = np.concatenate(ours).astype(float), np.concatenate(theirs).astype(float)
+    return float(ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs))
