@@ -1,6 +1,7 @@
 """The `saliency` command. Only the chosen command is imported, so the quick ones never load torch, Ray or Prefect."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     turn_off_telemetry()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, cleans up
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale must not cost a finished audit its summary
     try:
         _run(argv)
         sys.stdout.flush()

@@ -34,7 +34,7 @@ def default_worker_count(gpu_count: int) -> int:
     return gpu_count or max(1, usable_cores() // _CORES_PER_WORKER)
 
 
-class Pool(ExitStack[None]):
+class Pool(ExitStack):
     """`size` workers, each built as `worker(setup)`, where `worker` is a dotted name. Starts with its first job."""
 
     def __init__(self, worker: str, setup: object, size: int, gpu_count: int = 0) -> None:
@@ -119,11 +119,11 @@ class _Actor:
 
     def __init__(self, variables: dict[str, str], worker: str, setup: bytes) -> None:
         os.environ.update(variables)
-        self._build = lambda: resolve_name(worker)(pickle.loads(setup))
+        self._name, self._setup = worker, setup
         self._worker: Any = None
 
     def load(self) -> None:
-        self._worker = self._worker or self._build()
+        self._worker = self._worker or resolve_name(self._name)(pickle.loads(self._setup))
 
     def call(self, method: str, arguments: tuple[Any, ...]) -> None:
         self.load()

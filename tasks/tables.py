@@ -5,6 +5,8 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import chain
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 from rich.cells import cell_len
@@ -37,9 +39,9 @@ def write_csv(names: Row, rows: Iterable[Row], out: TextIO) -> None:
         value = f"'{value}" if value.startswith(_FORMULA_STARTS) else value
         return printable(value) if out.isatty() else value
 
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(field, names))
-    writer.writerows(map(field, row) for row in rows)
+    # The writer quotes only the line ends that it uses itself, so it gets both, and the line keeps the second.
+    writer = csv.writer(SimpleNamespace(write=lambda line: print(line.removesuffix("\r\n"), file=out)))
+    writer.writerows(map(field, row) for row in chain([names], rows))
 
 
 def write_json(names: Row, rows: Iterable[Row], out: TextIO) -> None:

@@ -109,7 +109,7 @@ class AuditWorker:
 
     def _read_stored(self, method: Method | None, rows: list[int], columns: list[str]) -> dict[int, Row]:
         """These rows of an explainer's scores, or without one of the documents."""
-        run, found = self._run, {}
+        run, found = self._run, dict[int, Row]()
         for shard in sorted({row // run.plan.shard_size for row in rows}):
             path = run.at(run.scores(method, shard) if method else run.documents(shard))
             wanted = [("row_index", "in", rows)]

@@ -34,7 +34,8 @@ def run(arguments: Namespace) -> None:
         from saliency_ops.models.checkpoint import load_tokenizer
         from saliency_ops.models.source import locate
 
-        vocabularies = {vocabulary_id(load_tokenizer(each)): each for each in map(locate, settings.model)}
+        sources = [locate(name, needs_weights=False) for name in settings.model]
+        vocabularies = {vocabulary_id(load_tokenizer(source)): source for source in sources}
     with prefect_api():
         from saliency_ops.flows.idf import count_frequencies
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.families import first_position
+from saliency_ops.engine.layers import fused_attention
 from saliency_ops.engine.trace import Tape
 from saliency_ops.engine.variants import Grid
 from saliency_ops.errors import InputError
@@ -48,7 +48,7 @@ def _attend(
     if current is None or not current.tape.wants_map(current.block):
         # Masks are 0 or the most negative float32, which is infinite in half precision; fused attention takes bools.
         allowed = None if attention_mask is None else attention_mask == 0
-        mixed = functional.scaled_dot_product_attention(query, key, value, allowed, scale=scaling)
+        mixed = fused_attention(query, key, value, allowed, scaling)
     else:
         scores = query @ key.mT * (query.shape[-1] ** -0.5 if scaling is None else scaling)
         scores = scores if attention_mask is None else scores + attention_mask

@@ -72,6 +72,15 @@ class _PackedProduct(torch.autograd.Function):
         return _product(grads[0], ctx.layer.packed_transpose, None), None
 
 
+def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor | None, scale: float | None) -> Tensor:
+    """On a CPU the half-precision kernel's backward pass is slower than float32's, conversions included."""
+    if query.requires_grad and query.device.type == "cpu":
+        with torch.autocast("cpu", enabled=False):
+            wide = query.float(), key.float(), value.float()
+            return functional.scaled_dot_product_attention(*wide, allowed, scale=scale).to(value.dtype)
+    return functional.scaled_dot_product_attention(query, key, value, allowed, scale=scale)
+
+
 def frozen(module: nn.Module, device: torch.device, dtype: torch.dtype) -> nn.Module:
     return deepcopy(module).eval().requires_grad_(False).to(device, dtype)
 

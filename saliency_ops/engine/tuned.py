@@ -14,7 +14,7 @@ from transformers.activations import ACT2FN
 
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.families import FAMILIES, BlockPaths, first_position
-from saliency_ops.engine.layers import Layer, Linear, frozen, frozen_stack
+from saliency_ops.engine.layers import Layer, Linear, frozen, frozen_stack, fused_attention
 from saliency_ops.engine.trace import Tape
 from saliency_ops.engine.variants import Grid, Variant
 from saliency_ops.problems.base import Problem
@@ -59,7 +59,7 @@ class _Block:
         if tape.wants_map(self.number):
             mixed = self._map(query * query.shape[-1] ** -0.5 @ key.mT, packing, tape) @ value
         else:
-            mixed = functional.scaled_dot_product_attention(query, key, value, packing.key_mask)
+            mixed = fused_attention(query, key, value, packing.key_mask, None)
         return self._finish(states, packing.pack(mixed.transpose(1, 2).flatten(2)))
 
     def first_row(self, states: Tensor, packing: _Packing, tape: Tape) -> Tensor:

@@ -78,7 +78,7 @@ def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
         if not type(module).__name__.endswith("ForSequenceClassification") and not hasattr(module, "num_labels"):
             raise InputError(f"{type(module).__name__} is not a sequence classifier.")
         _refuse_other_tasks(name, [type(module).__name__])
-        tokenizer = load_tokenizer(locate(name, allow_pickle=True)) if tokenizer is None else deepcopy(tokenizer)
+        tokenizer = load_tokenizer(locate(name, needs_weights=False)) if tokenizer is None else deepcopy(tokenizer)
         return _checked(Checkpoint(name or type(module).__name__, module.eval(), tokenizer, None))
 
 

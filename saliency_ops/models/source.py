@@ -48,7 +48,7 @@ class Source:
         return digest.hexdigest()
 
 
-def locate(name: str, allow_pickle: bool = False) -> Source:
+def locate(name: str, allow_pickle: bool = False, needs_weights: bool = True) -> Source:
     """The files of a model folder or Hub repository, and of its base if it is an adapter. Downloads what is missing."""
     path = Path(name).expanduser()
     if path.is_dir():
@@ -58,12 +58,12 @@ def locate(name: str, allow_pickle: bool = False) -> Source:
     elif name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise InputError(f"The model folder {name} does not exist.")
     else:
-        source = Source(name, _download(name, ["README.md", *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS]))
+        source = Source(name, _download(name, ["README.md", *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS * needs_weights]))
         if allow_pickle and not source.files(_SAFE_WEIGHTS):
             _download(name, _PICKLED_WEIGHTS, revision=source.folder.name)
     if not source.files(["config.json", "adapter_config.json"]):
         raise InputError(f"{name} is not a transformers model: it has no config.json or adapter_config.json.")
-    if not (source.weight_files() if allow_pickle else source.files(_SAFE_WEIGHTS)):
+    if needs_weights and not (source.weight_files() if allow_pickle else source.files(_SAFE_WEIGHTS)):
         hint = (
             "" if allow_pickle else " in safetensors form. If it has pickled ones that you trust, pass --allow-pickle"
         )
@@ -74,7 +74,7 @@ def locate(name: str, allow_pickle: bool = False) -> Source:
     if not base or Path(base).resolve() == source.folder:
         raise InputError(f"The adapter {name} names no base model: set base_model_name_or_path in adapter_config.json.")
     try:
-        return Source(name, source.folder, locate(base, allow_pickle))
+        return Source(name, source.folder, locate(base, allow_pickle, needs_weights))
     except InputError as error:
         raise InputError(f"The base of the adapter {name} cannot be used. {error}") from error
 

@@ -95,7 +95,9 @@ def _expand(typed: str, outside: Path | None) -> list[Path]:
             problem = "matches no file" if glob.escape(typed) != typed else "does not exist"
             raise InputError(f"The corpus {typed} {'is not a regular file' if path.exists() else problem}.")
     files = sorted(each for each in found if each.is_file() and _format(each))
-    files = [each for each in files if not (outside and each.resolve().is_relative_to(outside))]
     if not files:
         raise InputError(f"The corpus {typed} holds no file that can be read: {_READABLE}.")
+    files = [each for each in files if not (outside and each.resolve().is_relative_to(outside))]
+    if not files:
+        raise InputError(f"The corpus {typed} lies inside the store. Give --store a folder of its own.")
     return files

@@ -1,4 +1,5 @@
 import json
+import re
 from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import Any
@@ -8,6 +9,7 @@ from saliency_ops.tasks.corpus.files import CorpusFile
 from saliency_ops.tasks.corpus.records import Record
 
 _DECODER = json.JSONDecoder(strict=False)  # a raw tab in a string has only one meaning
+_ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|\]|$)")
 
 
 class JsonReader:
@@ -24,10 +26,10 @@ class JsonReader:
             lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
             if (first := next(lines, None)) is None:
                 return
-            if first[1].lstrip().startswith("[") and ".json" in map(str.lower, self._file.path.suffixes):
+            if _ARRAY_OF_OBJECTS.match(first[1]):
                 yield from self._array(first[1] + stream.read())
                 return
-            if first[1].strip() in ("{", "["):
+            if first[1].strip() == "{":
                 raise InputError(f"{self._file.name} spreads its JSON over lines. Write one object a line.")
             for number, line in chain([first], lines):
                 try:

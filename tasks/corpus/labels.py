@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from saliency_ops.errors import InputError, choices
+from saliency_ops.tasks.corpus.records import fold
 from saliency_ops.tasks.terminal import counted
 
 _NO_LABEL = ("-1", "-1.0")  # how test splits mark a withheld label
@@ -27,7 +28,8 @@ def match_labels(
     """Each label's class, and notices. Labels that do not fit are refused, or dropped if their column was a guess."""
     counts = {label: count for label, count in counts.items() if label not in _NO_LABEL or label in (*given, *classes)}
     names = {label: name for label in counts if (name := _by_name(label, classes))}
-    indexes = {label: classes[index] for label in counts if (index := _number(label)) in range(len(classes))}
+    by_index: dict[int | None, str] = dict(enumerate(classes))
+    indexes = {label: name for label in counts if (name := by_index.get(_number(label)))}
     if any(_number(name) is not None for name in classes):  # "1" could be either, so one reading must serve all
         mapping = max(names, indexes, key=lambda reading: sum(counts[label] for label in reading))
     else:
@@ -52,7 +54,7 @@ def match_labels(
 
 
 def _by_name(label: str, classes: Sequence[str]) -> str | None:
-    found = [label] if label in classes else [name for name in classes if name.casefold() == label.casefold()]
+    found = [label] if label in classes else [name for name in classes if fold(name) == fold(label)]
     return found[0] if len(found) == 1 else None
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -23,8 +24,8 @@ class Reader(Protocol):
 
 
 def fold(name: str) -> str:
-    """The form in which column names are compared."""
-    return "_".join(name.casefold().split())
+    """The form in which the names of columns and of classes are compared."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def as_text(value: Any) -> str | None:

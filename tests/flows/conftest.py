@@ -1,0 +1,79 @@
+import json
+import os
+import signal
+from dataclasses import dataclass
+
+import pytest
+
+from saliency_ops import connect
+from saliency_ops.flows.cli import main
+from saliency_ops.flows.embedded import prefect_api
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def prefect_server():
+    """One embedded server for all the flows that run in this process, whatever server the developer has set."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PREFECT_API_URL", raising=False)
+        with prefect_api():
+            yield os.environ["PREFECT_API_URL"]
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SALIENCY_CACHE", str(tmp_path / "cache"))
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture
+def saliency(capsys):
+    """Runs the command in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return Result(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    """Writes texts, or whole rows, as JSONL."""
+
+    def write(rows, name="corpus.jsonl"):
+        lines = [json.dumps(row if isinstance(row, dict) else {"text": row}) for row in rows]
+        (tmp_path / name).write_text("\n".join(lines))
+        return name
+
+    return write
+
+
+@pytest.fixture
+def audit(saliency, prefect_server, tiny_model):
+    """Audits with the tiny model and without Ray. Later options overrule these."""
+
+    def run(*arguments):
+        result = saliency("audit", "--model", tiny_model, "--workers=0", "--precision=fp32", "--games=0", *arguments)
+        assert result.status == 0, result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def ask():
+    return lambda query, store="saliency-store": connect(store).execute(query).fetchall()

@@ -1,0 +1,70 @@
+"""Users' queries rest on these names, and their stores on this format. Add to both; never change either."""
+
+from pathlib import Path
+
+import pytest
+
+from saliency_ops import connect, sql
+from saliency_ops.tasks.store.create import create_store
+from saliency_ops.tasks.store.layout import Store
+
+ROW = "row_index doc_id"
+SCORED = "explainer method target"
+RANKED = "doc_count score_sum idf weight rank"
+VIEWS = {
+    "runs": "window_end precision engine idf_source doc_count settings classes max_length created_at",
+    "documents": f"{ROW} text label predicted probability logits token_count is_truncated status reason meta source",
+    "predictions": f"{ROW} class logit probability is_predicted is_label",
+    "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score",
+    "word_scores": f"{ROW} {SCORED} word segment char_start char_end score",
+    "class_tokens": f"{SCORED} token_id token {RANKED}",
+    "class_words": f"{SCORED} word {RANKED}",
+    "token_overlap": "explainer method k shared_count overlap",
+    "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged",
+    "game_curves": "explainer method game fraction doc_count accuracy agreement probability",
+    "metrics": "explainer method metric basis doc_count value ci_low ci_high",
+    "metric_differences": "explainer method baseline metric basis doc_count value ci_low ci_high",
+}
+
+
+@pytest.fixture(scope="module")
+def empty(tmp_path_factory):
+    create_store(store := Store.at(tmp_path_factory.mktemp("store")))
+    return connect(store.root)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_over_no_runs_is_empty_and_has_its_columns(empty, view):
+    columns = ", ".join(f'"{name}"' for name in f"run_id audit model window_start {VIEWS[view]}".split())
+    assert empty.execute(f"select {columns} from {view}").fetchall() == []
+
+
+def test_every_view_and_macro_file_is_loaded():
+    folder = Path(sql.__file__).parent
+    paths = [*folder.glob("views/*.sql"), *folder.glob("macros/*.sql")]
+    assert paths and [path.name for path in paths if path.read_text() not in sql.definitions()] == []
+
+
+def test_a_store_of_format_1_opens_whole():
+    """It holds "The film is good." and "Awful, unbelievably dull!" (7 and 8 positions), and an empty row."""
+    views = connect(Path(__file__).parent / "stores" / "format-1")
+    counts = {view: views.execute(f"select count(*) from (select * from {view})").fetchall()[0][0] for view in VIEWS}
+    assert views.execute("select doc_id, text, label, status, meta from documents order by row_index").fetchall() == [
+        ("1", "The film is good.", "positive", "ok", {"topic": "film"}),
+        ("2", "Awful, unbelievably dull!", "negative", "ok", {"topic": "book"}),
+        ("3", "", None, "skipped", {"topic": "film"}),
+    ]
+    assert counts == {
+        "runs": 1,
+        "documents": 3,
+        "predictions": 2 * 2,
+        "token_scores": 7 + 8,
+        "word_scores": 5 + 5,
+        "class_tokens": 5 + 6,
+        "class_words": 5 + 5,
+        "token_overlap": 100,
+        "game_steps": 2 * 2 * 2 * 21,  # documents, explainers, games, steps
+        "game_curves": 2 * 2 * 21,
+        "metrics": 2 * 2,
+        "metric_differences": 2 * 2,
+    }

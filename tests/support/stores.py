@@ -1,0 +1,108 @@
+"""Stores filled by hand, so that the SQL can be checked on tables small enough to work out on paper."""
+
+from datetime import UTC, datetime
+
+import pyarrow as pa
+
+from saliency_ops import sql
+from saliency_ops.tasks.store.create import create_store
+from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store.manifest import Frequencies, Manifest, RunFacts, StoredFile, append_manifest, draft
+from saliency_ops.tasks.store.publish import publish_table
+from saliency_ops.tasks.store.query import open_views
+from saliency_ops.tasks.store.schemas import TABLES
+
+VOCABULARY = ["[CLS]", "[SEP]", "the", "good", "bad", "film", "un", "##kind", "news"]
+
+
+def document(pieces, predicted, scores, label=None, meta=None):
+    """`pieces` is the text as word pieces, such as "the un ##kind film"; `scores` has one number for each."""
+    return {"pieces": pieces.split(), "predicted": predicted, "scores": scores, "label": label, "meta": meta or {}}
+
+
+def curve(row, explainer, game, predictions, draw=0):
+    """A document's steps in one game, evenly spaced from 0 to 1. Each letter of `predictions` is a class."""
+    steps = [{"fraction": step / (len(predictions) - 1), "predicted": each} for step, each in enumerate(predictions)]
+    key = {"row_index": row, "explainer": explainer, "method": explainer, "game": game, "draw": draw}
+    return [key | step | {"probability": 1 - step["fraction"] / 2} for step in steps]
+
+
+def write_run(root, documents, games=(), run_id="run", classes=("a", "b"), frequencies=None, reference_size=9):
+    """One run with the explainer `gates`, whose special tokens score 100."""
+    create_store(store := Store.at(root))
+    files = []
+
+    def add(table, rows):
+        files.append(StoredFile(table=table, path=f"runs/{run_id}/{table}.parquet"))
+        publish_table(store.root / files[-1].path, pa.Table.from_pylist(rows, TABLES[table]))
+
+    rows = [_row(index, each, run_id, classes) for index, each in enumerate(documents)]
+    for table in ("corpus", "documents", "scores"):
+        add(table, rows)
+    whole = [{key: row[key] for key in ("run_id", "doc_id", "label", "target", "predicted_on_whole")} for row in rows]
+    add("games", [whole[step["row_index"]] | step for step in games])
+    add("frequencies", [{"table_id": run_id, "term": term, "doc_count": n} for term, n in (frequencies or {}).items()])
+    with open_views(store, [draft(run_id, files)]) as views:
+        for table in ("token_sums", "word_sums"):
+            add(
+                table,
+                views.sql(sql.read(f"stages/{table}"), params={"explainer": "gates"}).to_arrow_table().to_pylist(),
+            )
+    idf = Frequencies(table_id=run_id, doc_count=reference_size)
+    facts = RunFacts(
+        run_id=run_id,
+        audit="nightly",
+        model="tiny",
+        precision="fp32",
+        engine="tuned",
+        idf_source="paper",
+        doc_count=len(rows),
+        settings={"seed": 0},
+        classes=list(classes),
+        max_length=512,
+        created_at=datetime(2026, 1, 1, tzinfo=UTC),
+        token_idf=idf,
+        word_idf=idf,
+    )
+    append_manifest(store, run_id, lambda _: Manifest(run=facts, files=files))
+    return root
+
+
+def _row(index, given, run_id, classes):
+    text, spans, words = "", [], []
+    for position, piece in enumerate(given["pieces"], 1):
+        if not piece.startswith("##"):
+            text += " " * bool(text)
+            words.append([len(text), None, position, None])
+        spans.append((len(text), len(text := text + piece.removeprefix("##"))))
+        words[-1][1::2] = len(text), position + 1
+    tokens, predicted = ["[CLS]", *given["pieces"], "[SEP]"], given["predicted"]
+    starts, ends = zip((0, 0), *spans, (0, 0), strict=True)
+    word_lists = ("word_char_starts", "word_char_ends", "word_token_starts", "word_token_ends")
+    return dict(zip(word_lists, zip(*words, strict=True), strict=True)) | {
+        "run_id": run_id,
+        "row_index": index,
+        "part_id": run_id,
+        "part_row": index,
+        "doc_id": f"d{index}",
+        "text": text,
+        "label": given["label"],
+        "meta": given["meta"],
+        "status": "ok",
+        "predicted": predicted,
+        "predicted_on_whole": predicted,
+        "logits": [2.0 * (name == predicted) for name in classes],
+        "probabilities": [0.75 if name == predicted else 0.25 / (len(classes) - 1) for name in classes],
+        "token_count": len(tokens),
+        "token_ids": [VOCABULARY.index(token) for token in tokens],
+        "tokens": tokens,
+        "token_segments": [0] * len(tokens),
+        "token_char_starts": starts,
+        "token_char_ends": ends,
+        "token_is_special": [token.startswith("[") for token in tokens],
+        "words": [text[start:end] for start, end, *_ in words],
+        "explainer": "gates",
+        "method": "gates",
+        "target": predicted,
+        "scores": [100, *given["scores"], 100],
+    }

@@ -1,0 +1,43 @@
+import pytest
+
+from saliency_ops import InputError
+from saliency_ops.tasks.corpus.labels import match_labels, parse_label_map
+
+CLASSES = ["NEGATIVE", "POSITIVE"]
+
+
+def match(labels, classes=CLASSES, given=None, is_guessed=False):
+    return match_labels(dict.fromkeys(labels, 10), classes, given or {}, is_guessed)
+
+
+def test_labels_are_names_in_any_case_or_indexes():
+    mapping = {"0": "NEGATIVE", "1.0": "POSITIVE", "true": "POSITIVE", "Negative": "NEGATIVE"}
+    assert match([*mapping, "-1"]) == (mapping, [])
+
+
+def test_classes_that_are_numbers_get_one_reading_for_all_labels():
+    assert match("123", classes="123")[0] == {"1": "1", "2": "2", "3": "3"}
+    assert match("012", classes="123")[0] == {"0": "1", "1": "2", "2": "3"}
+
+
+def test_a_few_strays_are_unlabelled_with_a_notice():
+    mapping, (notice,) = match_labels({"0": 50, "1": 50, "neutral": 2}, CLASSES, {}, is_guessed=False)
+    assert mapping == {"0": "NEGATIVE", "1": "POSITIVE"}
+    assert "2 rows ('neutral')" in notice
+
+
+def test_labels_that_count_from_one_are_never_shifted():
+    with pytest.raises(InputError, match="indexes from 0"):
+        match([str(number) for number in range(1, 21)], classes=list("abcdefghijklmnopqrst"))
+
+
+def test_a_guessed_column_that_does_not_fit_is_dropped_with_a_notice():
+    mapping, (notice,) = match("0123", is_guessed=True)
+    assert mapping == {} and "not used" in notice
+
+
+def test_the_map_settles_the_rest():
+    given = parse_label_map(["1=negative", "2=positive"], CLASSES)
+    assert match("12", given=given) == ({"1": "NEGATIVE", "2": "POSITIVE"}, [])
+    with pytest.raises(InputError, match="no class 'good'"):
+        parse_label_map(["1=good"], CLASSES)

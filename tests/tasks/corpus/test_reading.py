@@ -1,0 +1,151 @@
+import bz2
+import csv
+import gzip
+import io
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from saliency_ops import InputError
+from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.settings import Reading
+
+ROWS = [
+    {"id": "007", "text": "NA", "label": "1"},
+    {"id": "8", "text": 'Café; "naïve",\nbut fine', "label": "0"},
+    {"id": "8", "text": "None", "label": "1"},
+]
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def delimited(rows=ROWS, header=("id", "text", "label"), **dialect):
+    csv.writer(out := io.StringIO(), **dialect).writerows([header, *(row.values() for row in rows)])
+    return out.getvalue()
+
+
+def parquet(rows=ROWS):
+    pq.write_table(pa.Table.from_pylist(rows), out := io.BytesIO())
+    return out.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def documents(name, content, **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(open_corpus(Reading(corpus=str(tmp_path / name), **options)).documents())
+
+    return documents
+
+
+FORMS = {
+    "plain.jsonl": JSONL,
+    "marked.jsonl": "\ufeff" + JSONL.replace("\n", "\r\n\r\n"),
+    "packed.jsonl.gz": gzip.compress(JSONL.encode()),
+    "packed.jsonl.zst": pa.compress(JSONL.encode(), "zstd", asbytes=True),
+    "array.json": json.dumps(ROWS, indent=2),
+    "plain.csv": delimited(),
+    "packed.CSV.bz2": bz2.compress(delimited().encode()),
+    "excel.csv": ("sep=;\r\n" + delimited(delimiter=";") + ";;\r\n").encode("utf-8-sig"),
+    "titled.csv": "Reviews,,\nMarch\n\n" + delimited(header=("ID", " Text ", "LABEL")),
+    "spaced.csv": 'id, text, label\n007, NA, 1\n8, "Café; ""naïve"",\nbut fine", 0\n8, None, 1',
+    "wide.tsv": delimited(delimiter="\t").encode("utf-16"),
+    "plain.parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_documents(read, name):
+    documents = read(name, FORMS[name], id="id")
+    assert [{"id": each.doc_id, "text": each.text, "label": each.label} for each in documents] == ROWS
+    assert not any(each.reason for each in documents)
+
+
+def test_quoted_line_breaks_are_read_past_three_megabytes(read):
+    rows = [{"text": f"line {number}\n" + "x" * 1000} for number in range(4000)]
+    assert [each.text for each in read("big.csv", delimited(rows, ["text"]))] == [row["text"] for row in rows]
+
+
+def test_a_bad_line_costs_only_itself(read):
+    lines = [b'{"text": "a"}', b'{"text": ', b"[1]", b'{"text": null}', b'{"text": " "}', b'{"text": ["b"]}']
+    lines += [b'{"text": "caf\xe9"}', b'{"text": "\\ud83d"}', b"[" * 100_000, b'{"text": 5}']
+    documents = read("bad.jsonl", b"\n".join(lines))
+    causes = ["not valid JSON", "not a JSON object", "missing", "empty", "a list", "--encoding", "not valid", "JSON"]
+    assert [(each.text, each.reason) for each in (documents[0], documents[-1])] == [("a", None), ("5", None)]
+    for line, (document, cause) in enumerate(zip(documents[1:-1], causes, strict=True), 2):
+        assert cause in document.reason and f"bad.jsonl, line {line})" in document.reason
+
+
+def test_a_stray_quote_does_not_swallow_the_rows_after_it(read):
+    documents = read("stray.csv", 'text,label\nfirst,1\n"never closed,0\nthird,1\none,too,many\nfifth,0\n')
+    assert [each.text for each in documents] == ["first", None, "third", None, "fifth"]
+    assert "line 3" in documents[1].reason and "line 5" in documents[3].reason
+
+
+def test_a_tsv_without_quoting_keeps_its_quotes(read):
+    documents = read("glue.tsv", 'sentence\tlabel\n"wow" they said\t1\n" open\t0\nplain\t1\n')
+    assert [each.text for each in documents] == ['"wow" they said', '" open', "plain"]
+
+
+def test_another_encoding_is_read_when_named(read):
+    assert read("old.csv", "text\ncafé €5\n".encode("cp1252"), encoding="cp1252")[0].text == "café €5"
+
+
+def test_a_file_with_no_header_is_not_read_as_if_it_had_one(read):
+    content = "a fine and moving film,1\ndull from start to end,0\n"
+    with pytest.raises(InputError, match="--no-header"):
+        read("bare.csv", content)
+    assert [each.label for each in read("bare.csv", content, no_header=True, label="2")] == ["1", "0"]
+
+
+def test_ids_are_made_from_the_file_and_row_and_kept_columns_become_text(read):
+    rows = [
+        {"id": 5, "body": "fine", "stars": 4.5, "tags": ["a"]},
+        {"id": 6, "body": "dull", "stars": None, "tags": []},
+    ]
+    assert [(each.doc_id, each.meta) for each in read("a.parquet", parquet(rows), keep=("stars", "tags"))] == [
+        ("a.parquet:1", {"stars": "4.5", "tags": '["a"]'}),
+        ("a.parquet:2", {"stars": None, "tags": "[]"}),
+    ]
+
+
+def test_the_only_column_of_prose_is_the_text_but_two_are_a_question(read):
+    assert read("one.jsonl", '{"key": "a1", "said": "this was a fine film"}')[0].text == "this was a fine film"
+    with pytest.raises(InputError, match="--text with one of: premise, hypothesis"):
+        read("two.jsonl", '{"premise": "a man is asleep", "hypothesis": "a man is awake"}')
+
+
+def test_a_field_that_first_appears_far_down_can_be_kept(read):
+    assert read("sparse.jsonl", '{"text": "a"}\n' * 1500 + '{"text": "b", "x": 1}', keep="x")[-1].meta == {"x": "1"}
+
+
+def test_a_folder_is_read_in_order_with_names_that_tell_its_files_apart(tmp_path):
+    for name in ("b/part.csv", "a/part.csv", "_temporary/part.csv", "a/.hidden.csv", "a/notes.txt", "store/x.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("text\nfine\n")
+    corpus = open_corpus(Reading(corpus=(str(tmp_path), str(tmp_path / "b/*.csv"))), outside=tmp_path / "store")
+    assert [each.doc_id for each in corpus.documents()] == ["a/part.csv:1", "b/part.csv:1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("a.jsonl", JSONL, {"text": "txet"}, "no column 'txet' for --text. Did you mean 'text'"),
+        ("a.csv", delimited(), {"keep": "topic"}, "no column 'topic' for --keep"),
+        ("a.csv", "text,text\na,b\n", {"text": "text"}, "2 columns named 'text'"),
+        ("a.csv", "text,label\n", {}, "no rows"),
+        ("a.csv", "", {}, "no rows"),
+        ("a.csv", delimited(), {"encoding": "klingon"}, "klingon is not a text encoding"),
+        ("a.csv", delimited().encode("utf-16-le"), {}, "--encoding utf-16-le"),
+        ("a.jsonl", "plain words\n", {}, "line 1 is not valid JSON"),
+        ("a.json", '{\n"text": "a"\n}', {}, "one object a line"),
+        ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-20], {}, "a.jsonl.gz cannot be read"),
+        ("a.parquet", parquet()[:-20], {}, "a.parquet cannot be read as parquet"),
+        ("a.docx", "", {}, "format of .*a.docx is unknown"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, name, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(name, content, **options)
