@@ -1,5 +1,5 @@
 """The explainers. Importing one's module registers it."""
 
-from saliency_ops.explainers import decoded, gates, gradcam, random
+from saliency_ops.explainers import attcat, decoded, gates, gradcam, random
 
-__all__ = ["decoded", "gates", "gradcam", "random"]
+__all__ = ["attcat", "decoded", "gates", "gradcam", "random"]

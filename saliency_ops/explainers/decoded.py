@@ -20,8 +20,10 @@ _OPTIONS: dict[str, Option] = {"layer": Layer("auto"), "form": Choice("equation"
 @explainer(
     "decoded-gradcam",
     version=1,
+    paper="Hou and Castanon 2023",
     options=_OPTIONS,
-    needs=lambda options: Needs(hidden=frozenset({options["layer"]})),
+    needs=lambda options, _: Needs(hidden=frozenset({options["layer"]})),
+    cost="1 shared pass, and the decoder",
     decodes=True,
 )
 def decoded_gradcam(batch: Batch, layer: int, form: str, top: int | None) -> Attribution:
@@ -31,8 +33,10 @@ def decoded_gradcam(batch: Batch, layer: int, form: str, top: int | None) -> Att
 @explainer(
     "decoded-simple",
     version=1,
+    paper="Hou and Castanon 2023",
     options=_OPTIONS,
-    needs=lambda options: Needs(hidden=frozenset({options["layer"]}), objective=Objective.LOSS),
+    needs=lambda options, _: Needs(hidden=frozenset({options["layer"]}), objective=Objective.LOSS),
+    cost="1 pass, and the decoder",
     decodes=True,
 )
 def decoded_simple(batch: Batch, layer: int, form: str, top: int | None) -> Attribution:

@@ -9,7 +9,9 @@ from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.problems.base import Objective
 
 
-@explainer("gates", version=1, options={"passes": Count(4), "mass": Amount(1)})
+@explainer(
+    "gates", version=1, paper="ours", cost="1 pass for each of passes", options={"passes": Count(4), "mass": Amount(1)}
+)
 def gates(batch: Batch, passes: int, mass: float) -> Attribution:
     """What each token adds to an almost empty text, where gradients are not saturated.
 

@@ -14,6 +14,9 @@ class Option(Protocol):
     def parse(self, typed: str | None, layer_count: int) -> list[Value]:
         """The values that the text stands for, one spec each. Raises ValueError with the valid ones."""
 
+    def describe(self) -> str:
+        """The default, then what is valid."""
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -32,6 +35,9 @@ class Layer:
             return [int(typed)]
         raise ValueError(f"a number from 0 to {layer_count}, auto or all")
 
+    def describe(self) -> str:
+        return f"{self.fallback} (a number, auto or all)"
+
 
 @dataclass(frozen=True)
 class Count:
@@ -43,6 +49,9 @@ class Count:
         if typed.isdecimal() and int(typed) > 0:
             return [int(typed)]
         raise ValueError("a whole number above 0")
+
+    def describe(self) -> str:
+        return f"{'unset' if self.default is None else self.default} (a whole number above 0)"
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,9 @@ class Amount:
             return [int(value) if value.is_integer() else value]
         raise ValueError("a number above 0")
 
+    def describe(self) -> str:
+        return f"{self.default:g} (a number above 0)"
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -68,3 +80,6 @@ class Choice:
         if typed is None or typed in (self.default, *self.others):
             return [typed or self.default]
         raise ValueError(" or ".join((self.default, *self.others)))
+
+    def describe(self) -> str:
+        return f"{self.default} (or {', '.join(self.others)})"

@@ -1,8 +1,11 @@
 """What an explainer is given and returns, and the table of them all."""
 
 import hashlib
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,9 +13,14 @@ from torch import Tensor
 
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.trace import Needs, Trace
+from saliency_ops.errors import InputError, choices, first_line
 from saliency_ops.explainers.options import Option
 from saliency_ops.models.decoder import Decoder
 from saliency_ops.problems.base import Example, Target
+
+ENTRY_POINT_GROUP = "saliency_ops.explainers"
+
+NeedsOf = Callable[[Mapping[str, Any], int], Needs]  # of the options and the number of blocks
 
 
 @dataclass(frozen=True)
@@ -53,12 +61,14 @@ class Method:
     version: int  # rises whenever the scores would change, so that stored ones are not reused
     run: Callable[..., Attribution]
     options: Mapping[str, Option]
-    needs: Callable[[Mapping[str, Any]], Needs] | None  # None: it calls the engine itself, or not at all
+    needs: NeedsOf | None  # None: it calls the engine itself, or not at all
     decodes: bool
     is_yardstick: bool  # it plays the games for comparison, and its scores are neither stored nor findings
+    cost: str
+    paper: str
 
 
-METHODS: dict[str, Method] = {}
+METHODS: dict[str, Method] = {}  # the built-in ones
 
 F = TypeVar("F", bound=Callable[..., Attribution])
 
@@ -67,15 +77,66 @@ def explainer(
     name: str,
     *,
     version: int,
-    options: Mapping[str, Option],
-    needs: Callable[[Mapping[str, Any]], Needs] | None = None,
+    paper: str,
+    cost: str = "1 shared pass",
+    options: Mapping[str, Option] | None = None,
+    needs: NeedsOf | None = None,
     decodes: bool = False,
     is_yardstick: bool = False,
 ) -> Callable[[F], F]:
     """Register a function of a `Batch` and its options."""
 
     def register(run: F) -> F:
-        METHODS[name] = Method(name, version, run, options, needs, decodes, is_yardstick)
+        METHODS[name] = Method(name, version, run, options or {}, needs, decodes, is_yardstick, cost, paper)
         return run
 
     return register
+
+
+def all_methods() -> dict[str, Method]:
+    """Ours and the plugins'. It never raises: the plugins that cannot be used are in `plugin_errors`."""
+    return METHODS | _plugins()[0]
+
+
+def plugin_errors() -> list[InputError]:
+    """Why each plugin that is broken, or whose name is taken, was left out."""
+    return [InputError(message) for message in _plugins()[1].values()]
+
+
+def find_method(name: str) -> Method:
+    """A built-in name imports no plugin, so no plugin can get in its way."""
+    if name in METHODS:
+        return METHODS[name]
+    working, broken = _plugins()
+    if name in working:
+        return working[name]
+    raise InputError(broken.get(name) or f"Unknown explainer {name!r}. {choices(name, sorted(all_methods()))}")
+
+
+@cache
+def _plugins() -> tuple[dict[str, Method], dict[str, str]]:
+    working: dict[str, Method] = {}
+    broken: dict[str, str] = {}
+    points = entry_points(group=ENTRY_POINT_GROUP)
+    for point in points:
+        try:
+            if len(points.select(name=point.name)) > 1:
+                raise InputError("another plugin has the same name")
+            working[point.name] = _load(point)
+        except Exception as error:  # importing a stranger's module can raise anything
+            cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {first_line(error)}"
+            broken[point.name] = (
+                f"The explainer plugin {point.name!r} ({point.value}) cannot be used: {cause}. Fix or uninstall it."
+            )
+    return working, broken
+
+
+def _load(point: EntryPoint) -> Method:
+    if point.name in METHODS:
+        raise InputError("a built-in explainer has that name")
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", point.name):  # it becomes part of specs and of the store's paths
+        raise InputError("a name may hold only lower-case letters, digits, dashes and underscores")
+    method = point.load()
+    if not isinstance(method, Method):
+        raise InputError("it is not a function decorated with saliency_ops.plugin.explainer")
+    return replace(method, name=point.name)

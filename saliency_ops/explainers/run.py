@@ -28,6 +28,8 @@ class Explained:
     target: Target
     outputs: Floats | None  # None if the target was given: the caller has the prediction already
     scores: dict[Spec, Floats] = field(default_factory=dict)
+    layers: dict[Spec, Floats] = field(default_factory=dict)  # (layers, positions): row i is hidden state i's term
+    diagnostics: dict[Spec, dict[str, float]] = field(default_factory=dict)  # like `layers`, only where a spec has any
 
     def has_finite_outputs(self) -> bool:
         return self.outputs is None or bool(np.isfinite(self.outputs).all())
@@ -68,9 +70,17 @@ def run_explainers(
 
     def score(batch: Batch, indices: Sequence[int], members: Sequence[Spec]) -> None:
         for spec in members:
-            scores = spec.method.run(batch, **spec.options).scores.float().cpu().numpy()
+            attribution = spec.method.run(batch, **spec.options)
+            scores = attribution.scores.float().cpu().numpy()
+            layers = None if attribution.layers is None else attribution.layers.float().cpu().numpy()
+            diagnostics = {name: values.tolist() for name, values in attribution.diagnostics.items()}
             for row, index in enumerate(indices):
-                results[index].scores[spec] = scores[row, : len(examples[index])].copy()
+                result, length = results[index], len(examples[index])
+                result.scores[spec] = scores[row, :length].copy()
+                if layers is not None:
+                    result.layers[spec] = layers[row, :, :length].copy()
+                if diagnostics:
+                    result.diagnostics[spec] = {name: values[row] for name, values in diagnostics.items()}
 
     for needs, members in _passes(specs):
         for trace in engine.trace(variants, targets, needs):
