@@ -102,4 +102,8 @@ class Explainer:
             scores={key: result.scores[spec] for key, spec in self._specs.items()},
             is_truncated=example.is_truncated,
             _words=problem.words(text, example),
+            layers={key: result.layers[spec] for key, spec in self._specs.items() if spec in result.layers},
+            diagnostics={
+                key: result.diagnostics[spec] for key, spec in self._specs.items() if spec in result.diagnostics
+            },
         )

@@ -25,6 +25,8 @@ class Explanation:
     scores: dict[str, Floats]
     is_truncated: bool
     _words: list[Word] = field(repr=False)
+    layers: dict[str, Floats] = field(default_factory=dict, repr=False)  # (layers, positions), with terms=layers
+    diagnostics: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def word_scores(self, explainer: str) -> list[tuple[str, float]]:
         """Each word as typed, with the sum of its tokens' scores."""

@@ -1,26 +1,41 @@
-"""The engine's two methods, and the batching behind both."""
+"""The engine's methods, and the batching behind them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor
 
-from saliency_ops.arrays import Floats
+from saliency_ops.arrays import Floats, pad
 from saliency_ops.engine.hardware import is_out_of_memory
-from saliency_ops.engine.trace import Needs, Tape, Trace
+from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape, Trace
 from saliency_ops.engine.variants import Grid, Variant, lay_out
+from saliency_ops.errors import InputError
 from saliency_ops.problems.base import Problem, Target
 
 T = TypeVar("T")
 
 # Grid cells in one batch. A CPU's matrix products are at full speed long before a GPU's.
 TOKEN_BUDGETS = {"cpu": 2048, "cuda": 16384}
+_RELEVANCE_CELL = 4  # in float64, and with every activation on record, a cell takes the memory of about this many
+
+
+class _Reached(Exception):
+    """Ends a forward pass early, with the states that were wanted."""
+
+
+class _Interceptor(Tape):
+    def hidden(self, layer: int, states: Tensor) -> Tensor:
+        if layer in self.needs.hidden:
+            raise _Reached(self.to_grid(states).float())
+        return states
 
 
 class Engine(ABC):
     name: ClassVar[str]
+    has_rules: ClassVar[bool] = False  # whether it can go back by other rules than the gradient's
 
     def __init__(self, problem: Problem[Any], layer_count: int, device: torch.device, dtype: torch.dtype) -> None:
         self.problem = problem
@@ -32,6 +47,11 @@ class Engine(ABC):
     @abstractmethod
     def _forward(self, grid: Grid, tape: Tape) -> Tensor:
         """(batch, ...) outputs."""
+
+    def _record(self, grid: Grid, needs: Needs) -> tuple[Tensor, Rewind]:
+        """The outputs, and the way back from them."""
+        tape = Tape(needs, grid)
+        return self._forward(grid, tape), tape.rewind
 
     def _can_drop_hidden(self, variants: Sequence[Variant]) -> bool:
         return False
@@ -52,15 +72,34 @@ class Engine(ABC):
         scored = {key: row for batch in self._batches(distinct, drop_hidden, run) for key, row in batch.items()}
         return [scored[key] for key in keys]
 
+    def embed(self, variants: Sequence[Variant], layer: int) -> list[Tensor]:
+        """Each variant's (positions, features) hidden state, from a pass that goes no further."""
+
+        def run(indices: list[int]) -> dict[int, Tensor]:
+            grid = lay_out([variants[index] for index in indices], self.problem, self.device, drop_hidden=False)
+            try:
+                with torch.no_grad():
+                    self._forward(grid, _Interceptor(Needs(hidden=frozenset({layer})), grid))
+            except _Reached as reached:
+                return {index: reached.args[0][row, : grid.lengths[row]] for row, index in enumerate(indices)}
+            raise InputError("The model does not expose its embeddings.")
+
+        found = {index: states for batch in self._batches(variants, False, run) for index, states in batch.items()}
+        return [found[index] for index in range(len(variants))]
+
     def trace(self, variants: Sequence[Variant], targets: Sequence[Target] | None, needs: Needs) -> Iterator[Trace]:
         """A forward and a backward pass, one batch at a time. Without targets, each variant's own prediction is it."""
+        if (needs.rules is not Rules.GRADIENT or needs.biases) and not self.has_rules:
+            raise InputError("Backward rules need the tuned engine, which serves BERT, RoBERTa and DistilBERT.")
 
         def run(indices: list[int]) -> Trace:
             # The caller may have turned gradients off, as code that only runs inference often does.
             with torch.inference_mode(False), torch.enable_grad():
                 grid = lay_out([variants[index] for index in indices], self.problem, self.device, drop_hidden=False)
-                tape = Tape(needs, grid)
-                outputs = self._forward(grid, tape)
+                if needs.masks_specials:
+                    content = pad([variants[index].example.content[variants[index].kept(False)] for index in indices])
+                    grid = replace(grid, attended=grid.visible & torch.from_numpy(content).to(self.device))
+                outputs, rewind = self._record(grid, needs)
                 rows = self._rows(outputs, grid)
                 chosen = [
                     self.problem.predict(variants[index].example, row) if targets is None else targets[index]
@@ -70,22 +109,24 @@ class Engine(ABC):
                 exact = outputs.detach().double().requires_grad_()
                 (cotangent,) = torch.autograd.grad(self.problem.scalars(exact, chosen, needs.objective).sum(), exact)
                 trace = Trace(indices, rows, chosen, grid)
-                tape.rewind(outputs, cotangent, trace)
+                rewind(outputs, cotangent, trace)
                 return trace
 
-        return self._batches(variants, False, run)
+        return self._batches(variants, False, run, _RELEVANCE_CELL if needs.rules.is_relevance else 1)
 
     def _rows(self, outputs: Tensor, grid: Grid) -> list[Floats]:
         rows = outputs.detach().float().cpu().numpy()
         return [self.problem.trim(row, length) for row, length in zip(rows, grid.lengths, strict=True)]
 
-    def _batches(self, variants: Sequence[Variant], drop_hidden: bool, run: Callable[[list[int]], T]) -> Iterator[T]:
+    def _batches(
+        self, variants: Sequence[Variant], drop_hidden: bool, run: Callable[[list[int]], T], cell: int = 1
+    ) -> Iterator[T]:
         """Longest first, so that batches hold little padding and memory runs out early if it will."""
         widths = [int(variant.kept(drop_hidden).sum()) for variant in variants]
         order = sorted(range(len(variants)), key=lambda index: -widths[index])
         done = 0
         while done < len(order):
-            width = widths[order[done]]
+            width = widths[order[done]] * cell
             indices = order[done : done + max(1, self.token_budget // width)]
             try:
                 result = run(indices)

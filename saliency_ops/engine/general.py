@@ -16,7 +16,7 @@ from saliency_ops.engine.base import Engine
 from saliency_ops.engine.families import first_position
 from saliency_ops.engine.layers import fused_attention
 from saliency_ops.engine.trace import Tape
-from saliency_ops.engine.variants import Grid
+from saliency_ops.engine.variants import WORDS, Grid
 from saliency_ops.errors import InputError
 from saliency_ops.problems.base import Problem
 
@@ -83,11 +83,13 @@ class GeneralEngine(Engine):
         # Ids go in, never inputs_embeds, with which a decoder's head cannot find its last token.
         inputs = dict(grid.inputs)
         if "input_ids" in inputs:
-            inputs["attention_mask"] = grid.visible.long()
+            inputs["attention_mask"] = grid.attended.long()
             if self._first_position:  # RoBERTa counts non-pad ids, so a padded-out token would shift the later ones
                 inputs["position_ids"] = grid.positions + self._first_position
         elif not grid.visible.all():
             raise InputError("Only tokens can be removed from an input, not patches.")
+        elif WORDS in tape.needs.hidden:
+            raise InputError("Only tokens have word vectors, not patches.")
         half = torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
         with self._observed(grid, tape) as current, half:
             outputs = self.problem.read(self._module(**inputs))
@@ -100,16 +102,18 @@ class GeneralEngine(Engine):
         current = _Pass(tape)
 
         def before(layer: int, _: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...]:
-            current.block, states = layer + 1, args[0]
-            if layer == 0:
-                for row, embeddings in grid.embeddings.items():
-                    states[row, : len(embeddings)] = embeddings
-            return tape.hidden(layer, states), *args[1:]
+            current.block = layer + 1
+            return tape.hidden(layer, grid.substitute(layer, args[0])), *args[1:]
+
+        def looked_up(_: nn.Module, __: Any, words: Tensor) -> Tensor:
+            return tape.hidden(WORDS, grid.substitute(WORDS, words)).clone()  # some models add positions in place
 
         def after(_: nn.Module, __: Any, output: Any) -> None:
             tape.hidden(self.layer_count, output[0] if isinstance(output, tuple) else output)
 
         with ExitStack() as hooks:
+            if WORDS in tape.needs.hidden or WORDS in grid.embeddings:
+                hooks.enter_context(self._module.get_input_embeddings().register_forward_hook(looked_up))
             for layer, block in enumerate(self._blocks):
                 hooks.enter_context(block.register_forward_pre_hook(partial(before, layer)))
             hooks.enter_context(self._blocks[-1].register_forward_hook(after))

@@ -74,7 +74,7 @@ class _PackedProduct(torch.autograd.Function):
 
 def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor | None, scale: float | None) -> Tensor:
     """On a CPU the half-precision kernel's backward pass is slower than float32's, conversions included."""
-    if query.requires_grad and query.device.type == "cpu":
+    if value.requires_grad and query.device.type == "cpu":
         with torch.autocast("cpu", enabled=False):
             wide = query.float(), key.float(), value.float()
             return functional.scaled_dot_product_attention(*wide, allowed, scale=scale).to(value.dtype)

@@ -4,7 +4,8 @@ Blocks are numbered 1..L from the input. Hidden state l is the output of block l
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum
 
 import torch
 from torch import Tensor
@@ -12,6 +13,20 @@ from torch import Tensor
 from saliency_ops.arrays import Floats
 from saliency_ops.engine.variants import Grid
 from saliency_ops.problems.base import Objective, Target
+
+
+class Rules(Enum):
+    """How a pass goes back."""
+
+    GRADIENT = "gradient"
+    ATTNLRP = "attnlrp"  # like the next, a gradient through altered layers
+    LIBRA = "libra"
+    JOINT = "joint"  # like the next, Chefer's relevance, beside the ordinary gradients of attention
+    PLAIN = "plain"
+
+    @property
+    def is_relevance(self) -> bool:
+        return self in (Rules.JOINT, Rules.PLAIN)
 
 
 @dataclass(frozen=True)
@@ -22,11 +37,30 @@ class Needs:
     attention: frozenset[int] = frozenset()
     gates: bool = False
     objective: Objective = Objective.LOGIT
+    rules: Rules = Rules.GRADIENT
+    backward: bool = True  # false if the values are enough, with no gradients
+    biases: bool = False  # gradient × bias, summed over the blocks and the head
+    masks_specials: bool = False  # nothing attends to the special tokens
+
+    @property
+    def kind(self) -> object:
+        """Equal for the needs that one pass can serve."""
+        return self.objective, self.rules, self.masks_specials
+
+    @property
+    def predicts(self) -> bool:
+        """Whether the pass gives the outputs that the engine gives otherwise."""
+        return not (self.masks_specials or self.rules.is_relevance)
 
     def __or__(self, other: "Needs") -> "Needs":
-        assert self.objective is other.objective, "one backward pass serves one objective"
-        return Needs(
-            self.hidden | other.hidden, self.attention | other.attention, self.gates or other.gates, self.objective
+        assert self.kind == other.kind, "one pass serves one objective, under one set of rules"
+        return replace(
+            self,
+            hidden=self.hidden | other.hidden,
+            attention=self.attention | other.attention,
+            gates=self.gates or other.gates,
+            backward=self.backward or other.backward,
+            biases=self.biases or other.biases,
         )
 
 
@@ -43,11 +77,17 @@ class Trace:
     attention: dict[int, Tensor] = field(default_factory=dict)  # (batch, heads, queries, keys)
     attention_grads: dict[int, Tensor] = field(default_factory=dict)
     gate_grads: Tensor | None = None  # (batch, columns)
+    bias_saliency: Tensor | None = None  # (batch, columns)
+    hidden_relevance: dict[int, Tensor] = field(default_factory=dict)  # (batch, columns), summed over features
+    attention_relevance: dict[int, Tensor] = field(default_factory=dict)
 
     def saliency(self, layer: int) -> Tensor:
         """(batch, columns) gradient × activation of a hidden state, summed over features."""
         products: Tensor = torch.linalg.vecdot(self.hidden[layer], self.hidden_grads[layer])
         return products * self.grid.visible
+
+
+Rewind = Callable[[Tensor, Tensor, Trace], None]  # fills in a trace, from the outputs and the targets' gradient there
 
 
 class Tape:
@@ -61,6 +101,7 @@ class Tape:
         self.to_grid: Callable[[Tensor], Tensor] = lambda states: states  # an engine that packs its states undoes it
         self._hidden: dict[int, Tensor] = {}
         self._attention: dict[int, Tensor] = {}
+        self._bias_terms: list[Tensor] = []
         self._gates = grid.gates
         if needs.gates:
             ones = torch.ones_like(grid.visible, dtype=torch.float32)
@@ -68,8 +109,16 @@ class Tape:
 
     def hidden(self, layer: int, states: Tensor) -> Tensor:
         if layer in self.needs.hidden:
-            self._hidden[layer] = states.requires_grad_()
+            self._hidden[layer] = states.requires_grad_() if self.needs.backward else states
         return states
+
+    def biased(self, outputs: Tensor, bias: Tensor, to_grid: Callable[[Tensor], Tensor] | None = None) -> Tensor:
+        """The (rows, features) outputs of a layer that has just added `bias`."""
+        if self.needs.biases:
+            # The hook must not hold the tape, which holds the graph: that cycle would never be collected.
+            terms, spread = self._bias_terms, to_grid or self.to_grid
+            outputs.register_hook(lambda grad: terms.append(spread(grad.float() @ bias.float()[:, None])[..., 0]))
+        return outputs
 
     def wants_map(self, block: int) -> bool:
         """Whether the block must spell out its attention map, which fused attention never does."""
@@ -83,27 +132,29 @@ class Tape:
             weights = weights * torch.where(is_self, 1.0, self._gates[:, None, None, :])
             weights = weights / weights.sum(-1, keepdim=True).clamp_min(torch.finfo(torch.float32).tiny)
         if block in self.needs.attention:
-            self._attention[block] = weights.requires_grad_()
+            self._attention[block] = weights.requires_grad_() if self.needs.backward else weights
         return weights
 
     def rewind(self, outputs: Tensor, cotangent: Tensor, trace: Trace) -> None:
         """Run the backward pass from `cotangent`, the targets' gradient at the outputs, and fill in the trace."""
+        trace.hidden = {layer: self.to_grid(states.detach()).float() for layer, states in self._hidden.items()}
+        trace.attention = {block: weights.detach() for block, weights in self._attention.items()}
         # A confident model's loss has gradients that underflow in half precision: send unit ones, and scale after.
         scale = cotangent.flatten(1).abs().amax(1).clamp_min(torch.finfo(torch.float32).tiny)
         gates = [self._gates] if self.needs.gates and self._gates is not None else []
         leaves = [*self._hidden.values(), *self._attention.values(), *gates]
-        if not leaves:
+        if not (leaves and self.needs.backward):
             return
         grads = iter(torch.autograd.grad(outputs, leaves, _per_row(cotangent, 1 / scale).to(outputs.dtype)))
         scale = scale.float()
-        for layer, states in self._hidden.items():
-            trace.hidden[layer] = self.to_grid(states.detach()).float()
+        for layer in self._hidden:
             trace.hidden_grads[layer] = _per_row(self.to_grid(next(grads)), scale)
-        for block, weights in self._attention.items():
-            trace.attention[block] = weights.detach()
+        for block in self._attention:
             trace.attention_grads[block] = _per_row(next(grads), scale)
         if gates:
             trace.gate_grads = _per_row(next(grads), scale)
+        if self._bias_terms:
+            trace.bias_saliency = _per_row(torch.stack(self._bias_terms).sum(0), scale)
 
 
 def _per_row(values: Tensor, factors: Tensor) -> Tensor:

@@ -16,6 +16,8 @@ from saliency_ops.problems.base import Example, Problem
 
 _PER_TOKEN_INPUTS = ("input_ids", "token_type_ids")
 
+WORDS = -1  # as a layer: the word table's vectors, before positions are added and the sum is normalised
+
 
 class Removal(Enum):
     """How a token is taken out. Only deletion moves the other tokens' positions."""
@@ -34,7 +36,8 @@ class Variant:
     removed: Bools | None = None  # (positions,)
     removal: Removal = Removal.HIDE
     gates: Floats | None = None  # (positions,) scales the attention that each position receives from the others
-    embeddings: Tensor | None = None  # (positions, features) stands in for the first block's input
+    embeddings: Tensor | None = None  # (positions, features) stands in for the hidden state of `layer`
+    layer: int = 0  # 0, the first block's input, or WORDS
 
     def key(self) -> object:
         """Equal for variants that the model cannot tell apart."""
@@ -58,8 +61,15 @@ class Grid:
     lengths: list[int]
     positions: Tensor  # each column's position number, from 0
     visible: Tensor  # false for padding and hidden tokens
+    attended: Tensor  # the columns that serve as keys: the visible ones, unless a pass narrows them
     gates: Tensor | None
-    embeddings: dict[int, Tensor]  # batch row -> (length, features)
+    embeddings: dict[int, dict[int, Tensor]]  # layer -> batch row -> (length, features)
+
+    def substitute(self, layer: int, states: Tensor) -> Tensor:
+        """Write the variants' own embeddings into a layer's (batch, columns, features) states."""
+        for row, embeddings in self.embeddings.get(layer, {}).items():
+            states[row, : len(embeddings)] = embeddings
+        return states
 
 
 def lay_out(variants: Sequence[Variant], problem: Problem[Any], device: torch.device, drop_hidden: bool) -> Grid:
@@ -87,17 +97,20 @@ def lay_out(variants: Sequence[Variant], problem: Problem[Any], device: torch.de
     gates = None
     if any(variant.gates is not None for variant in variants):
         gates = columns([np.ones(len(v.example), np.float32) if v.gates is None else v.gates for v in variants], 1)
+    embeddings: dict[int, dict[int, Tensor]] = {}
+    for row, (variant, keep) in enumerate(zip(variants, kept, strict=True)):
+        if variant.embeddings is not None:
+            given = variant.embeddings.to(device)
+            embeddings.setdefault(variant.layer, {})[row] = given if keep.all() else given[tensor(keep)]
+    visible = columns([variant.kept(drop_hidden=True) for variant in variants])
     return Grid(
         inputs=inputs,
         lengths=[int(keep.sum()) for keep in kept],
         positions=columns(positions),
-        visible=columns([variant.kept(drop_hidden=True) for variant in variants]),
+        visible=visible,
+        attended=visible,
         gates=gates,
-        embeddings={
-            row: variant.embeddings.to(device)[tensor(kept[row])]
-            for row, variant in enumerate(variants)
-            if variant.embeddings is not None
-        },
+        embeddings=embeddings,
     )
 
 

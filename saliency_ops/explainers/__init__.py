@@ -1,5 +1,31 @@
 """The explainers. Importing one's module registers it."""
 
-from saliency_ops.explainers import attcat, decoded, gates, gradcam, random
+from saliency_ops.explainers import (
+    altered,
+    attcat,
+    attention,
+    chefer,
+    decoded,
+    gates,
+    gradcam,
+    gradients,
+    gradsam,
+    paths,
+    random,
+    removals,
+)
 
-__all__ = ["attcat", "decoded", "gates", "gradcam", "random"]
+__all__ = [
+    "altered",
+    "attcat",
+    "attention",
+    "chefer",
+    "decoded",
+    "gates",
+    "gradcam",
+    "gradients",
+    "gradsam",
+    "paths",
+    "random",
+    "removals",
+]

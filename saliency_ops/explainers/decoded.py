@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from saliency_ops.engine.trace import Needs
+from saliency_ops.explainers.gradients import absolute_shares
 from saliency_ops.explainers.options import Choice, Count, Layer, Option
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.problems.base import Objective
@@ -42,7 +43,7 @@ def decoded_gradcam(batch: Batch, layer: int, form: str, top: int | None) -> Att
 def decoded_simple(batch: Batch, layer: int, form: str, top: int | None) -> Attribution:
     """The same for the loss, in absolute value, as shares of the text's total."""
     scores = _decode(batch, layer, form, top, torch.abs)
-    return Attribution(scores / scores.sum(-1, keepdim=True).clamp_min(torch.finfo(scores.dtype).tiny))
+    return Attribution(absolute_shares(scores))
 
 
 def _decode(batch: Batch, layer: int, form: str, top: int | None, rectify: Callable[[Tensor], Tensor]) -> Tensor:

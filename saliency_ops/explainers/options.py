@@ -40,6 +40,25 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Block:
+    """A block, counted from 1 at the input."""
+
+    default: int
+
+    def parse(self, typed: str | None, layer_count: int) -> list[Value]:
+        if typed is None:
+            return [self.default]
+        if typed == "last":
+            return [layer_count]
+        if typed.isdecimal() and 1 <= int(typed) <= layer_count:
+            return [int(typed)]
+        raise ValueError(f"a number from 1 to {layer_count}, or last")
+
+    def describe(self) -> str:
+        return f"{self.default} (a block's number, or last)"
+
+
+@dataclass(frozen=True)
 class Count:
     default: int | None
 

@@ -1,22 +1,23 @@
 """Run several explainers over many examples, in as few passes as their needs allow."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 
 import numpy as np
+from torch import Tensor
 
 from saliency_ops.arrays import Floats
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Removal, Variant
 from saliency_ops.errors import InputError, first_line
-from saliency_ops.explainers.registry import METHODS, Batch
+from saliency_ops.explainers.registry import METHODS, Attribution, Batch, all_methods
 from saliency_ops.explainers.specs import Spec, parse_spec
 from saliency_ops.models.decoder import Decoder
 from saliency_ops.models.model import Model
-from saliency_ops.problems.base import Example, Objective, Target
+from saliency_ops.problems.base import Example, Target
 
 # Explainers that call the engine themselves see this many documents at once: enough to fill its batches.
 _DOCUMENTS_PER_CALL = 2048
@@ -35,7 +36,9 @@ class Explained:
         return self.outputs is None or bool(np.isfinite(self.outputs).all())
 
     def is_finite(self) -> bool:
-        return self.has_finite_outputs() and all(np.isfinite(scores).all() for scores in self.scores.values())
+        figures = [np.array(list(each.values())) for each in self.diagnostics.values()]
+        parts = [*self.scores.values(), *self.layers.values(), *figures]
+        return self.has_finite_outputs() and all(np.isfinite(part).all() for part in parts)
 
 
 def explain(
@@ -64,15 +67,15 @@ def run_explainers(
     targets: Sequence[Target] | None = None,
     seed: int | str = 0,
 ) -> list[Explained]:
-    """One pass serves all the specs that share an objective, and the first pass also makes the predictions."""
+    """One pass serves all the specs whose needs are of one kind, and the first pass also makes the predictions."""
     variants = [Variant(example) for example in examples]
     results = {index: Explained(target, None) for index, target in enumerate(targets or [])}
 
     def score(batch: Batch, indices: Sequence[int], members: Sequence[Spec]) -> None:
         for spec in members:
-            attribution = spec.method.run(batch, **spec.options)
-            scores = attribution.scores.float().cpu().numpy()
-            layers = None if attribution.layers is None else attribution.layers.float().cpu().numpy()
+            attribution = _attribute(spec, batch)
+            scores = attribution.scores.detach().float().cpu().numpy()
+            layers = None if attribution.layers is None else attribution.layers.detach().float().cpu().numpy()
             diagnostics = {name: values.tolist() for name, values in attribution.diagnostics.items()}
             for row, index in enumerate(indices):
                 result, length = results[index], len(examples[index])
@@ -82,16 +85,18 @@ def run_explainers(
                 if diagnostics:
                     result.diagnostics[spec] = {name: values[row] for name, values in diagnostics.items()}
 
-    for needs, members in _passes(specs):
+    passes = _passes(specs)
+    if targets is None and not (passes and passes[0][0].predicts):
+        for index, outputs in enumerate(engine.outputs(variants)):
+            results[index] = Explained(engine.problem.predict(examples[index], outputs), outputs)
+        targets = [results[index].target for index in range(len(examples))]
+    for needs, members in passes:
         for trace in engine.trace(variants, targets, needs):
             for index, target, outputs in zip(trace.indices, trace.targets, trace.outputs, strict=True):
                 results.setdefault(index, Explained(target, outputs))
             chosen = [examples[index] for index in trace.indices]
             score(Batch(chosen, trace.targets, engine, decoder, seed, trace), trace.indices, members)
         targets = [results[index].target for index in range(len(examples))]
-    if targets is None:
-        for index, outputs in enumerate(engine.outputs(variants)):
-            results[index] = Explained(engine.problem.predict(examples[index], outputs), outputs)
     for start in range(0, len(examples), _DOCUMENTS_PER_CALL):
         indices = range(len(examples))[start : start + _DOCUMENTS_PER_CALL]
         batch = Batch([examples[i] for i in indices], [results[i].target for i in indices], engine, decoder, seed)
@@ -107,13 +112,14 @@ def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool) -> None:
     (example,) = model.problem.encode([_PROBE])
 
     def obstacle(tried: Sequence[Spec]) -> str | None:
-        return _obstacle(lambda: run_explainers(model.engine, model.decoder, [example], tried))
+        brief = [_with_few_samples(spec) for spec in tried]
+        return _obstacle(lambda: run_explainers(model.engine, model.decoder, [example], brief))
 
     if cause := obstacle(specs):
         refused = [str(spec) for spec in specs if obstacle([spec])]
         usable = [
             name
-            for name, method in sorted(METHODS.items())
+            for name, method in sorted(all_methods().items())
             if not method.is_yardstick
             and (model.decoder or not method.decodes)
             and not obstacle(parse_spec(name, model.engine.layer_count))
@@ -123,6 +129,25 @@ def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool) -> None:
     hidden = Variant(example, example.content, Removal.HIDE)
     if plays_games and (cause := _obstacle(lambda: model.engine.outputs([hidden]))):
         raise InputError(f"The games cannot be played on {model.checkpoint.name}. {cause} Pass --games 0.")
+
+
+def _attribute(spec: Spec, batch: Batch) -> Attribution:
+    if spec.name in METHODS:
+        return spec.method.run(batch, **spec.options)
+    try:
+        result = spec.method.run(batch, **spec.options)
+    except (TypeError, ValueError, LookupError, AttributeError, AssertionError) as error:
+        raise InputError(f"The plugin {spec.name} fails ({type(error).__name__}: {first_line(error)}).") from error
+    shape = len(batch.examples), max(map(len, batch.examples))
+    if not (isinstance(result, Attribution) and isinstance(result.scores, Tensor) and result.scores.shape == shape):
+        raise InputError(f"The plugin {spec.name} must return an Attribution with a (batch, positions) tensor.")
+    return result
+
+
+def _with_few_samples(spec: Spec) -> Spec:
+    """Two samples take the same paths through a model as a thousand."""
+    few = [(key, min(value, 2) if key == "samples" and isinstance(value, int) else value) for key, value in spec.values]
+    return replace(spec, values=tuple(few))
 
 
 def _obstacle(work: Callable[[], object]) -> str | None:
@@ -136,8 +161,9 @@ def _obstacle(work: Callable[[], object]) -> str | None:
 
 
 def _passes(specs: Sequence[Spec]) -> list[tuple[Needs, list[Spec]]]:
-    groups: dict[Objective, dict[Spec, Needs]] = {}
+    groups: dict[object, dict[Spec, Needs]] = {}
     for spec in specs:
         if (needs := spec.needs) is not None:
-            groups.setdefault(needs.objective, {})[spec] = needs
-    return [(reduce(or_, group.values()), list(group)) for group in groups.values()]
+            groups.setdefault(needs.kind, {})[spec] = needs
+    passes = [(reduce(or_, group.values()), list(group)) for group in groups.values()]
+    return sorted(passes, key=lambda each: not each[0].predicts)

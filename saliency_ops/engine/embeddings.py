@@ -1,0 +1,35 @@
+"""The embedding stage of the families in `FAMILIES`, in its two steps."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from saliency_ops.engine.families import first_position
+from saliency_ops.engine.layers import Layer, frozen
+from saliency_ops.engine.variants import Grid
+
+Pack = Callable[[Tensor], Tensor]  # from the grid's (batch, columns) to the form in which the engine holds its tokens
+
+
+class Embeddings:
+    def __init__(self, module: Any, device: torch.device, dtype: torch.dtype) -> None:
+        source = module.base_model.embeddings
+        segments = getattr(source, "token_type_embeddings", None)
+        self._dtype = dtype
+        self._words = source.word_embeddings.weight.detach().to(device)
+        self._positions = source.position_embeddings.weight.detach()[first_position(module) :].to(device)
+        self._segments = None if segments is None else segments.weight.detach().to(device)
+        self._norm: Layer = frozen(source.LayerNorm, device, dtype)
+
+    def look_up(self, grid: Grid, pack: Pack) -> Tensor:
+        return functional.embedding(pack(grid.inputs["input_ids"]), self._words).to(self._dtype)
+
+    def finish(self, words: Tensor, grid: Grid, pack: Pack) -> Tensor:
+        """Hidden state 0."""
+        if self._segments is not None:
+            segments = grid.inputs.get("token_type_ids")
+            words = words + self._segments[0 if segments is None else pack(segments)]
+        return self._norm(words + functional.embedding(pack(grid.positions), self._positions))

@@ -1,0 +1,163 @@
+"""Relevance propagation as in Chefer, Gur and Wolf (2021): a float64 forward pass, and a walk back over its record.
+
+The rules divide by sums that nearly cancel. In float32 the scores would move with the batch, by as much as their size.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers.activations import ACT2FN
+
+from saliency_ops.engine.embeddings import Embeddings
+from saliency_ops.engine.families import FAMILIES, BlockPaths
+from saliency_ops.engine.layers import Layer, frozen, frozen_stack
+from saliency_ops.engine.trace import Needs, Rewind, Rules, Trace
+from saliency_ops.engine.variants import Grid
+
+_STABILISER = 1e-9
+
+
+def _divide(numerator: Tensor, denominator: Tensor) -> Tensor:
+    shifted = denominator + _STABILISER
+    return (numerator / shifted.masked_fill(shifted == 0, _STABILISER)).masked_fill(denominator == 0, 0)
+
+
+def _through_linear(layer: Any, inputs: Tensor, relevance: Tensor, rules: Rules) -> Tensor:
+    """Each output's relevance goes to the inputs that raise it. The plain rule pays each sign of input in full."""
+    above, below = inputs.clamp_min(0), inputs.clamp_max(0)
+    weight: Tensor = layer.weight
+    positive, negative = weight.clamp_min(0), weight.clamp_max(0)
+    from_above, from_below = above @ positive.T, below @ negative.T
+    if rules is Rules.JOINT:
+        from_above = from_below = from_above + from_below
+    return above * (_divide(relevance, from_above) @ positive) + below * (_divide(relevance, from_below) @ negative)
+
+
+def _through_sum(left: Tensor, right: Tensor, relevance: Tensor, rules: Rules) -> tuple[Tensor, Tensor]:
+    """In proportion to the terms. The joint rule then rescales each side, so that neither total is negative."""
+    ratio = _divide(relevance, left + right)
+    left, right = left * ratio, right * ratio
+    if rules is Rules.PLAIN:
+        return left, right
+    whole, of_left, of_right = (each.sum((1, 2), keepdim=True) for each in (relevance, left, right))
+    size = of_left.abs() + of_right.abs()
+    return (
+        left * _divide(_divide(of_left.abs(), size) * whole, of_left),
+        right * _divide(_divide(of_right.abs(), size) * whole, of_right),
+    )
+
+
+def _through_product(left: Tensor, right: Tensor, relevance: Tensor) -> tuple[Tensor, Tensor]:
+    """Either factor accounts for the whole product, so each gets half."""
+    ratio = _divide(relevance, left @ right) / 2
+    return left * (ratio @ right.mT), right * (left.mT @ ratio)
+
+
+@dataclass(frozen=True)
+class _Record:
+    """One block's activations, in the order in which they arise."""
+
+    inputs: Tensor
+    query: Tensor  # (batch, heads, columns, width), like the key and the value
+    key: Tensor
+    value: Tensor
+    attention: Tensor
+    mixed: Tensor
+    attended: Tensor
+    middle: Tensor
+    expanded: Tensor
+    contracted: Tensor
+
+
+class _Block:
+    def __init__(self, part: Callable[[str], Any], paths: BlockPaths, head_count: int, activation: Layer) -> None:
+        self.head_count, self.activation = head_count, activation
+        self.projections = [part(paths.query), part(paths.key), part(paths.value)]
+        self.attention_out, self.attention_norm = part(paths.attention_out), part(paths.attention_norm)
+        self.expand, self.contract, self.mlp_norm = part(paths.expand), part(paths.contract), part(paths.mlp_norm)
+
+    def forward(self, inputs: Tensor, keys: Tensor, differentiate: bool) -> tuple[Tensor, _Record]:
+        query, key, value = (self._split(projection(inputs)) for projection in self.projections)
+        scores = (query @ key.mT * query.shape[-1] ** -0.5).masked_fill(~keys[:, None, None, :], -torch.inf)
+        attention = scores.softmax(-1).requires_grad_() if differentiate else scores.softmax(-1)
+        mixed = _merge(attention @ value)
+        attended = self.attention_out(mixed)
+        middle = self.attention_norm(attended + inputs)
+        expanded = self.activation(self.expand(middle))
+        contracted = self.contract(expanded)
+        record = _Record(inputs, query, key, value, attention, mixed, attended, middle, expanded, contracted)
+        return self.mlp_norm(contracted + middle), record
+
+    def back(self, record: _Record, relevance: Tensor, rules: Rules) -> tuple[Tensor, Tensor]:
+        """The relevance of the input and of the attention map. Norms, activations and the softmax pass it on as is."""
+        linear = partial(_through_linear, rules=rules)
+        branch, residual = _through_sum(record.contracted, record.middle, relevance, rules)
+        relevance = residual + linear(self.expand, record.middle, linear(self.contract, record.expanded, branch))
+        branch, residual = _through_sum(record.attended, record.inputs, relevance, rules)
+        mixed = self._split(linear(self.attention_out, record.mixed, branch))
+        attention, value = _through_product(record.attention, record.value, mixed)
+        query, key = _through_product(record.query, record.key.mT, attention)
+        for projection, share in zip(self.projections, (query, key.mT, value), strict=True):
+            residual = residual + linear(projection, record.inputs, _merge(share))
+        return residual, attention
+
+    def _split(self, states: Tensor) -> Tensor:
+        return states.view(*states.shape[:2], self.head_count, -1).transpose(1, 2)
+
+
+def _merge(heads: Tensor) -> Tensor:
+    return heads.transpose(1, 2).flatten(2)
+
+
+class RelevanceEncoder:
+    """A float64 copy of a sequence classifier of the families in `FAMILIES`."""
+
+    def __init__(self, module: Any, device: torch.device) -> None:
+        config, family = module.config, FAMILIES[module.config.model_type]
+        activation = ACT2FN[getattr(config, family.activation)]
+        self._embeddings = Embeddings(module, device, torch.float64)
+        self._blocks = [
+            _Block(
+                frozen(source, device, torch.float64).get_submodule,
+                family.block,
+                config.num_attention_heads,
+                activation,
+            )
+            for source in module.base_model.get_submodule(family.blocks)
+        ]
+        self._dense, self._activation, self._projection = frozen_stack(module, family.head, device).double()
+
+    def record(self, grid: Grid, needs: Needs) -> tuple[Tensor, Rewind]:
+        """The outputs, and the walk back, which stops at the lowest tensor that was asked for."""
+        assert grid.gates is None and not grid.embeddings and not needs.gates, "relevance is of the model as it is"
+        lowest = min([*needs.attention, *(layer + 1 for layer in needs.hidden)])
+        states = self._embeddings.finish(self._embeddings.look_up(grid, torch.clone), grid, torch.clone)
+        records = {}
+        for number, block in enumerate(self._blocks, 1):
+            states, record = block.forward(states, grid.attended, needs.backward and number in needs.attention)
+            if number >= lowest:
+                records[number] = record
+        pooled = self._activation(self._dense(states[:, 0]))
+
+        def rewind(outputs: Tensor, cotangent: Tensor, trace: Trace) -> None:
+            maps = {number: records[number].attention for number in needs.attention}
+            trace.attention = {number: each.detach().float() for number, each in maps.items()}
+            if maps and needs.backward:
+                grads = torch.autograd.grad(outputs, list(maps.values()), cotangent)
+                trace.attention_grads = {number: each.float() for number, each in zip(maps, grads, strict=True)}
+            with torch.no_grad():
+                at_pooled = _through_linear(self._projection, pooled, cotangent, needs.rules)
+                relevance = torch.zeros_like(states)
+                relevance[:, 0] = _through_linear(self._dense, states[:, 0], at_pooled, needs.rules)
+                trace.hidden_relevance[len(self._blocks)] = relevance.sum(-1).float()
+                for number in sorted(records, reverse=True):
+                    relevance, of_map = self._blocks[number - 1].back(records.pop(number), relevance, needs.rules)
+                    trace.hidden_relevance[number - 1] = relevance.sum(-1).float()
+                    if number in maps:
+                        trace.attention_relevance[number] = of_map.float()
+
+        return self._projection(pooled), rewind
