@@ -7,6 +7,7 @@ MODEL := distilbert/distilbert-base-uncased-finetuned-sst-2-english
 install: .venv/installed
 
 .venv/installed: pyproject.toml infra/constraints.txt
+	@echo "Installing into .venv. This takes a few minutes, once."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint infra/constraints.txt --editable '.[dev]'
 	touch $@

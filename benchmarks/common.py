@@ -4,25 +4,33 @@ import gzip
 import json
 import os
 import platform
+import tomllib
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SHARED = Path(os.environ.get("SALIENCY_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+PUBLISHED = tomllib.loads(Path(__file__).with_name("published.toml").read_text())
 
 
-def sst2_validation() -> list[dict[str, object]]:
-    """The 872 sentences with their labels, from the shared folder or else from the Hub."""
-    path = SHARED / "data/sst2/validation.jsonl.gz"
-    if path.exists():
-        with gzip.open(path) as file:
+def labelled_texts(data: dict[str, Any]) -> list[dict[str, Any]]:
+    """A data set as published.toml describes it: from the shared folder, or else from the Hub."""
+    path = SHARED / "data" / data["file"]
+    if path.exists() or "hub" not in data:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             return [json.loads(line) for line in file]
     from datasets import load_dataset
 
-    rows = load_dataset("stanfordnlp/sst2", split="validation")
-    return [{"text": row["sentence"], "label": row["label"]} for row in rows]
+    return [
+        {"text": row[data["text"]], "label": row["label"]} for row in load_dataset(data["hub"], split=data["split"])
+    ]
+
+
+def sst2_validation() -> list[dict[str, Any]]:
+    return labelled_texts(PUBLISHED["data"]["sst2"])
 
 
 def machine(device: torch.device) -> str:

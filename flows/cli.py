@@ -3,19 +3,21 @@
 import argparse
 import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 
 from saliency_ops.errors import InputError, RunError
 from saliency_ops.tasks.privacy import turn_off_telemetry
+from saliency_ops.tasks.processes import interrupt_on_signals
 from saliency_ops.tasks.terminal import notice
 
 _COMMANDS = {
     "audit": "explain a whole corpus, and store the results",
     "query": "run SQL on a store",
     "explain": "explain one text, highlighted",
+    "explainers": "list the explainers and metrics, with their options",
     "inspect": "show how a corpus will be read",
     "idf": "count document frequencies, on Wikipedia or on a corpus",
 }
@@ -25,14 +27,14 @@ _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     turn_off_telemetry()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it, too, cleans up
+    interrupt_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale must not cost a finished audit its summary
     try:
         _run(argv)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        notice("Interrupted." + " Finished work is kept, and the same command goes on from it." * (argv[0] == "audit"))
+        notice("Interrupted." + " Finished work is kept, and the same command goes on from it." * ("audit" in argv[:1]))
         return _INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -46,6 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> None:
     if not argv or argv[0] not in _COMMANDS:
         parser = argparse.ArgumentParser("saliency", description="Explain what a transformer classifier relies on.")
+        parser.add_argument("--version", action="version", version=f"saliency-ops {version('saliency-ops')}")
         commands = parser.add_subparsers(metavar="COMMAND", required=True)
         for name, summary in _COMMANDS.items():
             commands.add_parser(name, help=summary)

@@ -37,7 +37,7 @@ def play(model: Model, entries: Sequence[Entry]) -> list[list[Step]]:
     """Each entry's steps. Entries that share an example also share the work on the texts that they have in common."""
     moves = [(index, *move) for index, entry in enumerate(entries) for move in _moves(entry)]
     variants = [Variant(entries[index].example, hidden, Removal.HIDE) for index, _, _, hidden in moves if hidden.any()]
-    scored = iter(_finite_outputs(model, variants))
+    scored = iter(finite_outputs(model, variants))
     steps: list[list[Step]] = [[] for _ in entries]
     for index, game, fraction, hidden in moves:
         entry, count = entries[index], int(hidden.sum())
@@ -61,7 +61,8 @@ def _moves(entry: Entry) -> list[tuple[str, float, Bools]]:
     return moves
 
 
-def _finite_outputs(model: Model, variants: Sequence[Variant]) -> list[Floats]:
+def finite_outputs(model: Model, variants: Sequence[Variant]) -> list[Floats]:
+    """The outputs, with a second try in fp32 for those that overflow."""
     outputs = model.engine.outputs(variants)
     again = [index for index, each in enumerate(outputs) if not np.isfinite(each).all()]
     if again and model.precision != "fp32":

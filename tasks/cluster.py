@@ -32,7 +32,7 @@ def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
 
             others = set(psutil.Process().children(recursive=True))
             try:
-                with environment({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
+                with uninterrupted(), environment({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
                     ray.init(
                         address="local",
                         num_cpus=cpu_count,

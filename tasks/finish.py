@@ -1,5 +1,7 @@
 """The end of an audit: sum the scores, attach the document frequencies, and commit it all with a manifest."""
 
+from itertools import product
+
 from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
@@ -34,22 +36,18 @@ def finish_run(run: Run, settings: AuditSettings, sample: Sample) -> bool:
         word_idf=word_idf,
     )
 
-    def build(earlier: Manifest | None) -> Manifest:
-        kept = [file for file in earlier.files if _outlives(file, run, sample)] if earlier else []
-        return Manifest(run=facts, files=sorted(files + kept, key=lambda file: file.path))
-
-    return append_manifest(store, plan.run_id, build)
+    return append_manifest(store, plan.run_id, lambda earlier: Manifest(run=facts, files=_merged(earlier, files, run)))
 
 
 def _results(run: Run, sample: Sample) -> list[StoredFile]:
     files = [StoredFile(table="corpus", path=run.store.part(part.part_id)) for part in run.plan.parts]
     files += [StoredFile(table="documents", path=run.documents(shard)) for shard in run.plan.shards]
-    for method in run.checked.methods:
-        paths = {
-            "scores": [run.scores(method, shard) for shard in run.plan.shards if method in run.findings],
-            "games": [run.games(method, sample.sample_id, group) for group in range(len(sample.groups))],
-        }
-        files += [StoredFile(table=key, path=path, explainer=method.explainer) for key in paths for path in paths[key]]
+    files += [StoredFile(table="coherence", path=run.coherence)] if run.coherence else []
+    for method, shard in product(run.findings, run.plan.shards):
+        files.append(StoredFile(table="scores", path=run.scores(method, shard), explainer=method.explainer))
+    for method, measure, group in product(run.methods, run.checked.measures, range(len(sample.groups))):
+        path = run.measured(method, measure, sample.sample_id, group)
+        files.append(StoredFile(table=measure.table, path=path, explainer=method.explainer, measure=measure.spec))
     return files
 
 
@@ -65,9 +63,14 @@ def _sum_scores(run: Run, views: DuckDBPyConnection) -> list[StoredFile]:
     return files
 
 
-def _outlives(file: StoredFile, run: Run, sample: Sample) -> bool:
-    """An explainer's earlier files stay, unless this invocation has its own in their place."""
-    asked = next((method for method in run.checked.methods if method.explainer == file.explainer), None)
-    if asked is None:
-        return file.explainer is not None
-    return file.table == "games" and not sample.groups and file.path.startswith(f"{run.result(asked)}/")
+def _merged(earlier: Manifest | None, files: list[StoredFile], run: Run) -> list[StoredFile]:
+    """Earlier files stay, unless new ones take their place or they judge scores that have been replaced."""
+    places = {(file.table, file.explainer, file.measure) for file in files}
+    folders: dict[str | None, str] = {method.explainer: run.result(method) for method in run.methods}
+    kept = [
+        file
+        for file in (earlier.files if earlier else [])
+        if (file.table, file.explainer, file.measure) not in places
+        and file.path.startswith(folders.get(file.explainer, ""))
+    ]
+    return sorted(files + kept, key=lambda file: file.path)

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from saliency_ops.tasks.checks import Checked, Method
+from saliency_ops.tasks.checked import Checked, Measure, Method
 from saliency_ops.tasks.corpus.staging import Part, Staged
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store.layout import FORMAT, Store
 from saliency_ops.tasks.store.publish import publish_text
+from saliency_ops.tasks.store.records import read_record
 
 _CHARACTERS_PER_TOKEN = 4
 # About a minute or two of the default explainers on a base-sized model.
@@ -49,7 +50,9 @@ class Run:
     store: Store
     plan: Plan
     checked: Checked
+    methods: list[Method]
     seed: int
+    series: str | None  # the folder of what the runs of one named audit and model have in common
 
     @property
     def folder(self) -> str:
@@ -57,7 +60,7 @@ class Run:
 
     @property
     def findings(self) -> list[Method]:
-        return [method for method in self.checked.methods if not method.is_yardstick]
+        return [method for method in self.methods if not method.is_yardstick]
 
     def at(self, path: str) -> Path:
         return self.store.root / path
@@ -65,16 +68,27 @@ class Run:
     def documents(self, shard: int) -> str:
         return f"{self.folder}/documents/{shard:06}.parquet"
 
+    @property
+    def coherence(self) -> str | None:
+        decoder = self.checked.decoder
+        return decoder and f"{self.folder}/coherence/{short_hash(decoder.fingerprint, self.seed)}.parquet"
+
+    def layer_choice(self, method: Method) -> str:
+        return f"{self.series or self.folder}/layers/{method.name}-{short_hash(self._identity(method))}.json"
+
     def result(self, method: Method) -> str:
-        decoder = self.checked.decoder.fingerprint if method.decodes and self.checked.decoder else None
-        facts = {"spec": method.explainer, "version": method.version, "decoder": decoder, "seed": self.seed}
-        return f"{self.folder}/results/{method.name}-{short_hash(facts)}"
+        return f"{self.folder}/results/{method.name}-{short_hash(self._identity(method), self.checked.targets)}"
 
     def scores(self, method: Method, shard: int) -> str:
         return f"{self.result(method)}/scores/{shard:06}.parquet"
 
-    def games(self, method: Method, sample_id: str, group: int) -> str:
-        return f"{self.result(method)}/games-{sample_id}/{group:06}.parquet"
+    def measured(self, method: Method, measure: Measure, sample_id: str, group: int) -> str:
+        name = f"{measure.name}-{short_hash(measure.spec, measure.version, sample_id)}"
+        return f"{self.result(method)}/{name}/{group:06}.parquet"
+
+    def _identity(self, method: Method) -> dict[str, object]:
+        decoder = self.checked.decoder.fingerprint if method.decodes and self.checked.decoder else None
+        return {"spec": method.explainer, "version": method.version, "decoder": decoder, "seed": self.seed}
 
     def unfinished_shards(self) -> list[int]:
         def is_finished(shard: int) -> bool:
@@ -113,7 +127,9 @@ def plan_run(
     )
     path = store.root / store.run(run_id) / "plan.json"
     publish_text(path, proposed.model_dump_json(indent=1))
-    return Run(store, Plan.model_validate_json(path.read_bytes()), checked, settings.seed)
+    is_in_series = settings.name is not None and settings.limit is None
+    series = f"series/{short_hash(settings.name, checked.model.fingerprint)}" if is_in_series else None
+    return Run(store, read_record(path, Plan), checked, checked.methods, settings.seed, series)
 
 
 def _shard_size(staged: Staged, checked: Checked, worker_count: int) -> int:

@@ -26,7 +26,7 @@ class Job:
     name: str
     method: str
     arguments: tuple[Any, ...]
-    doc_count: int
+    doc_count: int = 0  # 0 where it is not known
     attempt: int = 1
 
 

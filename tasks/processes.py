@@ -1,10 +1,16 @@
 """Changes to this process that are undone on the way out."""
 
+import math
 import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SECONDS_TO_CLEAN_UP = 20
 
 
 @contextmanager
@@ -21,15 +27,36 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
+def interrupt_on_signals() -> None:
+    """Ctrl-C, SIGTERM and a closed terminal all raise KeyboardInterrupt, but only once while its clean-up runs."""
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SECONDS_TO_CLEAN_UP:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    _handle_signals(interrupt)
+
+
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Ignore Ctrl-C for a moment: a second press must not cut short the clean-up after the first."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+    """Hold back those signals until the end: starting and stopping processes must not be left half done."""
+    held: list[int] = []
+    before = _handle_signals(lambda number, _: held.append(number))
     try:
         yield
     finally:
-        for number, handler in handlers.items():
+        for number, handler in before.items():
             signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
+
+
+def _handle_signals(handler: Callable[[int, Any], object]) -> dict[int, Any]:
+    """Returns the earlier handlers. A signal that is ignored, as under nohup, stays so."""
+    if threading.current_thread() is not threading.main_thread():
+        return {}
+    heeded = [number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    return {number: signal.signal(number, handler) for number in heeded}

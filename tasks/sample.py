@@ -1,5 +1,6 @@
-"""The documents that play the games: a frozen, seeded sample, in groups that are each one job."""
+"""The documents for the games and metrics: a frozen, seeded sample, in groups that are each one job."""
 
+from itertools import product
 from typing import Literal
 
 from pydantic import BaseModel
@@ -10,6 +11,7 @@ from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.store.manifest import StoredFile, draft
 from saliency_ops.tasks.store.publish import publish_text
 from saliency_ops.tasks.store.query import open_views
+from saliency_ops.tasks.store.records import read_record
 
 # A document's games cost as much as a hundred predictions, so groups are much smaller than shards.
 _GROUP_COUNT, _GROUP_SIZES = 32, (5, 256)
@@ -21,14 +23,15 @@ class Sample(BaseModel):
 
     def unfinished_groups(self, run: Run) -> list[int]:
         def is_finished(group: int) -> bool:
-            return all(run.at(run.games(method, self.sample_id, group)).exists() for method in run.checked.methods)
+            pairs = product(run.methods, run.checked.measures)
+            return all(run.at(run.measured(*pair, self.sample_id, group)).exists() for pair in pairs)
 
         return [group for group in range(len(self.groups)) if not is_finished(group)]
 
 
 def draw_sample(run: Run, games: int | Literal["all"]) -> Sample:
     size = run.plan.row_count if games == "all" else min(games, run.plan.row_count)
-    sample_id = short_hash({"size": size, "seed": run.seed, "version": run.checked.games_version})
+    sample_id = short_hash({"size": size, "seed": run.seed})
     path = run.at(f"{run.folder}/samples/{sample_id}.json")
     if not path.exists():
         files = [StoredFile(table="documents", path=run.documents(shard)) for shard in run.plan.shards]
@@ -38,4 +41,4 @@ def draw_sample(run: Run, games: int | Literal["all"]) -> Sample:
         step = min(max(len(rows) // _GROUP_COUNT, _GROUP_SIZES[0]), _GROUP_SIZES[1])
         groups = [rows[start : start + step] for start in range(0, len(rows), step)]
         publish_text(path, Sample(sample_id=sample_id, groups=groups).model_dump_json())
-    return Sample.model_validate_json(path.read_bytes())
+    return read_record(path, Sample)

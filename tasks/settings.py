@@ -34,6 +34,7 @@ class Reading(Texts):
     no_label: bool = option(False, None, "read no labels")
     id: str | None = option(None, "COL", "the column of document ids (default: FILE:ROW)")
     keep: Several = option((), "COL", "a column to carry into documents.meta")
+    rationale: str | None = option(None, "COL", "the column of [start, end] character spans that people marked")
     limit: PositiveInt | None = option(None, "N", "read only the first N rows")
 
 
@@ -44,7 +45,7 @@ class Explaining(Settings):
     explainer: Several = option(
         ("decoded-gradcam", "gates"),
         "SPEC",
-        "gradcam, decoded-gradcam, decoded-simple, gates or random, as NAME or NAME:KEY=VALUE,...",
+        "NAME or NAME:KEY=VALUE,... as `saliency explainers` lists them",
     )
     decoder: str | None = option(None, "NAME_OR_DIR", "the model's pre-trained base (default: found from the model)")
     max_length: PositiveInt | None = option(None, "N", "cut texts at N tokens (default: the model's limit)")
@@ -56,8 +57,14 @@ class Explaining(Settings):
 
 class AuditSettings(Explaining, Reading):
     store: str = option(DEFAULT_STORE, "DIR", "the folder for results")
-    label_map: Several = option((), "LABEL=CLASS", "the model's class for a label that is not its name or index")
-    games: NonNegativeInt | Literal["all"] = option(200, "N|all", "documents that play the games; 0 for none")
+    label_map: Several = option((), "LABEL=CLASS", "the model's class for a label; with no CLASS, the label means none")
+    games: NonNegativeInt | Literal["all"] = option(200, "N|all", "documents for the games and metrics; 0 for none")
+    metric: Several = option((), "SPEC", "a metric beside the games, such as aopc; `saliency explainers` lists them")
+    metrics_only: bool = option(False, None, "leave out the two games, which cost more than most metrics")
+    target: Several = option(("predicted",), "predicted|label|CLASS", "the class to explain")
+    protocol: Literal["dls", "attcat", "gradsam", "chefer"] | None = option(
+        None, "dls|attcat|gradsam|chefer", "a paper's own explainers, target and metrics, where you name none"
+    )
     idf: str = option("wikipedia", "wikipedia|corpus|FILE", "the document frequencies that weight the aggregates")
     name: str | None = option(None, "AUDIT", "a name for the audit column of every view")
     workers: NonNegativeInt | None = option(

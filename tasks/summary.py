@@ -14,13 +14,15 @@ from saliency_ops.tasks.terminal import counted, printable
 _WORD_COUNT = 10
 _MOST_WORD_LISTS = 3
 _MOST_REASONS = 5
-_VERDICTS = {2: "better in both", 1: "better in one", 0: "not clearly better"}
+_FAR_BELOW_CHANCE = 0.6  # of the accuracy of a guess
+_VERDICTS = {2: "better in both games", 1: "better in one game", 0: "not clearly better"}
 
 
 def write_summary(store: str, run_id: str, out: TextIO) -> None:
     with connect(store) as views:
         games = _rows(views, "games", run_id=run_id)
         words = _rows(views, "top_words", run_id=run_id, word_count=_WORD_COUNT)
+        metrics = _rows(views, "metrics", run_id=run_id)
         (coverage,) = _rows(views, "coverage", run_id=run_id)
         problems = _rows(views, "problems", run_id=run_id)
     # The games come best first.
@@ -28,7 +30,8 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
     _write_coverage(coverage, problems, out)
     _write_words(explainers, words, out)
     _write_games(games, out)
-    query = f"select doc_id, status, reason from documents where run_id = '{run_id}' and status <> 'ok'"
+    _write_metrics(metrics, out)
+    query = f"select doc_id, label, predicted, status, reason from documents where run_id = '{run_id}' limit 20"
     if words:
         query = (
             f"select target, word, doc_count, weight from class_words where run_id = '{run_id}'"
@@ -44,13 +47,17 @@ def _rows(views: DuckDBPyConnection, name: str, **parameters: object) -> list[di
 
 def _write_coverage(run: dict[str, Any], problems: list[dict[str, Any]], out: TextIO) -> None:
     lines = [
-        f"Run {run['run_id']}: {run['model']} ({run['precision']}, {run['engine']} engine)",
+        f"Run {run['run_id']}: {run['model']} ({run['precision']}, {run['engine']} engine; IDF of {run['idf_source']})",
         f"{run['ok_count']:,} of {counted(run['doc_count'], 'row')} explained; {run['skipped_count']:,} skipped,"
         f" {run['failed_count']:,} failed, {run['cut_count']:,} cut at {run['max_length']} tokens.",
         *(f"  {row['row_count']:,} {row['status']}, such as: {row['example']}" for row in problems[:_MOST_REASONS]),
     ]
+    if others := sum(row["row_count"] for row in problems[_MOST_REASONS:]):
+        lines.append(f"  {others:,} for other reasons, which are in documents.reason")
     if run["label_count"]:
         lines.append(f"Accuracy is {run['accuracy']:.3f} on {counted(run['label_count'], 'labelled row')}.")
+        if run["accuracy"] * run["class_count"] < _FAR_BELOW_CHANCE:
+            lines.append("That is far below chance. If the labels mean other classes, say which with --label-map.")
     print(*map(printable, lines), sep="\n", file=out)
 
 
@@ -60,7 +67,8 @@ def _write_words(explainers: list[str], words: list[dict[str, Any]], out: TextIO
         print(f"\nTop words by {explainer}", file=out)
         width = max((len(printable(row["target"])) for row in rows), default=0)
         for row in rows:
-            print(f"  {printable(row['target']):{width}}  {printable(', '.join(row['words']))}", file=out)
+            listed = ", ".join(word if any(map(str.isalnum, word)) else f"“{word}”" for word in row["words"])
+            print(f"  {printable(row['target']):{width}}  {printable(listed) or '(none scores above 0)'}", file=out)
     if hidden := len(explainers[_MOST_WORD_LISTS:]):
         print(f"\nThe words of {counted(hidden, 'more explainer')} are in class_words.", file=out)
 
@@ -86,3 +94,16 @@ def _write_games(games: list[dict[str, Any]], out: TextIO) -> None:
         for row in games
     ]
     write_table(["explainer", "documents", "revealing ↑", "hiding ↓", "against random"], rows, out)
+    if len({row["doc_count"] for row in games}) > 1:
+        print("The samples differ, so compare with care. One audit that names them all gives them the same.", file=out)
+
+
+def _write_metrics(metrics: list[dict[str, Any]], out: TextIO) -> None:
+    if not metrics:
+        return
+    values = {(row["explainer"], row["metric"]): round(row["value"], 3) for row in metrics}
+    explainers, names = dict.fromkeys(explainer for explainer, _ in values), sorted({name for _, name in values})
+    print("\nMetrics; the view `metrics` has their intervals", file=out)
+    write_table(
+        ["explainer", *names], [[each, *(values.get((each, name)) for name in names)] for each in explainers], out
+    )

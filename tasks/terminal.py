@@ -41,6 +41,10 @@ def waiting(activity: str) -> Iterator[None]:
 @contextmanager
 def progress(activity: str, total: int) -> Iterator[Callable[[int], None]]:
     """A bar with rate and time left, or in a log a line now and then. Yields the function that advances it."""
+    if not total:
+        with waiting(activity):
+            yield lambda _: None
+        return
     console, done = Console(stderr=True), 0
     start = last_line = time.monotonic()
     columns = TextColumn(activity), BarColumn(bar_width=20), TextColumn("{task.fields[state]}")

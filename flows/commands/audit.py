@@ -15,9 +15,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from saliency_ops.flows.embedded import prefect_api
     from saliency_ops.tasks.checks import check_audit
+    from saliency_ops.tasks.protocols import with_protocol
     from saliency_ops.tasks.summary import write_summary
 
-    settings = read_settings(arguments, AuditSettings)
+    settings = with_protocol(read_settings(arguments, AuditSettings))
     checked = check_audit(settings)
     with prefect_api():
         from saliency_ops.flows.audit import audit

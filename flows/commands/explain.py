@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
+from saliency_ops.errors import InputError
 from saliency_ops.flows.options import add_options, read_settings
+from saliency_ops.tasks.corpus.labels import find_class
 from saliency_ops.tasks.settings import Explaining
 from saliency_ops.tasks.terminal import notice, printable, waiting
 
@@ -27,13 +29,16 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     settings = read_settings(arguments, Explaining)
     text = sys.stdin.read().removesuffix("\n") if arguments.text == "-" else arguments.text
+    if not text.strip():
+        raise InputError("The text is empty.")
     with waiting("Loading the model"), warnings.catch_warnings(record=True) as caught:
         from saliency_ops.api import Explainer
 
         explainer = Explainer(explainers=settings.explainer, **settings.model_dump(exclude={"explainer"}))
     for warning in caught:
         notice(str(warning.message))
-    _show(explainer.explain([text], arguments.target)[0])
+    target = arguments.target and find_class(arguments.target, explainer.classes, f"--target {arguments.target}")
+    _show(explainer.explain([text], target)[0])
 
 
 def _show(explanation: "Explanation") -> None:

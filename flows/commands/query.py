@@ -1,5 +1,5 @@
-"""Run DuckDB SQL on a store's views: runs, documents, predictions, token_scores, word_scores, class_tokens,
-class_words, token_overlap, game_steps, game_curves, metrics and metric_differences.
+"""Run DuckDB SQL on a store's views, such as runs, documents, word_scores, class_words, game_curves and metrics.
+"show tables" lists them all.
 """
 
 import sys
@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import chain
 
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.store.layout import DEFAULT_STORE
+from saliency_ops.tasks.store.layout import DEFAULT_STORE, Store
 from saliency_ops.tasks.tables import WRITERS
 
 
@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import duckdb
 
-    from saliency_ops.tasks.store.query import connect
+    from saliency_ops.tasks.store.query import REPAIR, connect
 
     statements = sys.stdin.read() if arguments.sql == "-" else arguments.sql
     with connect(arguments.store) as views:
@@ -33,7 +33,8 @@ def run(arguments: Namespace) -> None:
             rows = chain(first, chain.from_iterable(iter(lambda: result.fetchmany(10_000), [])))
             WRITERS[arguments.format](names, rows, sys.stdout)
         except duckdb.Error as error:
-            raise InputError(str(error)) from error
+            is_ours = str(Store.at(arguments.store).root) in str(error)
+            raise InputError(f"{error}\n{REPAIR}" if is_ours else str(error)) from error
 
 
 def _distinct(names: list[str]) -> list[str]:

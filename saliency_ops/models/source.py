@@ -10,7 +10,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 from tqdm import tqdm
 
-from saliency_ops.errors import InputError, first_line
+from saliency_ops.errors import InputError
 
 _SETTINGS = ["*config.json", "*.index.json"]
 _TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]
@@ -86,6 +86,11 @@ class _LateBar(tqdm):  # type: ignore[misc]
         kwargs.pop("name", None)
         super().__init__(*args, **kwargs | {"delay": 3, "leave": False, "disable": None})
 
+    def refresh(self, *args: Any, **kwargs: Any) -> None:
+        # The Hub's client redraws its bars itself, and tqdm's delay does not hold that back.
+        if not self.disable and self.last_print_t >= self.start_t + self.delay:
+            super().refresh(*args, **kwargs)
+
 
 def _download(name: str, patterns: list[str], revision: str | None = None) -> Path:
     try:
@@ -96,7 +101,9 @@ def _download(name: str, patterns: list[str], revision: str | None = None) -> Pa
     except HFValidationError as error:
         raise InputError(f"The model {name!r} is neither a folder nor the name of a Hub repository.") from error
     except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
+        cause = f"it answered {status}" if status else "it cannot be reached, and the model is not cached"
         raise InputError(
-            f"The model {name} is not a folder, and the Hugging Face Hub did not supply it ({first_line(error)[:120]})."
+            f"The model {name} is not a folder, and the Hugging Face Hub did not supply it: {cause}."
             " Check the name and the connection; a private model needs HF_TOKEN."
         ) from error

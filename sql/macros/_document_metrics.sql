@@ -1,28 +1,5 @@
--- The area under each document's own curve, by the trapezoid rule, averaged over draws. The mean of these areas is
--- the area under the mean curve, and their spread gives its interval.
+-- One value per document and metric. Their mean is the metric, and their spread gives its interval.
 create or replace temp macro _document_metrics(sliced_by, kept) as table
-with points as (
-    select
-        *,
-        if(count(is_correct) over (partition by run_id, explainer) > 0, 'accuracy', 'agreement') as basis,
-        if(basis = 'accuracy', is_correct, is_unchanged)::int as height,
-        (lead(fraction, 1, fraction) over curve - lag(fraction, 1, fraction) over curve) / 2 as width
-    from _sliced_steps(sliced_by, kept)
-    window curve as (partition by run_id, explainer, row_index, target, draw, game order by fraction)
-)
-
-select
-    run_id,
-    audit,
-    model,
-    window_start,
-    explainer,
-    method,
-    slice,
-    row_index,
-    game || '_auc' as metric,
-    basis,
-    sum(height * width) / count(distinct (target, draw)) as value
-from points
-group by all
-having count(height) = count(*);
+select * from _document_areas(sliced_by, kept)
+union all by name
+select * from _document_results(sliced_by, kept);

@@ -14,5 +14,5 @@ select
     avg(is_correct::int) as accuracy,
     avg(is_unchanged::int) as agreement,
     avg(probability) as probability
-from _sliced_steps(sliced_by, kept)
+from _sliced('game_steps', sliced_by, kept)
 group by all;

@@ -31,7 +31,10 @@ set variable saliency_files = (
             ['schemas/' || name || '.parquet'] || (
                 select coalesce(list(distinct path order by path), []) from listed where listed."table" = name
             ) as paths
-        from unnest(['corpus', 'documents', 'scores', 'games', 'token_sums', 'word_sums', 'frequencies']) as names (name)
+        from unnest([
+            'corpus', 'documents', 'scores', 'games', 'metric_results', 'coherence', 'token_sums', 'word_sums',
+            'frequencies'
+        ]) as names (name)
     )
 
     select map(list(name), list(list_transform(paths, lambda path: getvariable('saliency_root') || path)))

@@ -4,6 +4,8 @@ select
     runs.precision,
     runs.engine,
     runs.max_length,
+    runs.idf_source,
+    len(runs.classes) as class_count,
     runs.doc_count,
     count(*) filter (status = 'ok') as ok_count,
     count(*) filter (status = 'skipped') as skipped_count,

@@ -12,7 +12,7 @@ with areas as (
         any_value(ci_low) filter (metric = 'hiding_auc') as hiding_low,
         any_value(ci_high) filter (metric = 'hiding_auc') as hiding_high
     from metrics
-    where run_id = $run_id
+    where run_id = $run_id and metric in ('hiding_auc', 'revealing_auc')
     group by all
     having count(*) = 2
 ),
@@ -22,6 +22,7 @@ against_random as (
     from metric_differences
     where
         run_id = $run_id
+        and metric in ('hiding_auc', 'revealing_auc')
         and method != 'random'
         and baseline = (select arg_max(explainer, (doc_count, explainer)) from areas where method = 'random')
     group by all

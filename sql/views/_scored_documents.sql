@@ -8,6 +8,8 @@ select
     scores.method,
     scores.target,
     scores.scores,
+    scores.layers,
+    scores.diagnostics,
     documents.*
 from _stored('scores') as scores
 inner join _stored('documents') as documents on scores.run_id = documents.run_id and scores.row_index = documents.row_index

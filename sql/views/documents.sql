@@ -1,7 +1,11 @@
 -- Every input row: explained, or with the reason why not.
 create or replace temp view documents as
 with failures as (
-    select run_id, row_index, min(explainer || ': ' || reason) as reason
+    select
+        run_id,
+        row_index,
+        min(if(target is null, 'skipped', 'failed')) as status,
+        min(if(target is null, reason, explainer || ': ' || reason)) as reason
     from _stored('scores')
     where reason is not null
     group by all
@@ -21,7 +25,7 @@ select
     documents.logits,
     documents.token_count,
     documents.is_truncated,
-    if(failures.reason is null, documents.status, 'failed') as status,
+    coalesce(failures.status, documents.status) as status,
     coalesce(documents.reason, failures.reason) as reason,
     corpus.meta,
     corpus.source

@@ -19,10 +19,11 @@ class Columns:
     text: str
     label: str | None
     id: str | None
+    rationale: str | None
     keep: dict[str, str]  # by the name that was asked for
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [self.text, self.label, self.id, *self.keep.values()])))
+        return list(dict.fromkeys(filter(None, [self.text, self.label, self.id, self.rationale, *self.keep.values()])))
 
 
 def matches(asked: str, names: Sequence[str]) -> list[str]:
@@ -42,7 +43,9 @@ def guess_text(names: Sequence[str], head: Sequence[Record], file: str) -> str:
     prose = [name for name in names if _is_prose([record.values.get(name) for record in head])]
     candidates = _known(TEXT_NAMES, names) or prose or names
     if len(candidates) > 1:
-        raise InputError(f"Which column of {file} holds the text? Pass --text with one of: {', '.join(names)}.")
+        raise InputError(
+            f"Which column of {file} holds the text? Pass --text with one of: {', '.join(dict.fromkeys(names))}."
+        )
     return candidates[0]
 
 

@@ -102,6 +102,8 @@ class DelimitedReader:
                 place = f"line {row.line}"
                 if row.fault:
                     yield Record(place, fault=f"its quotes do not pair up ({row.fault})")
+                elif width == 1:  # with one column, a delimiter can only be part of the text
+                    yield Record(place, {self._names[0]: self._dialect.delimiter.join(row.cells)})
                 elif any(cell.strip() for cell in row.cells[width:]):
                     yield Record(place, fault=f"more fields than the header ({len(row.cells)} for {width})")
                 else:

@@ -1,6 +1,6 @@
 """Which of the model's classes each label means."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.tasks.corpus.records import fold
@@ -8,49 +8,70 @@ from saliency_ops.tasks.terminal import counted
 
 _NO_LABEL = ("-1", "-1.0")  # how test splits mark a withheld label
 _LARGEST_SHARE_OF_STRAYS = 0.1
+_MOST_LISTED = 6
 
 
-def parse_label_map(pairs: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+def find_class(typed: str, classes: Sequence[str], option: str) -> str:
+    if (name := _by_name(typed, classes)) is None:
+        raise InputError(f"In {option}, the model has no class {typed!r}. {choices(typed, classes)}")
+    return name
+
+
+def parse_label_map(pairs: Sequence[str], classes: Sequence[str]) -> dict[str, str | None]:
     mapping = {}
     for pair in pairs:
         label, equals, typed = pair.rpartition("=")
         if not equals:
             raise InputError(f"Write --label-map as LABEL=CLASS, not {pair!r}.")
-        if (name := _by_name(typed.strip(), classes)) is None:
-            raise InputError(f"In --label-map {pair}, the model has no class {typed!r}. {choices(typed, classes)}")
-        mapping[label.strip()] = name
+        mapping[label.strip()] = find_class(typed, classes, f"--label-map {pair}") if typed else None
     return mapping
 
 
+def declared_classes(names: Mapping[str, str], classes: Sequence[str]) -> dict[str, str | None]:
+    """The classes that a file's own names for its indexes mean, if the model knows them all."""
+    mapping = {label: _by_name(name, classes) for label, name in names.items()}
+    return mapping if all(mapping.values()) else {}
+
+
 def match_labels(
-    counts: Mapping[str, int], classes: Sequence[str], given: Mapping[str, str], is_guessed: bool
+    counts: Mapping[str, int], classes: Sequence[str], given: Mapping[str, str | None], is_guessed: bool
 ) -> tuple[dict[str, str], list[str]]:
     """Each label's class, and notices. Labels that do not fit are refused, or dropped if their column was a guess."""
-    counts = {label: count for label, count in counts.items() if label not in _NO_LABEL or label in (*given, *classes)}
-    names = {label: name for label in counts if (name := _by_name(label, classes))}
+    total, settled = sum(counts.values()), {label: name for label, name in given.items() if name and label in counts}
+    counts = {label: count for label, count in counts.items() if label not in given}
+    numbers = set(map(_number, counts))
+    has_no_zero = 1 in numbers and 0 not in numbers
+    if not has_no_zero:  # otherwise -1 is likely a class, of the pair -1 and +1
+        counts = {label: count for label, count in counts.items() if label not in _NO_LABEL or label in classes}
     by_index: dict[int | None, str] = dict(enumerate(classes))
+    names = {label: name for label in counts if (name := _by_name(label, classes))}
     indexes = {label: name for label in counts if (name := by_index.get(_number(label)))}
     if any(_number(name) is not None for name in classes):  # "1" could be either, so one reading must serve all
-        mapping = max(names, indexes, key=lambda reading: sum(counts[label] for label in reading))
-    else:
-        mapping = indexes | names
-    numbers = {_number(label) for label in counts.keys() - given.keys()}
-    counts_from_one = mapping is not names and len(classes) in numbers and 1 in numbers and 0 not in numbers
-    mapping = mapping | {label: name for label, name in given.items() if label in counts}
+        is_by_name = sum(counts[label] for label in names) >= sum(counts[label] for label in indexes)
+        names, indexes = (names, {}) if is_by_name else ({}, indexes)
+    mapping = indexes | names | settled
+    notices = [f"Reading labels as indexes: {_listed(f'{key} is {indexes[key]}' for key in sorted(indexes))}."]
+    notices = notices if indexes else []
     strays = sorted(counts.keys() - mapping.keys(), key=lambda label: (-counts[label], label))
     if not strays:
-        return mapping, []
+        return mapping, notices
     stray_count = sum(counts[label] for label in strays)
     problem = (
-        f"The labels of {counted(stray_count, 'row')} ({', '.join(repr(label[:30]) for label in strays[:5])}) are"
-        f" neither the model's classes ({', '.join(classes)}) nor their indexes from 0."
+        f"The labels of {counted(stray_count, 'row')} ({_listed(repr(label[:30]) for label in strays)}) are"
+        f" neither the model's classes ({_listed(classes)}) nor their indexes from 0."
     )
-    advice = "--label-map LABEL=CLASS says what they mean."
-    if stray_count <= _LARGEST_SHARE_OF_STRAYS * sum(counts.values()) + 1 and mapping and not counts_from_one:
-        return mapping, [f"{problem} Those rows count as unlabelled; {advice}"]
+    advice = "--label-map=LABEL=CLASS says what they mean."
+    is_shifted = indexes and has_no_zero and (len(classes) in numbers or not counts.keys().isdisjoint(_NO_LABEL))
+    if mapping and stray_count <= _LARGEST_SHARE_OF_STRAYS * total + 1 and not is_shifted:
+        return mapping, [*notices, f"{problem} Those rows count as unlabelled; {advice}"]
     if is_guessed and not given:
         return {}, [f"{problem} The column is not used; {advice}"]
     raise InputError(f"{problem} {advice}")
+
+
+def _listed(items: Iterable[str]) -> str:
+    items = list(items)
+    return ", ".join(items[:_MOST_LISTED]) + ", …" * (len(items) > _MOST_LISTED)
 
 
 def _by_name(label: str, classes: Sequence[str]) -> str | None:

@@ -1,3 +1,4 @@
+import json
 from collections.abc import Collection, Iterator
 from itertools import chain
 
@@ -12,7 +13,16 @@ class ParquetReader:
         self._file = file
         self.form: dict[str, str] = {}
         with file.reading():
-            self.columns: list[str] | None = pq.read_schema(file.path).names
+            self._schema = pq.read_schema(file.path)
+        self.columns: list[str] | None = self._schema.names
+
+    def class_names(self, column: str) -> dict[str, str]:
+        """The name of each index, where the Hugging Face datasets library recorded them."""
+        try:
+            names = json.loads(self._schema.metadata[b"huggingface"])["info"]["features"][column]["names"]
+            return {str(index): str(name) for index, name in enumerate(names)}
+        except (TypeError, KeyError, ValueError):
+            return {}
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
         with self._file.reading(), pq.ParquetFile(self._file.path) as parquet:

@@ -14,6 +14,7 @@ from saliency_ops.tasks.corpus.files import CorpusFile, find_files
 from saliency_ops.tasks.corpus.jsonl import JsonReader
 from saliency_ops.tasks.corpus.parquet import ParquetReader
 from saliency_ops.tasks.corpus.records import Reader, Record, as_text, fold
+from saliency_ops.tasks.corpus.spans import parse_spans
 from saliency_ops.tasks.settings import Reading
 
 _HEAD_RECORDS = 1000
@@ -24,6 +25,7 @@ class Document(NamedTuple):
     text: str | None
     label: str | None  # as the file has it
     meta: dict[str, str | None]
+    rationale: list[tuple[int, int]] | None
     reason: str | None  # why it cannot be explained
 
 
@@ -44,11 +46,16 @@ class OpenFile:
 
         text = cell(self.columns.text)
         fault = record.fault or self._fault(record.values.get(self.columns.text), text)
+        rationale = None
+        if not fault and (typed := cell(self.columns.rationale)):
+            rationale = parse_spans(typed, len(text or ""))
+            fault = "the rationale is not a list of [start, end] spans within the text" if rationale is None else None
         return Document(
             doc_id=_storable(cell(self.columns.id) or f"{self.file.name}:{number}") or "",
             text=_storable(text),
             label=(_storable(cell(self.columns.label)) or "").strip() or None,
             meta={asked: _storable(cell(name)) for asked, name in self.columns.keep.items()},
+            rationale=rationale,
             reason=fault and _storable(f"{fault} ({self.file.name}, {record.place})"),
         )
 
@@ -60,7 +67,8 @@ class OpenFile:
         if not text.strip():
             return "the text is empty"
         if _storable(text) != text:
-            return f"the text is not valid {self.reader.form.get('encoding', 'utf-8')}; another may need --encoding"
+            encoding = self.reader.form.get("encoding")
+            return f"the text is not valid {encoding or 'utf-8'}" + "; another may need --encoding" * bool(encoding)
         return None
 
 
@@ -72,6 +80,23 @@ class Corpus:
 
     def documents(self) -> Iterator[Document]:
         return islice(chain.from_iterable(each.documents() for each in self.files), self.limit)
+
+    def class_names(self) -> dict[str, str]:
+        """What the files themselves say that their labels' indexes mean."""
+        declared = [
+            each.reader.class_names(each.columns.label)
+            for each in self.files
+            if isinstance(each.reader, ParquetReader) and each.columns.label
+        ]
+        if any(names != declared[0] for names in declared):
+            raise InputError("The corpus's files name their labels' indexes differently. Audit them apart.")
+        return declared[0] if declared else {}
+
+    def check_readable(self) -> None:
+        if all(document.reason for document in self.documents()):
+            reason = next(self.documents()).reason or ""
+            hint = ' From pandas, write JSON with orient="records".' * ("an object, not" in reason)
+            raise InputError(f"No row of the corpus has a text that can be read. In the first, {reason}.{hint}")
 
 
 def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
@@ -88,7 +113,7 @@ def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
         names = _names(file, reader, head, settled)
         if settled.text is None:
             if isinstance(reader, DelimitedReader) and not reading.no_header and naming.looks_like_data(names):
-                raise InputError(f"{file.name} seems to have no header. Pass --no-header, or name the --text column.")
+                raise InputError(f"{file.name} seems to have no header. Pass --no-header, or if it has one, --text.")
             settled = settled.model_copy(update={"text": naming.guess_text(names, head, file.name)})
             notices.append(f"Reading the text from the column {settled.text!r}; --text chooses another.")
         label = reading.label
@@ -96,6 +121,8 @@ def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
             notices.append(f"Reading labels from the column {label!r}; --label chooses another, --no-label none.")
         if "header" in reader.form:
             notices.append(f"The header of {file.name} is on {reader.form['header']}; what is above it is not read.")
+        if not reading.text and not naming.matches(settled.text or "", names):
+            raise InputError(f"{file.name} has no column {settled.text!r}, which holds the text in the earlier files.")
         files.append(OpenFile(file, reader, names, _columns(settled, label, names, file.name)))
     if not files:
         raise InputError(f"The corpus has no rows: {', '.join(reading.corpus)}.")
@@ -116,7 +143,7 @@ def _names(file: CorpusFile, reader: Reader, head: list[Record], reading: Readin
     names = reader.columns
     if names is None:
         names = list(dict.fromkeys(name for record in head for name in record.values))
-        asked = filter(None, [reading.text, reading.label, reading.id, *reading.keep])
+        asked = filter(None, [reading.text, reading.label, reading.id, reading.rationale, *reading.keep])
         if not all(naming.matches(each, names) for each in asked):  # a sparse field may first appear further down
             names = list(dict.fromkeys(name for record in reader.records() for name in record.values))
     if not names:
@@ -131,6 +158,7 @@ def _columns(reading: Reading, label: str | None, names: list[str], file: str) -
         text=naming.find_column(reading.text, "--text", names, file),
         label=label and naming.find_column(label, "--label", names, file),
         id=reading.id and naming.find_column(reading.id, "--id", names, file),
+        rationale=reading.rationale and naming.find_column(reading.rationale, "--rationale", names, file),
         keep={asked: naming.find_column(asked, "--keep", names, file) for asked in sorted(reading.keep)},
     )
 

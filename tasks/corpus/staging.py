@@ -18,6 +18,7 @@ from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.store import schemas
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.publish import publish_table, publish_text
+from saliency_ops.tasks.store.records import read_record
 
 # Raise it when the same file would be read into other rows, so that cached readings are not trusted.
 _READER_VERSION = 1
@@ -73,7 +74,7 @@ def _stage_file(store: Store, source: OpenFile, limit: int | None) -> Staged:
     key = short_hash(_READER_VERSION, identity, source.reader.form, asdict(source.columns), limit)
     cached = store.root / "sources" / f"{key}.json"
     if cached.exists():
-        staged = Staged.model_validate_json(cached.read_bytes())
+        staged = read_record(cached, Staged)
         if all((store.root / store.part(part.part_id)).exists() for part in staged.parts):
             return staged
     staged = Staged()

@@ -10,6 +10,7 @@ from saliency_ops.errors import InputError
 FORMAT = 1
 DEFAULT_STORE = "saliency-store"
 MARKER = "store.json"
+_OWN_NAMES = ("views.sql", "corpus", "frequencies", "runs", "schemas", "series", "sources")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Store:
         nearest = next(path for path in (self.root, *self.root.parents) if path.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"The store {self.root} cannot be written: {nearest} is not a writable folder.")
-        taken = [name for name in ("views.sql", "corpus", "runs", "schemas", "sources") if (self.root / name).exists()]
+        taken = [name for name in _OWN_NAMES if (self.root / name).exists()]
         if taken and not self.exists():
             raise InputError(f"{self.root} is not a store, and has its own {taken[0]}. Give --store another folder.")
 

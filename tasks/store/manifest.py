@@ -9,16 +9,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from saliency_ops.errors import RunError, first_line
 from saliency_ops.tasks.hashing import checksum
 from saliency_ops.tasks.store.layout import FORMAT, Store
 from saliency_ops.tasks.store.publish import publish_text
+from saliency_ops.tasks.store.records import damaged, read_record
 
 
 class StoredFile(BaseModel):
     table: str
     path: str
     explainer: str | None = None
+    measure: str | None = None
     row_count: int | None = None
     sha256: str | None = None
 
@@ -27,7 +28,7 @@ class StoredFile(BaseModel):
         try:
             return self.model_copy(update={"row_count": pq.read_metadata(path).num_rows, "sha256": checksum(path)})
         except pa.ArrowInvalid as error:
-            raise RunError(f"{path} is damaged ({first_line(error)}). Delete it, and run this again.") from error
+            raise damaged(path) from error
 
 
 class Frequencies(BaseModel):
@@ -71,7 +72,7 @@ def append_manifest(store: Store, run_id: str, build: Callable[[Manifest | None]
     folder = store.root / store.run(run_id) / "manifests"
     while True:
         newest = max(folder.glob("[0-9]*.json"), default=None)
-        earlier = Manifest.model_validate_json(newest.read_bytes()) if newest else None
+        earlier = read_record(newest, Manifest) if newest else None
         if (manifest := build(earlier)) == earlier:
             return False
         number = int(newest.stem) + 1 if newest else 1

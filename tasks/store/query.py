@@ -1,5 +1,6 @@
 """DuckDB with the views over a store. It runs the script that the store holds for any other client."""
 
+import json
 import os
 import tempfile
 import uuid
@@ -12,6 +13,8 @@ from saliency_ops import sql
 from saliency_ops.errors import InputError, first_line
 from saliency_ops.tasks.store.layout import DEFAULT_STORE, Store
 
+REPAIR = "A damaged or missing file of a store is made again if you delete it and repeat its audit."
+
 
 def connect(store: str | os.PathLike[str] = DEFAULT_STORE) -> duckdb.DuckDBPyConnection:
     """An in-memory DuckDB connection whose views show the runs that the store has finished by now."""
@@ -20,8 +23,10 @@ def connect(store: str | os.PathLike[str] = DEFAULT_STORE) -> duckdb.DuckDBPyCon
         raise InputError(f"There is no store at {store}. Run `saliency audit` first, or name the store's folder.")
     try:
         return open_views(found)
-    except (duckdb.IOException, duckdb.InvalidInputException) as error:
-        raise InputError(f"The store {store} is damaged: {first_line(error)}") from error
+    except duckdb.Error as error:
+        torn = [path for path in found.root.glob("runs/*/manifests/*.json") if not _is_json(path)]
+        cause = f"{torn[0]} is not JSON." if torn else first_line(error)
+        raise InputError(f"The store {store} is damaged: {cause} {REPAIR}") from error
 
 
 def open_views(store: Store, manifests: Sequence[str] | None = None) -> duckdb.DuckDBPyConnection:
@@ -63,3 +68,11 @@ def quoted(text: str) -> str:
 
 def _permanent(script: str) -> str:
     return script.replace("create or replace temp ", "create or replace ")
+
+
+def _is_json(path: Path) -> bool:
+    try:
+        json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    return True

@@ -14,6 +14,7 @@ CORPUS = pa.schema(
         "text": _TEXT,
         "label": _TEXT,
         "meta": pa.map_(_TEXT, _TEXT),
+        "rationale": pa.list_(pa.list_(_INT)),
         "reason": _TEXT,
     }
 )
@@ -47,22 +48,24 @@ DOCUMENTS = pa.schema(
         "word_token_ends": pa.list_(_INT),
     }
 )
-SCORES = pa.schema(_RESULT | {"row_index": _LONG, "scores": pa.list_(_FLOAT), "reason": _TEXT})
-# A step repeats its document's id, label and prediction, so that the curves never read the documents.
-GAMES = pa.schema(
+SCORES = pa.schema(
     _RESULT
     | {
         "row_index": _LONG,
-        "doc_id": _TEXT,
-        "label": _TEXT,
-        "predicted_on_whole": _TEXT,
-        "draw": _INT,
-        "game": _TEXT,
-        "fraction": _DOUBLE,
-        "hidden_count": _INT,
-        "predicted": _TEXT,
-        "probability": _DOUBLE,
+        "scores": pa.list_(_FLOAT),
+        "layers": pa.list_(pa.list_(_FLOAT)),
+        "diagnostics": pa.map_(_TEXT, _DOUBLE),
+        "reason": _TEXT,
     }
+)
+# These repeat their document's id, label and prediction, so that curves and metrics never read the documents.
+_CASE = _RESULT | {"row_index": _LONG, "doc_id": _TEXT, "label": _TEXT, "predicted_on_whole": _TEXT, "draw": _INT}
+GAMES = pa.schema(
+    _CASE | {"game": _TEXT, "fraction": _DOUBLE, "hidden_count": _INT, "predicted": _TEXT, "probability": _DOUBLE}
+)
+METRIC_RESULTS = pa.schema(_CASE | {"metric": _TEXT, "value": _DOUBLE, "weight": _DOUBLE, "predicted": _TEXT})
+COHERENCE = pa.schema(
+    {"run_id": _TEXT, "layer": _INT, "token_count": _LONG, "coherence": _DOUBLE, "own_probability": _DOUBLE}
 )
 TOKEN_SUMS = pa.schema(_RESULT | {"token_id": _INT, "token": _TEXT, "doc_count": _LONG, "score_sum": _DOUBLE})
 WORD_SUMS = pa.schema(_RESULT | {"word": _TEXT, "doc_count": _LONG, "score_sum": _DOUBLE})
@@ -73,6 +76,8 @@ TABLES = {
     "documents": DOCUMENTS,
     "scores": SCORES,
     "games": GAMES,
+    "metric_results": METRIC_RESULTS,
+    "coherence": COHERENCE,
     "token_sums": TOKEN_SUMS,
     "word_sums": WORD_SUMS,
     "frequencies": FREQUENCIES,

@@ -13,7 +13,8 @@ from pytest import approx
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from saliency_ops import Explainer
-from saliency_ops.tasks import worker
+from saliency_ops.tasks.actor import rows as actor_rows
+from saliency_ops.tasks.actor import shards
 from support.tiny import CLASSES, REVIEWS, reviews
 
 TEXTS = reviews()[:12]
@@ -41,7 +42,8 @@ def test_the_store_holds_the_models_own_logits_and_the_librarys_scores(audit, as
             logits = model(**(inputs := tokenizer(text, return_tensors="pt"))).logits[0]
         prediction = CLASSES[logits.argmax()], approx(logits.softmax(0).max().item(), abs=1e-4)
         assert stored == (text, approx(logits.tolist(), abs=1e-4), *prediction, inputs["input_ids"].shape[1])
-    specs = ["decoded-gradcam:layer=3", "gates"]
+    specs = [spec for (spec,) in ask("select distinct explainer from token_scores order by 1")]
+    assert [spec.partition("=")[0] for spec in specs] == ["decoded-gradcam:layer", "gates"]
     expected = [
         (row, spec, each.predicted, position, score)
         for row, each in enumerate(Explainer(tiny_model, specs, "fp32").explain(TEXTS))
@@ -101,9 +103,32 @@ def test_every_row_ends_in_documents(audit, ask, corpus):
     assert all(rows[6][start:end].lower() == word for word, start, end in words)
 
 
-def test_a_corpus_with_nothing_to_explain_says_so(audit, ask, corpus):
-    assert "0 of 2 rows explained" in audit(corpus(["", None]), "--games=5").out
+def test_a_corpus_in_which_the_tokenizer_finds_nothing_says_so(audit, ask, corpus):
+    assert "0 of 2 rows explained" in audit(corpus(["\u200b", None]), "--games=5").out
     assert ask("select count(*) from documents") == [(2,)]
+
+
+def test_a_files_own_class_names_overrule_the_order_of_the_models(audit, ask):
+    from datasets import ClassLabel, Dataset
+
+    rows = Dataset.from_dict({"text": ["good", "bad"], "label": [0, 1]})
+    rows.cast_column("label", ClassLabel(names=["Positive", "Negative"])).to_parquet("named.parquet")
+    audit("named.parquet", "--explainer=gradcam")
+    assert ask("select label from documents order by row_index") == [("positive",), ("negative",)]
+
+
+def test_a_damaged_file_is_named_and_made_again_once_deleted(audit, ask, corpus, saliency):
+    audit(corpus(TEXTS[:2]), "--explainer=gradcam")
+    scores = ask(SCORES)
+    for pattern in ("runs/*/manifests/*", "runs/*/results/*/scores/*"):
+        (path,) = files(pattern)
+        path.write_bytes(path.read_bytes()[:50])
+        assert path.name in saliency("query", SCORES).err
+        with pytest.raises(AssertionError, match=f"{path.name} is damaged"):
+            audit("corpus.jsonl", "--explainer=gradcam")
+        path.unlink()
+        audit("corpus.jsonl", "--explainer=gradcam")
+        assert same_scores(ask(SCORES), scores)
 
 
 def test_scores_that_are_not_finite_fail_their_document_alone(audit, ask, corpus, monkeypatch):
@@ -114,8 +139,8 @@ def test_scores_that_are_not_finite_fail_their_document_alone(audit, ask, corpus
                 scores[1] = np.nan if len(example) == 3 and spec.name == "gates" else scores[1]
         return results
 
-    explain = worker.explain
-    monkeypatch.setattr(worker, "explain", overflowing)
+    explain = shards.explain
+    monkeypatch.setattr(shards, "explain", overflowing)
     assert "1 failed" in audit(corpus(["good", "a dull film"]), "--explainer=gates", "--games=all").out
     assert ask("select status, reason from documents order by row_index") == [
         ("failed", "gates: the scores are not finite, even in fp32"),
@@ -162,9 +187,9 @@ def test_a_failed_audit_shows_nothing_and_resumes_without_redoing_a_shard(audit,
             raise OSError(28, "No space left on device")
         return publish(path, table)
 
-    options, publish = (corpus(TEXTS), "--shard-size=3", "--games=4"), worker.publish_table
+    options, publish = (corpus(TEXTS), "--shard-size=3", "--games=4"), actor_rows.publish_table
     with monkeypatch.context() as patch, pytest.raises(AssertionError, match="No space left"):
-        patch.setattr(worker, "publish_table", full_disk)
+        patch.setattr(actor_rows, "publish_table", full_disk)
         audit(*options)
     assert ask("select count(*) from documents") == [(0,)]
     before = files("runs/**/*.parquet")

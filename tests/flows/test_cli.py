@@ -24,6 +24,12 @@ from support.stores import document, write_run
         ("corpus.jsonl --precision fp8", "'fp32', 'bf16' or 'fp16'"),
         ("corpus.jsonl --max-length 9000", "--max-length must be from 3 to 512"),
         ("corpus.jsonl --label-map a=b", "no class 'b'"),
+        ("corpus.jsonl --target label", "needs labels"),
+        ("corpus.jsonl --target neutral", "no class 'neutral'"),
+        ("corpus.jsonl --metric aocp", "Did you mean 'aopc'"),
+        ("corpus.jsonl --metric auprc", "--rationale"),
+        ("corpus.jsonl --metric aopc --games 0", "--metrics-only"),
+        ("corpus.jsonl --protocol lime", "'attcat'"),
         ("corpus.jsonl --idf corpus.jsonl", "not a table"),
         ("corpus.jsonl --store corpus.jsonl", "is a file"),
         ("corpus.jsonl --store s3://bucket", "is a URL"),
@@ -36,6 +42,11 @@ def test_bad_input_gets_one_line_before_anything_starts(saliency, corpus, tiny_m
     result = saliency("audit", "--model", tiny_model, *arguments.split())
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1) and message in result.err
     assert [path.name for path in Path().iterdir()] == ["corpus.jsonl"]
+
+
+def test_a_corpus_with_no_readable_text_is_refused(saliency, corpus):
+    result = saliency("audit", corpus([{"text": {"0": "good"}}]), "--model=unused")
+    assert result.status == 2 and 'orient="records"' in result.err
 
 
 def test_a_missing_model_and_a_mistyped_config_key_are_named(saliency):

@@ -29,6 +29,8 @@ class Watched:
         guard = Path(support.__file__).with_name("guard")
         variables |= {"HOME": str(self.home), "PYTHONPATH": str(guard), "GUARD_LOG": str(self.guard_log)}
         command = [Path(sys.executable).with_name("saliency"), *arguments]
+        # A runner in the background ignores Ctrl-C, and its children would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         with self.err.open("w") as err:
             self.process = psutil.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=err, process_group=0)
         self.seen, self.hosts = {self.process}, set()
@@ -76,7 +78,9 @@ def shards():
 def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback(start, audit, ask):
     first = start("--games=all")
     assert first.until(shards) is None
-    os.killpg(first.process.pid, signal.SIGINT)
+    for _ in range(3):  # people press it more than once
+        os.killpg(first.process.pid, signal.SIGINT)
+        time.sleep(0.05)
     assert first.until() == 130
     assert first.survivors() == [] and len(first.seen) > 4
     assert first.err.read_text().splitlines()[-1].startswith("Interrupted") and "Traceback" not in first.err.read_text()
@@ -89,7 +93,9 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
     assert addresses and all(address.is_loopback for address in addresses)
     assert not second.guard_log.exists() and list(second.home.iterdir()) == []
     lines = second.err.read_text().splitlines()
-    assert [line for line in lines if not line.startswith(("Reading", "Resuming", "Explaining", "Playing"))] == []
+    assert [
+        line for line in lines if not line.startswith(("Reading", "Using", "Resuming", "Explaining", "Playing"))
+    ] == []
 
     audit(REVIEWS, "--games=20", "--idf=corpus", "--store=alone")
     for query in ("select doc_id, predicted from documents", "select explainer, metric, round(value, 6) from metrics"):

@@ -22,6 +22,10 @@ VIEWS = {
     "token_overlap": "explainer method k shared_count overlap",
     "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged",
     "game_curves": "explainer method game fraction doc_count accuracy agreement probability",
+    "layer_scores": f"{ROW} {SCORED} layer position token score",
+    "diagnostics": f"{ROW} {SCORED} diagnostic value",
+    "layer_coherence": "layer token_count coherence own_probability",
+    "metric_results": f"{ROW} {SCORED} label predicted_on_whole draw metric value weight predicted",
     "metrics": "explainer method metric basis doc_count value ci_low ci_high",
     "metric_differences": "explainer method baseline metric basis doc_count value ci_low ci_high",
 }
@@ -65,6 +69,10 @@ def test_a_store_of_format_1_opens_whole():
         "token_overlap": 100,
         "game_steps": 2 * 2 * 2 * 21,  # documents, explainers, games, steps
         "game_curves": 2 * 2 * 21,
-        "metrics": 2 * 2,
-        "metric_differences": 2 * 2,
+        "layer_scores": 0,
+        "diagnostics": 0,
+        "layer_coherence": 0,
+        "metric_results": 2 * 2,
+        "metrics": 2 * 3,
+        "metric_differences": 2 * 3,
     }

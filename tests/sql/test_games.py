@@ -1,5 +1,6 @@
 from math import sqrt
 
+import duckdb
 import pytest
 from pytest import approx
 
@@ -104,6 +105,11 @@ def test_macros_slice_by_class_and_by_kept_column(unlabelled):
     middle = f"{gates} and fraction = 0.5 order by 1"
     assert unlabelled(f"select target, agreement from game_curves_by_class() {middle}") == [("a", 0.5), ("b", 1)]
     assert unlabelled(f"select slice, agreement from game_curves_by_column('topic') {middle}") == [("x", 0), ("y", 1)]
+
+
+def test_a_column_that_no_run_kept_is_an_error(unlabelled):
+    with pytest.raises(duckdb.Error, match="No run kept a column named topik"):
+        unlabelled("from metrics_by_column('topik')")
 
 
 def test_a_document_with_a_step_that_overflowed_has_no_area(tmp_path):

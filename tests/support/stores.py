@@ -27,7 +27,9 @@ def curve(row, explainer, game, predictions, draw=0):
     return [key | step | {"probability": 1 - step["fraction"] / 2} for step in steps]
 
 
-def write_run(root, documents, games=(), run_id="run", classes=("a", "b"), frequencies=None, reference_size=9):
+def write_run(
+    root, documents, games=(), results=(), run_id="run", classes=("a", "b"), frequencies=None, reference_size=9
+):
     """One run with the explainer `gates`, whose special tokens score 100."""
     create_store(store := Store.at(root))
     files = []
@@ -41,6 +43,7 @@ def write_run(root, documents, games=(), run_id="run", classes=("a", "b"), frequ
         add(table, rows)
     whole = [{key: row[key] for key in ("run_id", "doc_id", "label", "target", "predicted_on_whole")} for row in rows]
     add("games", [whole[step["row_index"]] | step for step in games])
+    add("metric_results", [whole[result["row_index"]] | result for result in results])
     add("frequencies", [{"table_id": run_id, "term": term, "doc_count": n} for term, n in (frequencies or {}).items()])
     with open_views(store, [draft(run_id, files)]) as views:
         for table in ("token_sums", "word_sums"):

@@ -12,7 +12,15 @@ def match(labels, classes=CLASSES, given=None, is_guessed=False):
 
 def test_labels_are_names_in_any_case_or_indexes():
     mapping = {"0": "NEGATIVE", "1.0": "POSITIVE", "true": "POSITIVE", "Negative": "NEGATIVE"}
-    assert match([*mapping, "-1"]) == (mapping, [])
+    guess = "Reading labels as indexes: 0 is NEGATIVE, 1.0 is POSITIVE, true is POSITIVE."
+    assert match([*mapping, "-1"]) == (mapping, [guess])
+
+
+def test_minus_one_beside_one_is_never_taken_for_a_missing_label():
+    with pytest.raises(InputError, match="'-1'"):
+        match_labels({"1": 99, "-1": 1}, CLASSES, {}, is_guessed=False)
+    assert match(["-1", "1"], given={"-1": "NEGATIVE"})[0] == {"-1": "NEGATIVE", "1": "POSITIVE"}
+    assert match(["-1"]) == ({}, [])
 
 
 def test_classes_that_are_numbers_get_one_reading_for_all_labels():
@@ -21,7 +29,7 @@ def test_classes_that_are_numbers_get_one_reading_for_all_labels():
 
 
 def test_a_few_strays_are_unlabelled_with_a_notice():
-    mapping, (notice,) = match_labels({"0": 50, "1": 50, "neutral": 2}, CLASSES, {}, is_guessed=False)
+    mapping, (_, notice) = match_labels({"0": 50, "1": 50, "neutral": 2}, CLASSES, {}, is_guessed=False)
     assert mapping == {"0": "NEGATIVE", "1": "POSITIVE"}
     assert "2 rows ('neutral')" in notice
 
@@ -37,7 +45,7 @@ def test_a_guessed_column_that_does_not_fit_is_dropped_with_a_notice():
 
 
 def test_the_map_settles_the_rest():
-    given = parse_label_map(["1=negative", "2=positive"], CLASSES)
-    assert match("12", given=given) == ({"1": "NEGATIVE", "2": "POSITIVE"}, [])
+    given = parse_label_map(["1=negative", "2=positive", "3="], CLASSES)
+    assert match("123", given=given) == ({"1": "NEGATIVE", "2": "POSITIVE"}, [])
     with pytest.raises(InputError, match="no class 'good'"):
         parse_label_map(["1=good"], CLASSES)

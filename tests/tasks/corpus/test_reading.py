@@ -83,6 +83,10 @@ def test_a_stray_quote_does_not_swallow_the_rows_after_it(read):
     assert "line 3" in documents[1].reason and "line 5" in documents[3].reason
 
 
+def test_with_one_column_a_comma_is_text(read):
+    assert [each.text for each in read("one.csv", 'text\ngood, really\n"so, so"\n')] == ["good, really", "so, so"]
+
+
 def test_a_tsv_without_quoting_keeps_its_quotes(read):
     documents = read("glue.tsv", 'sentence\tlabel\n"wow" they said\t1\n" open\t0\nplain\t1\n')
     assert [each.text for each in documents] == ['"wow" they said', '" open', "plain"]

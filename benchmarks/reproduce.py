@@ -1,0 +1,70 @@
+"""The papers' tables, through `saliency audit`, as a Markdown page with ours beside the published figures.
+
+It resumes where it stopped. The page shows the newest finished result of every table, whichever ones were run now.
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from common import PUBLISHED, SHARED, labelled_texts
+from reproduction_page import page
+
+COSTLY_DOCUMENTS = 100
+TABLES = {name: PUBLISHED["tables"].get(each.get("like"), {}) | each for name, each in PUBLISHED["tables"].items()}
+
+
+def audit(name: str, table: dict[str, Any], specs: list[str], rows: list[Any], options: argparse.Namespace) -> None:
+    corpus = options.folder / f"{name}-{len(rows)}.jsonl"
+    corpus.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    model = options.model.get(name) or SHARED / "models" / table["model"]
+    command = [Path(sys.executable).with_name("saliency"), "audit", corpus, f"--model={model}", f"--name={name}"]
+    command += [f"--store={options.folder / 'store'}", f"--protocol={table['protocol']}", "--games=all"]
+    command += [f"--precision={options.precision}", *(f"--explainer={spec}" for spec in specs)]
+    if table["protocol"] != "dls":
+        command += ["--metrics-only", *(f"--metric={metric}" for metric in table["metrics"])]
+    if rationale := PUBLISHED["data"][table["data"]].get("rationale"):
+        command.append(f"--rationale={rationale}")
+    subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+def run_table(name: str, options: argparse.Namespace) -> None:
+    table = TABLES[name]
+    rows = labelled_texts(options.data.get(name) or PUBLISHED["data"][table["data"]])
+    random.Random(0).shuffle(rows)  # so a smaller sample is the start of every larger one
+    count = len(rows) if options.documents == "all" else int(options.documents or table["documents"])
+    costly = table.get("costly", [])
+    audit(name, table, [spec for spec in table["rows"] if spec not in costly], rows[:count], options)
+    if costly and options.costly:
+        # With the paper's own method again, so that the two can be compared on the same documents.
+        audit(name, table, [table["claimed"], *costly], rows[: min(count, options.costly)], options)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=list(TABLES), default=list(TABLES), help="none: only the page")
+    parser.add_argument("--documents", metavar="N|all", help="default: each table's own, in published.toml")
+    parser.add_argument("--costly", type=int, default=COSTLY_DOCUMENTS, metavar="N", help="for the costly explainers")
+    parser.add_argument("--model", action="append", default=[], metavar="TABLE=NAME_OR_DIR")
+    parser.add_argument("--data", action="append", default=[], metavar="TABLE=FILE", help="JSONL with text and label")
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--folder", type=Path, default=Path("build/reproduction"), help="for the corpora and the store")
+    options = parser.parse_args()
+    options.model = dict(each.split("=", 1) for each in options.model)
+    options.data = {
+        name: {"file": Path(file).resolve()} for name, file in (each.split("=", 1) for each in options.data)
+    }
+    if unknown := (options.model.keys() | options.data.keys()) - TABLES.keys():
+        parser.error(f"there is no table {unknown.pop()}; choose from {', '.join(TABLES)}")
+    options.folder.mkdir(parents=True, exist_ok=True)
+    for name in options.only:
+        run_table(name, options)
+    print(page(options.folder / "store", TABLES, PUBLISHED["not_run"]))
+
+
+if __name__ == "__main__":
+    main()

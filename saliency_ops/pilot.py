@@ -1,0 +1,81 @@
+"""A few seconds' work on a few texts: which layer explains this model best, and how well each layer decodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+import torch
+
+from saliency_ops.arrays import pad, ranks
+from saliency_ops.engine.trace import Needs
+from saliency_ops.engine.variants import Variant
+from saliency_ops.explainers.run import explain
+from saliency_ops.explainers.specs import Spec
+from saliency_ops.games import finite_outputs
+from saliency_ops.models.model import Model
+from saliency_ops.problems.base import Example
+
+MAX_LENGTH = 64  # of the pilot's texts, in tokens
+_ROUNDS = (8, 16)  # documents; a third of the specs go on to the second
+# Early steps tell rankings apart best, and revealing a few tokens costs next to nothing.
+_REVEALED, _HIDDEN = (0.1, 0.2), 0.25
+_COHERENCE_TOKENS = 400
+
+
+@dataclass(frozen=True)
+class Coherence:
+    layer: int
+    token_count: int
+    coherence: float  # the mean probability of decoding to any token of the input
+    own_probability: float  # and to the token at the same position
+
+
+def best_spec(model: Model, examples: Sequence[Example], specs: Sequence[Spec]) -> tuple[Spec, int]:
+    """The winner of a short form of both games, and how many of the examples were played."""
+    totals, played = dict.fromkeys(specs, 0.0), 0
+    for size in _ROUNDS:
+        batch = examples[played : played + size]
+        for spec, gain in zip(specs, _gains(model, batch, specs), strict=True):
+            totals[spec] += gain
+        played += len(batch)
+        specs = sorted(specs, key=lambda spec: -totals[spec])[: max(2, len(specs) // 3)]
+    return specs[0], played
+
+
+def _gains(model: Model, examples: Sequence[Example], specs: Sequence[Spec]) -> list[float]:
+    """For each spec, the target's log-odds with its top tokens alone, less without them, summed over the examples.
+
+    On so few texts, log-odds are much less noisy than accuracy.
+    """
+    results = explain(model, examples, specs)
+    variants, targets = [], []
+    for example, result in zip(examples, results, strict=True):
+        for spec in specs:
+            places, count = ranks(result.scores[spec], example.content), int(example.content.sum())
+            *revealed, hidden = (places < max(1, round(share * count)) for share in (*_REVEALED, _HIDDEN))
+            variants += [Variant(example, gone) for gone in [*(example.content & ~top for top in revealed), hidden]]
+        targets += [result.target] * (len(variants) - len(targets))
+    pairs = zip(finite_outputs(model, variants), targets, strict=True)
+    chances = np.clip([model.problem.probability(*pair) for pair in pairs], 1e-9, 1 - 1e-9)
+    odds = np.log(chances / (1 - chances)).reshape(len(examples), len(specs), len(_REVEALED) + 1)
+    return list(np.nansum(odds[..., :-1].mean(-1) - odds[..., -1], axis=0))
+
+
+def coherence(model: Model, examples: Sequence[Example]) -> list[Coherence]:
+    """Every layer's, on the first few hundred tokens of the examples."""
+    assert model.decoder is not None
+    before = accumulate(map(len, examples), initial=0)
+    variants = [Variant(example) for example, done in zip(examples, before, strict=False) if done < _COHERENCE_TOKENS]
+    layers = range(model.engine.layer_count + 1)
+    sums, count = np.zeros((len(layers), 2)), 0
+    for trace in model.engine.trace(variants, None, Needs(hidden=frozenset(layers))):
+        token_ids, visible = trace.grid.inputs["input_ids"], trace.grid.visible
+        content = torch.from_numpy(pad([examples[index].content for index in trace.indices])).to(visible.device)
+        repeats = (token_ids[:, :, None] == token_ids[:, None, :]).sum(-1)
+        for layer in layers:
+            chances = model.decoder.probabilities(trace.hidden[layer], token_ids, visible)  # (batch, tokens, states)
+            any_token = (chances * (content / repeats)[:, :, None]).sum(1)
+            sums[layer] += float(any_token[content].sum()), float(chances.diagonal(0, 1, 2)[content].sum())
+        count += int(content.sum())
+    return [Coherence(layer, count, *(sums[layer] / count).tolist()) for layer in layers if count]

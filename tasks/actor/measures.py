@@ -1,0 +1,80 @@
+"""The games and metrics on one group of the sample. All the explainers share each measure's batches."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from saliency_ops.arrays import Floats
+from saliency_ops.explainers.run import explain
+from saliency_ops.explainers.specs import Spec
+from saliency_ops.games import play
+from saliency_ops.metrics.registry import Case, parse_metric
+from saliency_ops.models.model import Model
+from saliency_ops.problems.base import Example, Target
+from saliency_ops.tasks.actor.rows import Row, encode, read_staged, read_stored, spec_of, targets_of, write_rows
+from saliency_ops.tasks.checked import GAMES, Measure, Method
+from saliency_ops.tasks.plan import Run
+
+
+def measure_group(model: Model, run: Run, sample_id: str, group: int, rows: list[int]) -> None:
+    staged = read_staged(run, rows)
+    examples = encode(model.problem, staged)
+    stored = read_stored(run, None, rows, ["doc_id", "label", "predicted", "logits"])
+    documents = {each["row_index"]: each for each in stored}
+
+    def cases_of(method: Method) -> Iterator[tuple[Row, Case]]:
+        again = partial(_scores, model, spec_of(model, method.explainer), _other_seed(run, method))
+        for draw, row, target, scores in _rankings(model, run, method, examples, documents):
+            document, spans = documents[row], staged[row]["rationale"]
+            key = {name: document[name] for name in ("row_index", "doc_id", "label")} | {"draw": draw}
+            key |= {"explainer": method.explainer, "method": method.name, "target": target.name}
+            outputs = np.array(document["logits"], np.float32)
+            case = Case(examples[row], outputs, target, scores, staged[row]["text"], spans, again)
+            yield key | {"predicted_on_whole": document["predicted"]}, case
+
+    cases = {method.explainer: list(cases_of(method)) for method in run.methods}
+    for measure in run.checked.measures:
+        paths = {method.explainer: run.measured(method, measure, sample_id, group) for method in run.methods}
+        missing = [explainer for explainer, path in paths.items() if not run.at(path).exists()]
+        entered = [each for explainer in missing for each in cases[explainer]]
+        results = _measure(model, measure, [case for _, case in entered])
+        found = [key | row for (key, _), each in zip(entered, results, strict=True) for row in each]
+        for explainer in missing:
+            write_rows(run, paths[explainer], measure.table, [row for row in found if row["explainer"] == explainer])
+
+
+def _measure(model: Model, measure: Measure, cases: list[Case]) -> list[list[Row]]:
+    if measure.name == GAMES:
+        return [list(map(vars, steps)) for steps in play(model, cases)]
+    (spec,) = parse_metric(measure.spec)
+    results = spec.measure(model, cases)
+    is_usable = [result is not None and np.isfinite(result.value or 0) for result in results]
+    return [[vars(each) | {"metric": measure.spec}] if ok else [] for each, ok in zip(results, is_usable, strict=True)]
+
+
+def _rankings(
+    model: Model, run: Run, method: Method, examples: dict[int, Example], documents: dict[int, Row]
+) -> Iterator[tuple[int, int, Target, Floats]]:
+    """(draw, row, target, scores): the stored scores, or for the yardstick fresh ones."""
+    if not method.is_yardstick:
+        for each in read_stored(run, method, list(examples), ["target", "scores"]):
+            if each["scores"]:
+                yield 0, each["row_index"], model.problem.target(each["target"]), np.array(each["scores"], np.float32)
+        return
+    spec = spec_of(model, method.explainer)
+    wanted = [(row, target) for row in examples for target in targets_of(model, run, documents[row])]
+    for draw in range(int(spec.options.get("draws") or 1)):
+        drawn = _scores(model, spec, f"{run.seed}:{draw}", [examples[row] for row, _ in wanted], [t for _, t in wanted])
+        yield from ((draw, row, target, scores) for (row, target), scores in zip(wanted, drawn, strict=True))
+
+
+def _other_seed(run: Run, method: Method) -> int | str:
+    """For another class, a sampling explainer draws the same samples, and the yardstick an unrelated order."""
+    return f"{run.seed}:other" if method.is_yardstick else run.seed
+
+
+def _scores(
+    model: Model, spec: Spec, seed: int | str, examples: Sequence[Example], targets: Sequence[Target]
+) -> list[Floats]:
+    return [result.scores[spec] for result in explain(model, examples, [spec], targets, seed)]

@@ -1,0 +1,31 @@
+"""layer=auto: the pilot's choices are frozen, so that an audit's results stay comparable."""
+
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from saliency_ops.tasks.checked import Method
+from saliency_ops.tasks.plan import Run
+from saliency_ops.tasks.store.records import read_record
+
+
+class LayerChoice(BaseModel):
+    explainer: str
+    doc_count: int
+
+
+def needs_pilot(run: Run) -> bool:
+    paths = [run.layer_choice(method) for method in run.methods if method.candidates]
+    return not all(run.at(path).exists() for path in [*paths, *filter(None, [run.coherence])])
+
+
+def with_chosen_layers(run: Run) -> tuple[Run, list[str]]:
+    """The run with its explainers settled, and notices."""
+    methods, notices = dict[str, Method](), []
+    for method in run.methods:
+        if method.candidates:
+            choice = read_record(run.at(run.layer_choice(method)), LayerChoice)
+            method = method.model_copy(update={"explainer": choice.explainer, "candidates": []})
+            notices.append(f"Using {choice.explainer}, chosen by a pilot game on {choice.doc_count} of the texts.")
+        methods[method.explainer] = method
+    return replace(run, methods=list(methods.values())), list(dict.fromkeys(notices))

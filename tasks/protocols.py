@@ -1,0 +1,52 @@
+"""Each paper's own choices of explainers, target and metrics. Options that the user gives overrule them."""
+
+from saliency_ops.tasks.settings import AuditSettings
+
+LAST_BLOCK = "{blocks}"
+
+PROTOCOLS: dict[str, dict[str, tuple[str, ...]]] = {
+    "dls": {
+        "explainer": ("decoded-gradcam", "gradcam:layer=0", "random:draws=20"),
+    },
+    "attcat": {
+        "explainer": (
+            "attcat:specials=masked",
+            "cat",
+            "raw-attention",
+            "rollout",
+            "grads",
+            "att-grads",
+            "partial-lrp:rules=joint",
+            "transformer-attribution",
+        ),
+        "target": ("label",),
+        "metric": ("aopc:form=code", "log_odds:form=code", "kendall_tau:form=code"),
+    },
+    "gradsam": {
+        "explainer": (
+            "gradsam",
+            *(f"gradsam:variant={variant}" for variant in ("att", "att-grad", "att-grad-r", "att-x-att-grad")),
+            "gradient",
+            "raw-attention",
+        ),
+        "target": ("label",),
+        "metric": ("keep_f1", "drop_f1"),
+    },
+    "chefer": {
+        "explainer": (
+            f"transformer-attribution:start={LAST_BLOCK}",
+            "partial-lrp",
+            "full-lrp",
+            "attention-gradcam",
+            "rollout",
+            "raw-attention",
+        ),
+        "target": ("label",),
+        "metric": ("token_f1:k=10+20+30+40+50+60+70+80",),
+    },
+}
+
+
+def with_protocol(settings: AuditSettings) -> AuditSettings:
+    preset = PROTOCOLS[settings.protocol] if settings.protocol else {}
+    return settings.model_copy(update={key: preset[key] for key in preset.keys() - settings.model_fields_set})
