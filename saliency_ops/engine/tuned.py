@@ -152,4 +152,4 @@ class TunedEngine(Engine):
             return packing.pack(grid.substitute(layer, packing.spread(states))) if layer in grid.embeddings else states
 
         words = tape.hidden(WORDS, substituted(WORDS, self._embeddings.look_up(grid, packing.pack)))
-        return substituted(0, self._embeddings.finish(words, grid, packing.pack))
+        return substituted(0, self._embeddings.finish(words, grid, packing.pack, tape.needs.rules))
