@@ -19,6 +19,18 @@ TEXTS = (
     "Fresh bread, generous portions, and a bill that made us smile.",
     "unbelievably dull!",
 )
+# Every explainer that needs no decoder, and each option that takes another way through an engine.
+ON_ANY_ENGINE = (
+    *("gradcam", "gates:passes=2", "random", "grad-x-activation", "simple", "gradient", "deeplift-shap"),
+    *("smooth:samples=2", "integrated", "integrated-gradients:samples=3", "gradient-shap:samples=2"),
+    *("occlusion", "occlusion:removal=hide", "leave-one-out", "shapley:samples=2", "lime:samples=8"),
+    *("cat", "attcat", "attcat:specials=masked", "raw-attention", "rollout", "grads", "att-grads"),
+    *("gradsam", "gradsam:axis=query,variant=att-grad-r", "generic-attention", "attention-gradcam"),
+)
+ON_THE_TUNED_ENGINE = (
+    *("transformer-attribution", "transformer-attribution:variant=no-gradient", "partial-lrp"),
+    *("full-lrp", "full-lrp:rules=joint", "attnlrp", "libra", "libra:biases=true"),
+)
 LONG_TEXT = " ".join(tiny.reviews()[:18])  # about 300 tokens
 
 
@@ -35,6 +47,12 @@ def scores(model, texts, specs, target=None, seed=0):
     targets = None if target is None else [model.problem.target(target)] * len(texts)
     results = explain(model, model.problem.encode(texts), parsed, targets, seed)
     return [{str(spec): values for spec, values in result.scores.items()} for result in results]
+
+
+def every_spec(model):
+    """Those that the model's engine serves."""
+    decoded = ("decoded-gradcam", "decoded-simple") if model.decoder else ()
+    return [*decoded, *ON_ANY_ENGINE, *(ON_THE_TUNED_ENGINE if model.engine.name == "tuned" else ())]
 
 
 def marked(count, *positions):

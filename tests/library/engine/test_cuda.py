@@ -8,7 +8,7 @@ from saliency_ops import Explainer
 from saliency_ops.engine.variants import Removal, Variant
 from saliency_ops.games import Entry, play
 from support import tiny
-from support.models import LONG_TEXT, TEXTS, cosine, load, marked, scores
+from support.models import LONG_TEXT, TEXTS, cosine, every_spec, load, marked, scores
 from support.plain import error
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -43,6 +43,21 @@ def test_explainers_in_half_precision(model, on_gpu, precision):
     texts = [*tiny.reviews()[:16], LONG_TEXT]
     ours, theirs = (scores(each, texts, SPECS, target="positive") for each in (on_gpu(precision), model))
     for spec in SPECS:
+        assert cosine([each[spec] for each in ours], [each[spec] for each in theirs]) > 0.95, spec
+
+
+def test_every_explainer_in_fp32(model, on_gpu):
+    texts, specs = [*TEXTS, " ".join(tiny.reviews()[:4])], every_spec(model)
+    for ours, theirs in zip(scores(on_gpu("fp32"), texts, specs), scores(model, texts, specs), strict=True):
+        for spec in theirs:
+            assert error(ours[spec], theirs[spec]) < 1e-3, spec
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_every_explainer_in_half_precision(model, on_gpu, precision):
+    texts, specs = tiny.reviews()[:16], every_spec(model)
+    ours, theirs = (scores(each, texts, specs, target="positive") for each in (on_gpu(precision), model))
+    for spec in theirs[0]:
         assert cosine([each[spec] for each in ours], [each[spec] for each in theirs]) > 0.95, spec
 
 

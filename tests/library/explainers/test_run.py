@@ -12,6 +12,11 @@ from support.plain import Plain, error
     [
         (["gradcam:layer=all", "decoded-gradcam:layer=all", "random"], 1),
         (["gradcam", "decoded-simple"], 2),  # the logit, and the loss
+        (["gradcam", "cat", "attcat", "gradsam", "rollout", "raw-attention", "att-grads", "generic-attention"], 1),
+        (["grads", "attention-gradcam", "grad-x-activation", "gradsam:variant=att", "attcat:states=output"], 1),
+        (["simple", "gradient", "decoded-simple"], 1),
+        (["libra", "libra:layers=input,biases=true", "attnlrp", "attcat"], 3),  # three sets of rules
+        (["attcat:specials=masked", "attcat"], 2),
         (["gates:passes=3"], 4),
         (["decoded-gradcam", "gates:passes=3"], 4),
     ],

@@ -9,7 +9,7 @@ from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.run import rehearse
 from saliency_ops.explainers.specs import parse_specs
 from support import tiny
-from support.models import TEXTS, load, marked, scores
+from support.models import TEXTS, every_spec, load, marked, scores
 from support.plain import Plain, error
 
 
@@ -88,10 +88,14 @@ def test_damaged_weights_are_refused(tiny_model, tmp_path, engine):
 
 
 def test_a_model_that_hides_its_attention_is_refused_for_gates_naming_what_can_run(deberta):
-    message = r"^gates:passes=2 cannot run on .*attention maps\. Explainers that can run on it: gradcam\.$"
+    usable = (
+        "cat, deeplift-shap, grad-x-activation, gradcam, gradient, gradient-shap, integrated, integrated-gradients,"
+        " leave-one-out, lime, occlusion, shapley, simple, smooth"
+    )
+    message = rf"^gates:passes=2 cannot run on .*attention maps\. Explainers that can run on it: {usable}\.$"
     with pytest.raises(InputError, match=message):
         rehearse(load(deberta), parse_specs(["gradcam", "gates:passes=2", "random"], 4), plays_games=True)
-    with pytest.raises(InputError, match="can run on it: gradcam"):
+    with pytest.raises(InputError, match=f"can run on it: {usable}"):
         Explainer(deberta, ["gates"])
 
 
@@ -110,8 +114,9 @@ def test_a_tokenizer_with_no_mask_token_is_refused_for_the_games_and_gates(maskl
     rehearse(model, parse_specs(["gradcam"], 4), plays_games=False)
     with pytest.raises(InputError, match=r"games cannot be played.*no mask token.*--games 0"):
         rehearse(model, parse_specs(["gradcam"], 4), plays_games=True)
-    with pytest.raises(InputError, match=r"gates cannot run.*no mask token.*can run on it: gradcam\."):
+    with pytest.raises(InputError, match=r"gates cannot run.*no mask token.*can run on it: .*gradcam") as caught:
         rehearse(model, parse_specs(["gates"], 4), plays_games=False)
+    assert "leave-one-out" not in str(caught.value)
 
 
 def test_a_model_with_no_list_of_blocks_is_refused(tmp_path):
@@ -120,5 +125,4 @@ def test_a_model_with_no_list_of_blocks_is_refused(tmp_path):
 
 
 def test_every_explainer_and_the_games_pass_the_rehearsal_on_the_three_families(model):
-    names = ["gradcam", "decoded-gradcam", "decoded-simple", "gates", "random"]
-    rehearse(model, parse_specs(names, 4), plays_games=True)
+    rehearse(model, parse_specs(every_spec(model), 4), plays_games=True)
