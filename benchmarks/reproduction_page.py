@@ -48,7 +48,7 @@ def page(store: Path, tables: dict[str, Any], not_run: dict[str, str]) -> str:
 def _section(table: dict[str, Any], metrics: list[dict[str, Any]], differences: list[dict[str, Any]]) -> Iterator[str]:
     def listed(explainer: str) -> str:
         is_last_block = explainer not in table["rows"] and ":start=" in explainer
-        return explainer.rpartition("=")[0] + "={blocks}" if is_last_block else explainer
+        return explainer.rpartition("=")[0] + "=last" if is_last_block else explainer
 
     found = {(listed(row["explainer"]), row["metric"]): row for row in metrics}
     yield f"## {table['title']}"
@@ -71,7 +71,7 @@ def _section(table: dict[str, Any], metrics: list[dict[str, Any]], differences: 
 
 
 def _cell(row: dict[str, Any] | None, published: list[float]) -> str:
-    ours = "" if row is None else f"{row['value']:.3f}"
+    ours = "" if row is None else f"{row['value']:z.3f}"
     if row and row["ci_low"] is not None:
         ours += f" ± {max(row['value'] - row['ci_low'], row['ci_high'] - row['value']):.3f}"
     return " ".join([ours, *(f"({each:.3f})" for each in published)]).strip()

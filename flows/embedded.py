@@ -5,12 +5,13 @@ import secrets
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+
+import psutil
 
 from saliency_ops.errors import RunError
+from saliency_ops.tasks.janitor import Scratch, scratch_folder
 from saliency_ops.tasks.privacy import turn_off_telemetry
 from saliency_ops.tasks.processes import environment, uninterrupted
 from saliency_ops.tasks.terminal import waiting
@@ -25,34 +26,35 @@ def prefect_api() -> Iterator[None]:
         _check_reachable()
         yield
         return
-    with tempfile.TemporaryDirectory(prefix="prefect-") as home, socket.create_server(("127.0.0.1", 0)) as listener:
+    with scratch_folder("prefect-") as scratch, socket.create_server(("127.0.0.1", 0)) as listener:
         password = f"saliency:{secrets.token_hex(16)}"  # loopback is open to the machine's other users
         variables = {
-            "PREFECT_HOME": home,
+            "PREFECT_HOME": str(scratch.folder),
             "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
             "PREFECT_API_AUTH_STRING": password,
             "PREFECT_SERVER_API_AUTH_STRING": password,
-            "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/prefect.db",
+            "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{scratch.folder}/prefect.db",
             "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".rstrip(","),
         }
-        with environment(variables), _serving(listener, Path(home)):
+        with environment(variables), _serving(listener, scratch):
             yield
 
 
 @contextmanager
-def _serving(listener: socket.socket, home: Path) -> Iterator[None]:
-    log = home / "server.log"
+def _serving(listener: socket.socket, scratch: Scratch) -> Iterator[None]:
+    log = scratch.folder / "server.log"
     with log.open("wb") as errors:
         # In a session of its own the server outlasts Ctrl-C, and can record that the flow was interrupted.
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", "saliency_ops.flows.server", str(listener.fileno())],
             pass_fds=[listener.fileno()],
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,
             start_new_session=True,
         )
     try:
+        scratch.adopt([psutil.Process(server.pid)])
         with waiting("Starting Prefect"):
             import prefect.flow_engine  # noqa: F401 (seconds of work, done while the server starts)
 

@@ -1,6 +1,5 @@
 """Count document frequencies: sample the texts, count shards of them on the workers, add the counts up."""
 
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.idf.articles import hub_articles, sample_texts
 from saliency_ops.tasks.idf.counting import plan_counts, total_counts
 from saliency_ops.tasks.idf.tables import WORDS, About, write_table
+from saliency_ops.tasks.janitor import scratch_folder
 from saliency_ops.tasks.pool import Job, Pool, default_worker_count
 from saliency_ops.tasks.settings import IdfSettings
 from saliency_ops.tasks.terminal import counted, notice, waiting
@@ -24,11 +24,11 @@ from saliency_ops.tasks.terminal import counted, notice, waiting
 def count_frequencies(settings: IdfSettings, vocabularies: dict[str, Source]) -> Path:
     """Returns the table's path."""
     workers = default_worker_count(0) if settings.workers is None else settings.workers
-    with tempfile.TemporaryDirectory(prefix="saliency-idf-") as scratch:
-        jobs = sample_articles(settings, Path(scratch))
+    with scratch_folder("saliency-idf-") as scratch:
+        jobs = sample_articles(settings, scratch.folder)
         with Pool("saliency_ops.tasks.idf.counting:CountWorker", vocabularies, workers) as pool:
             step(pool.run)("Counting", jobs)
-        return save_table(settings, [WORDS, *vocabularies], Path(scratch), sum(job.doc_count for job in jobs))
+        return save_table(settings, [WORDS, *vocabularies], scratch.folder, sum(job.doc_count for job in jobs))
 
 
 @step

@@ -1,9 +1,8 @@
-"""The embedded Prefect server. It serves the socket that it inherits, and lives only as long as its parent."""
+"""The embedded Prefect server. It serves the socket that it inherits."""
 
 import os
 import socket
 import sys
-import threading
 
 import uvicorn
 
@@ -17,13 +16,7 @@ class _Server(uvicorn.Server):
             print("ready", flush=True)
 
 
-def _end_with_parent() -> None:
-    sys.stdin.read()  # the pipe closes however the parent ends, even by SIGKILL
-    os._exit(0)
-
-
 def main() -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     turn_off_telemetry()
     os.environ.update(PREFECT_UI_ENABLED="false", PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false")
     from prefect.server.api.server import create_app

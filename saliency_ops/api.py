@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from saliency_ops.errors import InputError, RunError
@@ -63,6 +63,8 @@ class Explainer:
 
     def explain(self, texts: Iterable[str], target: str | None = None) -> list[Explanation]:
         """One explanation per text, in order, of the class named by `target` or else the predicted one."""
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # iterating would give the columns' names
+            raise InputError(f"Pass the texts themselves, such as one column, and not a {type(texts).__name__}.")
         texts = [texts] if isinstance(texts, str) else list(texts)
         examples = self._encode(texts)
         specs = list(dict.fromkeys(self._specs.values()))

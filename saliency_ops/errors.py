@@ -15,7 +15,7 @@ class RunError(RuntimeError):
 def choices(typed: str, valid: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, and all of them."""
     names = list(valid)
-    nearest = get_close_matches(typed, names, n=1)
+    nearest = get_close_matches(str(typed), names, n=1)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
     return f"{hint}Choose from: {', '.join(names)}."
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from html import escape
 
 from saliency_ops.arrays import Floats
+from saliency_ops.errors import InputError, choices
 from saliency_ops.words import Word
 
 # Orange speaks for the class and blue against it: the pair stays distinct under colour blindness.
@@ -30,6 +31,8 @@ class Explanation:
 
     def word_scores(self, explainer: str) -> list[tuple[str, float]]:
         """Each word as typed, with the sum of its tokens' scores."""
+        if explainer not in self.scores:
+            raise InputError(f"There are no scores for {explainer!r}. {choices(explainer, self.scores)}")
         scores = self.scores[explainer]
         return [
             (self.text[word.char_start : word.char_end], float(scores[word.token_start : word.token_end].sum()))

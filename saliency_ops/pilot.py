@@ -14,7 +14,7 @@ from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import Spec
 from saliency_ops.games import finite_outputs
 from saliency_ops.models.model import Model
-from saliency_ops.problems.base import Example
+from saliency_ops.problems.base import Example, Target
 
 MAX_LENGTH = 64  # of the pilot's texts, in tokens
 _ROUNDS = (8, 16)  # documents; a third of the specs go on to the second
@@ -49,7 +49,7 @@ def _gains(model: Model, examples: Sequence[Example], specs: Sequence[Spec]) -> 
     On so few texts, log-odds are much less noisy than accuracy.
     """
     results = explain(model, examples, specs)
-    variants, targets = [], []
+    variants, targets = list[Variant](), list[Target]()
     for example, result in zip(examples, results, strict=True):
         for spec in specs:
             places, count = ranks(result.scores[spec], example.content), int(example.content.sum())

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from saliency_ops.tasks.janitor import scratch_folder
 from saliency_ops.tasks.privacy import turn_off_telemetry
 from saliency_ops.tasks.processes import environment, uninterrupted
 
@@ -23,40 +24,36 @@ _TOKEN = secrets.token_hex(32)  # one per process, since Ray remembers the first
 @contextmanager
 def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
     turn_off_telemetry()
-    temp = tempfile.gettempdir()
-    with tempfile.TemporaryDirectory(prefix="ray-", dir=temp if len(temp) <= _LONGEST_TEMP_FOLDER else "/tmp") as home:
+    parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_FOLDER else "/tmp"
+    with scratch_folder("ray-", parent) as scratch, environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}):
+        import ray
+
         # Ray's head asks the cloud metadata addresses where it is, unless its home folder has this file.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
-        with environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}):
-            import ray
-
-            others = set(psutil.Process().children(recursive=True))
-            try:
-                with uninterrupted(), environment({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
-                    ray.init(
-                        address="local",
-                        num_cpus=cpu_count,
-                        num_gpus=gpu_count,
-                        object_store_memory=_OBJECT_STORE_BYTES,
-                        include_dashboard=False,
-                        log_to_driver=False,
-                        logging_level=logging.CRITICAL,
-                        _temp_dir=home,
-                    )
-                yield
-            finally:
-                with uninterrupted():
-                    ours = set(psutil.Process().children(recursive=True)) - others
-                    ray.shutdown()
-                    _end(ours)
+        (scratch.folder / "ray_bootstrap_config.yaml").write_text("{}\n")
+        others = _descendants()
+        try:
+            with uninterrupted(), environment({"HOME": str(scratch.folder), "PYTHONUSERBASE": site.getuserbase()}):
+                ray.init(
+                    address="local",
+                    num_cpus=cpu_count,
+                    num_gpus=gpu_count,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    logging_level=logging.CRITICAL,
+                    _temp_dir=str(scratch.folder),
+                )
+                scratch.adopt(_descendants() - others)
+            yield
+        finally:
+            with uninterrupted():
+                # Ray's shutdown does not wait for its agents, or for an actor in the middle of a shard.
+                scratch.adopt(_descendants() - others)
+                ray.shutdown()
 
 
-def _end(processes: set[psutil.Process]) -> None:
-    """Ray's shutdown does not wait for its agents, or for an actor in the middle of a shard."""
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    psutil.wait_procs(processes, timeout=3)
+def _descendants() -> set[psutil.Process]:
+    return set(psutil.Process().children(recursive=True))
 
 
 def usable_cores() -> int:

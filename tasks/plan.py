@@ -71,7 +71,7 @@ class Run:
     @property
     def coherence(self) -> str | None:
         decoder = self.checked.decoder
-        return decoder and f"{self.folder}/coherence/{short_hash(decoder.fingerprint, self.seed)}.parquet"
+        return f"{self.folder}/coherence/{short_hash(decoder.fingerprint, self.seed)}.parquet" if decoder else None
 
     def layer_choice(self, method: Method) -> str:
         return f"{self.series or self.folder}/layers/{method.name}-{short_hash(self._identity(method))}.json"

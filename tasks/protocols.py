@@ -2,8 +2,6 @@
 
 from saliency_ops.tasks.settings import AuditSettings
 
-LAST_BLOCK = "{blocks}"
-
 PROTOCOLS: dict[str, dict[str, tuple[str, ...]]] = {
     "dls": {
         "explainer": ("decoded-gradcam", "gradcam:layer=0", "random:draws=20"),
@@ -34,7 +32,7 @@ PROTOCOLS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "chefer": {
         "explainer": (
-            f"transformer-attribution:start={LAST_BLOCK}",
+            "transformer-attribution:start=last",
             "partial-lrp",
             "full-lrp",
             "attention-gradcam",

@@ -17,7 +17,6 @@ from saliency_ops.tasks.checked import GAMES, LABEL, PREDICTED, Checked, Measure
 from saliency_ops.tasks.corpus.labels import find_class, parse_label_map
 from saliency_ops.tasks.idf.choice import choose_idf
 from saliency_ops.tasks.idf.tables import vocabulary_id
-from saliency_ops.tasks.protocols import LAST_BLOCK
 from saliency_ops.tasks.settings import AuditSettings
 
 
@@ -36,7 +35,6 @@ def resolve(settings: AuditSettings) -> tuple[Checked, list[str]]:
     # On the CPU, so that the driver holds no memory on the workers' GPUs.
     model = prepare(checkpoint, "fp32", settings.max_length, settings.engine, torch.device("cpu"))
     layer_count = model.engine.layer_count
-    asked = [text.replace(LAST_BLOCK, str(layer_count)) for text in asked]
     specs = parse_specs(asked, layer_count)
     if any(method.decodes for method in methods):
         model.decoder = find_decoder(checkpoint, model.engine, settings.decoder, settings.allow_pickle)

@@ -16,10 +16,10 @@ def run(arguments: Namespace) -> None:
     from saliency_ops.metrics.registry import METRICS
 
     known = [("explainer", each.name, each.cost, each.paper, each.options) for each in all_methods().values()]
-    known += [("metric", each.name, None, each.paper, each.options) for each in METRICS.values()]
+    known += [("metric", each.name, "", each.paper, each.options) for each in METRICS.values()]
     rows = [
-        (*facts, [f"{key}={option.describe()}" for key, option in options.items()])
-        for *facts, options in sorted(known, key=lambda each: each[:2])
+        (kind, name, cost, paper, [f"{key}={option.describe()}" for key, option in options.items()])
+        for kind, name, cost, paper, options in sorted(known, key=lambda each: each[:2])
     ]
     for error in plugin_errors():
         notice(str(error))

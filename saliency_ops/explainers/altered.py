@@ -39,7 +39,7 @@ def _libra_needs(options: Mapping[str, Any], blocks: int) -> Needs:
 @explainer(
     "libra",
     version=1,
-    paper="Mehri et al. 2025",
+    paper="LibraGrad",
     cost="1 pass",
     options={"layers": Choice("all", ("input",)), "biases": Choice("false", ("true",))},
     needs=_libra_needs,

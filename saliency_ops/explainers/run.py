@@ -35,10 +35,12 @@ class Explained:
     def has_finite_outputs(self) -> bool:
         return self.outputs is None or bool(np.isfinite(self.outputs).all())
 
+    def has_finite_scores(self, spec: Spec) -> bool:
+        parts = self.scores[spec], self.layers.get(spec, 0), *self.diagnostics.get(spec, {}).values()
+        return all(np.isfinite(part).all() for part in parts)
+
     def is_finite(self) -> bool:
-        figures = [np.array(list(each.values())) for each in self.diagnostics.values()]
-        parts = [*self.scores.values(), *self.layers.values(), *figures]
-        return self.has_finite_outputs() and all(np.isfinite(part).all() for part in parts)
+        return self.has_finite_outputs() and all(map(self.has_finite_scores, self.scores))
 
 
 def explain(

@@ -1,5 +1,6 @@
 """Load a trained sequence classifier and its tokenizer, or refuse it with the cause."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -78,8 +79,9 @@ def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
         if not type(module).__name__.endswith("ForSequenceClassification") and not hasattr(module, "num_labels"):
             raise InputError(f"{type(module).__name__} is not a sequence classifier.")
         _refuse_other_tasks(name, [type(module).__name__])
-        tokenizer = load_tokenizer(locate(name, needs_weights=False)) if tokenizer is None else deepcopy(tokenizer)
-        return _checked(Checkpoint(name or type(module).__name__, module.eval(), tokenizer, None))
+        if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
+            tokenizer = load_tokenizer(locate(os.fspath(tokenizer or name), needs_weights=False))
+        return _checked(Checkpoint(name or type(module).__name__, module.eval(), deepcopy(tokenizer), None))
 
 
 def load_tokenizer(source: Source) -> Any:

@@ -1,7 +1,5 @@
 """A shard's predictions and scores."""
 
-import numpy as np
-
 from saliency_ops.explainers.run import Explained, explain
 from saliency_ops.explainers.specs import Spec
 from saliency_ops.models.model import Model
@@ -41,8 +39,7 @@ def explain_shard(model: Model, run: Run, shard: int) -> None:
 
 def _scores(result: Explained, spec: Spec) -> Row:
     scores, layers, diagnostics = result.scores[spec], result.layers.get(spec), result.diagnostics.get(spec)
-    numbers = [scores, [] if layers is None else layers, list((diagnostics or {}).values())]
-    if not all(np.isfinite(each).all() for each in numbers):
+    if not result.has_finite_scores(spec):
         return {"reason": "the scores are not finite, even in fp32"}
     return {"scores": scores, "layers": None if layers is None else list(layers), "diagnostics": diagnostics}
 

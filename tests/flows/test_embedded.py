@@ -13,6 +13,8 @@ import psutil
 import pytest
 
 import support
+from saliency_ops.tasks.janitor import is_alive
+from support.plugins import install_manuals_plugin
 from support.tiny import REVIEWS
 
 PATIENCE = 300
@@ -27,7 +29,11 @@ class Watched:
         ours = ("PREFECT", "RAY", "DO_NOT_TRACK")  # the command must set these itself
         variables = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         guard = Path(support.__file__).with_name("guard")
-        variables |= {"HOME": str(self.home), "PYTHONPATH": str(guard), "GUARD_LOG": str(self.guard_log)}
+        variables |= {
+            "HOME": str(self.home),
+            "PYTHONPATH": f"{guard}:{folder / 'plugins'}",
+            "GUARD_LOG": str(self.guard_log),
+        }
         command = [Path(sys.executable).with_name("saliency"), *arguments]
         # A runner in the background ignores Ctrl-C, and its children would inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -48,12 +54,7 @@ class Watched:
         return self.process.returncode
 
     def survivors(self):
-        alive = []
-        for process in self.seen:
-            with suppress(psutil.NoSuchProcess):
-                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                    alive.append(process)
-        return alive
+        return list(filter(is_alive, self.seen))
 
 
 @pytest.fixture
@@ -75,7 +76,7 @@ def shards():
     return {path: path.stat().st_mtime_ns for path in Path("saliency-store").glob("runs/*/documents/*.parquet")}
 
 
-def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback(start, audit, ask):
+def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback(start, audit, ask, tmp_path):
     first = start("--games=all")
     assert first.until(shards) is None
     for _ in range(3):  # people press it more than once
@@ -86,7 +87,8 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
     assert first.err.read_text().splitlines()[-1].startswith("Interrupted") and "Traceback" not in first.err.read_text()
 
     finished = shards()
-    second = start("--workers=2")
+    install_manuals_plugin(tmp_path / "plugins", "magnitude = my_explainers:magnitude")
+    second = start("--workers=2", "--explainer=decoded-gradcam", "--explainer=gates", "--explainer=magnitude")
     assert second.until() == 0, second.err.read_text()
     assert second.survivors() == [] and finished.items() <= shards().items()
     addresses = [ipaddress.ip_address(host.removeprefix("::ffff:")) for host in first.hosts | second.hosts]
@@ -98,18 +100,24 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
     ] == []
 
     audit(REVIEWS, "--games=20", "--idf=corpus", "--store=alone")
-    for query in ("select doc_id, predicted from documents", "select explainer, metric, round(value, 6) from metrics"):
+    metrics = "select explainer, metric, round(value, 6) from metrics where method != 'magnitude'"
+    for query in ("select doc_id, predicted from documents", metrics):
         assert sorted(ask(query)) == sorted(ask(query, "alone"))
+    plugged = "select count(distinct row_index), min(score) >= 0 from token_scores where method = 'magnitude'"
+    assert ask(plugged) == [(200, True)]
 
 
-def test_a_killed_driver_takes_its_prefect_server_with_it(start):
-    run = start("--games=all", "--workers=0")
-    assert run.until(shards) is None and len(run.seen) > 1
+def test_a_killed_driver_takes_its_processes_and_folders_with_it(start):
+    run = start("--games=all")
+    assert run.until(shards) is None
+    arguments = [each.cmdline() for each in run.process.children()]
+    folders = [Path(each[-1]) for each in arguments if "saliency_ops.tasks.janitor" in each]
+    assert len(folders) == 2 and all(folder.exists() for folder in folders)
     run.process.kill()
     deadline = time.monotonic() + PATIENCE
     while run.survivors() and time.monotonic() < deadline:
         time.sleep(0.3)
-    assert run.survivors() == []
+    assert run.survivors() == [] and not any(folder.exists() for folder in folders)
 
 
 def test_the_guard_notices_a_name_that_is_not_this_machines(tmp_path):

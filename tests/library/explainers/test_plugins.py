@@ -1,6 +1,5 @@
 """Explainers from other packages, found through real entry points."""
 
-import re
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from saliency_ops.explainers.registry import all_methods, plugin_errors
 from saliency_ops.explainers.specs import parse_spec
 from support.models import TEXTS
 from support.plain import Plain, error
+from support.plugins import install_manuals_plugin
 
 DOCS = Path(__file__).parents[3] / "docs"
 FAULTY = """
@@ -27,15 +27,9 @@ raising = explainer(version=1)(lambda batch: {}["key"])
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    """Lay out a package as pip would, with these entry points. Its module is the manual's example."""
-
     def lay_out(*entry_points):
-        (example,) = re.findall(r"```python\n(.*?)```", (DOCS / "plugins.md").read_text(), re.DOTALL)
-        (tmp_path / "my_explainers.py").write_text(example)
+        install_manuals_plugin(tmp_path, *entry_points)
         (tmp_path / "faulty_explainers.py").write_text(FAULTY)
-        (info := tmp_path / "my_explainers-1.0.dist-info").mkdir()
-        (info / "METADATA").write_text("Metadata-Version: 2.1\nName: my-explainers\nVersion: 1.0\n")
-        (info / "entry_points.txt").write_text("\n".join(["[saliency_ops.explainers]", *entry_points]))
         monkeypatch.syspath_prepend(tmp_path)
         registry._plugins.cache_clear()
 
