@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from saliency_ops import connect
+from saliency_ops.tasks.summary import LOWER_IS_BETTER
 
-LOWER_IS_BETTER = ("hiding_auc", "log_odds", "kendall_tau")
 INTRODUCTION = """\
 # The papers' tables
 

@@ -73,7 +73,9 @@ class Explainer:
         predictions = results if targets is None else explain(self._model, examples, [])
         for index, (prediction, result) in enumerate(zip(predictions, results, strict=True)):
             if not (prediction.is_finite() and result.is_finite()):
-                raise RunError(f"The model's outputs or gradients for text {index} are not finite, even in fp32.")
+                raise RunError(
+                    f"The model's outputs or an explainer's scores for text {index} are not finite, even in fp32."
+                )
         return [self._describe(*each) for each in zip(texts, examples, predictions, results, strict=True)]
 
     def _encode(self, texts: list[str]) -> list[Example]:

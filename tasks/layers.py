@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from saliency_ops.tasks.checked import Method
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.store.records import read_record
+from saliency_ops.tasks.terminal import counted
 
 
 class LayerChoice(BaseModel):
@@ -26,6 +27,8 @@ def with_chosen_layers(run: Run) -> tuple[Run, list[str]]:
         if method.candidates:
             choice = read_record(run.at(run.layer_choice(method)), LayerChoice)
             method = method.model_copy(update={"explainer": choice.explainer, "candidates": []})
-            notices.append(f"Using {choice.explainer}, chosen by a pilot game on {choice.doc_count} of the texts.")
+            scope = "the first corpus with this --name" if run.series else "the corpus"
+            pilot = f"a pilot game on {counted(choice.doc_count, 'text')} of {scope}"
+            notices.append(f"Using {choice.explainer}, chosen by {pilot}.")
         methods[method.explainer] = method
     return replace(run, methods=list(methods.values())), list(dict.fromkeys(notices))

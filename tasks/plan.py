@@ -77,7 +77,7 @@ class Run:
         return f"{self.series or self.folder}/layers/{method.name}-{short_hash(self._identity(method))}.json"
 
     def result(self, method: Method) -> str:
-        return f"{self.folder}/results/{method.name}-{short_hash(self._identity(method), self.checked.targets)}"
+        return f"{self.folder}/results/{method.name}-{short_hash(self._identity(method))}"
 
     def scores(self, method: Method, shard: int) -> str:
         return f"{self.result(method)}/scores/{shard:06}.parquet"
@@ -108,6 +108,7 @@ def plan_run(
             "model": checked.model.fingerprint,
             "rows": [part.part_id for part in staged.parts],
             "labels": labels,
+            "targets": checked.targets,  # so that a run never compares explanations of different classes
             "max_length": checked.max_length,
             "precision": settings.precision,
             "engine": settings.engine,

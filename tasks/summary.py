@@ -11,10 +11,12 @@ from saliency_ops.tasks.store.query import connect
 from saliency_ops.tasks.tables import write_table
 from saliency_ops.tasks.terminal import counted, printable
 
+LOWER_IS_BETTER = ("hiding_auc", "log_odds", "kendall_tau", "sufficiency")
 _WORD_COUNT = 10
 _MOST_WORD_LISTS = 3
 _MOST_REASONS = 5
 _FAR_BELOW_CHANCE = 0.6  # of the accuracy of a guess
+_ENOUGH_LABELS = 10
 _VERDICTS = {2: "better in both games", 1: "better in one game", 0: "not clearly better"}
 
 
@@ -56,7 +58,7 @@ def _write_coverage(run: dict[str, Any], problems: list[dict[str, Any]], out: Te
         lines.append(f"  {others:,} for other reasons, which are in documents.reason")
     if run["label_count"]:
         lines.append(f"Accuracy is {run['accuracy']:.3f} on {counted(run['label_count'], 'labelled row')}.")
-        if run["accuracy"] * run["class_count"] < _FAR_BELOW_CHANCE:
+        if run["accuracy"] * run["class_count"] < _FAR_BELOW_CHANCE and run["label_count"] >= _ENOUGH_LABELS:
             lines.append("That is far below chance. If the labels mean other classes, say which with --label-map.")
     print(*map(printable, lines), sep="\n", file=out)
 
@@ -101,9 +103,9 @@ def _write_games(games: list[dict[str, Any]], out: TextIO) -> None:
 def _write_metrics(metrics: list[dict[str, Any]], out: TextIO) -> None:
     if not metrics:
         return
-    values = {(row["explainer"], row["metric"]): round(row["value"], 3) for row in metrics}
-    explainers, names = dict.fromkeys(explainer for explainer, _ in values), sorted({name for _, name in values})
-    print("\nMetrics; the view `metrics` has their intervals", file=out)
-    write_table(
-        ["explainer", *names], [[each, *(values.get((each, name)) for name in names)] for each in explainers], out
-    )
+    cells = {(row["explainer"], row["metric"]): f"{row['value']:z6.3f} ({row['doc_count']:,})" for row in metrics}
+    explainers, names = dict.fromkeys(explainer for explainer, _ in cells), sorted({name for _, name in cells})
+    heads = [f"{name} {'↓' if name.startswith(LOWER_IS_BETTER) else '↑'}" for name in names]
+    rows = [[each, *(cells.get((each, name), "") for name in names)] for each in explainers]
+    print("\nMetrics, with their numbers of documents; the view `metrics` has their intervals", file=out)
+    write_table(["explainer", *heads], rows, out)

@@ -23,7 +23,7 @@ _LISTED_WORDS = 5
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="the text; - for stdin")
     add_options(parser, Explaining)
-    parser.add_argument("--target", metavar="CLASS", help="the class to explain (default: the predicted one)")
+    parser.add_argument("--target", metavar="predicted|CLASS", default="predicted", help="the class to explain")
 
 
 def run(arguments: Namespace) -> None:
@@ -37,7 +37,8 @@ def run(arguments: Namespace) -> None:
         explainer = Explainer(explainers=settings.explainer, **settings.model_dump(exclude={"explainer"}))
     for warning in caught:
         notice(str(warning.message))
-    target = arguments.target and find_class(arguments.target, explainer.classes, f"--target {arguments.target}")
+    typed = arguments.target
+    target = None if typed == "predicted" else find_class(typed, explainer.classes, f"--target {typed}")
     _show(explainer.explain([text], target)[0])
 
 

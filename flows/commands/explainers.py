@@ -31,3 +31,4 @@ def run(arguments: Namespace) -> None:
         for _, name, cost, paper, options in (row for row in rows if row[0] == kind):
             print(printable(f"  {name:24} {'; '.join(filter(None, [cost, paper]))}"))
             print(*(printable(f"{'':29}{option}") + "\n" for option in options), sep="", end="")
+    print("\nThe authors of LRP state that it is patented: transformer-attribution, *-lrp, attnlrp and libra use it.")

@@ -1,5 +1,6 @@
 """Run several explainers over many examples, in as few passes as their needs allow."""
 
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -13,7 +14,7 @@ from saliency_ops.engine.base import Engine
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Removal, Variant
 from saliency_ops.errors import InputError, first_line
-from saliency_ops.explainers.registry import METHODS, Attribution, Batch, all_methods
+from saliency_ops.explainers.registry import METHODS, Attribution, Batch
 from saliency_ops.explainers.specs import Spec, parse_spec
 from saliency_ops.models.decoder import Decoder
 from saliency_ops.models.model import Model
@@ -121,7 +122,7 @@ def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool) -> None:
         refused = [str(spec) for spec in specs if obstacle([spec])]
         usable = [
             name
-            for name, method in sorted(all_methods().items())
+            for name, method in sorted(METHODS.items())
             if not method.is_yardstick
             and (model.decoder or not method.decodes)
             and not obstacle(parse_spec(name, model.engine.layer_count))
@@ -157,8 +158,9 @@ def _obstacle(work: Callable[[], object]) -> str | None:
         work()
     except InputError as error:
         return str(error)
-    except (TypeError, ValueError, LookupError, AttributeError, RuntimeError) as error:  # from the checkpoint's code
-        return f"Its modules fail when they are observed ({first_line(error)})."
+    except Exception as error:  # a checkpoint's code, or a plugin's, can raise anything
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return f"It fails ({type(error).__name__}: {first_line(error)}) in {frame.filename}, line {frame.lineno}."
     return None
 
 

@@ -1,9 +1,10 @@
--- Each metric's mean over documents, with its 95% interval.
+-- Each metric's mean over documents, with its 95% interval, cut to the values that the metric can take.
 create or replace temp macro _metrics(sliced_by, kept) as table
 with means as (
     select
         * exclude (row_index, value),
-        regexp_matches(metric, '^(hiding_auc|revealing_auc|keep_|token_f1|auprc)') as is_share,
+        if(metric like 'log_odds%', 'infinity'::double, 1) as highest,
+        if(regexp_matches(metric, '^(hiding_auc|revealing_auc|keep_|token_f1|auprc)'), 0, -highest) as lowest,
         count(*) as doc_count,
         avg(value) as value,
         _margin_of_error(stddev_samp(value), count(*)) as margin
@@ -12,7 +13,7 @@ with means as (
 )
 
 select
-    * exclude (margin, is_share),
-    if(is_share and value - margin < 0, 0, value - margin) as ci_low,
-    if(is_share and value + margin > 1, 1, value + margin) as ci_high
+    * exclude (margin, lowest, highest),
+    if(value - margin < lowest, lowest, value - margin) as ci_low,
+    if(value + margin > highest, highest, value + margin) as ci_high
 from means;

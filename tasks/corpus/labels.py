@@ -1,14 +1,16 @@
 """Which of the model's classes each label means."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.tasks.corpus.records import fold
 from saliency_ops.tasks.terminal import counted
 
-_NO_LABEL = ("-1", "-1.0")  # how test splits mark a withheld label
+_NO_LABEL = -1  # how test splits mark a withheld label
 _LARGEST_SHARE_OF_STRAYS = 0.1
 _MOST_LISTED = 6
+_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,9})(\.0*)?")
 
 
 def find_class(typed: str, classes: Sequence[str], option: str) -> str:
@@ -37,12 +39,13 @@ def match_labels(
     counts: Mapping[str, int], classes: Sequence[str], given: Mapping[str, str | None], is_guessed: bool
 ) -> tuple[dict[str, str], list[str]]:
     """Each label's class, and notices. Labels that do not fit are refused, or dropped if their column was a guess."""
-    total, settled = sum(counts.values()), {label: name for label, name in given.items() if name and label in counts}
-    counts = {label: count for label, count in counts.items() if label not in given}
-    numbers = set(map(_number, counts))
+    total, numbers = sum(counts.values()), set(map(_number, counts))
     has_no_zero = 1 in numbers and 0 not in numbers
+    told = {_key(label): name for label, name in given.items()}
+    settled = {label: name for label in counts if (name := told.get(_key(label)))}
+    counts = {label: count for label, count in counts.items() if _key(label) not in told}
     if not has_no_zero:  # otherwise -1 is likely a class, of the pair -1 and +1
-        counts = {label: count for label, count in counts.items() if label not in _NO_LABEL or label in classes}
+        counts = {label: count for label, count in counts.items() if _number(label) != _NO_LABEL or label in classes}
     by_index: dict[int | None, str] = dict(enumerate(classes))
     names = {label: name for label in counts if (name := _by_name(label, classes))}
     indexes = {label: name for label in counts if (name := by_index.get(_number(label)))}
@@ -61,7 +64,7 @@ def match_labels(
         f" neither the model's classes ({_listed(classes)}) nor their indexes from 0."
     )
     advice = "--label-map=LABEL=CLASS says what they mean."
-    is_shifted = indexes and has_no_zero and (len(classes) in numbers or not counts.keys().isdisjoint(_NO_LABEL))
+    is_shifted = has_no_zero and not {_NO_LABEL, len(classes)}.isdisjoint(map(_number, strays))
     if mapping and stray_count <= _LARGEST_SHARE_OF_STRAYS * total + 1 and not is_shifted:
         return mapping, [*notices, f"{problem} Those rows count as unlabelled; {advice}"]
     if is_guessed and not given:
@@ -80,5 +83,10 @@ def _by_name(label: str, classes: Sequence[str]) -> str | None:
 
 
 def _number(label: str) -> int | None:
-    whole, _, fraction = {"false": "0", "true": "1"}.get(label.lower(), label).partition(".")
-    return int(whole) if whole.isdecimal() and len(whole) < 10 and not fraction.strip("0") else None
+    found = _WHOLE_NUMBER.fullmatch({"false": "0", "true": "1"}.get(label.lower(), label))
+    return int(found[1]) if found else None
+
+
+def _key(label: str) -> int | str:
+    """The same for every spelling of a label: 1, +1 and 1.0, or a name in any case."""
+    return fold(label) if (number := _number(label)) is None else number

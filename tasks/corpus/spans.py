@@ -6,7 +6,8 @@ def parse_spans(typed: str, length: int) -> list[tuple[int, int]] | None:
     try:
         items = json.loads(typed)
         spans = [(each["start"], each["end"]) if isinstance(each, dict) else tuple(each) for each in items]
-        is_valid = all(type(start) is type(end) is int and 0 <= start <= end <= length for start, end in spans)
+        # An empty span between two words can end one before it starts, as some in ERASER do.
+        is_valid = all(type(start) is type(end) is int and 0 <= start <= end + 1 <= length + 1 for start, end in spans)
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
-    return [(start, end) for start, end in spans] if is_valid else None
+    return [(start, end) for start, end in spans if start < end] if is_valid else None

@@ -30,12 +30,14 @@ def test_each_target_is_explained_once(audit, ask, corpus, tiny_model):
     stored = [score for (score,) in ask("select score from token_scores where row_index = 1 order by position")]
     assert stored == approx(explainer.explain(TEXTS[1:2], wrong)[0].scores["gates"].tolist(), abs=1e-5)
 
+    shutil.rmtree("saliency-store")
     audit("corpus.jsonl", "--explainer=gates", "--target=label", "--target=predicted")
     assert ask(targets) == [(0, predicted[0]), (1, CLASSES[0]), (1, CLASSES[1]), (2, predicted[2])]
     assert ask("select count(*) from word_scores group by row_index, target, char_start having count(*) > 1") == []
 
     audit("corpus.jsonl", "--explainer=gates", "--target=POSITIVE")
-    assert ask("select distinct target from class_words") == [("positive",)]
+    by_run = "select list(distinct target order by target) from class_words group by run_id order by 1"
+    assert ask(by_run) == [(["negative", "positive"],), (["positive"],)]
 
 
 def test_a_metric_is_the_mean_of_what_the_model_gives(audit, ask, corpus, tiny_model):
@@ -51,7 +53,7 @@ def test_a_metric_is_the_mean_of_what_the_model_gives(audit, ask, corpus, tiny_m
     assert ask("select metric, value from metrics where method = 'gates'") == [
         ("aopc:fractions=0.3", approx(expected, abs=1e-4))
     ]
-    assert f"{round(expected, 3):g}" in result.out.partition("aopc:fractions=0.3")[2]
+    assert f"{expected:.3f} (6)" in result.out.partition("aopc:fractions=0.3")[2]
 
 
 def test_metrics_are_added_to_a_run_and_random_is_unrelated_to_itself(audit, ask, corpus):
@@ -70,7 +72,7 @@ def test_metrics_are_added_to_a_run_and_random_is_unrelated_to_itself(audit, ask
 
 
 def test_rationales_are_read_as_spans_and_a_bad_one_costs_its_row(audit, ask):
-    rows = ['a good film,"[[2, 6]]"', 'so dull,"[{""start"": 0, ""end"": 7}]"', "fine,", 'fine,"[[0, 99]]"']
+    rows = ['a good film,"[[2, 6], [7, 6]]"', 'so dull,"[{""start"": 0, ""end"": 7}]"', "fine,", 'fine,"[[0, 99]]"']
     Path("marked.csv").write_text("\n".join(["text,spans", *rows]))
     audit("marked.csv", "--explainer=gates", "--rationale=spans", "--metric=token_f1", "--games=all", "--metrics-only")
     # All of a text's words are in its top ten: 1 of 3 is marked in the first, and 2 of 2 in the second.

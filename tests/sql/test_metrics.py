@@ -19,16 +19,21 @@ def store(root, found, predicted, labels=None):
     return lambda query: views.execute(query).fetchall()
 
 
-def test_a_mean_has_students_interval_which_may_leave_0_to_1(tmp_path):
+def test_a_mean_has_students_interval_within_the_metrics_range(tmp_path):
     drawn = results("aopc", "random", value=[0, 0, 0.2]) + results("aopc", "random", draw=1, value=[0.2, 0, 0])
     ask = store(tmp_path, results("aopc", value=[0.1, 0.4, 0.7]) + drawn, "aab")
     margin = 4.303 * 0.3 / sqrt(3)
     assert ask("select basis, doc_count, value, ci_low, ci_high from metrics where method = 'gates'") == [
-        ("probability", 3, approx(0.4), approx(0.4 - margin, abs=1e-3), approx(0.4 + margin, abs=1e-3))
+        ("probability", 3, approx(0.4), approx(0.4 - margin, abs=1e-3), 1)
     ]
     assert ask("select value from metric_differences where method = 'gates'") == [(approx((0 + 0.4 + 0.6) / 3),)]
     by_class = ask("select target, value from metrics_by_class() where method = 'gates' order by 1")
     assert by_class == [("a", approx(0.25)), ("b", approx(0.7))]
+
+
+def test_log_odds_have_no_bounds(tmp_path):
+    ask = store(tmp_path, results("log_odds", value=[-1, -3]), "ab")
+    assert ask("select ci_low, ci_high from metrics") == [approx((-2 - 12.706, -2 + 12.706), abs=1e-3)]
 
 
 def test_a_micro_average_pools_the_counts(tmp_path):

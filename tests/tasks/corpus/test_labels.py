@@ -21,6 +21,10 @@ def test_minus_one_beside_one_is_never_taken_for_a_missing_label():
         match_labels({"1": 99, "-1": 1}, CLASSES, {}, is_guessed=False)
     assert match(["-1", "1"], given={"-1": "NEGATIVE"})[0] == {"-1": "NEGATIVE", "1": "POSITIVE"}
     assert match(["-1"]) == ({}, [])
+    with pytest.raises(InputError, match="'-1'"):
+        match(["-1", "+1"], given={"+1": "POSITIVE"})
+    both = {"-1": "NEGATIVE", "1": "POSITIVE"}
+    assert match(["-1.0", "+1"], given=both) == ({"-1.0": "NEGATIVE", "+1": "POSITIVE"}, [])
 
 
 def test_classes_that_are_numbers_get_one_reading_for_all_labels():
