@@ -22,6 +22,7 @@ def bare(batch): ...
 
 short = explainer(version=1)(lambda batch: Attribution(torch.zeros(1, 1)))
 raising = explainer(version=1)(lambda batch: {}["key"])
+exiting = explainer(version=1)(lambda batch: __import__("sys").exit("it was run"))
 """
 
 
@@ -98,3 +99,9 @@ def test_the_manual_has_every_explainer_and_option():
         (row,) = (each for each in rows if f"`{name}`" in each.split("|")[1])
         assert all(f"`{key}=" in row for key in method.options), name
         assert method.cost and method.paper
+
+
+def test_a_refusal_does_not_run_the_other_plugins(install, tiny_model):
+    install("short = faulty_explainers:short", "exiting = faulty_explainers:exiting")
+    with pytest.raises(InputError, match="short cannot run"):
+        Explainer(tiny_model, ["short"])
