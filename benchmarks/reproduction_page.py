@@ -22,7 +22,8 @@ Our models are stand-ins: rank-8 LoRA adapters on `roberta-base` and `bert-base-
 papers fine-tuned whole models, one per data set, so expect the order of the rows to carry over and not their levels.
 
 A cell is our figure ± half its 95% interval, then the published one in brackets. A verdict compares the paper's own
-method with another row on the same documents, and counts only a difference whose 95% interval leaves out zero."""
+method with another row on the same documents, and counts only a difference whose 95% interval leaves out zero. Rows
+with no figure of ours were left out with `--costly 0`."""
 
 
 def page(store: Path, tables: dict[str, Any], not_run: dict[str, str]) -> str:
@@ -31,7 +32,7 @@ def page(store: Path, tables: dict[str, Any], not_run: dict[str, str]) -> str:
     def rows(view: str, name: str) -> list[dict[str, Any]]:
         """Of the audit's newest model, the results of larger runs last."""
         query = f"""
-            select {view}.*, runs.precision from {view} join runs using (run_id)
+            select {view}.*, runs.precision, runs.doc_count as sample_size from {view} join runs using (run_id)
             where runs.audit = $name and runs.model = (select arg_max(model, created_at) from runs where audit = $name)
             order by runs.doc_count"""
         return views.sql(query, params={"name": name}).to_arrow_table().to_pylist()
@@ -52,7 +53,11 @@ def _section(table: dict[str, Any], metrics: list[dict[str, Any]], differences: 
 
     found = {(listed(row["explainer"]), row["metric"]): row for row in metrics}
     yield f"## {table['title']}"
-    yield f"Model `{Path(metrics[0]['model']).name}`, in {metrics[0]['precision']}. {table.get('note', '')}".strip()
+    largest = metrics[-1]
+    facts = f"Model `{Path(largest['model']).name}`, in {largest['precision']}."
+    if largest["sample_size"] < table["documents"]:
+        facts += f" Run with `--documents {largest['sample_size']}`, not the default {table['documents']}."
+    yield f"{facts} {table.get('note', '')}".strip()
     heads = [f"`{each}` {'↓' if each.startswith(LOWER_IS_BETTER) else '↑'}" for each in table["metrics"]]
     lines = [f"| Explainer | Documents | {' | '.join(heads)} |", "|---" * (len(heads) + 2) + "|"]
     for spec, published in table["rows"].items():
