@@ -2,7 +2,6 @@
 
 import tomllib
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -51,14 +50,15 @@ def read_settings(arguments: Namespace, settings: type[S]) -> S:
         raise InputError(f"{where} cannot be {given[name]!r}: it {', or '.join(rules)}.") from None
 
 
-def _read_config(path: str, keys: Collection[str] = tuple(AuditSettings.model_fields)) -> dict[str, Any]:
+def _read_config(path: str) -> dict[str, Any]:
+    keys = AuditSettings.model_fields
     try:
         config = {
             key.replace("-", "_"): value for key, value in tomllib.loads(Path(path).read_text("utf-8-sig")).items()
         }
     except (OSError, ValueError) as error:
         raise InputError(f"The config file {path} cannot be read: {getattr(error, 'strerror', error)}.") from None
-    for key in config.keys() - set(keys):
+    for key in config.keys() - keys.keys():
         raise InputError(f"{path} has an unknown key {key!r}. {choices(key, keys)}")
     return config
 

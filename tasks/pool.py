@@ -16,7 +16,7 @@ from saliency_ops.tasks.cluster import embedded_ray, usable_cores
 from saliency_ops.tasks.terminal import notice, progress, waiting
 
 _ATTEMPTS = 3
-_CORES_PER_WORKER = 4  # a model's matrix products scale well up to about here, and each worker holds its own copy
+_CORES_PER_WORKER = 4  # not one each, since every worker holds its own copy of the model
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ _VOCABULARY_CHUNK = 2048
 _PROBE = "The old library by the river opens early, and many people from the town come there to read the news."
 # The right head gives back most of the probe at its best layer; an unrelated checkpoint's gives back almost none.
 # No threshold can also refuse a relative: the heads of BERT and DistilBERT decode each other as well as their own.
-_LEAST_COHERENCE = 0.3
+_LEAST_DECODED_SHARE = 0.3
 
 # (model type, hidden size, blocks, vocabulary size)
 _BASES = {
@@ -94,14 +94,13 @@ def load_decoder(source: Source, checkpoint: Checkpoint, engine: Engine) -> Deco
         decoder = Decoder(source, module, engine.device, engine.dtype)
     # The engine's own problem may cut the probe to a few tokens, too few to judge by.
     (probe,) = TextClassification(checkpoint.tokenizer, [], checkpoint.token_limit, None).encode([_PROBE])
-    if (share := coherence(decoder, engine, probe)) < _LEAST_COHERENCE:
+    if (share := _decoded_share(decoder, engine, probe)) < _LEAST_DECODED_SHARE:
         raise InputError(f"{source.name} decodes only {share:.0%} of a probe text from the classifier's hidden states.")
     return decoder
 
 
-def coherence(decoder: Decoder, engine: Engine, probe: Example | None = None) -> float:
+def _decoded_share(decoder: Decoder, engine: Engine, example: Example) -> float:
     """The share of a probe text's tokens that decode to themselves, at the layer where most do."""
-    example = engine.problem.encode([_PROBE])[0] if probe is None else probe
     (trace,) = engine.trace([Variant(example)], None, Needs(hidden=frozenset(range(engine.layer_count + 1))))
     content = torch.from_numpy(example.content).to(engine.device)
     token_ids = trace.grid.inputs["input_ids"][0, content]
