@@ -33,7 +33,7 @@ def captum(checkpoint: Checkpoint, device: torch.device, texts: list[str]) -> li
     method = LayerGradientXActivation(logits, model.base_model.embeddings)
     scores = []
     for start in range(0, len(texts), 32):
-        batch = checkpoint.tokenizer(texts[start : start + 32], padding=True, return_tensors="pt").to(device)
+        batch = checkpoint.processor(texts[start : start + 32], padding=True, return_tensors="pt").to(device)
         ids, mask = batch["input_ids"], batch["attention_mask"]
         with torch.no_grad():
             predicted = logits(ids, mask).argmax(-1)

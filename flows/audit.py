@@ -7,7 +7,8 @@ from prefect import flow
 from saliency_ops.errors import InputError
 from saliency_ops.flows.steps import step
 from saliency_ops.tasks.checked import GAMES, LABEL, Checked
-from saliency_ops.tasks.corpus.labels import declared_classes, match_labels, parse_label_map
+from saliency_ops.tasks.corpus import gold
+from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
 from saliency_ops.tasks.corpus.reading import Corpus, open_corpus
 from saliency_ops.tasks.corpus.staging import Staged, stage_corpus
 from saliency_ops.tasks.finish import finish_run
@@ -46,13 +47,15 @@ def stage(store: Store, corpus: Corpus) -> Staged:
 
 
 @step
-def read_labels(settings: AuditSettings, checked: Checked, corpus: Corpus, staged: Staged) -> dict[str, str]:
+def read_labels(settings: AuditSettings, checked: Checked, corpus: Corpus, staged: Staged) -> gold.Labels:
     declared = declared_classes(corpus.class_names(), checked.classes)
     given = declared | parse_label_map(settings.label_map, checked.classes)
-    labels, notices = match_labels(staged.label_counts, checked.classes, given, is_guessed=settings.label is None)
+    labels, notices = gold.read_labels(
+        staged.label_counts, checked.head, checked.classes, given, is_guessed=settings.label is None
+    )
     for message in notices:
         notice(message)
-    if LABEL in checked.targets and not labels:
+    if LABEL in checked.targets and labels.form == "none":
         raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
     return labels
 

@@ -40,7 +40,7 @@ def sample_articles(settings: IdfSettings, scratch: Path) -> list[Job]:
         for document in open_corpus(settings.reading()).documents():
             skipped += document.reason is not None
             if document.text and not document.reason:
-                yield document.text
+                yield "\n".join(filter(None, [document.text, document.text_pair]))
 
     with waiting("Drawing the sample"):
         pool = corpus_texts() if settings.corpus else hub_articles(settings.wikipedia, settings.articles, settings.seed)

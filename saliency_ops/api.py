@@ -1,23 +1,34 @@
-"""Explain texts in this process, with no Ray, Prefect or store."""
+"""Explain texts and images in this process, with no Ray, Prefect or store."""
 
 import os
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from PIL import Image
+
+from saliency_ops.engine.variants import Variant
 from saliency_ops.errors import InputError, RunError
-from saliency_ops.explainers.run import Explained, explain, rehearse
+from saliency_ops.explainers.rehearsal import rehearse
+from saliency_ops.explainers.results import Explained
+from saliency_ops.explainers.run import explain
+from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
 from saliency_ops.explanation import Explanation
-from saliency_ops.models.checkpoint import adopt_checkpoint, load_checkpoint
-from saliency_ops.models.decoder import find_decoder
+from saliency_ops.games import finite_outputs
+from saliency_ops.models.checkpoint import Kind, adopt_checkpoint, load_checkpoint
+from saliency_ops.models.choices import EVERY_CLASS, Choices
 from saliency_ops.models.model import prepare, slow_precision_notices
 from saliency_ops.models.source import locate
+from saliency_ops.pictures import Picture, open_image
 from saliency_ops.problems.base import Example
+from saliency_ops.problems.images import Images
+
+Input = str | tuple[str, str] | Picture
 
 
 class Explainer:
-    """A classifier and the explainers to run on it.
+    """A model and the explainers to run on it.
 
     `model` is a Hub name, a folder, a PEFT adapter, or a loaded transformers or PEFT model, which is copied and left
     as it was. The other arguments are those of `saliency explain`.
@@ -26,88 +37,129 @@ class Explainer:
     def __init__(
         self,
         model: Any,
-        explainers: Iterable[str] = ("decoded-gradcam", "gates"),
+        explainers: Iterable[str] | None = None,
         precision: str = "auto",
         *,
         tokenizer: Any | None = None,
         decoder: str | os.PathLike[str] | None = None,
         max_length: int | None = None,
+        long: str = "truncate",
+        head: str = "auto",
+        threshold: float | Mapping[str, float] | None = None,
         engine: str = "auto",
         seed: int = 0,
         allow_pickle: bool = False,
     ) -> None:
-        asked = [explainers] if isinstance(explainers, str) else list(explainers)
-        methods = [split_spec(text)[0] for text in asked]
+        asked = [explainers] if isinstance(explainers, str) else None if explainers is None else list(explainers)
+        for text in asked or []:
+            split_spec(text)
         if not isinstance(model, str | os.PathLike):
             checkpoint = adopt_checkpoint(model, tokenizer)
         elif tokenizer is None:
             checkpoint = load_checkpoint(locate(os.fspath(model), allow_pickle))
         else:
             raise InputError("tokenizer= goes with a loaded model. A named one brings its own.")
-        self._model = prepare(checkpoint, precision, max_length, engine)
+        thresholds = {EVERY_CLASS: threshold} if isinstance(threshold, int | float) else dict(threshold or {})
+        self._model = prepare(checkpoint, precision, Choices(max_length, long, head, thresholds), engine)
         self._seed = seed
         self._specs: dict[str, Spec] = {}
-        for text in asked:
+        named = None if decoder is None else os.fspath(decoder)
+        for text in select_explainers(self._model, asked, named, allow_pickle):
             specs = parse_spec(text, self._model.engine.layer_count)
             self._specs |= {text: specs[0]} if len(specs) == 1 else {str(spec): spec for spec in specs}
-        if any(method.decodes for method in methods):
-            named = None if decoder is None else os.fspath(decoder)
-            self._model.decoder = find_decoder(checkpoint, self._model.engine, named, allow_pickle)
         rehearse(self._model, list(dict.fromkeys(self._specs.values())), plays_games=False)
         for notice in self._model.notices + slow_precision_notices(self._model.precision, self._model.engine.device):
             warnings.warn(notice, stacklevel=2)
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self._model.problem.classes
+        return self._model.problem.head.target_names
 
-    def explain(self, texts: Iterable[str], target: str | None = None) -> list[Explanation]:
-        """One explanation per text, in order, of the class named by `target` or else the predicted one."""
+    def explain(self, texts: Iterable[Input], target: str | None = None) -> list[Explanation]:
+        """One explanation per text, pair or image, in order, of the class named by `target` or else the likeliest."""
         if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # iterating would give the columns' names
             raise InputError(f"Pass the texts themselves, such as one column, and not a {type(texts).__name__}.")
-        texts = [texts] if isinstance(texts, str) else list(texts)
-        examples = self._encode(texts)
-        specs = list(dict.fromkeys(self._specs.values()))
-        targets = None if target is None else [self._model.problem.target(target)] * len(texts)
-        results = explain(self._model, examples, specs, targets, self._seed)
-        predictions = results if targets is None else explain(self._model, examples, [])
-        for index, (prediction, result) in enumerate(zip(predictions, results, strict=True)):
-            if not (prediction.is_finite() and result.is_finite()):
+        rows = [texts] if isinstance(texts, str | bytes | os.PathLike | Image.Image) else list(texts)
+        model, specs = self._model, list(dict.fromkeys(self._specs.values()))
+        examples = self._encode_images(rows) if model.checkpoint.kind is Kind.IMAGES else self._encode_texts(rows)
+        if target is None:
+            results = explain(model, examples, specs, None, self._seed)
+        else:
+            outputs = finite_outputs(model, [Variant(example) for example in examples])
+            targets = [model.problem.head.target(target, *each) for each in zip(examples, outputs, strict=True)]
+            results = explain(model, examples, specs, targets, self._seed)
+            for result, each in zip(results, outputs, strict=True):
+                result.outputs = each
+        for index, result in enumerate(results):
+            if not result.is_finite():
                 raise RunError(
                     f"The model's outputs or an explainer's scores for text {index} are not finite, even in fp32."
                 )
-        return [self._describe(*each) for each in zip(texts, examples, predictions, results, strict=True)]
+        return [self._describe(*each) for each in zip(examples, results, strict=True)]
 
-    def _encode(self, texts: list[str]) -> list[Example]:
-        for index, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise InputError(f"Text {index} is {type(text).__name__}, not a string.")
+    def _encode_images(self, rows: list[Any]) -> list[Example]:
+        examples = []
+        for index, row in enumerate(rows):
+            if not isinstance(row, str | bytes | os.PathLike | Image.Image):
+                raise InputError(f"Image {index} is {type(row).__name__}, not a path, bytes or a Pillow image.")
             try:
-                text.encode()
-            except UnicodeEncodeError as error:
-                raise InputError(f"Text {index} is not valid Unicode: {error.reason}.") from None
-        examples = self._model.problem.encode(texts)
-        for index, (text, example) in enumerate(zip(texts, examples, strict=True)):
-            if not (text.strip() and example.content.any()):
+                examples += self._model.problem.encode([open_image(row)])
+            except InputError as error:
+                name = os.fspath(row) if isinstance(row, str | os.PathLike) else f"image {index}"
+                raise InputError(f"{self._model.checkpoint.name} cannot read {name[:200]}: {error}.") from error
+        return examples
+
+    def _encode_texts(self, rows: list[Any]) -> list[Example]:
+        is_pair = [isinstance(row, tuple | list) and len(row) == 2 for row in rows]
+        if any(is_pair) and not all(is_pair):
+            raise InputError(f"Text {is_pair.index(False)} is not a pair, though others are. Explain them apart.")
+        if self._model.checkpoint.kind is Kind.ANSWERS and not all(is_pair):
+            raise InputError(f"{self._model.checkpoint.name} answers questions: give it (question, context) pairs.")
+        for index, row in enumerate(rows):
+            for text in row if is_pair[index] else [row]:
+                _check_text(index, text)
+        examples = self._model.problem.encode(rows)
+        for index, example in enumerate(examples):
+            if not example.has_content:
                 raise InputError(f"Text {index} is empty: it has no tokens to explain.")
         return examples
 
-    def _describe(self, text: str, example: Example, prediction: Explained, result: Explained) -> Explanation:
-        problem = self._model.problem
-        assert prediction.outputs is not None and example.offsets is not None
+    def _describe(self, example: Example, result: Explained) -> Explanation:
+        inputs = self._model.problem.inputs
+        assert result.outputs is not None
+        prediction = self._model.problem.head.describe(example, result.outputs)
+        text, text_pair, *_ = *example.texts, None, None
         return Explanation(
             text=text,
-            predicted=prediction.target.name,
-            probability=problem.probability(prediction.outputs, prediction.target),
-            logits=prediction.outputs,
+            text_pair=text_pair,
+            predicted=prediction.text,
+            predicted_classes=prediction.classes,
+            probability=prediction.probability,
+            value=prediction.value,
+            answer_span=prediction.span,
+            logits=result.outputs,
             target=result.target.name,
-            tokens=problem.tokens(example),
-            offsets=[(start, end) for start, end in example.offsets.tolist()],
+            tokens=inputs.tokens(example),
+            segments=[] if example.segments is None else example.segments.tolist(),
+            offsets=[] if example.offsets is None else [(start, end) for start, end in example.offsets.tolist()],
             scores={key: result.scores[spec] for key, spec in self._specs.items()},
             is_truncated=example.is_truncated,
-            _words=problem.words(text, example),
+            image=inputs.picture(example) if isinstance(inputs, Images) else None,
+            _patch_grid=example.patch_grid,
+            _words=inputs.words(example),
             layers={key: result.layers[spec] for key, spec in self._specs.items() if spec in result.layers},
             diagnostics={
                 key: result.diagnostics[spec] for key, spec in self._specs.items() if spec in result.diagnostics
             },
         )
+
+
+def _check_text(index: int, text: object) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"Text {index} is {type(text).__name__}, not a string.")
+    if not text.strip():
+        raise InputError(f"Text {index} is empty: it has no tokens to explain.")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"Text {index} is not valid Unicode: {error.reason}.") from None

@@ -23,3 +23,8 @@ def ranks(scores: NDArray[Any], content: Bools) -> Ints:
     """Each position's place along the last axis: highest score first, ties by position, non-content last."""
     order = np.argsort(np.where(content, -scores, np.inf), axis=-1, kind="stable")
     return np.argsort(order, axis=-1)
+
+
+def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
+    odds = np.exp(logits.astype(np.float64) - logits.max())
+    return np.asarray(odds / odds.sum())

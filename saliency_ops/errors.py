@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_MOST_CHOICES = 40
+
 
 class InputError(ValueError):
     """A file, model or option cannot be used. The message names the cause and what to do."""
@@ -13,11 +15,12 @@ class RunError(RuntimeError):
 
 
 def choices(typed: str, valid: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest valid one, and all of them."""
+    """The end of a message about an unknown name: the nearest valid one, and the others."""
     names = list(valid)
     nearest = get_close_matches(str(typed), names, n=1)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    return f"{hint}Choose from: {', '.join(names)}."
+    others = f", and {len(names) - _MOST_CHOICES:,} more" * (len(names) > _MOST_CHOICES)
+    return f"{hint}Choose from: {', '.join(names[:_MOST_CHOICES])}{others}."
 
 
 def first_line(error: BaseException) -> str:

@@ -1,68 +1,109 @@
-"""One text's explanation, and how it looks in a notebook."""
+"""One input's explanation, and how it looks in a notebook."""
 
+import base64
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
 
+from PIL import Image
+
 from saliency_ops.arrays import Floats
 from saliency_ops.errors import InputError, choices
+from saliency_ops.overlays import AGAINST, FOR, overlay
 from saliency_ops.words import Word
-
-# Orange speaks for the class and blue against it: the pair stays distinct under colour blindness.
-FOR, AGAINST = (230, 159, 0), (86, 180, 233)
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`tokens`, `offsets` and each array of `scores` have one item per position, special tokens included."""
+    """`tokens`, `segments`, `offsets` and each array of `scores` have one item per position, special ones included."""
 
-    text: str
+    text: str | None
+    text_pair: str | None
     predicted: str
-    probability: float
+    predicted_classes: list[str]
+    probability: float | None
+    value: float | None
+    answer_span: tuple[int, int] | None
     logits: Floats
     target: str
     tokens: list[str]
+    segments: list[int]
     offsets: list[tuple[int, int]]
     scores: dict[str, Floats]
     is_truncated: bool
+    image: Image.Image | None = field(repr=False)  # as the model saw it
+    _patch_grid: tuple[int, int] | None = field(repr=False)
     _words: list[Word] = field(repr=False)
     layers: dict[str, Floats] = field(default_factory=dict, repr=False)  # (layers, positions), with terms=layers
     diagnostics: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def word_scores(self, explainer: str) -> list[tuple[str, float]]:
-        """Each word as typed, with the sum of its tokens' scores."""
-        if explainer not in self.scores:
-            raise InputError(f"There are no scores for {explainer!r}. {choices(explainer, self.scores)}")
-        scores = self.scores[explainer]
+        """Each word as typed, with the sum of its tokens' scores. A pair's second text follows its first."""
+        scores, texts = self._scores(explainer), texts_of(self)
+        if not texts:
+            raise InputError("An image has no words. Use patch_scores or overlay.")
         return [
-            (self.text[word.char_start : word.char_end], float(scores[word.token_start : word.token_end].sum()))
+            (
+                texts[word.segment][word.char_start : word.char_end],
+                float(scores[word.token_start : word.token_end].sum()),
+            )
             for word in self._words
         ]
+
+    def patch_scores(self, explainer: str) -> Floats:
+        """(rows, columns) an image's scores, without those of the special positions."""
+        if self._patch_grid is None:
+            raise InputError("A text has no patches. Use word_scores.")
+        rows, columns = self._patch_grid
+        return self._scores(explainer)[-rows * columns :].reshape(rows, columns)
+
+    def overlay(self, explainer: str) -> Image.Image:
+        """The image under its heat map."""
+        patches = self.patch_scores(explainer)
+        assert self.image is not None
+        return overlay(self.image, patches)
+
+    def _scores(self, explainer: str) -> Floats:
+        if explainer not in self.scores:
+            raise InputError(f"There are no scores for {explainer!r}. {choices(explainer, self.scores)}")
+        return self.scores[explainer]
 
     def _repr_html_(self) -> str:
         parts = [f"<p>{escape(heading(self))}</p>"]
         for explainer in self.scores:
-            spans = "".join(_span(piece, strength) for piece, strength in highlights(self, explainer))
-            parts.append(f'<p style="white-space:pre-wrap"><b>{escape(explainer)}</b><br>{spans}</p>')
+            lines = ["".join(_span(*piece) for piece in pieces) for pieces in highlights(self, explainer)]
+            shown = "<br>".join(lines) if self.image is None else _picture(self.overlay(explainer))
+            parts.append(f'<p style="white-space:pre-wrap"><b>{escape(explainer)}</b><br>{shown}</p>')
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
+def texts_of(explanation: Explanation) -> list[str]:
+    return [text for text in (explanation.text, explanation.text_pair) if text is not None]
+
+
 def heading(explanation: Explanation) -> str:
-    target = "" if explanation.target == explanation.predicted else f"; explaining {explanation.target}"
+    predicted = explanation.predicted or ", ".join(explanation.predicted_classes) or "no class"
+    if explanation.probability is not None:
+        predicted += f" (probability {explanation.probability:.3f})"
+    elif explanation.value is not None:
+        predicted = f"{explanation.value:.4g} ({predicted})"
+    target = "" if [explanation.target] == explanation.predicted_classes else f"; explaining {explanation.target}"
     cut = f"; cut after {len(explanation.tokens)} tokens" if explanation.is_truncated else ""
-    return f"Predicted: {explanation.predicted} (probability {explanation.probability:.3f}){target}{cut}"
+    return f"Predicted: {predicted}{target}{cut}"
 
 
-def highlights(explanation: Explanation, explainer: str) -> Iterator[tuple[str, float]]:
-    """The whole text in pieces, each with its strength from -1 to 1."""
-    scored = explanation.word_scores(explainer)
-    largest = max((abs(score) for _, score in scored), default=0) or 1
-    done = 0
-    for word, (spelling, score) in zip(explanation._words, scored, strict=True):
-        yield explanation.text[done : word.char_start], 0
-        yield spelling, score / largest
-        done = word.char_end
-    yield explanation.text[done:], 0
+def highlights(explanation: Explanation, explainer: str) -> Iterator[list[tuple[str, float]]]:
+    """Each whole text in pieces, each piece with its strength from -1 to 1."""
+    for segment, text in enumerate(texts_of(explanation)):
+        scored = explanation.word_scores(explainer)
+        largest = max((abs(score) for _, score in scored), default=0) or 1
+        pieces, done = list[tuple[str, float]](), 0
+        for word, (spelling, score) in zip(explanation._words, scored, strict=True):
+            if word.segment == segment:
+                pieces += [(text[done : word.char_start], 0), (spelling, score / largest)]
+                done = word.char_end
+        yield [*pieces, (text[done:], 0)]
 
 
 def _span(piece: str, strength: float) -> str:
@@ -70,3 +111,8 @@ def _span(piece: str, strength: float) -> str:
         return escape(piece)
     red, green, blue = FOR if strength > 0 else AGAINST
     return f'<span style="background:rgba({red},{green},{blue},{abs(strength):.2f})">{escape(piece)}</span>'
+
+
+def _picture(image: Image.Image) -> str:
+    image.save(file := io.BytesIO(), "PNG")
+    return f'<img alt="heat map" src="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}">'

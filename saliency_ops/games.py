@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from saliency_ops.arrays import Bools, Floats, ranks
-from saliency_ops.engine.variants import Removal, Variant
+from saliency_ops.engine.variants import Variant
+from saliency_ops.engine.windows import merged_outputs
 from saliency_ops.models.model import Model
-from saliency_ops.problems.base import Example, Target
+from saliency_ops.problems.base import Example, Removal, Target
 
 VERSION = 1
 STEPS = 20
@@ -31,6 +32,7 @@ class Step:
     hidden_count: int
     predicted: str | None  # None, like the probability, if the outputs were not finite even in fp32
     probability: float | None  # of the target
+    change: float | None  # instead, in a regression: how far the value has moved towards the target's side
 
 
 def play(model: Model, entries: Sequence[Entry]) -> list[list[Step]]:
@@ -41,14 +43,19 @@ def play(model: Model, entries: Sequence[Entry]) -> list[list[Step]]:
     steps: list[list[Step]] = [[] for _ in entries]
     for index, game, fraction, hidden in moves:
         entry, count = entries[index], int(hidden.sum())
-        outputs = next(scored) if count else entry.outputs
-        if np.isfinite(outputs).all():
-            predicted = model.problem.predict(entry.example, outputs).name
-            step = Step(game, fraction, count, predicted, model.problem.probability(outputs, entry.target))
-        else:
-            step = Step(game, fraction, count, None, None)
-        steps[index].append(step)
+        steps[index].append(step_of(model, entry, game, fraction, count, next(scored) if count else entry.outputs))
     return steps
+
+
+def step_of(model: Model, entry: Entry, game: str, fraction: float, count: int, outputs: Floats) -> Step:
+    if not np.isfinite(outputs).all():
+        return Step(game, fraction, count, None, None, None)
+    head = model.problem.head
+    verdict = head.verdict(entry.example, outputs, entry.target, entry.outputs)
+    strength = head.strength(outputs, entry.target)
+    if head.has_probabilities:
+        return Step(game, fraction, count, verdict, strength, None)
+    return Step(game, fraction, count, verdict, None, strength - head.strength(entry.outputs, entry.target))
 
 
 def _moves(entry: Entry) -> list[tuple[str, float, Bools]]:
@@ -63,9 +70,10 @@ def _moves(entry: Entry) -> list[tuple[str, float, Bools]]:
 
 def finite_outputs(model: Model, variants: Sequence[Variant]) -> list[Floats]:
     """The outputs, with a second try in fp32 for those that overflow."""
-    outputs = model.engine.outputs(variants)
+    outputs = merged_outputs(model.engine, variants)
     again = [index for index, each in enumerate(outputs) if not np.isfinite(each).all()]
     if again and model.precision != "fp32":
-        for index, exact in zip(again, model.in_fp32.engine.outputs([variants[i] for i in again]), strict=True):
-            outputs[index] = exact
+        exact = merged_outputs(model.in_fp32.engine, [variants[index] for index in again])
+        for index, each in zip(again, exact, strict=True):
+            outputs[index] = each
     return outputs

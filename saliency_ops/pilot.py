@@ -46,7 +46,7 @@ def best_spec(model: Model, examples: Sequence[Example], specs: Sequence[Spec]) 
 def _gains(model: Model, examples: Sequence[Example], specs: Sequence[Spec]) -> list[float]:
     """For each spec, the target's log-odds with its top tokens alone, less without them, summed over the examples.
 
-    On so few texts, log-odds are much less noisy than accuracy.
+    On so few texts, log-odds are much less noisy than accuracy. A regression gives its value instead.
     """
     results = explain(model, examples, specs)
     variants, targets = list[Variant](), list[Target]()
@@ -57,8 +57,11 @@ def _gains(model: Model, examples: Sequence[Example], specs: Sequence[Spec]) -> 
             variants += [Variant(example, gone) for gone in [*(example.content & ~top for top in revealed), hidden]]
         targets += [result.target] * (len(variants) - len(targets))
     pairs = zip(finite_outputs(model, variants), targets, strict=True)
-    chances = np.clip([model.problem.probability(*pair) for pair in pairs], 1e-9, 1 - 1e-9)
-    odds = np.log(chances / (1 - chances)).reshape(len(examples), len(specs), len(_REVEALED) + 1)
+    odds = np.array([model.problem.head.strength(*pair) for pair in pairs])
+    odds = odds.reshape(len(examples), len(specs), len(_REVEALED) + 1)
+    if model.problem.head.has_probabilities:
+        chances = odds.clip(1e-9, 1 - 1e-9)
+        odds = np.log(chances / (1 - chances))
     return list(np.nansum(odds[..., :-1].mean(-1) - odds[..., -1], axis=0))
 
 
@@ -69,7 +72,7 @@ def coherence(model: Model, examples: Sequence[Example]) -> list[Coherence]:
     variants = [Variant(example) for example, done in zip(examples, before, strict=False) if done < _COHERENCE_TOKENS]
     layers = range(model.engine.layer_count + 1)
     sums, count = np.zeros((len(layers), 2)), 0
-    for trace in model.engine.trace(variants, None, Needs(hidden=frozenset(layers))):
+    for trace in model.engine.trace(variants, None, Needs(hidden=frozenset(layers), backward=False)):
         token_ids, visible = trace.grid.inputs["input_ids"], trace.grid.visible
         content = torch.from_numpy(pad([examples[index].content for index in trace.indices])).to(visible.device)
         repeats = (token_ids[:, :, None] == token_ids[:, None, :]).sum(-1)

@@ -25,6 +25,7 @@ class Word:
     char_end: int
     token_start: int
     token_end: int
+    segment: int = 0  # which text of a pair
 
 
 def normalise(word: str) -> str:
@@ -36,7 +37,7 @@ def distinct_words(text: str) -> set[str]:
     return {normalise(word) for word in set(_WORD.findall(text))}
 
 
-def group_tokens(text: str, tokens: Iterable[tuple[int, int, int]]) -> list[Word]:
+def group_tokens(text: str, tokens: Iterable[tuple[int, int, int]], segment: int = 0) -> list[Word]:
     """Give each (position, char_start, char_end) token to exactly one word.
 
     A token that spans several words joins them. A token of white space goes to the word after it, or at the end
@@ -54,7 +55,8 @@ def group_tokens(text: str, tokens: Iterable[tuple[int, int, int]]) -> list[Word
         if words and starts[first] < words[-1].char_end:
             words[-1].char_end, words[-1].token_end = max(ends[last], words[-1].char_end), position + 1
         else:
-            words.append(Word(starts[first], ends[last], words[-1].token_end if words else tokens[0][0], position + 1))
+            token_start = words[-1].token_end if words else tokens[0][0]
+            words.append(Word(starts[first], ends[last], token_start, position + 1, segment))
     if words:
         words[-1].token_end = tokens[-1][0] + 1
     return words

@@ -13,6 +13,7 @@ _DEFINITIONS = (
     "views/runs",
     "views/documents",
     "views/predictions",
+    "views/images",
     "views/_scored_documents",
     "views/token_scores",
     "views/word_scores",

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from saliency_ops.models.choices import Choices
 from saliency_ops.models.source import Source
 from saliency_ops.tasks.idf.choice import IdfChoice
 
@@ -35,16 +36,20 @@ class Measure(BaseModel):
     spec: str
     name: str
     version: int
+    is_game: bool
 
     @property
     def table(self) -> str:
-        return "games" if self.name == GAMES else "metric_results"
+        return "games" if self.is_game else "metric_results"
 
 
 class Checked(BaseModel):
     model: Pinned
     decoder: Pinned | None
     classes: list[str]
+    choices: Choices
+    head: str
+    reads_images: bool
     max_length: int
     precision: str
     engine: str

@@ -16,16 +16,17 @@ def check_audit(settings: AuditSettings) -> Checked:
     corpus.check_readable()
     if settings.idf not in ("wikipedia", "corpus"):
         check_table(settings.idf)
-    if LABEL in settings.target and not any(file.columns.label for file in corpus.files):
+    if LABEL in settings.target and not corpus.has_labels:
         raise InputError("Explaining the gold label needs labels. Name their column with --label, or set --target.")
     if settings.metric and not settings.games:
         raise InputError("The metrics use the games' sample, and --games 0 leaves it empty. Try --metrics-only.")
     if settings.metrics_only and not settings.metric:
         raise InputError("--metrics-only needs a --metric. To measure nothing, pass --games 0.")
+    settings.choices()
     with waiting("Loading the model"):
         from saliency_ops.tasks.resolve import resolve  # only now torch, so that a mistyped file is reported at once
 
-        checked, notices = resolve(settings)
+        checked, notices = resolve(settings, corpus)
     for message in corpus.notices + notices:
         notice(message)
     return checked

@@ -22,11 +22,13 @@ def finish_run(run: Run, settings: AuditSettings, sample: Sample) -> bool:
     store, plan = run.store, run.plan
     files = [file.measured(store) for file in _results(run, sample)]
     with open_views(store, [draft(plan.run_id, files)]) as views:
-        token_idf, token_file = store_frequencies(store, views, "token", run.checked.idf.tokens)
-        word_idf, word_file = store_frequencies(store, views, "word", run.checked.idf.words)
+        token_idf, token_file = store_frequencies(store, views, "token", run.checked.idf)
+        word_idf, word_file = store_frequencies(store, views, "word", run.checked.idf)
         files += [file.measured(store) for file in [*_sum_scores(run, views), token_file, word_file]]
     facts = RunFacts(
         **plan.model_dump(include={"run_id", "precision", "engine", "classes", "max_length", "created_at"}),
+        head=run.checked.head,
+        thresholds=run.checked.choices.thresholds,
         audit=settings.name,
         model=settings.model,
         idf_source=run.checked.idf.source,

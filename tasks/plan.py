@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from saliency_ops.tasks.checked import Checked, Measure, Method
+from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.corpus.staging import Part, Staged
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.settings import AuditSettings
@@ -19,6 +20,7 @@ _CHARACTERS_PER_TOKEN = 4
 _SHARD_TOKENS = {"cpu": 50_000, "gpu": 4_000_000}
 _LEAST_SHARD_COUNT = 8
 _LEAST_SHARD_ROWS = 16
+_MOST_SHARD_IMAGES = 512  # a shard's pixels are all in memory
 
 
 class Plan(BaseModel):
@@ -30,7 +32,7 @@ class Plan(BaseModel):
     row_count: int
     shard_size: int
     classes: list[str]
-    labels: dict[str, str]  # each label's class
+    labels: Labels
     max_length: int
     precision: str
     engine: str
@@ -99,7 +101,7 @@ class Run:
 
 
 def plan_run(
-    store: Store, settings: AuditSettings, checked: Checked, staged: Staged, labels: dict[str, str], worker_count: int
+    store: Store, settings: AuditSettings, checked: Checked, staged: Staged, labels: Labels, worker_count: int
 ) -> Run:
     run_id = short_hash(
         {
@@ -107,9 +109,11 @@ def plan_run(
             "audit": settings.name,
             "model": checked.model.fingerprint,
             "rows": [part.part_id for part in staged.parts],
-            "labels": labels,
+            "labels": labels.model_dump(),
             "targets": checked.targets,  # so that a run never compares explanations of different classes
             "max_length": checked.max_length,
+            "long": settings.long,
+            "head": [checked.head, checked.choices.thresholds],
             "precision": settings.precision,
             "engine": settings.engine,
         }
@@ -135,7 +139,10 @@ def plan_run(
 
 def _shard_size(staged: Staged, checked: Checked, worker_count: int) -> int:
     characters = sum(part.character_count for part in staged.parts) / staged.row_count
-    tokens = min(characters / _CHARACTERS_PER_TOKEN + 2, checked.max_length)
+    tokens = characters / _CHARACTERS_PER_TOKEN + 2
+    if checked.choices.long != "windows":
+        tokens = checked.max_length if checked.reads_images else min(tokens, checked.max_length)
     by_time = int(_SHARD_TOKENS["gpu" if checked.gpu_count else "cpu"] / tokens)
+    by_time = min(by_time, _MOST_SHARD_IMAGES) if checked.reads_images else by_time
     by_count = -(-staged.row_count // max(_LEAST_SHARD_COUNT, 4 * worker_count))
     return max(_LEAST_SHARD_ROWS, min(by_time, by_count))

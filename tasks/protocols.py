@@ -42,6 +42,17 @@ PROTOCOLS: dict[str, dict[str, tuple[str, ...]]] = {
         "target": ("label",),
         "metric": ("token_f1:k=10+20+30+40+50+60+70+80",),
     },
+    "chefer-images": {
+        "explainer": (
+            "transformer-attribution:start=2",
+            "partial-lrp",
+            "full-lrp",
+            "attention-gradcam",
+            "rollout:start=2",
+            "raw-attention",
+        ),
+        "metric": ("positive_auc", "negative_auc"),
+    },
 }
 
 

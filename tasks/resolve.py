@@ -1,51 +1,66 @@
 """Load the model once in the driver, and resolve the settings against it."""
 
+from dataclasses import replace
+
 import torch
 
 from saliency_ops import games
 from saliency_ops.engine.hardware import best_device, resolve_precision
 from saliency_ops.errors import InputError
 from saliency_ops.explainers.options import Layer
-from saliency_ops.explainers.run import rehearse
+from saliency_ops.explainers.rehearsal import rehearse
+from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import parse_spec, parse_specs, split_spec
-from saliency_ops.metrics.registry import parse_metric
-from saliency_ops.models.checkpoint import load_checkpoint
-from saliency_ops.models.decoder import find_decoder
+from saliency_ops.metrics.registry import MetricSpec, parse_metric
+from saliency_ops.metrics.rehearsal import rehearse_metrics
+from saliency_ops.models.checkpoint import Checkpoint, Kind, load_checkpoint
 from saliency_ops.models.model import prepare, slow_precision_notices
 from saliency_ops.models.source import locate
+from saliency_ops.problems.classes import Thresholded
 from saliency_ops.tasks.checked import GAMES, LABEL, PREDICTED, Checked, Measure, Method, Pinned
+from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.labels import find_class, parse_label_map
-from saliency_ops.tasks.idf.choice import choose_idf
+from saliency_ops.tasks.corpus.reading import Corpus
+from saliency_ops.tasks.idf.choice import NO_IDF, IdfChoice, choose_idf
 from saliency_ops.tasks.idf.tables import vocabulary_id
 from saliency_ops.tasks.settings import AuditSettings
 
+_NEEDED = {"rationale": "the spans that people marked", "mask": "the images' masks", "label": "the gold answers"}
 
-def resolve(settings: AuditSettings) -> tuple[Checked, list[str]]:
+
+def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]]:
     """The resolved settings, and notices."""
-    asked, measures = list(settings.explainer), _measures(settings)
-    methods = [split_spec(text)[0] for text in asked]
-    if measures and not any(method.is_yardstick for method in methods):
-        asked.append("random")
+    metrics = list(dict.fromkeys(spec for text in settings.metric for spec in parse_metric(text)))
+    methods = [split_spec(text)[0] for text in settings.explainer]
     checkpoint = load_checkpoint(source := locate(settings.model, settings.allow_pickle))
-    parse_label_map(settings.label_map, checkpoint.classes)
+    _check_pairing(checkpoint, corpus.columns)
+    # On the CPU, so that the driver holds no memory on the workers' GPUs.
+    model = prepare(checkpoint, "fp32", settings.choices(), settings.engine, torch.device("cpu"))
+    head, layer_count = model.problem.head, model.engine.layer_count
+    parse_label_map(settings.label_map, head.classes)
     targets = {
-        each if each in (PREDICTED, LABEL) else find_class(each, checkpoint.classes, f"--target {each}")
+        each if each in (PREDICTED, LABEL) else find_class(each, head.target_names, f"--target {each}")
         for each in settings.target
     }
-    # On the CPU, so that the driver holds no memory on the workers' GPUs.
-    model = prepare(checkpoint, "fp32", settings.max_length, settings.engine, torch.device("cpu"))
-    layer_count = model.engine.layer_count
-    specs = parse_specs(asked, layer_count)
-    if any(method.decodes for method in methods):
-        model.decoder = find_decoder(checkpoint, model.engine, settings.decoder, settings.allow_pickle)
-    rehearse(model, specs, plays_games=bool(measures))
+    rehearse_metrics(model, metrics)
+    measures = _measures(settings, corpus, metrics)
+    parse_specs(settings.explainer, layer_count)  # before a decoder is downloaded
+    asked = select_explainers(model, settings.explainer or None, settings.decoder, settings.allow_pickle)
+    asked += ["random"] if measures and not any(method.is_yardstick for method in methods) else []
+    rehearse(model, parse_specs(asked, layer_count), bool(measures), in_pairs=bool(corpus.columns.text_pair))
     precision = resolve_precision(settings.precision, best_device())
-    idf, idf_notices = choose_idf(settings.idf, vocabulary_id(checkpoint.tokenizer), settings.model)
+    idf, idf_notices = IdfChoice(source=NO_IDF), list[str]()
+    if checkpoint.kind is not Kind.IMAGES:
+        idf, idf_notices = choose_idf(settings.idf, vocabulary_id(checkpoint.processor), settings.model)
+    thresholds = head.thresholds if isinstance(head, Thresholded) else {}
     checked = Checked(
         model=Pinned.of(source),
         decoder=Pinned.of(model.decoder.source) if model.decoder else None,
-        classes=checkpoint.classes,
-        max_length=model.problem.max_length,
+        classes=list(head.classes),
+        choices=replace(settings.choices(), thresholds=thresholds),
+        head=head.kind,
+        reads_images=checkpoint.kind is Kind.IMAGES,
+        max_length=model.problem.inputs.max_length,
         precision=precision,
         engine=model.engine.name,
         gpu_count=torch.cuda.device_count(),
@@ -55,6 +70,18 @@ def resolve(settings: AuditSettings) -> tuple[Checked, list[str]]:
         idf=idf,
     )
     return checked, model.notices + slow_precision_notices(precision, best_device()) + idf_notices
+
+
+def _check_pairing(checkpoint: Checkpoint, columns: Columns) -> None:
+    name, kind = checkpoint.name, checkpoint.kind
+    if kind is Kind.IMAGES and not columns.image:
+        raise InputError(f"{name} classifies images. Give it a folder of them, or name their column with --image.")
+    if kind is not Kind.IMAGES and columns.image:
+        raise InputError(f"{name} reads text, not images. Name a column with --text, or use a ViT or DeiT classifier.")
+    if kind is Kind.ANSWERS and not columns.text_pair:
+        raise InputError(
+            f"{name} answers questions. Name their column with --text, and the contexts' with --text-pair."
+        )
 
 
 def _methods(text: str, layer_count: int) -> list[Method]:
@@ -68,11 +95,12 @@ def _methods(text: str, layer_count: int) -> list[Method]:
     return [Method(explainer=str(spec), candidates=candidates, **facts) for spec in parse_spec(text, layer_count)]
 
 
-def _measures(settings: AuditSettings) -> list[Measure]:
+def _measures(settings: AuditSettings, corpus: Corpus, metrics: list[MetricSpec]) -> list[Measure]:
     plays_games = settings.games and not settings.metrics_only
-    measures = [Measure(spec=GAMES, name=GAMES, version=games.VERSION)] if plays_games else []
-    for spec in dict.fromkeys(spec for text in settings.metric for spec in parse_metric(text)):
-        if spec.metric.needs_rationale and not settings.rationale:
-            raise InputError(f"{spec.name} needs the spans that people marked. Name their column with --rationale.")
-        measures.append(Measure(spec=str(spec), name=spec.name, version=spec.metric.version))
+    measures = [Measure(spec=GAMES, name=GAMES, version=games.VERSION, is_game=True)] if plays_games else []
+    for spec in metrics:
+        metric = spec.metric
+        if metric.needs and not any(getattr(file.columns, metric.needs) for file in corpus.files):
+            raise InputError(f"{spec.name} needs {_NEEDED[metric.needs]}. Name their column with --{metric.needs}.")
+        measures.append(Measure(spec=str(spec), name=spec.name, version=metric.version, is_game=metric.is_game))
     return measures

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from saliency_ops import sql
+from saliency_ops.tasks.checked import PREDICTED
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.store.manifest import StoredFile, draft
@@ -36,7 +37,8 @@ def draw_sample(run: Run, games: int | Literal["all"]) -> Sample:
     if not path.exists():
         files = [StoredFile(table="documents", path=run.documents(shard)) for shard in run.plan.shards]
         with open_views(run.store, [draft(run.plan.run_id, files)]) as views:
-            found = views.execute(sql.read("stages/game_sample"), {"seed": str(run.seed), "size": size}).fetchall()
+            parameters = {"seed": str(run.seed), "size": size, "only_predicted": run.checked.targets == [PREDICTED]}
+            found = views.execute(sql.read("stages/game_sample"), parameters).fetchall()
         rows = [row for (row,) in found]
         step = min(max(len(rows) // _GROUP_COUNT, _GROUP_SIZES[0]), _GROUP_SIZES[1])
         groups = [rows[start : start + step] for start in range(0, len(rows), step)]

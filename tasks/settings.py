@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
+from saliency_ops.models.choices import Choices, parse_thresholds
 from saliency_ops.tasks.store.layout import DEFAULT_STORE
 
 
@@ -11,7 +12,9 @@ def option(default: Any, placeholder: str | None, description: str) -> Any:
     return Field(default, title=placeholder, description=description)
 
 
-Several = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Several = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [str(value)] if isinstance(value, str | float) else value)
+]
 
 
 class Settings(BaseModel):
@@ -21,8 +24,9 @@ class Settings(BaseModel):
 class Texts(Settings):
     """Where the texts are."""
 
-    corpus: Several = option((), "CORPUS", "JSONL, CSV or Parquet files, folders of them, or glob patterns")
+    corpus: Several = option((), "CORPUS", "JSONL, CSV, Parquet, Arrow or image files, folders, or glob patterns")
     text: str | None = option(None, "COL", "the column that holds the text (default: guessed)")
+    text_pair: str | None = option(None, "COL", "the column of a pair's second text, or of a question's context")
     encoding: str | None = option(None, "NAME", "of JSONL and CSV files, such as cp1252 (default: UTF-8 or UTF-16)")
     no_header: bool = option(False, None, "CSV files have no header: their columns are named 1, 2, ...")
 
@@ -30,7 +34,9 @@ class Texts(Settings):
 class Reading(Texts):
     """How a corpus becomes documents."""
 
-    label: str | None = option(None, "COL", "the column of gold labels, as class names or indexes (default: guessed)")
+    image: str | None = option(None, "COL", "the column of images, as paths or bytes (default: guessed)")
+    mask: str | None = option(None, "COL", "the column of images that mark each image's foreground")
+    label: str | None = option(None, "COL", "the column of gold classes, numbers or answers (default: guessed)")
     no_label: bool = option(False, None, "read no labels")
     id: str | None = option(None, "COL", "the column of document ids (default: FILE:ROW)")
     keep: Several = option((), "COL", "a column to carry into documents.meta")
@@ -41,18 +47,28 @@ class Reading(Texts):
 class Explaining(Settings):
     """Which model is explained, and how."""
 
-    model: str = option(..., "NAME_OR_DIR", "a classifier: a Hub name, a folder or a PEFT adapter")
+    model: str = option(..., "NAME_OR_DIR", "the model: a Hub name, a folder or a PEFT adapter")
     explainer: Several = option(
-        ("decoded-gradcam", "gates"),
+        (),
         "SPEC",
-        "NAME or NAME:KEY=VALUE,... as `saliency explainers` lists them",
+        "NAME or NAME:KEY=VALUE,... as `saliency explainers` lists them (default: decoded-gradcam and gates)",
     )
     decoder: str | None = option(None, "NAME_OR_DIR", "the model's pre-trained base (default: found from the model)")
-    max_length: PositiveInt | None = option(None, "N", "cut texts at N tokens (default: the model's limit)")
+    max_length: PositiveInt | None = option(None, "N", "read N tokens at once (default: the model's limit)")
+    long: Literal["truncate", "windows"] = option("truncate", None, "cut a longer text, or read it all in windows")
+    head: Literal["auto", "single-label", "multi-label", "one-logit", "regression"] = option(
+        "auto", None, "what the outputs mean; auto goes by the model's config"
+    )
+    threshold: Several = option(
+        (), "[CLASS=]P", "where a class starts to be predicted, unless the head is single-label"
+    )
     precision: Literal["auto", "fp32", "bf16", "fp16"] = option("auto", None, "auto is bf16 where the hardware has it")
     engine: Literal["auto", "tuned", "general"] = option("auto", None, "auto is the tuned engine where it fits")
     seed: int = option(0, "N", "for everything that is drawn at random")
     allow_pickle: bool = option(False, None, "load pickled weights, which can run code")
+
+    def choices(self) -> Choices:
+        return Choices(self.max_length, self.long, self.head, parse_thresholds(self.threshold))
 
 
 class AuditSettings(Explaining, Reading):
@@ -62,8 +78,10 @@ class AuditSettings(Explaining, Reading):
     metric: Several = option((), "SPEC", "a metric beside the games, such as aopc; `saliency explainers` lists them")
     metrics_only: bool = option(False, None, "leave out the two games, which cost more than most metrics")
     target: Several = option(("predicted",), "predicted|label|CLASS", "the class to explain")
-    protocol: Literal["dls", "attcat", "gradsam", "chefer"] | None = option(
-        None, "dls|attcat|gradsam|chefer", "a paper's own explainers, target and metrics, where you name none"
+    protocol: Literal["dls", "attcat", "gradsam", "chefer", "chefer-images"] | None = option(
+        None,
+        "dls|attcat|gradsam|chefer|chefer-images",
+        "a paper's own explainers, target and metrics, where you name none",
     )
     idf: str = option("wikipedia", "wikipedia|corpus|FILE", "the document frequencies that weight the aggregates")
     name: str | None = option(None, "AUDIT", "a name for the audit column of every view")

@@ -1,17 +1,19 @@
 """What an audit found, in a screenful."""
 
 import shlex
+from collections.abc import Iterator
 from typing import Any, TextIO
 
 from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
+from saliency_ops.tasks.idf.choice import NO_IDF
 from saliency_ops.tasks.store.layout import DEFAULT_STORE
 from saliency_ops.tasks.store.query import connect
 from saliency_ops.tasks.tables import write_table
 from saliency_ops.tasks.terminal import counted, printable
 
-LOWER_IS_BETTER = ("hiding_auc", "log_odds", "kendall_tau", "sufficiency")
+LOWER_IS_BETTER = ("hiding_auc", "positive_auc", "log_odds", "kendall_tau", "sufficiency")
 _WORD_COUNT = 10
 _MOST_WORD_LISTS = 3
 _MOST_REASONS = 5
@@ -28,13 +30,18 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
         (coverage,) = _rows(views, "coverage", run_id=run_id)
         problems = _rows(views, "problems", run_id=run_id)
     # The games come best first.
-    explainers = list(dict.fromkeys(row["explainer"] for row in games + words if row["method"] != "random"))
+    explainers = list(dict.fromkeys(row["explainer"] for row in games + words + metrics if row["method"] != "random"))
     _write_coverage(coverage, problems, out)
     _write_words(explainers, words, out)
     _write_games(games, out)
     _write_metrics(metrics, out)
     query = f"select doc_id, label, predicted, status, reason from documents where run_id = '{run_id}' limit 20"
-    if words:
+    if coverage["idf_source"] == NO_IDF and explainers:
+        query = (
+            f"select doc_id, target, patch_row, patch_column, score from token_scores where run_id = '{run_id}'"
+            f" and explainer = '{explainers[0]}' and not is_special order by score desc limit 20"
+        )
+    elif words:
         query = (
             f"select target, word, doc_count, weight from class_words where run_id = '{run_id}'"
             f" and explainer = '{explainers[0]}' and rank <= 20 order by target, rank"
@@ -48,22 +55,48 @@ def _rows(views: DuckDBPyConnection, name: str, **parameters: object) -> list[di
 
 
 def _write_coverage(run: dict[str, Any], problems: list[dict[str, Any]], out: TextIO) -> None:
+    is_text = run["idf_source"] != NO_IDF
+    idf = f"; IDF of {run['idf_source']}" * is_text
+    cut = f", {run['cut_count']:,} cut at {run['max_length']} tokens" * is_text
     lines = [
-        f"Run {run['run_id']}: {run['model']} ({run['precision']}, {run['engine']} engine; IDF of {run['idf_source']})",
+        f"Run {run['run_id']}: {run['model']} ({run['precision']}, {run['engine']} engine{idf})",
         f"{run['ok_count']:,} of {counted(run['doc_count'], 'row')} explained; {run['skipped_count']:,} skipped,"
-        f" {run['failed_count']:,} failed, {run['cut_count']:,} cut at {run['max_length']} tokens.",
+        f" {run['failed_count']:,} failed{cut}.",
         *(f"  {row['row_count']:,} {row['status']}, such as: {row['example']}" for row in problems[:_MOST_REASONS]),
     ]
     if others := sum(row["row_count"] for row in problems[_MOST_REASONS:]):
         lines.append(f"  {others:,} for other reasons, which are in documents.reason")
-    if run["label_count"]:
-        lines.append(f"Accuracy is {run['accuracy']:.3f} on {counted(run['label_count'], 'labelled row')}.")
+    if run["windowed_count"]:
+        lines.append(f"{counted(run['windowed_count'], 'longer row')} read in windows.")
+    if run["cut_count"]:
+        share = f"{run['unread_share']:.0%}" if run["unread_share"] >= 0.01 else "Under 1%"
+        lines.append(
+            f"{share} of all tokens went unread." + " --long windows reads them." * (not run["windowed_count"])
+        )
+    if run["empty_count"] and run["head"] == "multi-label":
+        lines.append(
+            f"No class is predicted for {counted(run['empty_count'], 'row')}; --target CLASS explains those too."
+        )
+    print(*map(printable, [*lines, *_quality(run)]), sep="\n", file=out)
+
+
+def _quality(run: dict[str, Any]) -> Iterator[str]:
+    rows = counted(run["label_count"], "labelled row")
+    if run["accuracy"] is None:
+        yield from (
+            [] if run["mean_error"] is None else [f"The mean absolute error is {run['mean_error']:.3g} on {rows}."]
+        )
+    elif run["head"] in ("multi-label", "question-answering"):
+        yield f"Exact match is {run['accuracy']:.3f} on {rows}."
+    else:
+        yield f"Accuracy is {run['accuracy']:.3f} on {rows}."
         if run["accuracy"] * run["class_count"] < _FAR_BELOW_CHANCE and run["label_count"] >= _ENOUGH_LABELS:
-            lines.append("That is far below chance. If the labels mean other classes, say which with --label-map.")
-    print(*map(printable, lines), sep="\n", file=out)
+            yield "That is far below chance. If the labels mean other classes, say which with --label-map."
 
 
 def _write_words(explainers: list[str], words: list[dict[str, Any]], out: TextIO) -> None:
+    if not words:
+        return
     for explainer in explainers[:_MOST_WORD_LISTS]:
         rows = [row for row in words if row["explainer"] == explainer]
         print(f"\nTop words by {explainer}", file=out)

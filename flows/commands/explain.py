@@ -1,8 +1,9 @@
-"""Explain one text in this process, and show it highlighted."""
+"""Explain one text, pair or image in this process. A text is shown highlighted, and an image's heat maps are saved."""
 
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -21,9 +22,13 @@ _LISTED_WORDS = 5
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT", help="the text; - for stdin")
+    parser.add_argument("text", metavar="TEXT", help="the text, or - for stdin; for an image model, the image's file")
+    parser.add_argument("--text-pair", metavar="TEXT", help="the second text of a pair, or a question's context")
     add_options(parser, Explaining)
-    parser.add_argument("--target", metavar="predicted|CLASS", default="predicted", help="the class to explain")
+    parser.add_argument(
+        "--target", metavar="predicted|CLASS", action="append", help="the class to explain; may be repeated"
+    )
+    parser.add_argument("--out", metavar="FILE.png", type=Path, help="for the heat maps (default: NAME-saliency.png)")
 
 
 def run(arguments: Namespace) -> None:
@@ -31,30 +36,74 @@ def run(arguments: Namespace) -> None:
     text = sys.stdin.read().removesuffix("\n") if arguments.text == "-" else arguments.text
     if not text.strip():
         raise InputError("The text is empty.")
+    out = arguments.out or Path(f"{Path(text).stem}-saliency.png")
+    if (
+        out.suffix.lower() != ".png"
+        or not out.parent.is_dir()
+        or (arguments.out and out.resolve() == Path(text).resolve())
+    ):
+        raise InputError(f"--out must be a .png file in a folder that exists, and not the image itself: {out}.")
+    explanations = _explain(settings, text if arguments.text_pair is None else (text, arguments.text_pair), arguments)
+    if explanations[0].image:
+        _save(explanations, out)
+        return
+    if arguments.out:
+        notice("--out is for images, so nothing is written.")
+    for index, explanation in enumerate(explanations):
+        print(end="\n" if index else "")
+        _show(explanation)
+
+
+def _explain(settings: Explaining, row: str | tuple[str, str], arguments: Namespace) -> list["Explanation"]:
     with waiting("Loading the model"), warnings.catch_warnings(record=True) as caught:
         from saliency_ops.api import Explainer
 
-        explainer = Explainer(explainers=settings.explainer, **settings.model_dump(exclude={"explainer"}))
+        options = settings.model_dump(exclude={"explainer", "threshold"})
+        explainer = Explainer(explainers=settings.explainer or None, threshold=settings.choices().thresholds, **options)
     for warning in caught:
         notice(str(warning.message))
-    typed = arguments.target
-    target = None if typed == "predicted" else find_class(typed, explainer.classes, f"--target {typed}")
-    _show(explainer.explain([text], target)[0])
+    typed = arguments.target or ["predicted"]
+    names = [find_class(each, explainer.classes, f"--target {each}") for each in typed if each != "predicted"]
+    found = explainer.explain([row]) if "predicted" in typed else []
+    names = [*(name for each in found for name in each.predicted_classes), *names]
+    done = {each.target for each in found}
+    return found + [explainer.explain([row], name)[0] for name in dict.fromkeys(names) if name not in done]
 
 
 def _show(explanation: "Explanation") -> None:
-    from saliency_ops.explanation import AGAINST, FOR, heading, highlights
+    from saliency_ops.explanation import heading, highlights
+    from saliency_ops.overlays import AGAINST, FOR
 
     console = Console(soft_wrap=True)
     console.print(Text(printable(heading(explanation))))
     for explainer in explanation.scores:
-        line = Text("  ")
-        for piece, strength in highlights(explanation, explainer):
-            # Black on a tint of white reads the same on dark and light terminals.
-            tint = (round(255 - abs(strength) * (255 - level)) for level in (FOR if strength > 0 else AGAINST))
-            line.append(printable(piece), "#000000 on #{:02x}{:02x}{:02x}".format(*tint))
-        console.print(Text(f"\n{explainer}", "bold"), line, sep="\n")
+        console.print(Text(f"\n{explainer}", "bold"))
+        for pieces in highlights(explanation, explainer):
+            line = Text("  ")
+            for piece, strength in pieces:
+                # Black on a tint of white reads the same on dark and light terminals.
+                tint = (round(255 - abs(strength) * (255 - level)) for level in (FOR if strength > 0 else AGAINST))
+                line.append(printable(piece), "#000000 on #{:02x}{:02x}{:02x}".format(*tint))
+            console.print(line)
         ranked = sorted(explanation.word_scores(explainer), key=lambda item: -abs(item[1]))
         for side, sign in ("for", 1), ("against", -1):
             if words := [f"{word} {score:+.3g}" for word, score in ranked if score * sign > 0][:_LISTED_WORDS]:
                 console.print(Text(printable(f"  {side} {explanation.target}: {', '.join(words)}")))
+
+
+def _save(explanations: list["Explanation"], out: Path) -> None:
+    """A row for each explainer: the image, and then each class."""
+    from saliency_ops.explanation import heading
+    from saliency_ops.overlays import side_by_side
+
+    first = explanations[0]
+    assert first.image is not None
+    rows = [
+        [
+            (f"Predicted:\n{first.predicted}", first.image),
+            *((f"{spec}\n{each.target}", each.overlay(spec)) for each in explanations),
+        ]
+        for spec in first.scores
+    ]
+    side_by_side(rows).save(out)
+    print(printable(heading(first)), printable(f"Wrote {out}"), sep="\n")

@@ -28,8 +28,12 @@ def run(arguments: Namespace) -> None:
             check_table(settings.out)
         except InputError:
             raise InputError(f"--out would overwrite {settings.out}, which is not an earlier table.") from None
-    for message in open_corpus(settings.reading()).notices if settings.corpus else []:
-        notice(message)
+    if settings.corpus:
+        corpus = open_corpus(settings.reading())
+        if corpus.columns.image:
+            raise InputError("The corpus holds images, which have no words to count.")
+        for message in corpus.notices:
+            notice(message)
     with waiting("Loading the tokenizers"):
         from saliency_ops.models.checkpoint import load_tokenizer
         from saliency_ops.models.source import locate

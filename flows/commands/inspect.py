@@ -6,11 +6,12 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from saliency_ops.flows.options import add_config, add_options, read_settings
+from saliency_ops.tasks.corpus.columns import PARTS
 from saliency_ops.tasks.settings import Reading
 from saliency_ops.tasks.tables import write_table
 from saliency_ops.tasks.terminal import counted, notice, printable
 
-_TEXT_WIDTH = 80
+_TEXT_WIDTH, _LABEL_WIDTH = 80, 30
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -37,16 +38,27 @@ def _show(found: dict[str, Any]) -> None:
     lines = []
     for file in found["files"]:
         form = "".join(f", {key}: {value}" for key, value in file["form"].items())
-        parts = "; ".join(f"{part}: {file[part]}" for part in ("text", "label", "id") if file[part])
+        parts = "; ".join(f"{part}: {file[part]}" for part in PARTS if file[part])
         lines += [f"{file['name']}: {file['format']}{form}", f"  columns: {', '.join(file['columns'])}", f"  {parts}"]
     lines.append(f"{counted(found['row_count'], 'row')}, {found['skipped_count']:,} of them to be skipped")
     lines += [f"  {each['row_count']:,} such as: {each['example']}" for each in found["skipped"]]
     if found["labels"]:
-        lines.append(f"Labels: {', '.join(f'{label} ({count:,})' for label, count in found['labels'].items())}")
+        counts = (f"{_short(label, _LABEL_WIDTH)} ({count:,})" for label, count in found["labels"].items())
+        lines.append(f"Labels: {', '.join(counts)}")
     print(*map(printable, lines), "", sep="\n")
-    rows = [(row["doc_id"], row["label"], *row["meta"].values(), _short(row["text"])) for row in found["first_rows"]]
-    write_table(["doc_id", "label", *found["first_rows"][0]["meta"], "text"], rows, sys.stdout)
+    inputs = [part for part in ("text", "text_pair", "image") if found["files"][0][part]]
+    width = _TEXT_WIDTH // len(inputs)
+    rows = [
+        (
+            row["doc_id"],
+            _short(row["label"], _LABEL_WIDTH),
+            *row["meta"].values(),
+            *(_short(row[part], width) for part in inputs),
+        )
+        for row in found["first_rows"]
+    ]
+    write_table(["doc_id", "label", *found["first_rows"][0]["meta"], *inputs], rows, sys.stdout)
 
 
-def _short(text: str | None) -> str | None:
-    return f"{text[: _TEXT_WIDTH - 1]}…" if text and len(text) > _TEXT_WIDTH else text
+def _short(text: str | None, width: int) -> str | None:
+    return f"{text[: width - 1]}…" if text and len(text) > width else text

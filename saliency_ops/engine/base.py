@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,7 +14,7 @@ from saliency_ops.engine.hardware import is_out_of_memory
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape, Trace
 from saliency_ops.engine.variants import Grid, Variant, lay_out
 from saliency_ops.errors import InputError
-from saliency_ops.problems.base import Problem, Target
+from saliency_ops.problems.base import ABSENT, Problem, Target
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ class Engine(ABC):
     name: ClassVar[str]
     has_rules: ClassVar[bool] = False  # whether it can go back by other rules than the gradient's
 
-    def __init__(self, problem: Problem[Any], layer_count: int, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, problem: Problem, layer_count: int, device: torch.device, dtype: torch.dtype) -> None:
         self.problem = problem
         self.layer_count = layer_count
         self.device = device
@@ -53,7 +54,7 @@ class Engine(ABC):
         tape = Tape(needs, grid)
         return self._forward(grid, tape), tape.rewind
 
-    def _can_drop_hidden(self, variants: Sequence[Variant]) -> bool:
+    def _can_drop_hidden(self) -> bool:
         return False
 
     def outputs(self, variants: Sequence[Variant]) -> list[Floats]:
@@ -61,13 +62,14 @@ class Engine(ABC):
         keys = [variant.key() for variant in variants]
         by_key = dict(zip(keys, variants, strict=True))
         distinct = list(by_key.values())
-        drop_hidden = self._can_drop_hidden(distinct)
+        drop_hidden = self._can_drop_hidden()
 
         def run(indices: list[int]) -> dict[object, Floats]:
-            grid = lay_out([distinct[index] for index in indices], self.problem, self.device, drop_hidden)
+            members = [distinct[index] for index in indices]
+            grid = lay_out(members, self.problem, self.device, drop_hidden)
             with torch.no_grad():
-                rows = self._rows(self._forward(grid, Tape(Needs(), grid)), grid)
-            return {distinct[index].key(): row for index, row in zip(indices, rows, strict=True)}
+                rows = self._rows(self._forward(grid, Tape(Needs(), grid)), members)
+            return {variant.key(): row for variant, row in zip(members, rows, strict=True)}
 
         scored = {key: row for batch in self._batches(distinct, drop_hidden, run) for key, row in batch.items()}
         return [scored[key] for key in keys]
@@ -90,33 +92,42 @@ class Engine(ABC):
     def trace(self, variants: Sequence[Variant], targets: Sequence[Target] | None, needs: Needs) -> Iterator[Trace]:
         """A forward and a backward pass, one batch at a time. Without targets, each variant's own prediction is it."""
         if (needs.rules is not Rules.GRADIENT or needs.biases) and not self.has_rules:
-            raise InputError("Backward rules need the tuned engine, which serves BERT, RoBERTa and DistilBERT.")
+            raise InputError("Backward rules need the tuned engine, which serves the BERT and ViT families.")
 
         def run(indices: list[int]) -> Trace:
             # The caller may have turned gradients off, as code that only runs inference often does.
             with torch.inference_mode(False), torch.enable_grad():
-                grid = lay_out([variants[index] for index in indices], self.problem, self.device, drop_hidden=False)
+                members, head = [variants[index] for index in indices], self.problem.head
+                grid = lay_out(members, self.problem, self.device, drop_hidden=False)
                 if needs.masks_specials:
-                    content = pad([variants[index].example.content[variants[index].kept(False)] for index in indices])
+                    content = pad([variant.example.content[variant.kept(False)] for variant in members])
                     grid = replace(grid, attended=grid.visible & torch.from_numpy(content).to(self.device))
                 outputs, rewind = self._record(grid, needs)
-                rows = self._rows(outputs, grid)
+                rows = self._rows(outputs, members)
                 chosen = [
-                    self.problem.predict(variants[index].example, row) if targets is None else targets[index]
+                    head.predict(variants[index].example, row) if targets is None else targets[index]
                     for index, row in zip(indices, rows, strict=True)
                 ]
                 # In float64, or 1 - p rounds to zero for a confident prediction.
                 exact = outputs.detach().double().requires_grad_()
-                (cotangent,) = torch.autograd.grad(self.problem.scalars(exact, chosen, needs.objective).sum(), exact)
+                read = exact.masked_fill(~grid.computed[..., None], ABSENT) if head.is_per_position else exact
+                (cotangent,) = torch.autograd.grad(head.scalars(read, chosen, needs.objective).sum(), exact)
                 trace = Trace(indices, rows, chosen, grid)
                 rewind(outputs, cotangent, trace)
                 return trace
 
         return self._batches(variants, False, run, _RELEVANCE_CELL if needs.rules.is_relevance else 1)
 
-    def _rows(self, outputs: Tensor, grid: Grid) -> list[Floats]:
-        rows = outputs.detach().float().cpu().numpy()
-        return [self.problem.trim(row, length) for row, length in zip(rows, grid.lengths, strict=True)]
+    def _rows(self, outputs: Tensor, variants: Sequence[Variant]) -> list[Floats]:
+        """Outputs that go by position are put back in their example's places."""
+        rows = list(outputs.detach().float().cpu().numpy())
+        if not self.problem.head.is_per_position:
+            return rows
+        placed = [np.full((len(variant.example), outputs.shape[-1]), ABSENT, np.float32) for variant in variants]
+        for whole, row, variant in zip(placed, rows, variants, strict=True):
+            kept = variant.kept(drop_hidden=False)
+            whole[kept] = row[: kept.sum()]
+        return placed
 
     def _batches(
         self, variants: Sequence[Variant], drop_hidden: bool, run: Callable[[list[int]], T], cell: int = 1

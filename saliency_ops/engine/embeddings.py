@@ -1,13 +1,13 @@
-"""The embedding stage of the families in `FAMILIES`, in its two steps."""
+"""The embedding stage of the families in `FAMILIES`, in its two steps: each position's own vector, and the rest."""
 
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from saliency_ops.engine.families import first_position
+from saliency_ops.engine.families import IMAGE_FAMILIES, first_position
 from saliency_ops.engine.layers import frozen
 from saliency_ops.engine.rules import normalise
 from saliency_ops.engine.trace import Rules
@@ -16,7 +16,7 @@ from saliency_ops.engine.variants import Grid
 Pack = Callable[[Tensor], Tensor]  # from the grid's (batch, columns) to the form in which the engine holds its tokens
 
 
-class Embeddings:
+class TokenEmbeddings:
     def __init__(self, module: Any, device: torch.device, dtype: torch.dtype) -> None:
         source = module.base_model.embeddings
         segments = getattr(source, "token_type_embeddings", None)
@@ -25,6 +25,8 @@ class Embeddings:
         self._positions = source.position_embeddings.weight.detach()[first_position(module) :].to(device)
         self._segments = None if segments is None else segments.weight.detach().to(device)
         self._norm = frozen(source.LayerNorm, device, dtype)
+        # A small ELECTRA's tables are narrower than its blocks.
+        self._widen = frozen(getattr(module.base_model, "embeddings_project", nn.Identity()), device, dtype)
 
     def look_up(self, grid: Grid, pack: Pack) -> Tensor:
         return functional.embedding(pack(grid.inputs["input_ids"]), self._words).to(self._dtype)
@@ -34,4 +36,37 @@ class Embeddings:
         if self._segments is not None:
             segments = grid.inputs.get("token_type_ids")
             words = words + self._segments[0 if segments is None else pack(segments)]
-        return normalise(self._norm, words + functional.embedding(pack(grid.positions), self._positions), rules)
+        summed = words + functional.embedding(pack(grid.positions), self._positions)
+        states: Tensor = self._widen(normalise(self._norm, summed, rules))
+        return states
+
+
+class PatchEmbeddings:
+    """A patch's own vector is its projection without the bias, so that gradient × vector is gradient × pixels."""
+
+    def __init__(self, module: Any, device: torch.device, dtype: torch.dtype) -> None:
+        source = module.base_model.embeddings
+        projection = source.patch_embeddings.projection
+        specials = [getattr(source, name)[0] for name in ("cls_token", "distillation_token") if hasattr(source, name)]
+        biases = projection.bias.expand(source.patch_embeddings.num_patches, -1)
+        self._special_count, self._patch = len(specials), projection.kernel_size
+        self._weight = projection.weight.detach().flatten(1).to(device, dtype)
+        self._offsets = torch.cat([*specials, biases]).detach().to(device, dtype)
+        self.positions = source.position_embeddings.detach()[0].to(device, dtype)
+
+    def look_up(self, grid: Grid, pack: Pack) -> Tensor:
+        (height, width), pixels = self._patch, grid.inputs["pixel_values"]
+        patches = pixels.unfold(2, height, height).unfold(3, width, width).permute(0, 2, 3, 1, 4, 5).flatten(3)
+        patches = functional.pad(patches.flatten(1, 2), (0, 0, self._special_count, 0))
+        rows = torch.arange(len(pixels), device=pixels.device)[:, None].expand_as(grid.positions)
+        return functional.linear(patches[pack(rows), pack(grid.positions)].to(self._weight.dtype), self._weight)
+
+    def finish(self, words: Tensor, grid: Grid, pack: Pack, rules: Rules = Rules.GRADIENT) -> Tensor:
+        positions = pack(grid.positions)
+        states: Tensor = words + self._offsets[positions] + self.positions[positions]
+        return states
+
+
+def embeddings_of(module: Any, device: torch.device, dtype: torch.dtype) -> TokenEmbeddings | PatchEmbeddings:
+    kind = PatchEmbeddings if module.config.model_type in IMAGE_FAMILIES else TokenEmbeddings
+    return kind(module, device, dtype)

@@ -14,15 +14,15 @@ class BlockPaths:
     expand: str
     contract: str
     mlp_norm: str
+    is_pre_norm: bool = False  # each norm comes before its sub-layer, and not after the residual sum
 
 
 @dataclass(frozen=True)
 class Family:
     blocks: str  # under the base model
     block: BlockPaths
-    activation: str  # the config's field
-    head: tuple[str, str, str]  # dense, activation, projection: applied to position 0
-    lm_head: tuple[str, str, str, str]  # of the masked-LM checkpoint: dense, activation, norm, projection
+    head: tuple[str, ...]  # a classifier's steps, applied to position 0
+    activation: str = "hidden_act"  # the config's field
 
 
 _BERT_BLOCK = BlockPaths(
@@ -45,35 +45,39 @@ _DISTILBERT_BLOCK = BlockPaths(
     "ffn.lin2",
     "output_layer_norm",
 )
+_VIT_BLOCK = BlockPaths(
+    "attention.q_proj",
+    "attention.k_proj",
+    "attention.v_proj",
+    "attention.o_proj",
+    "layernorm_before",
+    "mlp.fc1",
+    "mlp.fc2",
+    "layernorm_after",
+    is_pre_norm=True,
+)
+_ROBERTA = Family("encoder.layer", _BERT_BLOCK, ("classifier.dense", "tanh", "classifier.out_proj"))
 
-FAMILIES = {
-    "bert": Family(
-        blocks="encoder.layer",
-        block=_BERT_BLOCK,
-        activation="hidden_act",
-        head=("bert.pooler.dense", "tanh", "classifier"),
-        lm_head=(
-            "cls.predictions.transform.dense",
-            "cls.predictions.transform.transform_act_fn",
-            "cls.predictions.transform.LayerNorm",
-            "cls.predictions.decoder",
-        ),
-    ),
-    "roberta": Family(
-        blocks="encoder.layer",
-        block=_BERT_BLOCK,
-        activation="hidden_act",
-        head=("classifier.dense", "tanh", "classifier.out_proj"),
-        lm_head=("lm_head.dense", "gelu", "lm_head.layer_norm", "lm_head.decoder"),
-    ),
+IMAGE_FAMILIES = {name: Family("layers", _VIT_BLOCK, (f"{name}.layernorm", "classifier")) for name in ("vit", "deit")}
+FAMILIES = IMAGE_FAMILIES | {
+    "bert": Family("encoder.layer", _BERT_BLOCK, ("bert.pooler.dense", "tanh", "classifier")),
+    "roberta": _ROBERTA,
+    "xlm-roberta": _ROBERTA,
+    "camembert": _ROBERTA,
+    "electra": Family("encoder.layer", _BERT_BLOCK, ("classifier.dense", "gelu", "classifier.out_proj")),
     "distilbert": Family(
-        blocks="transformer.layer",
-        block=_DISTILBERT_BLOCK,
-        activation="activation",
-        head=("pre_classifier", "relu", "classifier"),
-        lm_head=("vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"),
+        "transformer.layer", _DISTILBERT_BLOCK, ("pre_classifier", "relu", "classifier"), "activation"
     ),
 }
+
+
+def head_steps(module: Any) -> dict[int | None, tuple[str, ...]]:
+    """The head's steps for each position that it reads, or for None, every one. Their outputs are averaged."""
+    if hasattr(module, "qa_outputs"):
+        return {None: ("qa_outputs",)}
+    if hasattr(module, "distillation_classifier"):
+        return {0: ("deit.layernorm", "cls_classifier"), 1: ("deit.layernorm", "distillation_classifier")}
+    return {0: FAMILIES[module.config.model_type].head}
 
 
 def first_position(module: Any) -> int:

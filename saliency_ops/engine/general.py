@@ -2,120 +2,126 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.masking_utils import eager_mask
 
+from saliency_ops.engine import attention
+from saliency_ops.engine.attention import Keys, Pass
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.families import first_position
-from saliency_ops.engine.layers import fused_attention
 from saliency_ops.engine.trace import Tape
 from saliency_ops.engine.variants import WORDS, Grid
 from saliency_ops.errors import InputError
 from saliency_ops.problems.base import Problem
 
-_ATTENTION_NAME = "saliency_ops"
+_DECODER_KEYS = {"self_attn": Keys.SHIFTED, "encoder_attn": Keys.ENCODED}
 
 
-@dataclass
-class _Pass:
-    tape: Tape
-    block: int = 0
-    maps_shown: int = 0
+def pools_last_token(module: Any) -> bool:
+    return hasattr(module, "score") and not module.config.is_encoder_decoder
 
 
-_current: ContextVar[_Pass] = ContextVar("saliency_ops_pass")
-
-
-def _attend(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: Tensor | None,
-    scaling: float | None = None,
-    **_: Any,
-) -> tuple[Tensor, None]:
-    current = _current.get(None)
-    if (group := query.shape[1] // key.shape[1]) > 1:
-        key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
-    if current is None or not current.tape.wants_map(current.block):
-        # Masks are 0 or the most negative float32, which is infinite in half precision; fused attention takes bools.
-        allowed = None if attention_mask is None else attention_mask == 0
-        mixed = fused_attention(query, key, value, allowed, scaling)
-    else:
-        scores = query @ key.mT * (query.shape[-1] ** -0.5 if scaling is None else scaling)
-        scores = scores if attention_mask is None else scores + attention_mask
-        mixed = current.tape.attention(current.block, scores).to(value.dtype) @ value
-        current.maps_shown += 1
-    return mixed.transpose(1, 2).contiguous(), None
-
-
-AttentionInterface.register(_ATTENTION_NAME, _attend)
-# Without a mask function of the same name the mask arrives as None, and padding silently changes the logits.
-AttentionMaskInterface.register(_ATTENTION_NAME, eager_mask)
+def pools_mean(module: Any) -> bool:
+    return getattr(module.config, "classifier_pooling", None) == "mean" and hasattr(module, "classifier")
 
 
 class GeneralEngine(Engine):
-    """Serves any architecture made of a list of blocks. It takes the module over: pass a copy of one that is shared."""
+    """Serves any architecture made of a list of blocks. It takes the module over: pass a copy of one that is shared.
+
+    The blocks and hidden states of an encoder-decoder are its encoder's.
+    """
 
     name = "general"
 
-    def __init__(self, module: Any, problem: Problem[Any], device: torch.device, dtype: torch.dtype) -> None:
-        super().__init__(problem, module.config.num_hidden_layers, device, dtype)
+    def __init__(self, module: Any, problem: Problem, device: torch.device, dtype: torch.dtype) -> None:
+        config = module.config
+        super().__init__(problem, config.num_hidden_layers, device, dtype)
         self._module = module.eval().requires_grad_(False).to(device)
-        self._module.config.use_cache = False
-        self._module.set_attn_implementation(_ATTENTION_NAME)
         self._first_position = first_position(module)
-        lists = (child for child in module.modules() if isinstance(child, nn.ModuleList))
-        blocks = next((child for child in lists if len(child) == self.layer_count), None)
-        if blocks is None:
-            raise InputError(f"{type(module).__name__} is not supported: it has no list of {self.layer_count} blocks.")
-        self._blocks = blocks
+        self._encoder = module.base_model.get_encoder() if config.is_encoder_decoder else module
+        self._blocks = self._find_blocks()
+        self._dropout = attention.DROPOUTS.get(config.model_type)
+        decoder = module.base_model.get_decoder().named_modules() if config.is_encoder_decoder else ()
+        self._keys = {part: keys for name, part in decoder if (keys := _DECODER_KEYS.get(name.rpartition(".")[2]))}
+        config.use_cache = False
+        if pools_last_token(module) and config.pad_token_id is None:
+            config.pad_token_id = -1  # no token's id; without one, the head refuses batches
+        if not self._dropout:
+            module.set_attn_implementation(attention.NAME)
+
+    def _find_blocks(self) -> nn.ModuleList:
+        count = getattr(self._module.config, "num_hidden_groups", self.layer_count)  # ALBERT runs each many times
+        for child in self._encoder.modules():
+            if isinstance(child, nn.ModuleList) and len(child) == count:
+                return child
+        raise InputError(f"{type(self._module).__name__} is not supported: it has no list of {count} blocks.")
 
     def _forward(self, grid: Grid, tape: Tape) -> Tensor:
-        # Ids go in, never inputs_embeds, with which a decoder's head cannot find its last token.
-        inputs = dict(grid.inputs)
-        if "input_ids" in inputs:
-            inputs["attention_mask"] = grid.attended.long()
-            if self._first_position:  # RoBERTa counts non-pad ids, so a padded-out token would shift the later ones
-                inputs["position_ids"] = grid.positions + self._first_position
-        elif not grid.visible.all():
-            raise InputError("Only tokens can be removed from an input, not patches.")
-        elif WORDS in tape.needs.hidden:
-            raise InputError("Only tokens have word vectors, not patches.")
+        name = type(self._module).__name__
+        if tape.needs.attention and self._module.config.is_encoder_decoder:
+            raise InputError(
+                f"{name} is an encoder-decoder, so no one chain of attention maps leads to its prediction."
+            )
+        if WORDS in tape.needs.hidden and "input_ids" not in grid.inputs:
+            raise InputError("Only the tuned engine exposes the vectors of patches.")
         half = torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
-        with self._observed(grid, tape) as current, half:
-            outputs = self.problem.read(self._module(**inputs))
-        if current.maps_shown != sum(tape.wants_map(block + 1) for block in range(self.layer_count)):
-            raise InputError(f"{type(self._module).__name__} does not expose its attention maps.")
-        return outputs
+        with self._observed(grid, tape) as (current, pooled), half:
+            outputs = self.problem.head.read(self._module(**self._arguments(grid)))
+        if current.maps_seen != self.layer_count and (tape.needs.attention or tape.gates is not None):
+            raise InputError(f"{name} does not expose its attention maps.")
+        return pooled[0] if pooled else outputs
+
+    def _arguments(self, grid: Grid) -> dict[str, Tensor]:
+        # Ids go in, never inputs_embeds, with which some heads cannot find their token.
+        arguments = dict(grid.inputs)
+        if "input_ids" in arguments or not grid.attended.all():
+            arguments["attention_mask"] = grid.attended.long()
+        if self._first_position:  # RoBERTa counts non-pad ids, so a padded-out token would shift the later ones
+            arguments["position_ids"] = grid.positions + self._first_position
+        if self._module.config.is_encoder_decoder:
+            arguments["decoder_attention_mask"] = attention.shifted(grid.attended.long())
+        return arguments
 
     @contextmanager
-    def _observed(self, grid: Grid, tape: Tape) -> Iterator[_Pass]:
-        current = _Pass(tape)
-
-        def before(layer: int, _: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...]:
-            current.block = layer + 1
-            return tape.hidden(layer, grid.substitute(layer, args[0])), *args[1:]
+    def _observed(self, grid: Grid, tape: Tape) -> Iterator[tuple[Pass, list[Tensor]]]:
+        current, pooled = Pass(tape, grid, self._keys), list[Tensor]()
 
         def looked_up(_: nn.Module, __: Any, words: Tensor) -> Tensor:
+            if current.block:  # a decoder shares the table
+                return words
             return tape.hidden(WORDS, grid.substitute(WORDS, words)).clone()  # some models add positions in place
 
+        def before(_: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...]:
+            layer, current.block = current.block, current.block + 1
+            return tape.hidden(layer, grid.substitute(layer, args[0])), *args[1:]
+
         def after(_: nn.Module, __: Any, output: Any) -> None:
-            tape.hidden(self.layer_count, output[0] if isinstance(output, tuple) else output)
+            if current.block == self.layer_count:
+                tape.hidden(self.layer_count, output[0] if isinstance(output, tuple) else output)
+
+        def scored(_: nn.Module, __: Any, logits: Tensor) -> None:
+            pooled.append(logits[torch.arange(len(logits)), grid.readouts])
 
         with ExitStack() as hooks:
             if WORDS in tape.needs.hidden or WORDS in grid.embeddings:
-                hooks.enter_context(self._module.get_input_embeddings().register_forward_hook(looked_up))
-            for layer, block in enumerate(self._blocks):
-                hooks.enter_context(block.register_forward_pre_hook(partial(before, layer)))
+                hooks.enter_context(self._encoder.get_input_embeddings().register_forward_hook(looked_up))
+            for block in self._blocks:
+                hooks.enter_context(block.register_forward_pre_hook(before))
+                if self._dropout:
+                    hooks.enter_context(block.get_submodule(self._dropout).register_forward_hook(attention.at_dropout))
             hooks.enter_context(self._blocks[-1].register_forward_hook(after))
-            hooks.callback(_current.reset, _current.set(current))
-            yield current
+            if pools_last_token(self._module):
+                hooks.enter_context(self._module.score.register_forward_hook(scored))
+            if pools_mean(self._module) and tape.gates is not None:
+                gated = partial(_gated_for_pooling, tape.gates * grid.attended, grid.attended)
+                hooks.enter_context(self._module.base_model.final_norm.register_forward_hook(gated))
+            hooks.callback(attention.current_pass.reset, attention.current_pass.set(current))
+            yield current, pooled
+
+
+def _gated_for_pooling(gates: Tensor, attended: Tensor, _: nn.Module, __: Any, states: Tensor) -> Tensor:
+    """States whose plain mean is the gated mean of these. Otherwise a token would reach the head with its gate shut."""
+    return states * (gates * attended.sum(-1, keepdim=True) / gates.sum(-1, keepdim=True))[..., None]

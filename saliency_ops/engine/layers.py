@@ -30,11 +30,9 @@ class Linear:
     @classmethod
     def of(cls, *modules: Any, device: torch.device, dtype: torch.dtype) -> "Linear":
         """One product that gives the outputs of several linear modules side by side."""
-        if len(modules) == 1:
-            return cls(modules[0].weight, modules[0].bias, device, dtype)
-        return cls(
-            torch.cat([each.weight for each in modules]), torch.cat([each.bias for each in modules]), device, dtype
-        )
+        weights = [each.weight for each in modules]
+        biases = [torch.zeros_like(each.weight[:, 0]) if each.bias is None else each.bias for each in modules]
+        return cls(weights[0] if len(weights) == 1 else torch.cat(weights), torch.cat(biases), device, dtype)
 
     def __call__(self, rows: Tensor) -> Tensor:
         if not self._is_onednn:
@@ -78,6 +76,8 @@ def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor |
         with torch.autocast("cpu", enabled=False):
             wide = query.float(), key.float(), value.float()
             return functional.scaled_dot_product_attention(*wide, allowed, scale=scale).to(value.dtype)
+    if allowed is not None and allowed.is_floating_point():
+        allowed = allowed.to(query.dtype)
     return functional.scaled_dot_product_attention(query, key, value, allowed, scale=scale)
 
 

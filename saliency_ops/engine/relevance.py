@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers.activations import ACT2FN
 
-from saliency_ops.engine.embeddings import Embeddings
-from saliency_ops.engine.families import FAMILIES, BlockPaths
+from saliency_ops.engine.embeddings import PatchEmbeddings, embeddings_of
+from saliency_ops.engine.families import FAMILIES, BlockPaths, head_steps
 from saliency_ops.engine.layers import Layer, frozen, frozen_stack
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Trace
 from saliency_ops.engine.variants import Grid
@@ -57,11 +57,19 @@ def _through_product(left: Tensor, right: Tensor, relevance: Tensor) -> tuple[Te
     return left * (ratio @ right.mT), right * (left.mT @ ratio)
 
 
+def _through_head(steps: nn.Sequential, inputs: Tensor, relevance: Tensor, rules: Rules) -> Tensor:
+    for index, step in reversed(list(enumerate(steps))):
+        if isinstance(step, nn.Linear):
+            relevance = _through_linear(step, steps[:index](inputs), relevance, rules)
+    return relevance
+
+
 @dataclass(frozen=True)
 class _Record:
     """One block's activations, in the order in which they arise."""
 
     inputs: Tensor
+    attention_inputs: Tensor  # the same, or after the norm in a pre-norm block
     query: Tensor  # (batch, heads, columns, width), like the key and the value
     key: Tensor
     value: Tensor
@@ -69,40 +77,44 @@ class _Record:
     mixed: Tensor
     attended: Tensor
     middle: Tensor
+    mlp_inputs: Tensor
     expanded: Tensor
     contracted: Tensor
 
 
 class _Block:
     def __init__(self, part: Callable[[str], Any], paths: BlockPaths, head_count: int, activation: Layer) -> None:
-        self.head_count, self.activation = head_count, activation
+        self.head_count, self.activation, self.is_pre_norm = head_count, activation, paths.is_pre_norm
         self.projections = [part(paths.query), part(paths.key), part(paths.value)]
         self.attention_out, self.attention_norm = part(paths.attention_out), part(paths.attention_norm)
         self.expand, self.contract, self.mlp_norm = part(paths.expand), part(paths.contract), part(paths.mlp_norm)
 
     def forward(self, inputs: Tensor, keys: Tensor, differentiate: bool) -> tuple[Tensor, _Record]:
-        query, key, value = (self._split(projection(inputs)) for projection in self.projections)
+        attention_inputs = self.attention_norm(inputs) if self.is_pre_norm else inputs
+        query, key, value = (self._split(projection(attention_inputs)) for projection in self.projections)
         scores = (query @ key.mT * query.shape[-1] ** -0.5).masked_fill(~keys[:, None, None, :], -torch.inf)
         attention = scores.softmax(-1).requires_grad_() if differentiate else scores.softmax(-1)
         mixed = _merge(attention @ value)
         attended = self.attention_out(mixed)
-        middle = self.attention_norm(attended + inputs)
-        expanded = self.activation(self.expand(middle))
+        middle = attended + inputs if self.is_pre_norm else self.attention_norm(attended + inputs)
+        mlp_inputs = self.mlp_norm(middle) if self.is_pre_norm else middle
+        expanded = self.activation(self.expand(mlp_inputs))
         contracted = self.contract(expanded)
-        record = _Record(inputs, query, key, value, attention, mixed, attended, middle, expanded, contracted)
-        return self.mlp_norm(contracted + middle), record
+        of_attention = inputs, attention_inputs, query, key, value, attention, mixed, attended
+        record = _Record(*of_attention, middle, mlp_inputs, expanded, contracted)
+        return contracted + middle if self.is_pre_norm else self.mlp_norm(contracted + middle), record
 
     def back(self, record: _Record, relevance: Tensor, rules: Rules) -> tuple[Tensor, Tensor]:
         """The relevance of the input and of the attention map. Norms, activations and the softmax pass it on as is."""
         linear = partial(_through_linear, rules=rules)
         branch, residual = _through_sum(record.contracted, record.middle, relevance, rules)
-        relevance = residual + linear(self.expand, record.middle, linear(self.contract, record.expanded, branch))
+        relevance = residual + linear(self.expand, record.mlp_inputs, linear(self.contract, record.expanded, branch))
         branch, residual = _through_sum(record.attended, record.inputs, relevance, rules)
         mixed = self._split(linear(self.attention_out, record.mixed, branch))
         attention, value = _through_product(record.attention, record.value, mixed)
         query, key = _through_product(record.query, record.key.mT, attention)
         for projection, share in zip(self.projections, (query, key.mT, value), strict=True):
-            residual = residual + linear(projection, record.inputs, _merge(share))
+            residual = residual + linear(projection, record.attention_inputs, _merge(share))
         return residual, attention
 
     def _split(self, states: Tensor) -> Tensor:
@@ -114,12 +126,12 @@ def _merge(heads: Tensor) -> Tensor:
 
 
 class RelevanceEncoder:
-    """A float64 copy of a sequence classifier of the families in `FAMILIES`."""
+    """A float64 copy of a model of the families in `FAMILIES`."""
 
     def __init__(self, module: Any, device: torch.device) -> None:
         config, family = module.config, FAMILIES[module.config.model_type]
         activation = ACT2FN[getattr(config, family.activation)]
-        self._embeddings = Embeddings(module, device, torch.float64)
+        self._embeddings = embeddings_of(module, device, torch.float64)
         self._blocks = [
             _Block(
                 frozen(source, device, torch.float64).get_submodule,
@@ -129,19 +141,21 @@ class RelevanceEncoder:
             )
             for source in module.base_model.get_submodule(family.blocks)
         ]
-        self._dense, self._activation, self._projection = frozen_stack(module, family.head, device).double()
+        self._head = {
+            column: frozen_stack(module, steps, device).double() for column, steps in head_steps(module).items()
+        }
 
     def record(self, grid: Grid, needs: Needs) -> tuple[Tensor, Rewind]:
         """The outputs, and the walk back, which stops at the lowest tensor that was asked for."""
         assert grid.gates is None and not grid.embeddings and not needs.gates, "relevance is of the model as it is"
         lowest = min([*needs.attention, *(layer + 1 for layer in needs.hidden)])
-        states = self._embeddings.finish(self._embeddings.look_up(grid, torch.clone), grid, torch.clone)
+        states = embedded = self._embeddings.finish(self._embeddings.look_up(grid, torch.clone), grid, torch.clone)
         records = {}
         for number, block in enumerate(self._blocks, 1):
             states, record = block.forward(states, grid.attended, needs.backward and number in needs.attention)
             if number >= lowest:
                 records[number] = record
-        pooled = self._activation(self._dense(states[:, 0]))
+        reads = [(slice(None) if column is None else column, steps) for column, steps in self._head.items()]
 
         def rewind(outputs: Tensor, cotangent: Tensor, trace: Trace) -> None:
             maps = {number: records[number].attention for number in needs.attention}
@@ -150,14 +164,20 @@ class RelevanceEncoder:
                 grads = torch.autograd.grad(outputs, list(maps.values()), cotangent)
                 trace.attention_grads = {number: each.float() for number, each in zip(maps, grads, strict=True)}
             with torch.no_grad():
-                at_pooled = _through_linear(self._projection, pooled, cotangent, needs.rules)
                 relevance = torch.zeros_like(states)
-                relevance[:, 0] = _through_linear(self._dense, states[:, 0], at_pooled, needs.rules)
+                for columns, steps in reads:
+                    share = cotangent / len(reads)
+                    relevance[:, columns] = _through_head(steps, states[:, columns], share, needs.rules)
                 trace.hidden_relevance[len(self._blocks)] = relevance.sum(-1).float()
                 for number in sorted(records, reverse=True):
                     relevance, of_map = self._blocks[number - 1].back(records.pop(number), relevance, needs.rules)
                     trace.hidden_relevance[number - 1] = relevance.sum(-1).float()
                     if number in maps:
                         trace.attention_relevance[number] = of_map.float()
+                if lowest == 1 and isinstance(self._embeddings, PatchEmbeddings):
+                    # On to the pixels. Their rule conserves a patch's relevance, so its sum is known without it.
+                    positions = self._embeddings.positions[grid.positions]
+                    of_patches, _ = _through_sum(embedded - positions, positions, relevance, needs.rules)
+                    trace.hidden_relevance[0] = of_patches.sum(-1).float()
 
-        return self._projection(pooled), rewind
+        return torch.stack([steps(states[:, columns]) for columns, steps in reads]).mean(0), rewind

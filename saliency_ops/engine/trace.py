@@ -102,10 +102,10 @@ class Tape:
         self._hidden: dict[int, Tensor] = {}
         self._attention: dict[int, Tensor] = {}
         self._bias_terms: list[Tensor] = []
-        self._gates = grid.gates
+        self.gates = grid.gates
         if needs.gates:
             ones = torch.ones_like(grid.visible, dtype=torch.float32)
-            self._gates = (ones if grid.gates is None else grid.gates).requires_grad_()
+            self.gates = (ones if grid.gates is None else grid.gates).requires_grad_()
 
     def hidden(self, layer: int, states: Tensor) -> Tensor:
         if layer in self.needs.hidden:
@@ -122,14 +122,13 @@ class Tape:
 
     def wants_map(self, block: int) -> bool:
         """Whether the block must spell out its attention map, which fused attention never does."""
-        return self._gates is not None or block in self.needs.attention
+        return self.gates is not None or block in self.needs.attention
 
-    def attention(self, block: int, scores: Tensor) -> Tensor:
-        """The map that multiplies the values, from masked (batch, heads, queries, keys) scores."""
-        weights = scores.softmax(-1, dtype=torch.float32)
-        if self._gates is not None:
+    def weights(self, block: int, weights: Tensor) -> Tensor:
+        """The map that multiplies the values, from the (batch, heads, queries, keys) softmax in float32."""
+        if self.gates is not None:
             is_self = torch.eye(*weights.shape[-2:], dtype=torch.bool, device=weights.device)
-            weights = weights * torch.where(is_self, 1.0, self._gates[:, None, None, :])
+            weights = weights * torch.where(is_self, 1.0, self.gates[:, None, None, :])
             weights = weights / weights.sum(-1, keepdim=True).clamp_min(torch.finfo(torch.float32).tiny)
         if block in self.needs.attention:
             self._attention[block] = weights.requires_grad_() if self.needs.backward else weights
@@ -141,7 +140,7 @@ class Tape:
         trace.attention = {block: weights.detach() for block, weights in self._attention.items()}
         # A confident model's loss has gradients that underflow in half precision: send unit ones, and scale after.
         scale = cotangent.flatten(1).abs().amax(1).clamp_min(torch.finfo(torch.float32).tiny)
-        gates = [self._gates] if self.needs.gates and self._gates is not None else []
+        gates = [self.gates] if self.needs.gates and self.gates is not None else []
         leaves = [*self._hidden.values(), *self._attention.values(), *gates]
         if not (leaves and self.needs.backward):
             return

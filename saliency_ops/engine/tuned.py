@@ -1,37 +1,36 @@
-"""The tuned engine: one short post-norm encoder, filled with the checkpoint's weights.
+"""The tuned engine: one short encoder, filled with the checkpoint's weights.
 
 Tokens travel packed, as (tokens, features) with no padding, and are spread on a grid for attention alone.
 """
 
-from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from transformers.activations import ACT2FN
 
 from saliency_ops.engine.base import Engine
-from saliency_ops.engine.embeddings import Embeddings
-from saliency_ops.engine.families import FAMILIES, BlockPaths
+from saliency_ops.engine.embeddings import embeddings_of
+from saliency_ops.engine.families import FAMILIES, BlockPaths, head_steps
 from saliency_ops.engine.layers import Layer, Linear, frozen, frozen_stack, fused_attention
 from saliency_ops.engine.relevance import RelevanceEncoder
 from saliency_ops.engine.rules import activate, attention_operands, normalise
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape
-from saliency_ops.engine.variants import WORDS, Grid, Variant
+from saliency_ops.engine.variants import WORDS, Grid
 from saliency_ops.problems.base import Problem
 
 
 class _Packing:
-    """Moves a batch's visible tokens between the packed form and the grid."""
+    """Moves the tokens that are to be computed between the packed form and the grid."""
 
     def __init__(self, grid: Grid) -> None:
-        visible = grid.visible
-        self._shape = visible.shape
-        self._cells = visible.flatten().nonzero()[:, 0]
-        self._is_full = len(self._cells) == visible.numel()
-        self.key_mask = None if self._is_full and grid.attended is visible else grid.attended[:, None, None, :]
+        computed = grid.computed
+        self._shape = computed.shape
+        self._cells = computed.flatten().nonzero()[:, 0]
+        self._is_full = len(self._cells) == computed.numel()
+        self.key_mask = None if self._is_full and grid.attended is computed else grid.attended[:, None, None, :]
 
     def pack(self, grid: Tensor) -> Tensor:
         cells = grid.flatten(0, 1)
@@ -42,9 +41,9 @@ class _Packing:
             packed = packed.new_zeros(self._shape.numel(), packed.shape[1]).index_copy_(0, self._cells, packed)
         return packed.view(*self._shape, -1)
 
-    def spread_first(self, rows: Tensor) -> Tensor:
-        """The grid that holds one row a document, in column 0."""
-        return functional.pad(rows[:, None], (0, 0, 0, self._shape[1] - 1))
+    def spread_at(self, column: int, rows: Tensor) -> Tensor:
+        """The grid that holds one row a document, in this column."""
+        return functional.pad(rows[:, None], (0, 0, column, self._shape[1] - 1 - column))
 
 
 class _Block:
@@ -52,6 +51,7 @@ class _Block:
         part = source.get_submodule
         linear = partial(Linear.of, device=engine.device, dtype=engine.dtype)
         self.number = number
+        self.is_pre_norm = paths.is_pre_norm
         self.head_count = engine.head_count
         self.activation = engine.activation
         self.qkv = linear(part(paths.query), part(paths.key), part(paths.value))
@@ -62,7 +62,8 @@ class _Block:
         self.mlp_norm: Any = frozen(part(paths.mlp_norm), engine.device, engine.dtype)
 
     def __call__(self, states: Tensor, packing: _Packing, tape: Tape) -> Tensor:
-        qkv = packing.spread(tape.biased(self.qkv(states), self.qkv.bias)).unflatten(-1, (3, self.head_count, -1))
+        inputs = _norm(self.attention_norm, states, tape) if self.is_pre_norm else states
+        qkv = packing.spread(_linear(self.qkv, inputs, tape)).unflatten(-1, (3, self.head_count, -1))
         query, key, value = (each.transpose(1, 2) for each in qkv.unbind(2))  # (batch, heads, columns, width)
         query, key, value = attention_operands(query, key, value, tape.needs.rules)
         if tape.wants_map(self.number):
@@ -77,48 +78,70 @@ class _Block:
         With one query, no token's key or value need be formed: the query goes back through the key weights, and the
         states are mixed before the value weights. The key bias shifts all scores alike, so it drops out.
         """
-        grid = packing.spread(states)
+        residual = packing.spread(states)
+        grid = self.attention_norm(residual) if self.is_pre_norm else residual
         weights = self.qkv.weight.unflatten(0, (3, self.head_count, -1))  # (3, heads, width, features)
         biases = self.qkv.bias.view(3, self.head_count, -1)
         first = grid[:, 0]
         query = (torch.einsum("bf,hwf->bhw", first, weights[0]) + biases[0]) * weights.shape[2] ** -0.5
         scores = torch.einsum("bhw,hwf->bhf", query, weights[1]) @ grid.mT
         blend = self._map(scores[:, :, None], packing, tape)[:, :, 0] @ grid
-        return self._finish(first, (torch.einsum("bhf,hwf->bhw", blend, weights[2]) + biases[2]).flatten(1), tape)
+        mixed = torch.einsum("bhf,hwf->bhw", blend, weights[2]) + biases[2]
+        return self._finish(residual[:, 0], mixed.flatten(1), tape)
 
     def _map(self, scores: Tensor, packing: _Packing, tape: Tape) -> Tensor:
         if packing.key_mask is not None:
             scores = scores.masked_fill(~packing.key_mask, -torch.inf)
-        return tape.attention(self.number, scores).to(scores.dtype)
+        return tape.weights(self.number, scores.softmax(-1, dtype=torch.float32)).to(scores.dtype)
 
     def _finish(self, states: Tensor, mixed: Tensor, tape: Tape) -> Tensor:
-        def linear(layer: Linear, inputs: Tensor) -> Tensor:
-            return tape.biased(layer(inputs), layer.bias)
+        states = _linear(self.attention_out, mixed, tape).add_(states)
+        if self.is_pre_norm:
+            return self._mlp(_norm(self.mlp_norm, states, tape), tape).add_(states)
+        states = _norm(self.attention_norm, states, tape)
+        return _norm(self.mlp_norm, self._mlp(states, tape).add_(states), tape)
 
-        def norm(layer: Any, inputs: Tensor) -> Tensor:
-            return tape.biased(normalise(layer, inputs, tape.needs.rules), layer.bias)
+    def _mlp(self, states: Tensor, tape: Tape) -> Tensor:
+        expanded = activate(self.activation, _linear(self.expand, states, tape), tape.needs.rules)
+        return _linear(self.contract, expanded, tape)
 
-        states = norm(self.attention_norm, linear(self.attention_out, mixed).add_(states))
-        expanded = activate(self.activation, linear(self.expand, states), tape.needs.rules)
-        return norm(self.mlp_norm, linear(self.contract, expanded).add_(states))
+
+def _linear(layer: Any, inputs: Tensor, tape: Tape, to_grid: Layer | None = None) -> Tensor:
+    return tape.biased(layer(inputs), layer.bias, to_grid)
+
+
+def _norm(layer: Any, inputs: Tensor, tape: Tape, to_grid: Layer | None = None) -> Tensor:
+    return tape.biased(normalise(layer, inputs, tape.needs.rules), layer.bias, to_grid)
+
+
+def _through_head(steps: nn.Sequential, rows: Tensor, tape: Tape, to_grid: Layer | None = None) -> Tensor:
+    rows = rows.float()
+    for step in steps:
+        if isinstance(step, nn.Linear):
+            rows = _linear(step, rows, tape, to_grid)
+        elif isinstance(step, nn.LayerNorm):
+            rows = _norm(step, rows, tape, to_grid)
+        else:
+            rows = activate(step, rows, tape.needs.rules)
+    return rows
 
 
 class TunedEngine(Engine):
-    """Serves sequence classifiers of the families in `FAMILIES`."""
+    """Serves the families in `FAMILIES`."""
 
     name = "tuned"
     has_rules = True
 
-    def __init__(self, module: Any, problem: Problem[Any], device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, module: Any, problem: Problem, device: torch.device, dtype: torch.dtype) -> None:
         config, family = module.config, FAMILIES[module.config.model_type]
         super().__init__(problem, config.num_hidden_layers, device, dtype)
         self.head_count: int = config.num_attention_heads
         self.activation: Layer = ACT2FN[getattr(config, family.activation)]
         # The embeddings and the head cost next to nothing, so they keep float32's accuracy.
-        self._embeddings = Embeddings(module, device, torch.float32)
+        self._embeddings = embeddings_of(module, device, torch.float32)
         sources = module.base_model.get_submodule(family.blocks)
         self._blocks = [_Block(index + 1, source, family.block, self) for index, source in enumerate(sources)]
-        self._head: Any = frozen_stack(module, family.head, device)
+        self._head = {column: frozen_stack(module, steps, device) for column, steps in head_steps(module).items()}
         self._module = module
 
     @cached_property
@@ -128,9 +151,9 @@ class TunedEngine(Engine):
     def _record(self, grid: Grid, needs: Needs) -> tuple[Tensor, Rewind]:
         return self._relevance.record(grid, needs) if needs.rules.is_relevance else super()._record(grid, needs)
 
-    def _can_drop_hidden(self, variants: Sequence[Variant]) -> bool:
+    def _can_drop_hidden(self) -> bool:
         # Positions are absolute, so a hidden token matters only if the head may read it.
-        return all(variant.example.readout is not None for variant in variants)
+        return None not in self._head
 
     def _forward(self, grid: Grid, tape: Tape) -> Tensor:
         packing, needs = _Packing(grid), tape.needs
@@ -139,13 +162,17 @@ class TunedEngine(Engine):
         *inner, last = self._blocks
         for block in inner:
             states = tape.hidden(block.number, block(states, packing, tape))
-        if last.number in needs.hidden | needs.attention or needs.rules is not Rules.GRADIENT or needs.biases:
-            first = packing.spread(tape.hidden(last.number, last(states, packing, tape)))[:, 0]
-        else:
-            first = last.first_row(states, packing, tape)
-        dense, activation, projection = self._head
-        pooled = activate(activation, tape.biased(dense(first.float()), dense.bias, packing.spread_first), needs.rules)
-        return tape.biased(projection(pooled), projection.bias, packing.spread_first)
+        is_watched = last.number in needs.hidden | needs.attention or needs.rules is not Rules.GRADIENT or needs.biases
+        if list(self._head) == [0] and not is_watched:
+            return _through_head(self._head[0], last.first_row(states, packing, tape), tape)
+        states = tape.hidden(last.number, last(states, packing, tape))
+        outputs = [
+            packing.spread(_through_head(steps, states, tape))
+            if column is None
+            else _through_head(steps, packing.spread(states)[:, column], tape, partial(packing.spread_at, column))
+            for column, steps in self._head.items()
+        ]
+        return torch.stack(outputs).mean(0)
 
     def _embed(self, grid: Grid, packing: _Packing, tape: Tape) -> Tensor:
         def substituted(layer: int, states: Tensor) -> Tensor:

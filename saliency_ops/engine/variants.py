@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -11,21 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from saliency_ops.arrays import Bools, Floats, pad
-from saliency_ops.errors import InputError
-from saliency_ops.problems.base import Example, Problem
+from saliency_ops.problems.base import Example, Problem, Removal
 
 _PER_TOKEN_INPUTS = ("input_ids", "token_type_ids")
 
 WORDS = -1  # as a layer: the word table's vectors, before positions are added and the sum is normalised
-
-
-class Removal(Enum):
-    """How a token is taken out. Only deletion moves the other tokens' positions."""
-
-    HIDE = "hide"  # nothing attends to it
-    DELETE = "delete"  # the sequence gets shorter
-    PAD = "pad"  # it becomes the pad token, which is attended to
-    MASK = "mask"  # it becomes the mask token, which is attended to
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +28,10 @@ class Variant:
     embeddings: Tensor | None = None  # (positions, features) stands in for the hidden state of `layer`
     layer: int = 0  # 0, the first block's input, or WORDS
 
+    def __post_init__(self) -> None:
+        if self.example.patch_grid and self.removal is Removal.DELETE:  # a patch has its place, whichever others go
+            object.__setattr__(self, "removal", Removal.HIDE)
+
     def key(self) -> object:
         """Equal for variants that the model cannot tell apart."""
         if self.gates is not None or self.embeddings is not None:
@@ -50,7 +43,10 @@ class Variant:
     def kept(self, drop_hidden: bool) -> Bools:
         """The positions that take up a column of the grid."""
         is_dropped = self.removal is Removal.DELETE or (drop_hidden and self.removal is Removal.HIDE)
-        return ~self.removed if self.removed is not None and is_dropped else np.ones(len(self.example), dtype=bool)
+        if self.removed is None or not is_dropped:
+            return np.ones(len(self.example), dtype=bool)
+        # With no special tokens nothing might be left. Then the first position stays, with its filler.
+        return np.arange(len(self.example)) == 0 if self.removed.all() else ~self.removed
 
 
 @dataclass(frozen=True)
@@ -61,6 +57,8 @@ class Grid:
     lengths: list[int]
     positions: Tensor  # each column's position number, from 0
     visible: Tensor  # false for padding and hidden tokens
+    computed: Tensor  # the columns whose states may be read: hidden tokens too, if the head reads every position
+    readouts: list[int]  # the column that the head reads: the example's, or if that is gone the last visible before it
     attended: Tensor  # the columns that serve as keys: the visible ones, unless a pass narrows them
     gates: Tensor | None
     embeddings: dict[int, dict[int, Tensor]]  # layer -> batch row -> (length, features)
@@ -72,7 +70,7 @@ class Grid:
         return states
 
 
-def lay_out(variants: Sequence[Variant], problem: Problem[Any], device: torch.device, drop_hidden: bool) -> Grid:
+def lay_out(variants: Sequence[Variant], problem: Problem, device: torch.device, drop_hidden: bool) -> Grid:
     """Pad variants into one batch. With `drop_hidden`, hidden tokens are left out and the rest keep their positions."""
 
     def tensor(array: NDArray[Any]) -> Tensor:
@@ -83,13 +81,16 @@ def lay_out(variants: Sequence[Variant], problem: Problem[Any], device: torch.de
     def columns(rows: Sequence[NDArray[Any]], fill: float = 0) -> Tensor:
         return tensor(pad([row[keep] for row, keep in zip(rows, kept, strict=True)], fill))
 
+    given = [
+        each.example.inputs
+        if each.removed is None
+        else problem.inputs.overwritten(each.example, each.removed, each.removal)
+        for each in variants
+    ]
     inputs = {}
-    for name in variants[0].example.inputs:
-        if name == "input_ids":
-            inputs[name] = columns([_token_ids(variant, problem) for variant in variants], problem.pad_id)
-        else:
-            values = [variant.example.inputs[name] for variant in variants]
-            inputs[name] = columns(values) if name in _PER_TOKEN_INPUTS else tensor(np.stack(values))
+    for name in given[0]:
+        values, fill = [each[name] for each in given], problem.inputs.pad_id if name == "input_ids" else 0
+        inputs[name] = columns(values, fill) if name in _PER_TOKEN_INPUTS else tensor(np.stack(values))
     positions = [
         keep.cumsum() - 1 if variant.removal is Removal.DELETE else np.arange(len(keep))
         for variant, keep in zip(variants, kept, strict=True)
@@ -100,25 +101,25 @@ def lay_out(variants: Sequence[Variant], problem: Problem[Any], device: torch.de
     embeddings: dict[int, dict[int, Tensor]] = {}
     for row, (variant, keep) in enumerate(zip(variants, kept, strict=True)):
         if variant.embeddings is not None:
-            given = variant.embeddings.to(device)
-            embeddings.setdefault(variant.layer, {})[row] = given if keep.all() else given[tensor(keep)]
+            states = variant.embeddings.to(device)
+            embeddings.setdefault(variant.layer, {})[row] = states if keep.all() else states[tensor(keep)]
     visible = columns([variant.kept(drop_hidden=True) for variant in variants])
+    is_pooled = not problem.head.is_per_position or all(variant.removed is None for variant in variants)
     return Grid(
         inputs=inputs,
         lengths=[int(keep.sum()) for keep in kept],
         positions=columns(positions),
         visible=visible,
+        computed=visible if is_pooled else columns(kept),
+        readouts=[_readout(variant, keep) for variant, keep in zip(variants, kept, strict=True)],
         attended=visible,
         gates=gates,
         embeddings=embeddings,
     )
 
 
-def _token_ids(variant: Variant, problem: Problem[Any]) -> NDArray[Any]:
-    ids = variant.example.inputs["input_ids"]
-    if variant.removed is None or variant.removal is Removal.DELETE:
-        return ids
-    filler = problem.pad_id if variant.removal is Removal.PAD else problem.mask_id
-    if filler is not None:
-        return np.where(variant.removed, filler, ids)
-    raise InputError("Tokens cannot be hidden or masked: the model's tokenizer has no mask token.")
+def _readout(variant: Variant, kept: Bools) -> int:
+    if not (readout := variant.example.readout):
+        return 0
+    position = np.flatnonzero(variant.kept(drop_hidden=True)[: readout + 1]).max(initial=0)
+    return int(kept[:position].sum())

@@ -7,6 +7,7 @@ import torch
 
 from saliency_ops.engine.trace import Needs
 from saliency_ops.explainers import maps
+from saliency_ops.explainers.options import Block
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 
 
@@ -35,11 +36,14 @@ def raw_attention(batch: Batch) -> Attribution:
     version=1,
     paper="Abnar and Zuidema 2020",
     cost="1 shared pass, forward only",
-    needs=lambda _, blocks: Needs(attention=maps.every_block(blocks), backward=False),
+    options={"start": Block(1)},
+    needs=lambda options, blocks: Needs(attention=frozenset(range(options["start"], blocks + 1)), backward=False),
 )
-def rollout(batch: Batch) -> Attribution:
+def rollout(batch: Batch, start: int) -> Attribution:
     """Attention followed down through the blocks, with half of it taking each residual connection."""
-    return Attribution(maps.roll_out(batch, maps.head_means(batch, maps.attention), normalise=True))
+    by_block = maps.head_means(batch, maps.attention, range(start, batch.engine.layer_count + 1))
+    own, rest = maps.roll_out(batch, by_block, normalise=True)
+    return Attribution(own + rest)
 
 
 @explainer("grads", version=1, paper="Qiang et al. 2022", needs=_last_map)
@@ -62,19 +66,26 @@ def att_grads(batch: Batch) -> Attribution:
 @explainer("generic-attention", version=1, paper="Chefer et al. 2021b", needs=_every_map)
 def generic_attention(batch: Batch) -> Attribution:
     """The rollout of the positive part of attention × its gradient."""
-    scores = maps.roll_out(batch, maps.head_means(batch, maps.positive_product), normalise=False)
+    _, scores = maps.roll_out(batch, maps.head_means(batch, maps.positive_product), normalise=False)
     return Attribution(maps.without_readout(batch, scores))
 
 
 @explainer("attention-gradcam", version=1, paper="Chefer et al. 2021", needs=_last_map)
 def attention_gradcam(batch: Batch) -> Attribution:
-    """Grad-CAM with the last block's heads as channels, scaled so that the whole map spans 0 to 1."""
+    """Grad-CAM with the last block's heads as channels, scaled so that the whole map spans 0 to 1.
+
+    On an image the authors take only the readout's row over the patches, both for the weights and for the scale.
+    """
     trace, last = batch.trace, batch.engine.layer_count
+    attention, gradient = trace.attention[last], trace.attention_grads[last]
     is_real = trace.grid.visible[:, :, None] & trace.grid.visible[:, None, :]
+    if is_image := batch.examples[0].patch_grid is not None:
+        attention, gradient = (maps.readout_row(batch, each)[:, :, None] for each in (attention, gradient))
+        is_real = maps.content(batch)[:, None]
     # Sums stand in for the means over entries and heads: the scaling takes any constant factor out.
-    weights = (trace.attention_grads[last] * is_real[:, None]).sum((2, 3), keepdim=True)
-    heat = (weights * trace.attention[last]).sum(1).relu()
+    weights = (gradient * is_real[:, None]).sum((2, 3), keepdim=True)
+    heat = (weights * attention).sum(1).relu()
     low = heat.masked_fill(~is_real, torch.inf).amin((1, 2))[:, None]
     span = (heat * is_real).amax((1, 2))[:, None] - low
-    scores = (maps.readout_row(batch, heat) - low) / span.masked_fill(span == 0, 1)
+    scores = ((heat[:, 0] if is_image else maps.readout_row(batch, heat)) - low) / span.masked_fill(span == 0, 1)
     return Attribution(maps.without_readout(batch, scores))

@@ -52,7 +52,7 @@ def transformer_attribution(batch: Batch, start: int, normalize: str, variant: s
         scores = maps.readout_row(batch, by_block[0])
     else:
         is_text = batch.examples[0].patch_grid is None
-        scores = maps.roll_out(batch, by_block, is_text if normalize == "auto" else normalize == "true")
+        _, scores = maps.roll_out(batch, by_block, is_text if normalize == "auto" else normalize == "true")
     return Attribution(maps.without_readout(batch, scores))
 
 
@@ -79,5 +79,5 @@ def partial_lrp(batch: Batch, rules: str) -> Attribution:
     needs=lambda options, _: Needs(hidden=frozenset({0}), rules=Rules(options["rules"]), backward=False),
 )
 def full_lrp(batch: Batch, rules: str) -> Attribution:
-    """The relevance that reaches the embeddings."""
+    """The relevance that reaches the embeddings, or each patch's pixels."""
     return Attribution(maps.without_readout(batch, batch.trace.hidden_relevance[0]))

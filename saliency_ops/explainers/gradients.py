@@ -8,11 +8,13 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from saliency_ops.engine.trace import Needs
-from saliency_ops.engine.variants import WORDS, Removal, Variant
+from saliency_ops.engine.variants import WORDS, Variant
+from saliency_ops.errors import InputError
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
-from saliency_ops.problems.base import Example, Objective
+from saliency_ops.problems.base import Example, Objective, Removal
 
 _EMBEDDINGS = frozenset({0})
+_LEAST_EFFECT = 0.02
 
 
 def absolute_shares(scores: Tensor) -> Tensor:
@@ -21,8 +23,17 @@ def absolute_shares(scores: Tensor) -> Tensor:
 
 
 def padded_out(example: Example) -> Variant:
-    """The baseline: every token but the special ones is the pad token."""
+    """The baseline: every token but the special ones is the pad token, or every patch is black."""
     return Variant(example, example.content, Removal.PAD)
+
+
+def check_length_matters(batch: Batch) -> None:
+    """Gradient × word vector measures the effect of the vector's length, so it is zero where a norm takes that away."""
+    example = batch.examples[0]
+    (words,) = batch.engine.embed([Variant(example)], WORDS)
+    plain, doubled = batch.engine.embed([Variant(example), Variant(example, embeddings=2 * words, layer=WORDS)], 0)
+    if (doubled - plain).norm() < _LEAST_EFFECT * plain.norm():
+        raise InputError("Its word vectors are normalised with no position added, so gradient × word vector is zero.")
 
 
 @explainer("grad-x-activation", version=1, paper="Shrikumar et al. 2016", needs=lambda *_: Needs(_EMBEDDINGS))
@@ -39,6 +50,7 @@ def grad_x_activation(batch: Batch) -> Attribution:
 )
 def simple(batch: Batch) -> Attribution:
     """The loss's gradient × the word vector."""
+    check_length_matters(batch)
     return Attribution(absolute_shares(batch.trace.saliency(WORDS)))
 
 
@@ -59,11 +71,13 @@ def deeplift_shap(batch: Batch) -> Attribution:
     """The gradient × the embedding's distance from the mean of two baselines: DeepLIFT with no layer rescaled."""
     baselines = [
         pad_sequence(batch.engine.embed([baseline(example) for example in batch.examples], 0), batch_first=True)
-        for baseline in (padded_out, _all_of_id_zero)
+        for baseline in (padded_out, _all_zero)
     ]
     distance = batch.trace.hidden[0] - torch.stack(baselines).mean(0)
     return Attribution(torch.linalg.vecdot(distance, batch.trace.hidden_grads[0]))
 
 
-def _all_of_id_zero(example: Example) -> Variant:
-    return Variant(replace(example, inputs={**example.inputs, "input_ids": np.zeros(len(example), np.int64)}))
+def _all_zero(example: Example) -> Variant:
+    """For an image, zero in every normalised pixel."""
+    name = "pixel_values" if example.patch_grid else "input_ids"
+    return Variant(replace(example, inputs={**example.inputs, name: np.zeros_like(example.inputs[name])}))

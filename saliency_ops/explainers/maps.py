@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from saliency_ops.arrays import pad
 from saliency_ops.engine.trace import Needs, Trace
 from saliency_ops.engine.variants import Variant
-from saliency_ops.errors import InputError
 from saliency_ops.explainers.registry import Batch
 
 Map = Callable[[Trace, int], Tensor]  # a block's (batch, heads, queries, keys)
@@ -53,24 +53,32 @@ def received(batch: Batch, maps: Tensor) -> Tensor:
 
 
 def readout_row(batch: Batch, maps: Tensor) -> Tensor:
-    """(batch, ..., keys) the query that the head reads."""
-    return maps[torch.arange(len(maps), device=maps.device), ..., _readouts(batch), :]
+    """(batch, ..., keys) the query that the head reads, or the mean of several."""
+    return torch.einsum("bq,b...qk->b...k", _readouts(batch), maps)
 
 
 def without_readout(batch: Batch, scores: Tensor) -> Tensor:
-    return scores.scatter(1, _readouts(batch)[:, None], 0)
+    """Zero at a special position that the head reads. One that is content keeps its score."""
+    return scores.masked_fill((_readouts(batch) > 0) & ~content(batch), 0)
 
 
-def roll_out(batch: Batch, maps: Sequence[Tensor], normalise: bool) -> Tensor:
-    """The readout's row of the product of I + map, last block on the left. `normalise` scales each row to sum to 1.
+def content(batch: Batch) -> Tensor:
+    return torch.from_numpy(pad([example.content for example in batch.examples])).to(batch.engine.device)
 
-    One row is carried down through the blocks, so no two maps are ever multiplied.
+
+def roll_out(batch: Batch, maps: Sequence[Tensor], normalise: bool) -> tuple[Tensor, Tensor]:
+    """The readout's row of the product of I + map, last block on the left: the identities' own part, and the rest.
+
+    One row is carried down through the blocks, so no two maps are ever multiplied. `normalise` scales each factor's
+    rows to sum to 1.
     """
-    row = torch.zeros_like(maps[0][:, 0]).scatter_(1, _readouts(batch)[:, None], 1)
+    own, rest = _readouts(batch), torch.zeros_like(maps[0][:, 0])
     for each in reversed(maps):
-        row = row / (1 + each.sum(-1)) if normalise else row
-        row = row + _mix(row, each)
-    return row
+        if normalise:
+            total = 1 + each.sum(-1)
+            own, rest = own / total, rest / total
+        rest = rest + _mix(own + rest, each)
+    return own, rest
 
 
 def _mix(weights: Tensor, maps: Tensor) -> Tensor:
@@ -78,21 +86,14 @@ def _mix(weights: Tensor, maps: Tensor) -> Tensor:
 
 
 def _readouts(batch: Batch) -> Tensor:
+    """(batch, queries) equal weights on the positions that the head reads."""
     if "readouts" not in batch.shared:
-        known = [example.readout for example in batch.examples]
-        found = _probe_readouts(batch) if None in known else known
-        batch.shared["readouts"] = torch.tensor(found, device=batch.engine.device)
+        is_read = torch.zeros_like(batch.trace.grid.visible)
+        if all(example.readout is not None for example in batch.examples):
+            is_read[range(len(is_read)), batch.trace.grid.readouts] = True
+        else:  # the last hidden state's gradient shows them
+            last, variants = batch.engine.layer_count, [Variant(example) for example in batch.examples]
+            for trace in batch.engine.trace(variants, batch.targets, Needs(hidden=frozenset({last}))):
+                is_read[trace.indices, : trace.grid.visible.shape[1]] = trace.hidden_grads[last].abs().sum(-1) > 0
+        batch.shared["readouts"] = is_read / is_read.sum(-1, keepdim=True).clamp_min(1)
     return batch.shared["readouts"]
-
-
-def _probe_readouts(batch: Batch) -> list[int]:
-    """Where the problem does not say which position the head reads, the last hidden state's gradient does."""
-    last, found = batch.engine.layer_count, [0] * len(batch.examples)
-    variants = [Variant(example) for example in batch.examples]
-    for trace in batch.engine.trace(variants, batch.targets, Needs(hidden=frozenset({last}))):
-        is_read = trace.hidden_grads[last].abs().sum(-1) > 0
-        if (is_read.sum(-1) > 1).any():
-            raise InputError("Its head reads several positions, so no one row of attention stands for the prediction.")
-        for index, position in zip(trace.indices, is_read.byte().argmax(-1).tolist(), strict=True):
-            found[index] = position
-    return found

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from saliency_ops.engine.variants import WORDS, Variant
-from saliency_ops.explainers.gradients import absolute_shares, padded_out
+from saliency_ops.explainers.gradients import absolute_shares, check_length_matters, padded_out
 from saliency_ops.explainers.options import Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.explainers.sampling import Path, along, completeness, values
@@ -53,6 +53,7 @@ def integrated(batch: Batch, samples: int) -> Attribution:
         (words,) = batch.engine.embed([Variant(example)], WORDS)
         return _line(torch.zeros_like(words), words, np.arange(samples) / samples, [1 / samples] * samples)
 
+    check_length_matters(batch)
     return Attribution(absolute_shares(along(batch, path, WORDS, Objective.LOSS)))
 
 

@@ -66,6 +66,7 @@ class Method:
     is_yardstick: bool  # it plays the games for comparison, and its scores are neither stored nor findings
     cost: str
     paper: str
+    only_predicts: bool = False  # it asks the engine for nothing but outputs
 
 
 METHODS: dict[str, Method] = {}  # the built-in ones
@@ -83,11 +84,14 @@ def explainer(
     needs: NeedsOf | None = None,
     decodes: bool = False,
     is_yardstick: bool = False,
+    only_predicts: bool = False,
 ) -> Callable[[F], F]:
     """Register a function of a `Batch` and its options."""
 
     def register(run: F) -> F:
-        METHODS[name] = Method(name, version, run, options or {}, needs, decodes, is_yardstick, cost, paper)
+        METHODS[name] = Method(
+            name, version, run, options or {}, needs, decodes, is_yardstick, cost, paper, only_predicts
+        )
         return run
 
     return register

@@ -1,24 +1,25 @@
 """Baselines that remove tokens and watch the target. They need no gradients, and never remove a special token."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from saliency_ops.arrays import Bools, Ints, pad
-from saliency_ops.engine.variants import Removal, Variant
+from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.options import Choice, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.explainers.sampling import Doubles, completeness, values
-from saliency_ops.problems.base import Example, Objective
+from saliency_ops.problems.base import Example, Objective, Removal
 
 _REMOVAL = Choice("pad", ("hide",))
 _LIME_REMOVES = 0.3
 _LIME_PENALTY = 1
 
 
-@explainer("leave-one-out", version=1, paper="Li et al. 2016", cost="1 prediction a token")
+@explainer("leave-one-out", version=1, paper="Li et al. 2016", cost="1 prediction a token", only_predicts=True)
 def leave_one_out(batch: Batch) -> Attribution:
     """What the logit margin loses when a token is hidden."""
     return _occlude(batch, 1, "hide", Objective.MARGIN)
@@ -30,6 +31,7 @@ def leave_one_out(batch: Batch) -> Attribution:
     paper="Zeiler and Fergus 2014",
     cost="1 prediction a token",
     options={"window": Count(3), "removal": _REMOVAL},
+    only_predicts=True,
 )
 def occlusion(batch: Batch, window: int, removal: str) -> Attribution:
     """What the logit loses when a window of tokens is removed, averaged over the windows that cover a token."""
@@ -37,10 +39,13 @@ def occlusion(batch: Batch, window: int, removal: str) -> Attribution:
 
 
 def _occlude(batch: Batch, window: int, removal: str, objective: Objective) -> Attribution:
-    def windows(example: Example) -> Bools:
-        places = np.arange(_size(example))
-        starts = np.arange(max(1, len(places) - window + 1))[:, None]
+    def runs(count: int) -> Bools:
+        places, starts = np.arange(count), np.arange(max(1, count - window + 1))[:, None]
         return (starts <= places) & (places - starts < window)
+
+    def windows(example: Example) -> Bools:
+        """Runs of tokens, or squares of patches."""
+        return reduce(np.kron, map(runs, example.patch_grid or [_size(example)])).astype(bool)
 
     found = _values(batch, lambda example: [np.zeros(_size(example), bool), *windows(example)], removal, objective)
     covers = map(windows, batch.examples)
@@ -54,6 +59,7 @@ def _occlude(batch: Batch, window: int, removal: str, objective: Objective) -> A
     paper="Castro et al. 2009",
     cost="1 prediction a token and sample",
     options={"samples": Count(25), "removal": _REMOVAL},
+    only_predicts=True,
 )
 def shapley(batch: Batch, samples: int, removal: str) -> Attribution:
     """What the logit gains when a token is restored, averaged over random orders of restoring them all."""
@@ -80,6 +86,7 @@ def shapley(batch: Batch, samples: int, removal: str) -> Attribution:
     paper="Ribeiro et al. 2016",
     cost="1 prediction a sample",
     options={"samples": Count(25), "removal": _REMOVAL},
+    only_predicts=True,
 )
 def lime(batch: Batch, samples: int, removal: str) -> Attribution:
     """A ridge regression of the logit on which tokens are kept. A sample weighs as much as the share that it keeps."""

@@ -1,47 +1,25 @@
 """Run several explainers over many examples, in as few passes as their needs allow."""
 
-import traceback
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from collections.abc import Sequence
+from functools import partial, reduce
 from operator import or_
 
-import numpy as np
 from torch import Tensor
 
-from saliency_ops.arrays import Floats
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.trace import Needs
-from saliency_ops.engine.variants import Removal, Variant
+from saliency_ops.engine.variants import Variant
 from saliency_ops.errors import InputError, first_line
 from saliency_ops.explainers.registry import METHODS, Attribution, Batch
-from saliency_ops.explainers.specs import Spec, parse_spec
+from saliency_ops.explainers.results import Explained
+from saliency_ops.explainers.specs import Spec
+from saliency_ops.explainers.windows import explain_windows
 from saliency_ops.models.decoder import Decoder
 from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Example, Target
 
 # Explainers that call the engine themselves see this many documents at once: enough to fill its batches.
 _DOCUMENTS_PER_CALL = 2048
-_PROBE = "It was not a bad day."
-
-
-@dataclass
-class Explained:
-    target: Target
-    outputs: Floats | None  # None if the target was given: the caller has the prediction already
-    scores: dict[Spec, Floats] = field(default_factory=dict)
-    layers: dict[Spec, Floats] = field(default_factory=dict)  # (layers, positions): row i is hidden state i's term
-    diagnostics: dict[Spec, dict[str, float]] = field(default_factory=dict)  # like `layers`, only where a spec has any
-
-    def has_finite_outputs(self) -> bool:
-        return self.outputs is None or bool(np.isfinite(self.outputs).all())
-
-    def has_finite_scores(self, spec: Spec) -> bool:
-        parts = self.scores[spec], self.layers.get(spec, 0), *self.diagnostics.get(spec, {}).values()
-        return all(np.isfinite(part).all() for part in parts)
-
-    def is_finite(self) -> bool:
-        return self.has_finite_outputs() and all(map(self.has_finite_scores, self.scores))
 
 
 def explain(
@@ -52,7 +30,7 @@ def explain(
     seed: int | str = 0,
 ) -> list[Explained]:
     """Explain the targets, by default the predictions. A document that overflows is tried again in fp32."""
-    results = run_explainers(model.engine, model.decoder, examples, specs, targets, seed)
+    results = _of_any_length(model, examples, specs, targets, seed)
     again = [index for index, result in enumerate(results) if not result.is_finite()]
     if again and model.precision != "fp32":
         fixed = None if targets is None else [targets[index] for index in again]
@@ -60,6 +38,29 @@ def explain(
         for index, result in zip(again, exact, strict=True):
             results[index] = result
     return results
+
+
+def _of_any_length(
+    model: Model, examples: Sequence[Example], specs: Sequence[Spec], targets: Sequence[Target] | None, seed: int | str
+) -> list[Explained]:
+    def run(specs: Sequence[Spec], examples: Sequence[Example], targets: Sequence[Target] | None) -> list[Explained]:
+        return run_explainers(model.engine, model.decoder, examples, specs, targets, seed)
+
+    def in_windows(examples: Sequence[Example], targets: Sequence[Target] | None) -> list[Explained]:
+        # A random order is drawn over the whole document: weighted by window, it would know where the evidence is.
+        yardsticks = [spec for spec in specs if spec.method.is_yardstick]
+        by_window = partial(run, [spec for spec in specs if spec not in yardsticks])
+        results = explain_windows(model.engine, examples, targets, by_window)
+        for result, drawn in zip(results, run(yardsticks, examples, [each.target for each in results]), strict=True):
+            result.scores |= drawn.scores
+        return results
+
+    results: dict[int, Explained] = {}
+    for is_long, way in (False, partial(run, specs)), (True, in_windows):
+        indices = [index for index, example in enumerate(examples) if bool(example.windows) == is_long]
+        found = way([examples[i] for i in indices], None if targets is None else [targets[i] for i in indices])
+        results.update(zip(indices, found, strict=True))
+    return [results[index] for index in range(len(examples))]
 
 
 def run_explainers(
@@ -91,7 +92,7 @@ def run_explainers(
     passes = _passes(specs)
     if targets is None and not (passes and passes[0][0].predicts):
         for index, outputs in enumerate(engine.outputs(variants)):
-            results[index] = Explained(engine.problem.predict(examples[index], outputs), outputs)
+            results[index] = Explained(engine.problem.head.predict(examples[index], outputs), outputs)
         targets = [results[index].target for index in range(len(examples))]
     for needs, members in passes:
         for trace in engine.trace(variants, targets, needs):
@@ -107,33 +108,6 @@ def run_explainers(
     return [results[index] for index in range(len(examples))]
 
 
-def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool) -> None:
-    """Do the work on one short text, so that a model that cannot serve it is refused before the real work starts.
-
-    If a spec decodes, the model must have its decoder already.
-    """
-    (example,) = model.problem.encode([_PROBE])
-
-    def obstacle(tried: Sequence[Spec]) -> str | None:
-        brief = [_with_few_samples(spec) for spec in tried]
-        return _obstacle(lambda: run_explainers(model.engine, model.decoder, [example], brief))
-
-    if cause := obstacle(specs):
-        refused = [str(spec) for spec in specs if obstacle([spec])]
-        usable = [
-            name
-            for name, method in sorted(METHODS.items())
-            if not method.is_yardstick
-            and (model.decoder or not method.decodes)
-            and not obstacle(parse_spec(name, model.engine.layer_count))
-        ]
-        advice = f"Explainers that can run on it: {', '.join(usable)}." if usable else "No explainer can run on it."
-        raise InputError(f"{', '.join(refused) or 'A text'} cannot run on {model.checkpoint.name}. {cause} {advice}")
-    hidden = Variant(example, example.content, Removal.HIDE)
-    if plays_games and (cause := _obstacle(lambda: model.engine.outputs([hidden]))):
-        raise InputError(f"The games cannot be played on {model.checkpoint.name}. {cause} Pass --games 0.")
-
-
 def _attribute(spec: Spec, batch: Batch) -> Attribution:
     if spec.name in METHODS:
         return spec.method.run(batch, **spec.options)
@@ -145,23 +119,6 @@ def _attribute(spec: Spec, batch: Batch) -> Attribution:
     if not (isinstance(result, Attribution) and isinstance(result.scores, Tensor) and result.scores.shape == shape):
         raise InputError(f"The plugin {spec.name} must return an Attribution with a (batch, positions) tensor.")
     return result
-
-
-def _with_few_samples(spec: Spec) -> Spec:
-    """Two samples take the same paths through a model as a thousand."""
-    few = [(key, min(value, 2) if key == "samples" and isinstance(value, int) else value) for key, value in spec.values]
-    return replace(spec, values=tuple(few))
-
-
-def _obstacle(work: Callable[[], object]) -> str | None:
-    try:
-        work()
-    except InputError as error:
-        return str(error)
-    except Exception as error:  # a checkpoint's code, or a plugin's, can raise anything
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        return f"It fails ({type(error).__name__}: {first_line(error)}) in {frame.filename}, line {frame.lineno}."
-    return None
 
 
 def _passes(specs: Sequence[Spec]) -> list[tuple[Needs, list[Spec]]]:

@@ -40,7 +40,8 @@ def values(
         outputs = iter(batch.engine.outputs([variant for _, variant in chunk]))
         for row, members in groupby(chunk, key=lambda member: member[0]):
             stacked = torch.from_numpy(np.stack([next(outputs) for _ in members])).double()
-            found[row] += batch.engine.problem.scalars(stacked, [batch.targets[row]] * len(stacked), objective).tolist()
+            targets = [batch.targets[row]] * len(stacked)
+            found[row] += batch.engine.problem.head.scalars(stacked, targets, objective).tolist()
     return [np.array(each) for each in found]
 
 

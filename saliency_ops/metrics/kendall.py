@@ -5,38 +5,50 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ops.explainers.options import Choice
-from saliency_ops.metrics.registry import QIANG, Case, Result, metric
+from saliency_ops.metrics.registry import QIANG, Case, Result, explained_again, metric
 from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Target
+from saliency_ops.problems.classes import Classes
 
 
-@metric("kendall_tau", version=1, paper=QIANG, options={"form": Choice("scores", ("code",))})
-def kendall_tau(model: Model, cases: Sequence[Case], form: str) -> list[Result | None]:
+@metric(
+    "kendall_tau",
+    version=1,
+    paper=QIANG,
+    options={"form": Choice("scores", ("code",))},
+    suits=lambda problem: isinstance(problem.head, Classes),
+)
+def kendall_tau(model: Model, cases: Sequence[Case], form: str) -> list[list[Result]]:
     """How alike the explanations of the target and of another class are.
 
     The authors' code correlates the two lists of positions sorted by score. That is near 0 for any two orders that
     differ much, even for opposite ones, so it is here only to reproduce their table.
     """
-    results: list[Result | None] = [None] * len(cases)
-    for explain in dict.fromkeys(case.explain for case in cases):
-        indices = [index for index, case in enumerate(cases) if case.explain is explain]
-        others = explain([cases[i].example for i in indices], [_other(model, cases[i], form) for i in indices])
-        for index, other in zip(indices, others, strict=True):
-            pair, content = np.stack([cases[index].scores, other]), cases[index].example.content
-            if np.isfinite(pair).all():
-                results[index] = _tau_b(pair[:, content] if form == "scores" else np.argsort(-pair, kind="stable"))
+    results = []
+    others = explained_again(cases, [_other(model, case, form) for case in cases])
+    for case, other in zip(cases, others, strict=True):
+        pair = np.stack([case.scores, other])
+        compared = pair[:, case.example.content] if form == "scores" else np.argsort(-pair, kind="stable")
+        results.append(_tau_b(compared) if np.isfinite(pair).all() else [])
     return results
 
 
 def _other(model: Model, case: Case, form: str) -> Target:
     """The likeliest other class; in the authors' code, class 1, or class 0 if that is the target."""
-    order = np.argsort(-case.outputs, kind="stable").tolist() if form == "scores" else [1, 0]
-    targets = (model.problem.target(model.problem.classes[index]) for index in order)
-    return next(target for target in targets if target != case.target)
+    head = model.problem.head
+    assert isinstance(head, Classes)
+    targets = list(head.targets.values())
+    if form == "code":
+        return targets[0] if case.target == targets[1] else targets[1]
+    others = (target for target in targets if target != case.target)
+    return max(others, key=lambda target: target.sign * case.outputs[target.index])
 
 
-def _tau_b(pair: NDArray[Any]) -> Result | None:
-    """None if either side is all ties."""
-    one, other = np.sign(pair[:, :, None] - pair[:, None, :]).astype(np.int64)
-    untied = np.count_nonzero(one) * np.count_nonzero(other)
-    return Result(float((one * other).sum() / untied**0.5)) if untied else None
+def _tau_b(pair: NDArray[Any]) -> list[Result]:
+    """None if either side is all ties. A row at a time, since a document in windows can be very long."""
+    products = np.zeros((2, 2))
+    for position in range(pair.shape[1]):
+        signs = np.sign(pair[:, position, None] - pair[:, :position]).astype(np.float64)
+        products += signs @ signs.T
+    untied = products[0, 0] * products[1, 1]
+    return [Result(float(products[0, 1] / untied**0.5))] if untied else []

@@ -8,12 +8,14 @@ from statistics import fmean
 import numpy as np
 
 from saliency_ops.arrays import Bools, Floats, ranks
-from saliency_ops.engine.variants import Removal, Variant
+from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.options import Choice, Option
 from saliency_ops.games import finite_outputs
 from saliency_ops.metrics.options import Fractions, exactly
 from saliency_ops.metrics.registry import BARKAN, DEYOUNG, QIANG, Case, Result, metric
 from saliency_ops.models.model import Model
+from saliency_ops.problems.base import Problem, Removal
+from saliency_ops.problems.classes import Classes
 
 _TENTHS = Fractions("0.1+0.2+0.3+0.4+0.5+0.6+0.7+0.8+0.9+1")
 _FORM = Choice("paper", ("code",))
@@ -24,6 +26,10 @@ def _removal(default: Removal) -> Choice:
     return Choice(default.value, tuple(each.value for each in Removal if each is not default))
 
 
+def _has_classes(problem: Problem) -> bool:
+    return isinstance(problem.head, Classes)
+
+
 _ERASER: dict[str, Option] = {"fractions": Fractions("0.01+0.05+0.1+0.2+0.5"), "removal": _removal(Removal.DELETE)}
 _GRADSAM: dict[str, Option] = {"fraction": Fractions("0.2", are_averaged=False), "removal": _removal(Removal.MASK)}
 
@@ -31,47 +37,58 @@ _GRADSAM: dict[str, Option] = {"fraction": Fractions("0.2", are_averaged=False),
 @metric(
     "aopc", version=1, paper=QIANG, options={"fractions": _TENTHS, "removal": _removal(Removal.DELETE), "form": _FORM}
 )
-def aopc(model: Model, cases: Sequence[Case], fractions: str, removal: str, form: str) -> list[Result | None]:
+def aopc(model: Model, cases: Sequence[Case], fractions: str, removal: str, form: str) -> list[list[Result]]:
     """How far the target's probability falls as the top tokens go."""
     removed = [_attcat_steps(case, fractions, form) for case in cases]
     return _mean_change(model, cases, removed, removal, _fall if form == "paper" else lambda p, q: abs(p - q))
 
 
 @metric(
-    "log_odds", version=1, paper=QIANG, options={"fractions": _TENTHS, "removal": _removal(Removal.PAD), "form": _FORM}
+    "log_odds",
+    version=1,
+    paper=QIANG,
+    options={"fractions": _TENTHS, "removal": _removal(Removal.PAD), "form": _FORM},
+    suits=lambda problem: problem.head.has_probabilities,
 )
-def log_odds(model: Model, cases: Sequence[Case], fractions: str, removal: str, form: str) -> list[Result | None]:
+def log_odds(model: Model, cases: Sequence[Case], fractions: str, removal: str, form: str) -> list[list[Result]]:
     """The same as the log of a ratio of probabilities, despite its name."""
     removed = [_attcat_steps(case, fractions, form) for case in cases]
-    return _mean_change(model, cases, removed, removal, lambda whole, left: float(np.log(left) - np.log(whole)))
+    return _mean_change(model, cases, removed, removal, _log_ratio)
 
 
 @metric("comprehensiveness", version=1, paper=DEYOUNG, options=_ERASER)
-def comprehensiveness(model: Model, cases: Sequence[Case], fractions: str, removal: str) -> list[Result | None]:
+def comprehensiveness(model: Model, cases: Sequence[Case], fractions: str, removal: str) -> list[list[Result]]:
     """How far the target's probability falls without the top tokens."""
     return _mean_change(model, cases, [_top(case, fractions, math.ceil) for case in cases], removal, _fall)
 
 
 @metric("sufficiency", version=1, paper=DEYOUNG, options=_ERASER)
-def sufficiency(model: Model, cases: Sequence[Case], fractions: str, removal: str) -> list[Result | None]:
+def sufficiency(model: Model, cases: Sequence[Case], fractions: str, removal: str) -> list[list[Result]]:
     """How far it falls with nothing but them."""
     return _mean_change(model, cases, [_rest(case, fractions) for case in cases], removal, _fall)
 
 
-@metric("keep_f1", "keep_accuracy", version=1, paper=BARKAN, options=_GRADSAM)
-def keep(model: Model, cases: Sequence[Case], fraction: str, removal: str) -> list[Result | None]:
+@metric("keep_f1", version=1, paper=BARKAN, options=_GRADSAM, suits=_has_classes)
+@metric("keep_accuracy", version=1, paper=BARKAN, options=_GRADSAM)
+def keep(model: Model, cases: Sequence[Case], fraction: str, removal: str) -> list[list[Result]]:
     """What the model predicts from the top tokens alone."""
     return _predictions(model, cases, [_rest(case, fraction) for case in cases], removal)
 
 
-@metric("drop_f1", "drop_accuracy", version=1, paper=BARKAN, options=_GRADSAM)
-def drop(model: Model, cases: Sequence[Case], fraction: str, removal: str) -> list[Result | None]:
+@metric("drop_f1", version=1, paper=BARKAN, options=_GRADSAM, suits=_has_classes)
+@metric("drop_accuracy", version=1, paper=BARKAN, options=_GRADSAM)
+def drop(model: Model, cases: Sequence[Case], fraction: str, removal: str) -> list[list[Result]]:
     """What it predicts without them."""
     return _predictions(model, cases, [_top(case, fraction, math.ceil) for case in cases], removal)
 
 
 def _fall(whole: float, left: float) -> float:
     return whole - left
+
+
+def _log_ratio(whole: float, left: float) -> float:
+    """Not finite, and so left out, if an answer's own tokens were deleted."""
+    return math.log(left / whole) if left and whole else math.nan
 
 
 def _top(case: Case, fractions: str, rounded: Callable[[Fraction], int]) -> list[Bools]:
@@ -109,17 +126,17 @@ def _mean_change(
     removed: list[list[Bools]],
     removal: str,
     change: Callable[[float, float], float],
-) -> list[Result | None]:
+) -> list[list[Result]]:
     def mean(case: Case, steps: list[Floats]) -> Result:
-        whole, *left = (model.problem.probability(outputs, case.target) for outputs in [case.outputs, *steps])
+        whole, *left = (model.problem.head.strength(outputs, case.target) for outputs in [case.outputs, *steps])
         return Result(fmean(change(whole, each) for each in left))
 
     outputs = _outputs(model, cases, removed, removal)
-    return [mean(case, steps) if steps else None for case, steps in zip(cases, outputs, strict=True)]
+    return [[mean(case, steps)] if steps else [] for case, steps in zip(cases, outputs, strict=True)]
 
 
-def _predictions(model: Model, cases: Sequence[Case], removed: list[list[Bools]], removal: str) -> list[Result | None]:
+def _predictions(model: Model, cases: Sequence[Case], removed: list[list[Bools]], removal: str) -> list[list[Result]]:
     return [
-        Result(predicted=model.problem.predict(case.example, steps[0]).name) if steps else None
+        [Result(predicted=model.problem.head.verdict(case.example, each, case.target, case.outputs)) for each in steps]
         for case, steps in zip(cases, _outputs(model, cases, removed, removal), strict=True)
     ]

@@ -4,24 +4,29 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from saliency_ops.arrays import Floats
 from saliency_ops.errors import InputError, choices
 from saliency_ops.explainers.options import Option, Value
-from saliency_ops.games import Entry
+from saliency_ops.games import Entry, Step
 from saliency_ops.models.model import Model
-from saliency_ops.problems.base import Example, Target
+from saliency_ops.problems.base import Example, Gold, Problem, Target
+from saliency_ops.problems.images import Images
 from saliency_ops.spelling import expand_options, spell, spelled_name, split_options
 
-QIANG, BARKAN, DEYOUNG = "Qiang et al. 2022", "Barkan et al. 2021", "DeYoung et al. 2020"
+QIANG, BARKAN, DEYOUNG, CHEFER = "Qiang et al. 2022", "Barkan et al. 2021", "DeYoung et al. 2020", "Chefer et al. 2021"
 
 
 @dataclass(frozen=True)
 class Case(Entry):
     """One explanation to judge."""
 
-    text: str
-    rationale: Sequence[tuple[int, int]] | None  # character spans that people marked
     explain: Callable[[Sequence[Example], Sequence[Target]], list[Floats]]  # the explainer that gave the scores
+    rationale: Sequence[tuple[int, int]] | None = None  # character spans of the first text that people marked
+    gold: Gold | None = None
+    mask: NDArray[np.uint8] | None = None  # (height, width) an image's foreground, in the levels of `pictures`
 
 
 @dataclass(frozen=True)
@@ -31,16 +36,22 @@ class Result:
     value: float | None = None
     weight: float = 1
     predicted: str | None = None
+    part: str | None = None  # where a figure is the mean of several such ratios
+
+
+Run = Callable[..., Sequence[Sequence[Result | Step]]]  # for each case; none where the metric is not defined
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
     version: int  # rises whenever the results would change, so that stored ones are not reused
-    run: Callable[..., list[Result | None]]  # None for a case that the metric is not defined on
+    run: Run
     options: Mapping[str, Option]
     paper: str
-    needs_rationale: bool
+    suits: Callable[[Problem], bool]
+    needs: str | None  # the column without which it is not defined: rationale, mask or label
+    is_game: bool  # it gives the steps of a curve, and is the area under that
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class MetricSpec:
     def metric(self) -> Metric:
         return METRICS[self.name]
 
-    def measure(self, model: Model, cases: Sequence[Case]) -> list[Result | None]:
+    def measure(self, model: Model, cases: Sequence[Case]) -> Sequence[Sequence[Result | Step]]:
         return self.metric.run(model, cases, **dict(self.values))
 
     def __str__(self) -> str:
@@ -61,26 +72,46 @@ class MetricSpec:
 
 METRICS: dict[str, Metric] = {}
 
-F = TypeVar("F", bound=Callable[..., list[Result | None]])
+F = TypeVar("F", bound=Run)
 
 
 def metric(
-    *names: str, version: int, paper: str, options: Mapping[str, Option], needs_rationale: bool = False
+    name: str,
+    version: int,
+    paper: str,
+    options: Mapping[str, Option] | None = None,
+    suits: Callable[[Problem], bool] = lambda _: True,
+    needs: str | None = None,
+    is_game: bool = False,
 ) -> Callable[[F], F]:
     """Register a function of a model, its cases and its options."""
 
     def register(run: F) -> F:
-        METRICS.update({name: Metric(name, version, run, options, paper, needs_rationale) for name in names})
+        METRICS[name] = Metric(name, version, run, options or {}, paper, suits, needs, is_game)
         return run
 
     return register
+
+
+def is_image(problem: Problem) -> bool:
+    return isinstance(problem.inputs, Images)
+
+
+def explained_again(cases: Sequence[Case], targets: Sequence[Target]) -> list[Floats]:
+    """Each case's scores for another target, from its own explainer."""
+    scores: dict[int, Floats] = {}
+    for explain in dict.fromkeys(case.explain for case in cases):
+        indices = [index for index, case in enumerate(cases) if case.explain is explain]
+        found = explain([cases[index].example for index in indices], [targets[index] for index in indices])
+        scores.update(zip(indices, found, strict=True))
+    return [scores[index] for index in range(len(cases))]
 
 
 def parse_metric(text: str) -> list[MetricSpec]:
     """One spec, or one for each value of an option that lists several."""
     name = spelled_name(text).replace("-", "_")
     if name not in METRICS:
-        hint = " The games are always played." if name.endswith("_auc") else ""
+        hint = " The games are always played." if name in ("hiding_auc", "revealing_auc") else ""
         raise InputError(f"Unknown metric {name!r}.{hint} {choices(name, sorted(METRICS))}")
     options = METRICS[name].options
     typed = split_options("metric", text, options)

@@ -1,4 +1,4 @@
-"""Load a trained sequence classifier and its tokenizer, or refuse it with the cause."""
+"""Load a trained model and its tokenizer or image processor, or refuse it with the cause."""
 
 import os
 import warnings
@@ -6,32 +6,55 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import torch
 from safetensors.torch import load_file
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForImageClassification,
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
+from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from transformers.utils import logging as transformers_logging
 
-from saliency_ops.engine.families import first_position
+from saliency_ops.engine.families import IMAGE_FAMILIES, first_position
 from saliency_ops.errors import InputError, first_line
 from saliency_ops.models.source import Source, locate
 
-_OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForMultipleChoice", "ForImageClassification")
+_OTHER_TASKS = (
+    "ForTokenClassification",
+    "ForMultipleChoice",
+    "Detection",
+    "Segmentation",
+    "ForCTC",
+    "AudioClassification",
+)
+_SERVED = "We explain classifiers of a text or a pair, extractive question answering, and ViT and DeiT classifiers."
 _NO_LIMIT = 10**9  # tokenizers with no maximum length claim about 1e30
+
+
+class Kind(Enum):
+    """By the class that loads it."""
+
+    TEXTS = AutoModelForSequenceClassification
+    ANSWERS = AutoModelForQuestionAnswering
+    IMAGES = AutoModelForImageClassification
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     name: str
     module: Any  # float32, on the CPU, with any adapter merged; ours to change
-    tokenizer: Any
+    processor: Any  # its tokenizer or image processor
     source: Source | None  # None for a model that came loaded
 
     @property
-    def classes(self) -> list[str]:
-        names = self.module.config.id2label
-        return [str(names[index]) for index in sorted(names)]
+    def kind(self) -> Kind:
+        return _kind(self.name, self.module.config, [type(self.module).__name__])
 
     @property
     def token_limit(self) -> int:
@@ -62,7 +85,7 @@ def loading(name: str) -> Iterator[None]:
 def load_checkpoint(source: Source) -> Checkpoint:
     with loading(source.name):
         module = _load_whole(source) if source.base is None else _load_adapter(source, source.base)
-        return _checked(Checkpoint(source.name, module.eval(), load_tokenizer(source), source))
+        return _checked(Checkpoint(source.name, module.eval(), _load_processor(source, module), source))
 
 
 def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
@@ -76,12 +99,13 @@ def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
         module: Any = deepcopy(model).to("cpu", torch.float32)
         if hasattr(module, "merge_and_unload"):
             module = module.merge_and_unload()
-        if not type(module).__name__.endswith("ForSequenceClassification") and not hasattr(module, "num_labels"):
-            raise InputError(f"{type(module).__name__} is not a sequence classifier.")
-        _refuse_other_tasks(name, [type(module).__name__])
+        architecture = type(module).__name__
+        if not architecture.endswith(("Classification", "QuestionAnswering")) and not hasattr(module, "num_labels"):
+            raise InputError(f"{architecture} is not a classifier. {_SERVED}")
+        _kind(name or "The model", module.config, [architecture])
         if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
-            tokenizer = load_tokenizer(locate(os.fspath(tokenizer or name), needs_weights=False))
-        return _checked(Checkpoint(name or type(module).__name__, module.eval(), deepcopy(tokenizer), None))
+            tokenizer = _load_processor(locate(os.fspath(tokenizer or name), needs_weights=False), module)
+        return _checked(Checkpoint(name or architecture, module.eval(), deepcopy(tokenizer), None))
 
 
 def load_tokenizer(source: Source) -> Any:
@@ -92,9 +116,19 @@ def load_tokenizer(source: Source) -> Any:
         return AutoTokenizer.from_pretrained(holder.folder, trust_remote_code=False)
 
 
-def _load_module(source: Source, config: Any) -> tuple[Any, set[str]]:
-    """The classifier, and the names of the weights that the checkpoint did not supply."""
-    module, report = AutoModelForSequenceClassification.from_pretrained(
+def _load_processor(source: Source, module: Any) -> Any:
+    if module.config.model_type not in IMAGE_FAMILIES:
+        return load_tokenizer(source)
+    for holder in filter(None, [source, source.base]):
+        if holder.files(["preprocessor_config.json"]):
+            # Always Pillow's resizing, so that predictions do not depend on whether torchvision is installed.
+            return AutoImageProcessor.from_pretrained(holder.folder, backend="pil", trust_remote_code=False)
+    raise InputError(f"{source.name} has no preprocessor_config.json. Add it with processor.save_pretrained(folder).")
+
+
+def _load_module(source: Source, config: Any, kind: Kind) -> tuple[Any, set[str]]:
+    """The model, and the names of the weights that the checkpoint did not supply."""
+    module, report = kind.value.from_pretrained(
         source.folder,
         config=config,
         dtype=torch.float32,
@@ -107,8 +141,7 @@ def _load_module(source: Source, config: Any) -> tuple[Any, set[str]]:
 
 def _load_whole(source: Source) -> Any:
     config = AutoConfig.from_pretrained(source.folder, trust_remote_code=False)
-    _refuse_other_tasks(source.name, config.architectures or [])
-    module, untrained = _load_module(source, config)
+    module, untrained = _load_module(source, config, _kind(source.name, config, config.architectures or []))
     _refuse_untrained(source.name, untrained)
     return module
 
@@ -117,8 +150,8 @@ def _load_adapter(source: Source, base: Source) -> Any:
     from peft import PeftModel  # slow to import, and only adapters need it
 
     settings = source.read_json("adapter_config.json")
-    if (task := settings.get("task_type")) not in ("SEQ_CLS", None):
-        raise InputError(f"The adapter {source.name} was trained for {task}, not for sequence classification.")
+    if (task := settings.get("task_type")) not in ("SEQ_CLS", "QUESTION_ANS", None):
+        raise InputError(f"The adapter {source.name} was trained for {task}. {_SERVED}")
     path = source.weight_files()[0]
     saved = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
     has_labels = bool(source.files(["config.json"]))
@@ -128,7 +161,12 @@ def _load_adapter(source: Source, base: Source) -> Any:
         sizes = [len(weight) for name, weight in saved.items() if name.removeprefix("base_model.model.") in heads]
         if sizes and sizes[0] != config.num_labels:
             config.num_labels = sizes[0]
-    module, untrained = _load_module(base, config)
+    kind = (
+        Kind.ANSWERS
+        if task == "QUESTION_ANS"
+        else _kind(source.name, config, [] if task else config.architectures or [])
+    )
+    module, untrained = _load_module(base, config, kind)
     _refuse_untrained(source.name, untrained - {name.removeprefix("base_model.model.") for name in saved})
     with warnings.catch_warnings():
         # PEFT only warns of weights that it did not find, and goes on without them.
@@ -145,10 +183,14 @@ def _load_adapter(source: Source, base: Source) -> Any:
     return adapted.merge_and_unload()
 
 
-def _refuse_other_tasks(name: str, architectures: list[str]) -> None:
+def _kind(name: str, config: Any, architectures: list[str]) -> Kind:
+    is_image = config.model_type in IMAGE_FAMILIES
     for architecture in architectures:
-        if architecture.endswith(_OTHER_TASKS):
-            raise InputError(f"{name} is a {architecture}. Only classifiers of a whole text can be explained.")
+        if architecture.endswith(_OTHER_TASKS) or ("ForImageClassification" in architecture and not is_image):
+            raise InputError(f"{name} is a {architecture}. {_SERVED}")
+        if architecture.endswith("ForQuestionAnswering"):
+            return Kind.ANSWERS
+    return Kind.IMAGES if is_image else Kind.TEXTS
 
 
 def _refuse_untrained(name: str, weights: set[str]) -> None:
@@ -160,16 +202,11 @@ def _refuse_untrained(name: str, weights: set[str]) -> None:
 
 
 def _checked(checkpoint: Checkpoint) -> Checkpoint:
-    name, config, tokenizer = checkpoint.name, checkpoint.module.config, checkpoint.tokenizer
-    if config.num_labels < 2 or config.problem_type not in (None, "single_label_classification"):
-        kind = config.problem_type or "one-logit"
-        raise InputError(f"{name} has a {kind} head. Only single-label heads of two or more classes are supported.")
-    if len(set(checkpoint.classes)) < config.num_labels:
-        raise InputError(f"{name} gives two classes the same name: {checkpoint.classes}. Mend id2label in its config.")
+    name, tokenizer = checkpoint.name, checkpoint.processor
+    if checkpoint.kind is Kind.IMAGES:
+        return checkpoint
     if not tokenizer.is_fast:
         raise InputError(f"The tokenizer of {name} gives no character offsets. Save it as a tokenizer.json.")
-    if tokenizer.pad_token_id is None:
-        raise InputError(f"The tokenizer of {name} has no pad token, so its texts cannot be batched.")
     if len(tokenizer) > (rows := checkpoint.module.get_input_embeddings().num_embeddings):
         raise InputError(f"The tokenizer of {name} has {len(tokenizer)} tokens, but the model embeds only {rows}.")
     return checkpoint

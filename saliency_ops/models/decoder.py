@@ -11,7 +11,6 @@ from transformers import AutoModelForMaskedLM
 from yaml import YAMLError
 
 from saliency_ops.engine.base import Engine
-from saliency_ops.engine.families import FAMILIES
 from saliency_ops.engine.layers import Layer, Linear, frozen_stack
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
@@ -19,13 +18,24 @@ from saliency_ops.errors import InputError
 from saliency_ops.models.checkpoint import Checkpoint, loading
 from saliency_ops.models.source import Source, locate
 from saliency_ops.problems.base import Example
-from saliency_ops.problems.classification import TextClassification
+from saliency_ops.problems.texts import Texts
 
 _VOCABULARY_CHUNK = 2048
 _PROBE = "The old library by the river opens early, and many people from the town come there to read the news."
 # The right head gives back most of the probe at its best layer; an unrelated checkpoint's gives back almost none.
 # No threshold can also refuse a relative: the heads of BERT and DistilBERT decode each other as well as their own.
 _LEAST_DECODED_SHARE = 0.3
+
+# The steps from a hidden state to the vocabulary. A name that is no module's path is an activation.
+_BERT_HEAD = ("cls.predictions.transform", "cls.predictions.decoder")
+_ROBERTA_HEAD = ("lm_head.dense", "gelu", "lm_head.layer_norm", "lm_head.decoder")
+_HEADS = {
+    **dict.fromkeys(["bert", "deberta-v2"], _BERT_HEAD),
+    **dict.fromkeys(["roberta", "xlm-roberta", "camembert", "mpnet"], _ROBERTA_HEAD),
+    "distilbert": ("vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"),
+    "albert": ("predictions.dense", "predictions.activation", "predictions.LayerNorm", "predictions.decoder"),
+    "modernbert": ("model.final_norm", "head", "decoder"),
+}
 
 # (model type, hidden size, blocks, vocabulary size)
 _BASES = {
@@ -41,6 +51,13 @@ _BASES = {
     ("roberta", 768, 6, 50265): "distilbert/distilroberta-base",
     ("roberta", 768, 12, 50265): "FacebookAI/roberta-base",
     ("roberta", 1024, 24, 50265): "FacebookAI/roberta-large",
+    ("xlm-roberta", 768, 12, 250002): "FacebookAI/xlm-roberta-base",
+    ("xlm-roberta", 1024, 24, 250002): "FacebookAI/xlm-roberta-large",
+    ("camembert", 768, 12, 32005): "almanach/camembert-base",
+    ("albert", 768, 12, 30000): "albert/albert-base-v2",
+    ("mpnet", 768, 12, 30527): "microsoft/mpnet-base",
+    ("modernbert", 768, 22, 50368): "answerdotai/ModernBERT-base",
+    ("modernbert", 1024, 28, 50368): "answerdotai/ModernBERT-large",
 }
 
 
@@ -48,12 +65,13 @@ class Decoder:
     """Reads a hidden state as a distribution over the whole vocabulary."""
 
     def __init__(self, source: Source, module: Any, device: torch.device, dtype: torch.dtype) -> None:
-        *steps, projection = FAMILIES[module.config.model_type].lm_head
+        *steps, projection = _HEADS[module.config.model_type]
         self.source = source
         self._dtype = dtype
         self._transform: Layer = frozen_stack(module, steps, device)
         self._weight: Tensor = module.get_submodule(projection).weight.detach().to(device)
-        self._bias: Tensor = module.get_submodule(projection).bias.detach().to(device)
+        bias = module.get_submodule(projection).bias
+        self._bias: Tensor = torch.zeros_like(self._weight[:, 0]) if bias is None else bias.detach().to(device)
         pieces = zip(self._weight.split(_VOCABULARY_CHUNK), self._bias.split(_VOCABULARY_CHUNK), strict=True)
         self._chunks = [Linear(weight, bias, device, dtype) for weight, bias in pieces]
 
@@ -65,7 +83,8 @@ class Decoder:
         features = self._transform(states[visible])
         rows = features.to(self._dtype)
         normaliser = torch.stack([chunk(rows).float().logsumexp(-1) for chunk in self._chunks]).logsumexp(0)
-        spread, shift = torch.zeros_like(states), torch.full(visible.shape, torch.inf, device=states.device)
+        spread = features.new_zeros(*visible.shape, features.shape[-1])
+        shift = features.new_full(visible.shape, torch.inf)
         spread[visible], shift[visible] = features, normaliser
         logits = self._weight[token_ids] @ spread.mT + self._bias[token_ids][:, :, None]
         return (logits - shift[:, None, :]).exp()
@@ -83,7 +102,7 @@ def load_decoder(source: Source, checkpoint: Checkpoint, engine: Engine) -> Deco
     theirs, ours = module.config, checkpoint.module.config
     if report["missing_keys"]:
         raise InputError(f"{source.name} has no trained masked-LM head.")
-    if theirs.model_type not in FAMILIES:
+    if theirs.model_type not in _HEADS:
         raise InputError(f"{source.name} is a {theirs.model_type} model, whose masked-LM head is not supported.")
     if (theirs.hidden_size, theirs.vocab_size) != (ours.hidden_size, ours.vocab_size):
         raise InputError(
@@ -93,7 +112,7 @@ def load_decoder(source: Source, checkpoint: Checkpoint, engine: Engine) -> Deco
     with torch.inference_mode(False):
         decoder = Decoder(source, module, engine.device, engine.dtype)
     # The engine's own problem may cut the probe to a few tokens, too few to judge by.
-    (probe,) = TextClassification(checkpoint.tokenizer, [], checkpoint.token_limit, None).encode([_PROBE])
+    (probe,) = Texts(checkpoint.processor, checkpoint.token_limit).encode([_PROBE])
     if (share := _decoded_share(decoder, engine, probe)) < _LEAST_DECODED_SHARE:
         raise InputError(f"{source.name} decodes only {share:.0%} of a probe text from the classifier's hidden states.")
     return decoder
@@ -101,7 +120,8 @@ def load_decoder(source: Source, checkpoint: Checkpoint, engine: Engine) -> Deco
 
 def _decoded_share(decoder: Decoder, engine: Engine, example: Example) -> float:
     """The share of a probe text's tokens that decode to themselves, at the layer where most do."""
-    (trace,) = engine.trace([Variant(example)], None, Needs(hidden=frozenset(range(engine.layer_count + 1))))
+    needs = Needs(hidden=frozenset(range(engine.layer_count + 1)), backward=False)
+    (trace,) = engine.trace([Variant(example)], None, needs)
     content = torch.from_numpy(example.content).to(engine.device)
     token_ids = trace.grid.inputs["input_ids"][0, content]
     return max(float((decoder.likeliest(h[0, content]) == token_ids).float().mean()) for h in trace.hidden.values())
@@ -109,6 +129,10 @@ def _decoded_share(decoder: Decoder, engine: Engine, example: Example) -> float:
 
 def find_decoder(checkpoint: Checkpoint, engine: Engine, named: str | None, allow_pickle: bool) -> Decoder:
     """The named decoder, or else the first that works of the adapter's base, the model card's, and the usual one."""
+    if checkpoint.module.config.model_type not in _HEADS:
+        raise InputError(
+            f"Decoding needs a masked-LM head, and {checkpoint.module.config.model_type} models have none."
+        )
     if named is not None:
         try:
             return load_decoder(locate(named, allow_pickle), checkpoint, engine)
@@ -122,8 +146,7 @@ def find_decoder(checkpoint: Checkpoint, engine: Engine, named: str | None, allo
             refusals.append(f" {error}")
     raise InputError(
         f"The decoded explainers need the pre-trained checkpoint that {checkpoint.name} was fine-tuned from, and none"
-        f" was found.{''.join(refusals)} Name it with --decoder, or choose another explainer, such as"
-        " --explainer gates."
+        f" was found.{''.join(refusals)} If it has a masked-LM head, name it with --decoder."
     )
 
 

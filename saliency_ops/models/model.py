@@ -1,4 +1,4 @@
-"""A classifier that is ready to be explained: its problem, its engine and, if needed, its decoder."""
+"""A model that is ready to be explained: its problem, its engine and, if needed, its decoder."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,17 +16,20 @@ from saliency_ops.engine.tuned import TunedEngine
 from saliency_ops.engine.variants import Variant
 from saliency_ops.errors import InputError, choices
 from saliency_ops.models.checkpoint import Checkpoint, loading
+from saliency_ops.models.choices import Choices
 from saliency_ops.models.decoder import Decoder, load_decoder
-from saliency_ops.problems.classification import TextClassification
+from saliency_ops.models.task import own_outputs, problem_of
+from saliency_ops.problems.base import Example, Head, Problem
+from saliency_ops.problems.classes import OneLogit, Regression
 
 _ENGINES: dict[str, Callable[..., Engine]] = {"tuned": TunedEngine, "general": GeneralEngine}
-_PROBES = ["Fine.", "The plot drags at first, but the last hour is well worth the wait!", "I would not go back there."]
+_Probes = dict[Example, Floats]  # each with the outputs of the checkpoint's own forward pass
 
 
 @dataclass
 class Model:
     checkpoint: Checkpoint
-    problem: TextClassification
+    problem: Problem
     engine: Engine
     precision: str
     decoder: Decoder | None = None
@@ -44,7 +47,7 @@ class Model:
 def prepare(
     checkpoint: Checkpoint,
     precision: str = "auto",
-    max_length: int | None = None,
+    chosen: Choices | None = None,
     engine: str = "auto",
     device: torch.device | None = None,
 ) -> Model:
@@ -52,16 +55,17 @@ def prepare(
         raise InputError(f"Unknown engine {engine!r}. {choices(engine, ['auto', *_ENGINES])}")
     device = device or best_device()
     precision = resolve_precision(precision, device)
-    readout = 0 if checkpoint.module.config.model_type in FAMILIES else None
-    problem = TextClassification(checkpoint.tokenizer, checkpoint.classes, _max_length(checkpoint, max_length), readout)
     notices = []
     with loading(checkpoint.name):
-        expected = _own_logits(checkpoint, problem)
+        problem = problem_of(checkpoint, chosen or Choices())
+        probes = [each.windows[0].example if each.windows else each for each in problem.encode(problem.inputs.probes())]
+        expected = {example: own_outputs(checkpoint, problem.head, example) for example in probes}
         obstacle = None if engine == "general" else _tuned_obstacle(checkpoint, problem, expected)
         if obstacle and engine == "tuned":
             raise InputError(f"The tuned engine cannot run {checkpoint.name}: {obstacle}.")
         if obstacle:
             notices.append(f"Using the general engine, which is slower than the tuned one: {obstacle}.")
+        notices += _head_notices(problem.head, chosen or Choices())
         name = "general" if obstacle or engine == "general" else "tuned"
         if name == "general":
             _check_general(checkpoint, problem, expected, device)
@@ -69,38 +73,26 @@ def prepare(
     return Model(checkpoint, problem, built, precision, notices=notices)
 
 
+def _head_notices(head: Head, chosen: Choices) -> list[str]:
+    if isinstance(head, OneLogit) and chosen.head == "auto":
+        return [f"Reading the one output as the logit of {head.classes[1]!r}; --head regression reads it as a value."]
+    if isinstance(head, Regression) and not chosen.thresholds:
+        levels = ", ".join(f"{name!r} from {value:g}" for name, value in head.thresholds.items())
+        return [f"A value counts as {levels}, the model's output on an empty input; --threshold moves that."]
+    return []
+
+
 def slow_precision_notices(precision: str, device: torch.device) -> list[str]:
     is_native = has_bf16(device) if precision == "bf16" else precision == "fp32" or device.type == "cuda"
     return [] if is_native else [f"This machine emulates {precision}, which is slower than fp32."]
 
 
-def _max_length(checkpoint: Checkpoint, requested: int | None) -> int:
-    limit = checkpoint.token_limit
-    if requested is None:
-        return int(min(limit, checkpoint.tokenizer.model_max_length))
-    least = checkpoint.tokenizer.num_special_tokens_to_add() + 1
-    if not least <= requested <= limit:
-        raise InputError(f"--max-length must be from {least} to {limit} for {checkpoint.name}, not {requested}.")
-    return requested
+def _reproduces(engine: Engine, expected: _Probes, tolerance: float) -> bool:
+    ours, theirs = np.concatenate(engine.outputs(list(map(Variant, expected)))), np.concatenate(list(expected.values()))
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, 0, tolerance * np.abs(theirs).max() + 1e-7)
 
 
-def _own_logits(checkpoint: Checkpoint, problem: TextClassification) -> Floats:
-    """The probes' logits from the checkpoint's own forward pass, one text at a time."""
-    module = checkpoint.module
-    ids = [torch.from_numpy(example.inputs["input_ids"]).to(module.device) for example in problem.encode(_PROBES)]
-    with torch.no_grad():
-        logits = torch.cat([problem.read(module(input_ids=each[None])) for each in ids]).cpu().numpy()
-    if not np.isfinite(logits).all():
-        raise InputError(f"{checkpoint.name} gives logits that are not finite: its weights are damaged.")
-    return logits
-
-
-def _reproduces(engine: Engine, expected: Floats, tolerance: float) -> bool:
-    ours = np.stack(engine.outputs([Variant(example) for example in engine.problem.encode(_PROBES)]))
-    return ours.shape == expected.shape and np.allclose(ours, expected, 0, tolerance * np.abs(expected).max() + 1e-7)
-
-
-def _tuned_obstacle(checkpoint: Checkpoint, problem: TextClassification, expected: Floats) -> str | None:
+def _tuned_obstacle(checkpoint: Checkpoint, problem: Problem, expected: _Probes) -> str | None:
     """Why the tuned engine cannot stand in for the checkpoint's own modules, or None if it reproduces their logits."""
     if (model_type := checkpoint.module.config.model_type) not in FAMILIES:
         return f"it has no {model_type} encoder"
@@ -112,7 +104,7 @@ def _tuned_obstacle(checkpoint: Checkpoint, problem: TextClassification, expecte
     return "it does not reproduce the checkpoint's logits"
 
 
-def _check_general(checkpoint: Checkpoint, problem: TextClassification, expected: Floats, device: torch.device) -> None:
+def _check_general(checkpoint: Checkpoint, problem: Problem, expected: _Probes, device: torch.device) -> None:
     """The general engine pads texts and swaps in its own attention, and some architectures survive neither."""
     if not _reproduces(GeneralEngine(checkpoint.module, problem, device, torch.float32), expected, 1e-3):
         raise InputError(

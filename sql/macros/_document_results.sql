@@ -1,6 +1,6 @@
--- Every metric but the games is made of ratios of sums over documents. A mean is one ratio; macro F1 is the mean of one
--- ratio per class; a drop is the side before removal less the side after. A document's value is the metric plus its own
--- pull on those ratios (the delta method), which for a plain mean is just its result.
+-- Every metric but the games is made of ratios of sums over documents. A mean is one ratio; macro F1 and mean IoU
+-- are means of one ratio per class; a drop is the side before removal less the side after. A document's value is the
+-- metric plus its own pull on those ratios (the delta method), which for a plain mean is just its result.
 create or replace temp macro _document_results(sliced_by, kept) as table
 with results as (
     select
@@ -9,7 +9,7 @@ with results as (
         split_part(metric, ':', 1) as name,
         count(label) over (partition by run_id, explainer, metric) > 0 as has_labels,
         if(has_labels, label, predicted_on_whole) as truth,
-        1 / count(*) over (partition by figure, row_index) as share
+        1 / count(*) over (partition by figure, row_index, part) as share
     from _sliced('metric_results', sliced_by, kept)
     qualify predicted is null or truth is not null
 ),
@@ -21,9 +21,9 @@ sides as (
 ),
 
 terms as (
-    select figure, row_index, 1 as side, '' as part, share * value as top, share * weight as bottom
+    select figure, row_index, 1 as side, coalesce(part, '') as part, share * value as top, share * weight as bottom
     from results
-    where predicted is null
+    where predicted is null and weight > 0
     union all
     select figure, row_index, side, '', share * (answer = truth)::int, share from sides where name like '%accuracy'
     union all
@@ -65,7 +65,10 @@ names as (
         case
             when predicted is not null then if(has_labels, 'accuracy', 'agreement')
             when name in ('token_f1', 'auprc') then 'rationales'
+            when name in ('pixel_accuracy', 'mean_iou', 'mean_ap') then 'masks'
+            when name = 'precision_at_k' then 'answers'
             when name = 'kendall_tau' then 'ranks'
+            when run_id in (select run_id from runs where head = 'regression') then 'value'
             else 'probability'
         end as basis
     from results

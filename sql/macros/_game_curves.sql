@@ -13,6 +13,7 @@ select
     count(distinct row_index) as doc_count,
     avg(is_correct::int) as accuracy,
     avg(is_unchanged::int) as agreement,
-    avg(probability) as probability
+    avg(probability) as probability,
+    avg(change) as change
 from _sliced('game_steps', sliced_by, kept)
 group by all;

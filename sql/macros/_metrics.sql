@@ -3,8 +3,8 @@ create or replace temp macro _metrics(sliced_by, kept) as table
 with means as (
     select
         * exclude (row_index, value),
-        if(metric like 'log_odds%', 'infinity'::double, 1) as highest,
-        if(regexp_matches(metric, '^(hiding_auc|revealing_auc|keep_|token_f1|auprc)'), 0, -highest) as lowest,
+        if(metric like 'log_odds%' or basis in ('value', 'answers'), 'infinity'::double, 1) as highest,
+        if(basis in ('probability', 'ranks', 'value') or metric like 'drop%', -highest, 0) as lowest,
         count(*) as doc_count,
         avg(value) as value,
         _margin_of_error(stddev_samp(value), count(*)) as margin

@@ -11,6 +11,8 @@ select unnest(from_json(content -> 'run', '{
     "doc_count": "bigint",
     "settings": "json",
     "classes": ["varchar"],
+    "head": "varchar",
+    "thresholds": "map(varchar, double)",
     "max_length": "bigint",
     "created_at": "timestamptz",
     "token_idf": {"table_id": "varchar", "doc_count": "bigint"},

@@ -3,6 +3,7 @@ select
     runs.model,
     runs.precision,
     runs.engine,
+    runs.head,
     runs.max_length,
     runs.idf_source,
     len(runs.classes) as class_count,
@@ -11,8 +12,12 @@ select
     count(*) filter (status = 'skipped') as skipped_count,
     count(*) filter (status = 'failed') as failed_count,
     count(*) filter (is_truncated) as cut_count,
-    count(predicted = label) as label_count,
-    avg((predicted = label)::int) as accuracy
+    count(*) filter (window_count > 1) as windowed_count,
+    sum(unread_count) / sum(unread_count + token_count) as unread_share,
+    count(*) filter (predicted = '') as empty_count,
+    count(*) filter (label is not null and predicted is not null) as label_count,
+    avg(is_correct::int) as accuracy,
+    avg(abs(value - try_cast(label as double))) as mean_error
 from documents
 inner join runs using (run_id)
 where run_id = $run_id

@@ -28,7 +28,15 @@ select
     coalesce(failures.status, documents.status) as status,
     coalesce(documents.reason, failures.reason) as reason,
     corpus.meta,
-    corpus.source
+    corpus.source,
+    corpus.text_pair,
+    corpus.image,
+    documents.is_correct,
+    documents.value,
+    documents.answer_start,
+    documents.answer_end,
+    documents.unread_count,
+    documents.window_count
 from _stored('documents') as documents
 inner join runs using (run_id)
 inner join _stored('corpus') as corpus using (part_id, part_row)

@@ -17,6 +17,7 @@ select
     steps.predicted,
     steps.probability,
     steps.predicted = steps.label as is_correct,
-    steps.predicted = steps.predicted_on_whole as is_unchanged
+    steps.predicted = steps.predicted_on_whole as is_unchanged,
+    steps.change
 from _stored('games') as steps
 inner join runs using (run_id);

@@ -9,14 +9,22 @@ with outputs as (
         documents.row_index,
         documents.doc_id,
         unnest(runs.classes) as class,
-        unnest(documents.logits) as logit,
+        unnest(coalesce(documents.class_logits, documents.logits)) as logit,
         unnest(documents.probabilities) as probability,
-        documents.predicted,
-        documents.label
+        documents.predicted_classes,
+        case runs.head
+            when 'regression' then null
+            when 'question-answering' then
+                case when documents.label = '' then ['no answer'] when documents.label != '' then ['answer'] end
+            else documents.label_classes
+        end as label_classes
     from _stored('documents') as documents
     inner join runs using (run_id)
     where documents.status = 'ok'
 )
 
-select * exclude (predicted, label), class = predicted as is_predicted, class = label as is_label
+select
+    * exclude (predicted_classes, label_classes),
+    list_contains(predicted_classes, class) as is_predicted,
+    list_contains(label_classes, class) as is_label
 from outputs;

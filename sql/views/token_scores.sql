@@ -1,4 +1,5 @@
 -- One score per position of the model's input, special tokens included. `token` is the vocabulary's own spelling.
+-- An image's patches follow its special tokens, row by row.
 create or replace temp view token_scores as
 select
     run_id,
@@ -17,5 +18,9 @@ select
     unnest(token_char_starts) as char_start,
     unnest(token_char_ends) as char_end,
     unnest(token_is_special) as is_special,
-    unnest(scores) as score
-from _scored_documents;
+    unnest(scores) as score,
+    unnest(list_transform(patches, lambda patch: if(patch >= 0, patch // patch_columns, null))) as patch_row,
+    unnest(list_transform(patches, lambda patch: if(patch >= 0, patch % patch_columns, null))) as patch_column
+from (
+    select *, range(patch_rows * patch_columns - token_count, patch_rows * patch_columns) as patches from _scored_documents
+);

@@ -12,26 +12,31 @@ from saliency_ops.games import play
 from saliency_ops.metrics.registry import Case, parse_metric
 from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Example, Target
-from saliency_ops.tasks.actor.rows import Row, encode, read_staged, read_stored, spec_of, targets_of, write_rows
+from saliency_ops.tasks.actor.items import examples_of, read_items
+from saliency_ops.tasks.actor.rows import Row, read_stored, spec_of, write_rows
 from saliency_ops.tasks.checked import GAMES, Measure, Method
 from saliency_ops.tasks.plan import Run
 
 
 def measure_group(model: Model, run: Run, sample_id: str, group: int, rows: list[int]) -> None:
-    staged = read_staged(run, rows)
-    examples = encode(model.problem, staged)
-    stored = read_stored(run, None, rows, ["doc_id", "label", "predicted", "logits"])
-    documents = {each["row_index"]: each for each in stored}
+    head, items = model.problem.head, read_items(model.problem, run, rows)
+    examples = examples_of(items)
+    outputs = {each["row_index"]: head.unflatten(each["logits"]) for each in read_stored(run, None, rows, ["logits"])}
+    wanted = [(row, target) for row in rows for target in items[row].targets(head, run.checked.targets, outputs[row])]
 
     def cases_of(method: Method) -> Iterator[tuple[Row, Case]]:
         again = partial(_scores, model, spec_of(model, method.explainer), _other_seed(run, method))
-        for draw, row, target, scores in _rankings(model, run, method, examples, documents):
-            document, spans = documents[row], staged[row]["rationale"]
-            key = {name: document[name] for name in ("row_index", "doc_id", "label")} | {"draw": draw}
-            key |= {"explainer": method.explainer, "method": method.name, "target": target.name}
-            outputs = np.array(document["logits"], np.float32)
-            case = Case(examples[row], outputs, target, scores, staged[row]["text"], spans, again)
-            yield key | {"predicted_on_whole": document["predicted"]}, case
+        for draw, row, target, scores in _rankings(model, run, method, examples, wanted):
+            item, verdict = items[row], head.verdict(examples[row], outputs[row], target, outputs[row])
+            key = {"row_index": row, "doc_id": item.staged["doc_id"], "draw": draw, "target": target.name}
+            key |= {"explainer": method.explainer, "method": method.name, "predicted_on_whole": verdict}
+            key |= {"label": item.gold and head.truth(item.gold, target, verdict)}
+            yield (
+                key,
+                Case(
+                    examples[row], outputs[row], target, scores, again, item.staged["rationale"], item.gold, item.mask
+                ),
+            )
 
     cases = {method.explainer: list(cases_of(method)) for method in run.methods}
     for measure in run.checked.measures:
@@ -48,22 +53,22 @@ def _measure(model: Model, measure: Measure, cases: list[Case]) -> list[list[Row
     if measure.name == GAMES:
         return [list(map(vars, steps)) for steps in play(model, cases)]
     (spec,) = parse_metric(measure.spec)
-    results = spec.measure(model, cases)
-    is_usable = [result is not None and np.isfinite(result.value or 0) for result in results]
-    return [[vars(each) | {"metric": measure.spec}] if ok else [] for each, ok in zip(results, is_usable, strict=True)]
+    results = [[vars(each) | {"metric": measure.spec} for each in found] for found in spec.measure(model, cases)]
+    return [[row for row in rows if np.isfinite(row.get("value") or 0)] for rows in results]
 
 
 def _rankings(
-    model: Model, run: Run, method: Method, examples: dict[int, Example], documents: dict[int, Row]
+    model: Model, run: Run, method: Method, examples: dict[int, Example], wanted: list[tuple[int, Target]]
 ) -> Iterator[tuple[int, int, Target, Floats]]:
     """(draw, row, target, scores): the stored scores, or for the yardstick fresh ones."""
     if not method.is_yardstick:
+        targets = {(row, target.name): target for row, target in wanted}
         for each in read_stored(run, method, list(examples), ["target", "scores"]):
             if each["scores"]:
-                yield 0, each["row_index"], model.problem.target(each["target"]), np.array(each["scores"], np.float32)
+                row = each["row_index"]
+                yield 0, row, targets[row, each["target"]], np.array(each["scores"], np.float32)
         return
     spec = spec_of(model, method.explainer)
-    wanted = [(row, target) for row in examples for target in targets_of(model, run, documents[row])]
     for draw in range(int(spec.options.get("draws") or 1)):
         drawn = _scores(model, spec, f"{run.seed}:{draw}", [examples[row] for row, _ in wanted], [t for _, t in wanted])
         yield from ((draw, row, target, scores) for (row, target), scores in zip(wanted, drawn, strict=True))

@@ -1,11 +1,13 @@
 """The pilot: on a few texts, choose each automatic layer and measure how well the layers decode."""
 
 import random
-from copy import copy
+from dataclasses import replace
 
 from saliency_ops import pilot
 from saliency_ops.models.model import Model
-from saliency_ops.tasks.actor.rows import encode, read_staged, spec_of, write_rows
+from saliency_ops.problems.texts import Texts
+from saliency_ops.tasks.actor.items import examples_of, read_items
+from saliency_ops.tasks.actor.rows import spec_of, write_rows
 from saliency_ops.tasks.layers import LayerChoice
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.store.publish import publish_text
@@ -15,9 +17,11 @@ _ROWS_DRAWN = 128  # more than the pilot can use, since some may be unreadable
 
 def run_pilot(model: Model, run: Run) -> None:
     drawn = random.Random(run.seed).sample(range(run.plan.row_count), min(_ROWS_DRAWN, run.plan.row_count))
-    short = copy(model.problem)
-    short.max_length = min(short.max_length, pilot.MAX_LENGTH)
-    encoded = encode(short, read_staged(run, sorted(drawn)))
+    problem, inputs = model.problem, model.problem.inputs
+    if isinstance(inputs, Texts):
+        short = replace(inputs, max_length=min(inputs.max_length, pilot.MAX_LENGTH), in_windows=False)
+        problem = replace(problem, inputs=short)
+    encoded = examples_of(read_items(problem, run, sorted(drawn)))
     examples = [encoded[row] for row in drawn if row in encoded]
     for method in run.methods:
         if method.candidates and not (path := run.at(run.layer_choice(method))).exists():

@@ -8,19 +8,12 @@ import pyarrow.parquet as pq
 
 from saliency_ops.explainers.specs import Spec, parse_spec
 from saliency_ops.models.model import Model
-from saliency_ops.problems.base import Example, Target
-from saliency_ops.problems.classification import TextClassification
-from saliency_ops.tasks.checked import LABEL, PREDICTED, Method
-from saliency_ops.tasks.corpus.staging import read_rows
+from saliency_ops.tasks.checked import Method
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.store.publish import publish_table
 from saliency_ops.tasks.store.schemas import TABLES
 
 Row = dict[str, Any]
-
-
-def read_staged(run: Run, rows: Sequence[int]) -> dict[int, Row]:
-    return dict(zip(rows, read_rows(run.store, run.plan.parts, rows), strict=True))
 
 
 def read_stored(run: Run, method: Method | None, rows: Sequence[int], columns: list[str]) -> list[Row]:
@@ -36,19 +29,6 @@ def read_stored(run: Run, method: Method | None, rows: Sequence[int], columns: l
 def write_rows(run: Run, path: str, table: str, rows: list[Row]) -> None:
     keyed = [row | {"run_id": run.plan.run_id} for row in rows]
     publish_table(run.at(path), pa.Table.from_pylist(keyed, TABLES[table]))
-
-
-def encode(problem: TextClassification, staged: dict[int, Row]) -> dict[int, Example]:
-    """The rows that have something to explain."""
-    texts = {row: each["text"] for row, each in staged.items() if each["reason"] is None}
-    examples = zip(texts, problem.encode(list(texts.values())), strict=True)
-    return {row: example for row, example in examples if example.content.any()}
-
-
-def targets_of(model: Model, run: Run, document: Row) -> list[Target]:
-    """The classes to explain in a stored document, each once."""
-    names = (document[each] if each in (PREDICTED, LABEL) else each for each in run.checked.targets)
-    return [model.problem.target(name) for name in dict.fromkeys(names) if name is not None]
 
 
 def spec_of(model: Model, explainer: str) -> Spec:

@@ -17,7 +17,7 @@ class AuditWorker:
             if pinned.source.fingerprint() != pinned.fingerprint:
                 raise RunError(f"The files of {pinned.source.name} changed after the audit started. Run it again.")
         checkpoint = load_checkpoint(checked.model.source)
-        self._model = prepare(checkpoint, plan.precision, plan.max_length, plan.engine)
+        self._model = prepare(checkpoint, plan.precision, checked.choices, plan.engine)
         if checked.decoder:
             self._model.decoder = load_decoder(checked.decoder.source, checkpoint, self._model.engine)
 

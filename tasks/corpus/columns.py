@@ -4,11 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from saliency_ops.errors import InputError, choices
+from saliency_ops.tasks.corpus.images import is_image
 from saliency_ops.tasks.corpus.records import Record, fold
 
+PARTS = ("text", "text_pair", "image", "mask", "label", "id", "rationale")
 # In each list the first name wins outright. Any other wins only if it stands alone.
 TEXT_NAMES = ("text", "sentence", "review", "review_text", "content", "body", "comment", "message", "document", "tweet")
 _LABEL_NAMES = ("label", "labels", "gold", "gold_label", "class", "target", "sentiment")
+_PAIRS = (
+    ("text", "text_pair"),
+    ("question", "context"),
+    ("premise", "hypothesis"),
+    *((f"{name}1", f"{name}2") for name in ("text", "sentence", "question")),
+    *(("query", name) for name in ("passage", "document")),
+)
+_IMAGE_NAMES = ("image", "img", "image_path", "file", "file_name", "filename", "path", "photo", "picture")
+HEADER_NAMES = (*TEXT_NAMES, *(first for first, _ in _PAIRS), *_IMAGE_NAMES)  # a row that holds one is a header
 _WORDS_IN_PROSE = 3
 
 
@@ -16,14 +27,17 @@ _WORDS_IN_PROSE = 3
 class Columns:
     """Names as one file spells them."""
 
-    text: str
+    text: str | None
+    text_pair: str | None
+    image: str | None
+    mask: str | None
     label: str | None
     id: str | None
     rationale: str | None
     keep: dict[str, str]  # by the name that was asked for
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [self.text, self.label, self.id, self.rationale, *self.keep.values()])))
+        return list(dict.fromkeys(filter(None, [*(getattr(self, part) for part in PARTS), *self.keep.values()])))
 
 
 def matches(asked: str, names: Sequence[str]) -> list[str]:
@@ -39,18 +53,30 @@ def find_column(asked: str, flag: str, names: Sequence[str], file: str) -> str:
     return found[0]
 
 
+def guess_inputs(names: Sequence[str], head: Sequence[Record], file: str) -> dict[str, str]:
+    """The columns for --text, for --text and --text-pair, or for --image."""
+    pairs = [
+        (first, second) for each in _PAIRS for first in matches(each[0], names) for second in matches(each[1], names)
+    ]
+    if len(pairs) == 1 and (fold(pairs[0][0]) == "text" or not matches("text", names)):
+        return {"text": pairs[0][0], "text_pair": pairs[0][1]}
+    images = [name for name in names if any(is_image(record.values.get(name)) for record in head)]
+    if not _known(TEXT_NAMES, names) and len(found := _known(_IMAGE_NAMES, images)) == 1:
+        return {"image": found[0]}
+    return {"text": guess_text(names, head, file)}
+
+
 def guess_text(names: Sequence[str], head: Sequence[Record], file: str) -> str:
     prose = [name for name in names if _is_prose([record.values.get(name) for record in head])]
     candidates = _known(TEXT_NAMES, names) or prose or names
     if len(candidates) > 1:
-        raise InputError(
-            f"Which column of {file} holds the text? Pass --text with one of: {', '.join(dict.fromkeys(names))}."
-        )
+        listed = ", ".join(dict.fromkeys(names))
+        raise InputError(f"Which column of {file} holds the text? Pass --text, or --image, with one of: {listed}.")
     return candidates[0]
 
 
-def guess_label(names: Sequence[str]) -> str | None:
-    candidates = _known(_LABEL_NAMES, names)
+def guess_label(names: Sequence[str], is_pair: bool) -> str | None:
+    candidates = _known(_LABEL_NAMES, names) or matches("answers", names if is_pair else [])
     return candidates[0] if len(candidates) == 1 else None
 
 

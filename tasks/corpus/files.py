@@ -3,6 +3,7 @@
 import codecs
 import glob
 import io
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from typing import TextIO
 import pyarrow as pa
 
 from saliency_ops.errors import InputError, first_line
+from saliency_ops.pictures import SUFFIXES
 
+IMAGES = "images"  # the format of image files, which together count as one file with a row for each
 _FORMATS = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
@@ -20,6 +23,8 @@ _FORMATS = {
     ".csv": "csv",
     ".tsv": "tsv",
     ".parquet": "parquet",
+    ".arrow": "arrow",
+    **dict.fromkeys(SUFFIXES, IMAGES),
 }
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
@@ -31,6 +36,11 @@ class CorpusFile:
     path: Path
     name: str  # the shortest end of the path that tells it from the corpus's other files
     format: str
+    members: tuple[Path, ...] = ()  # the images under `path`
+
+    @property
+    def folder(self) -> Path:
+        return self.path if self.members else self.path.parent
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -67,6 +77,11 @@ def find_files(corpus: Sequence[str], outside: Path | None = None) -> list[Corpu
     if not corpus:
         raise InputError("Name the corpus: one or more files, folders or glob patterns.")
     paths = list({path.resolve(): path.absolute() for typed in corpus for path in _expand(typed, outside)}.values())
+    if images := tuple(path for path in paths if _format(path) == IMAGES):
+        if len(images) < len(paths):
+            raise InputError(f"The corpus mixes images, such as {images[0]}, with tables. Give one kind.")
+        root = Path(os.path.commonpath([path.parent for path in images]))
+        return [CorpusFile(root, root.resolve().name, IMAGES, images)]
     depth = 1
     while len({path.parts[-depth:] for path in paths}) < len(paths):
         depth += 1
@@ -94,10 +109,14 @@ def _expand(typed: str, outside: Path | None) -> list[Path]:
         if not found:
             problem = "matches no file" if glob.escape(typed) != typed else "does not exist"
             raise InputError(f"The corpus {typed} {'is not a regular file' if path.exists() else problem}.")
-    files = sorted(each for each in found if each.is_file() and _format(each))
+    files = sorted(each for each in found if each.is_file() and _format(each) and not _describes_dataset(each))
     if not files:
         raise InputError(f"The corpus {typed} holds no file that can be read: {_READABLE}.")
     files = [each for each in files if not (outside and each.resolve().is_relative_to(outside))]
     if not files:
         raise InputError(f"The corpus {typed} lies inside the store. Give --store a folder of its own.")
-    return files
+    return [each for each in files if _format(each) != IMAGES] or files  # beside images, a table is their manifest
+
+
+def _describes_dataset(path: Path) -> bool:
+    return path.name in ("state.json", "dataset_info.json", "dataset_dict.json") and any(path.parent.rglob("*.arrow"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.tasks.corpus.records import fold
@@ -14,7 +15,7 @@ _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,9})(\.0*)?")
 
 
 def find_class(typed: str, classes: Sequence[str], option: str) -> str:
-    if (name := _by_name(typed, classes)) is None:
+    if (name := by_name(typed, classes)) is None:
         raise InputError(f"In {option}, the model has no class {typed!r}. {choices(typed, classes)}")
     return name
 
@@ -31,7 +32,7 @@ def parse_label_map(pairs: Sequence[str], classes: Sequence[str]) -> dict[str, s
 
 def declared_classes(names: Mapping[str, str], classes: Sequence[str]) -> dict[str, str | None]:
     """The classes that a file's own names for its indexes mean, if the model knows them all."""
-    mapping = {label: _by_name(name, classes) for label, name in names.items()}
+    mapping = {label: by_name(name, classes) for label, name in names.items()}
     return mapping if all(mapping.values()) else {}
 
 
@@ -39,17 +40,17 @@ def match_labels(
     counts: Mapping[str, int], classes: Sequence[str], given: Mapping[str, str | None], is_guessed: bool
 ) -> tuple[dict[str, str], list[str]]:
     """Each label's class, and notices. Labels that do not fit are refused, or dropped if their column was a guess."""
-    total, numbers = sum(counts.values()), set(map(_number, counts))
+    total, numbers = sum(counts.values()), set(map(as_number, counts))
     has_no_zero = 1 in numbers and 0 not in numbers
     told = {_key(label): name for label, name in given.items()}
     settled = {label: name for label in counts if (name := told.get(_key(label)))}
     counts = {label: count for label, count in counts.items() if _key(label) not in told}
     if not has_no_zero:  # otherwise -1 is likely a class, of the pair -1 and +1
-        counts = {label: count for label, count in counts.items() if _number(label) != _NO_LABEL or label in classes}
+        counts = {label: count for label, count in counts.items() if as_number(label) != _NO_LABEL or label in classes}
     by_index: dict[int | None, str] = dict(enumerate(classes))
-    names = {label: name for label in counts if (name := _by_name(label, classes))}
-    indexes = {label: name for label in counts if (name := by_index.get(_number(label)))}
-    if any(_number(name) is not None for name in classes):  # "1" could be either, so one reading must serve all
+    names = {label: name for label in counts if (name := by_name(label, classes))}
+    indexes = {label: name for label in counts if (name := by_index.get(as_number(label)))}
+    if any(as_number(name) is not None for name in classes):  # "1" could be either, so one reading must serve all
         is_by_name = sum(counts[label] for label in names) >= sum(counts[label] for label in indexes)
         names, indexes = (names, {}) if is_by_name else ({}, indexes)
     mapping = indexes | names | settled
@@ -64,7 +65,7 @@ def match_labels(
         f" neither the model's classes ({_listed(classes)}) nor their indexes from 0."
     )
     advice = "--label-map=LABEL=CLASS says what they mean."
-    is_shifted = has_no_zero and not {_NO_LABEL, len(classes)}.isdisjoint(map(_number, strays))
+    is_shifted = has_no_zero and not {_NO_LABEL, len(classes)}.isdisjoint(map(as_number, strays))
     if mapping and stray_count <= _LARGEST_SHARE_OF_STRAYS * total + 1 and not is_shifted:
         return mapping, [*notices, f"{problem} Those rows count as unlabelled; {advice}"]
     if is_guessed and not given:
@@ -77,16 +78,28 @@ def _listed(items: Iterable[str]) -> str:
     return ", ".join(items[:_MOST_LISTED]) + ", …" * (len(items) > _MOST_LISTED)
 
 
-def _by_name(label: str, classes: Sequence[str]) -> str | None:
-    found = [label] if label in classes else [name for name in classes if fold(name) == fold(label)]
+def by_name(label: str, classes: Sequence[str]) -> str | None:
+    """In any case, or by any one of its synonyms, as in ImageNet's "tabby, tabby cat"."""
+    whole, synonyms = _spellings(tuple(classes))
+    found = [label] if label in classes else whole.get(fold(label)) or synonyms.get(fold(label), [])
     return found[0] if len(found) == 1 else None
 
 
-def _number(label: str) -> int | None:
+@lru_cache(1)
+def _spellings(classes: tuple[str, ...]) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    whole, synonyms = dict[str, list[str]](), dict[str, list[str]]()
+    for name in classes:
+        whole.setdefault(fold(name), []).append(name)
+        for synonym in set(map(fold, name.split(", "))):
+            synonyms.setdefault(synonym, []).append(name)
+    return whole, synonyms
+
+
+def as_number(label: str) -> int | None:
     found = _WHOLE_NUMBER.fullmatch({"false": "0", "true": "1"}.get(label.lower(), label))
     return int(found[1]) if found else None
 
 
 def _key(label: str) -> int | str:
     """The same for every spelling of a label: 1, +1 and 1.0, or a name in any case."""
-    return fold(label) if (number := _number(label)) is None else number
+    return fold(label) if (number := as_number(label)) is None else number

@@ -13,7 +13,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from saliency_ops.tasks.corpus.reading import Corpus, Document, OpenFile
+from saliency_ops.tasks.corpus.documents import Document, OpenFile
+from saliency_ops.tasks.corpus.gold import OTHER_LABELS
+from saliency_ops.tasks.corpus.reading import Corpus
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.store import schemas
 from saliency_ops.tasks.store.layout import Store
@@ -31,7 +33,7 @@ _MOST_DISTINCT_LABELS = 10_000
 class Part(BaseModel):
     part_id: str
     row_count: int
-    character_count: int
+    character_count: int  # or the images' bytes
 
 
 class Staged(BaseModel):
@@ -73,7 +75,8 @@ def _stage_file(store: Store, source: OpenFile, limit: int | None) -> Staged:
     identity = [str(file.path), file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
     key = short_hash(_READER_VERSION, identity, source.reader.form, asdict(source.columns), limit)
     cached = store.root / "sources" / f"{key}.json"
-    if cached.exists():
+    is_cached = not source.columns.image  # an image can change while its manifest stays the same
+    if is_cached and cached.exists():
         staged = read_record(cached, Staged)
         if all((store.root / store.part(part.part_id)).exists() for part in staged.parts):
             return staged
@@ -82,8 +85,9 @@ def _stage_file(store: Store, source: OpenFile, limit: int | None) -> Staged:
         staged.parts.append(_publish_part(store, file.name, staged.row_count, documents))
         for label in filter(None, (document.label for document in documents)):
             has_room = label in staged.label_counts or len(staged.label_counts) < _MOST_DISTINCT_LABELS
-            staged.label_counts[label if has_room else "…"] += 1
-    publish_text(cached, staged.model_dump_json())
+            staged.label_counts[label if has_room else OTHER_LABELS] += 1
+    if is_cached:
+        publish_text(cached, staged.model_dump_json())
     return staged
 
 
@@ -91,7 +95,7 @@ def _split(documents: Iterable[Document]) -> Iterator[list[Document]]:
     part, characters = [], 0
     for document in documents:
         part.append(document)
-        characters += len(document.text or "")
+        characters += _size(document)
         if len(part) == _PART_ROWS or characters >= _PART_CHARACTERS:
             yield part
             part, characters = [], 0
@@ -103,9 +107,15 @@ def _publish_part(store: Store, source: str, first_row: int, documents: list[Doc
     source = source.encode(errors="backslashreplace").decode()
     digest = hashlib.sha256(json.dumps([source, first_row]).encode())
     for document in documents:
-        digest.update(json.dumps(document).encode())
+        digest.update(json.dumps(document, default=lambda data: hashlib.sha256(data).hexdigest()).encode())
     part_id, count = digest.hexdigest()[:24], len(documents)
     columns = dict(zip(Document._fields, zip(*documents, strict=True), strict=True))
     columns |= {"part_id": (part_id,) * count, "part_row": tuple(range(count)), "source": (source,) * count}
     publish_table(store.root / store.part(part_id), pa.table(columns, schemas.CORPUS), row_group_size=_GROUP_ROWS)
-    return Part(part_id=part_id, row_count=count, character_count=sum(len(each.text or "") for each in documents))
+    return Part(part_id=part_id, row_count=count, character_count=sum(map(_size, documents)))
+
+
+def _size(document: Document) -> int:
+    return sum(
+        len(each or "") for each in (document.text, document.text_pair, document.image_bytes, document.mask_bytes)
+    )

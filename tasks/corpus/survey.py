@@ -1,10 +1,12 @@
 from collections import Counter
 from typing import Any
 
+from saliency_ops.tasks.corpus.columns import PARTS
 from saliency_ops.tasks.corpus.reading import Corpus
 
 _FIRST_ROWS = 5
 _MOST_LABELS = 20
+_SHOWN = ("doc_id", "text", "text_pair", "image", "label", "meta", "rationale", "reason")
 
 
 def survey(corpus: Corpus) -> dict[str, Any]:
@@ -12,7 +14,7 @@ def survey(corpus: Corpus) -> dict[str, Any]:
     first_rows, labels, causes, examples, row_count = [], Counter[str](), Counter[str](), dict[str, str](), 0
     for row_count, document in enumerate(corpus.documents(), 1):
         if row_count <= _FIRST_ROWS:
-            first_rows.append(document._asdict())
+            first_rows.append({name: getattr(document, name) for name in _SHOWN})
         if document.label:
             labels[document.label] += 1
         if document.reason:
@@ -25,9 +27,7 @@ def survey(corpus: Corpus) -> dict[str, Any]:
                 "format": each.file.format,
                 "form": each.reader.form,
                 "columns": each.names,
-                "text": each.columns.text,
-                "label": each.columns.label,
-                "id": each.columns.id,
+                **{part: getattr(each.columns, part) for part in PARTS},
             }
             for each in corpus.files
         ],

@@ -17,6 +17,8 @@ from saliency_ops.tasks.store.manifest import Frequencies, StoredFile
 from saliency_ops.tasks.store.publish import publish_table
 from saliency_ops.tasks.store.schemas import FREQUENCIES
 
+NO_IDF = "none"  # for patches, each of which is in every image
+
 
 class Counts(BaseModel):
     path: Path
@@ -58,10 +60,13 @@ def default_table(vocabulary: str) -> Path | None:
 
 
 def store_frequencies(
-    store: Store, views: DuckDBPyConnection, kind: str, counts: Counts | None
+    store: Store, views: DuckDBPyConnection, kind: str, choice: IdfChoice
 ) -> tuple[Frequencies, StoredFile]:
     """Copy the counts of tokens or of words into the store, which then needs nothing outside itself."""
-    if counts:
+    counts = choice.tokens if kind == "token" else choice.words
+    if choice.source == NO_IDF and not counts:
+        table, total = FREQUENCIES.empty_table().drop_columns("table_id"), 0
+    elif counts:
         table, total = read_counts(counts.path, counts.vocabulary), check_table(counts.path).doc_count
     else:
         table = views.sql(sql.read("stages/own_frequencies"), params={"kind": kind}).to_arrow_table()

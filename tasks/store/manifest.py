@@ -50,6 +50,8 @@ class RunFacts(BaseModel):
     doc_count: int
     settings: dict[str, Any]
     classes: list[str]
+    head: str
+    thresholds: dict[str, float]
     max_length: int
     created_at: datetime
     token_idf: Frequencies

@@ -12,10 +12,15 @@ CORPUS = pa.schema(
         "source": _TEXT,
         "doc_id": _TEXT,
         "text": _TEXT,
+        "text_pair": _TEXT,
+        "image": _TEXT,
+        "image_bytes": pa.binary(),
+        "mask_bytes": pa.binary(),
         "label": _TEXT,
         "meta": pa.map_(_TEXT, _TEXT),
         "rationale": pa.list_(pa.list_(_INT)),
         "reason": _TEXT,
+        "has_failed": pa.bool_(),
     }
 )
 # One row a document. Lists named token_ have an item per position, and those named word_ an item per word.
@@ -27,14 +32,25 @@ DOCUMENTS = pa.schema(
         "part_row": _INT,
         "doc_id": _TEXT,
         "label": _TEXT,
+        "label_classes": pa.list_(_TEXT),
         "status": _TEXT,
         "reason": _TEXT,
         "predicted": _TEXT,
+        "predicted_classes": pa.list_(_TEXT),
+        "is_correct": pa.bool_(),
         "probability": _DOUBLE,
+        "value": _DOUBLE,
+        "answer_start": _INT,
+        "answer_end": _INT,
         "logits": pa.list_(_FLOAT),
+        "class_logits": pa.list_(_FLOAT),  # null where they are the logits
         "probabilities": pa.list_(_DOUBLE),
         "token_count": _INT,
         "is_truncated": pa.bool_(),
+        "unread_count": _INT,
+        "window_count": _INT,
+        "patch_rows": _INT,
+        "patch_columns": _INT,
         "token_ids": pa.list_(_INT),
         "tokens": pa.list_(_TEXT),
         "token_segments": pa.list_(_INT),
@@ -61,9 +77,19 @@ SCORES = pa.schema(
 # These repeat their document's id, label and prediction, so that curves and metrics never read the documents.
 _CASE = _RESULT | {"row_index": _LONG, "doc_id": _TEXT, "label": _TEXT, "predicted_on_whole": _TEXT, "draw": _INT}
 GAMES = pa.schema(
-    _CASE | {"game": _TEXT, "fraction": _DOUBLE, "hidden_count": _INT, "predicted": _TEXT, "probability": _DOUBLE}
+    _CASE
+    | {
+        "game": _TEXT,
+        "fraction": _DOUBLE,
+        "hidden_count": _INT,
+        "predicted": _TEXT,
+        "probability": _DOUBLE,
+        "change": _DOUBLE,
+    }
 )
-METRIC_RESULTS = pa.schema(_CASE | {"metric": _TEXT, "value": _DOUBLE, "weight": _DOUBLE, "predicted": _TEXT})
+METRIC_RESULTS = pa.schema(
+    _CASE | {"metric": _TEXT, "part": _TEXT, "value": _DOUBLE, "weight": _DOUBLE, "predicted": _TEXT}
+)
 COHERENCE = pa.schema(
     {"run_id": _TEXT, "layer": _INT, "token_count": _LONG, "coherence": _DOUBLE, "own_probability": _DOUBLE}
 )

@@ -140,7 +140,7 @@ def test_an_explainer_can_be_made_and_used_in_inference_mode(tiny_model, bert, e
 def test_what_is_not_a_classifier_with_a_tokenizer_is_refused(tiny_model, bert):
     with pytest.raises(InputError, match="not int"):
         Explainer(3)
-    with pytest.raises(InputError, match="BertForMaskedLM is not a sequence classifier"):
+    with pytest.raises(InputError, match="BertForMaskedLM is not a classifier"):
         Explainer(bert.masked_lm)
     with pytest.raises(InputError, match="pass its tokenizer too"):
         Explainer(tiny.classifier("bert", bert.tokenizer))
@@ -164,7 +164,10 @@ def test_markup_is_shown_as_typed(explainer):
 def test_highlights_follow_the_sign_and_size_of_each_word():
     explanation = Explanation(
         text="so good, bad",
+        **dict.fromkeys(["text_pair", "value", "answer_span", "image", "_patch_grid"]),
+        segments=[0] * 5,
         predicted="<up>",
+        predicted_classes=["<up>"],
         probability=0.75,
         logits=np.float32([0, 1.1]),
         target="<down>",

@@ -8,7 +8,9 @@ from support.plain import softmax
 
 def enter(model, plain, text, scores):
     (example,), logits = model.problem.encode([text]), plain.logits(text)
-    return Entry(example, logits, model.problem.target(model.problem.classes[logits.argmax()]), np.float32(scores))
+    return Entry(
+        example, logits, model.problem.head.target(model.problem.head.classes[logits.argmax()]), np.float32(scores)
+    )
 
 
 def assert_plays_plainly(model, plain, text, scores, steps):
@@ -17,7 +19,7 @@ def assert_plays_plainly(model, plain, text, scores, steps):
     for step in steps:
         hidden_count, logits = expected[step.game, step.fraction]
         assert step.hidden_count == hidden_count
-        assert step.predicted == model.problem.classes[logits.argmax()]
+        assert step.predicted == model.problem.head.classes[logits.argmax()]
         assert step.probability == pytest.approx(softmax(logits)[plain.logits(text).argmax()], abs=1e-4)
 
 
@@ -50,7 +52,7 @@ def test_two_rankings_of_one_document_are_each_played(model, plain):
 def test_the_number_of_tokens_hidden_is_rounded_down(tiny_model, count, hidden):
     model = load(tiny_model)
     (example,) = model.problem.encode(["good " * count])
-    entry = Entry(example, np.float32([0, 1]), model.problem.target("positive"), np.zeros(count + 2, np.float32))
+    entry = Entry(example, np.float32([0, 1]), model.problem.head.target("positive"), np.zeros(count + 2, np.float32))
     (steps,) = play(model, [entry])
     assert [step.hidden_count for step in steps if step.game == "hiding"] == list(hidden)
     assert [count - step.hidden_count for step in steps if step.game == "revealing"] == list(hidden)

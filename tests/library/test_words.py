@@ -2,7 +2,7 @@
 
 import pytest
 
-from saliency_ops.problems.classification import TextClassification
+from saliency_ops.problems.texts import Texts
 from saliency_ops.words import distinct_words, normalise
 from support import tiny
 
@@ -22,12 +22,12 @@ WORDS = {
 
 @pytest.fixture(scope="module", params=[tiny.wordpiece_tokenizer, tiny.bpe_tokenizer, tiny.sentencepiece_tokenizer])
 def problem(request):
-    return TextClassification(request.param(), tiny.CLASSES, 512, 0)
+    return Texts(request.param(), 512)
 
 
 def spellings(problem, text):
     (example,) = problem.encode([text])
-    return [text[word.char_start : word.char_end] for word in problem.words(text, example)]
+    return [text[word.char_start : word.char_end] for word in problem.words(example)]
 
 
 @pytest.mark.parametrize("text", WORDS)
@@ -36,7 +36,7 @@ def test_every_tokenizer_gives_the_same_words(problem, text):
 
 
 def test_byte_pieces_make_whole_characters():
-    problem = TextClassification(tiny.bpe_tokenizer(), tiny.CLASSES, 512, 0)
+    problem = Texts(tiny.bpe_tokenizer(), 512)
     assert spellings(problem, "这部电影很好 naïve") == [*"这部电影很好", "naïve"]
 
 
@@ -44,20 +44,20 @@ def test_no_character_is_doubled_or_lost_and_each_token_is_in_one_word(problem):
     texts = [*WORDS, "这部电影很好 naïve", "good👍bad!👍", "<s>old</s>", "x" * 150, "a\u00a0b\u3000c", *tiny.reviews()]
     for text, example in zip(texts, problem.encode(texts), strict=True):
         assert "".join(spellings(problem, text)) == "".join(text.split())
-        positions = [each for word in problem.words(text, example) for each in range(word.token_start, word.token_end)]
+        positions = [each for word in problem.words(example) for each in range(word.token_start, word.token_end)]
         assert positions == list(range(1, len(example) - 1)), text
 
 
 def test_a_word_owns_the_tokens_that_spell_it():
-    problem, text = TextClassification(tiny.wordpiece_tokenizer(), tiny.CLASSES, 512, 0), "unbelievably 雲 bad"
+    problem, text = Texts(tiny.wordpiece_tokenizer(), 512), "unbelievably 雲 bad"
     (example,) = problem.encode([text])
     tokens = problem.tokens(example)
-    owned = [tokens[word.token_start : word.token_end] for word in problem.words(text, example)]
+    owned = [tokens[word.token_start : word.token_end] for word in problem.words(example)]
     assert owned == [["unbel", "##ievably"], ["[UNK]"], ["bad"]]
 
 
 def test_a_word_that_the_cut_falls_in_keeps_its_spelling():
-    problem = TextClassification(tiny.wordpiece_tokenizer(), tiny.CLASSES, 4, 0)
+    problem = Texts(tiny.wordpiece_tokenizer(), 4)
     assert spellings(problem, "an unbelievably bad film") == ["an", "unbelievably"]
 
 

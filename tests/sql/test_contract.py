@@ -12,20 +12,24 @@ ROW = "row_index doc_id"
 SCORED = "explainer method target"
 RANKED = "doc_count score_sum idf weight rank"
 VIEWS = {
-    "runs": "window_end precision engine idf_source doc_count settings classes max_length created_at",
-    "documents": f"{ROW} text label predicted probability logits token_count is_truncated status reason meta source",
+    "runs": "window_end precision engine idf_source doc_count settings classes max_length created_at head thresholds",
+    "documents": f"{ROW} text label predicted probability logits token_count is_truncated status reason meta source"
+    " text_pair image is_correct value answer_start answer_end unread_count window_count",
+    "images": f"{ROW} image image_bytes mask_bytes patch_rows patch_columns",
     "predictions": f"{ROW} class logit probability is_predicted is_label",
-    "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score",
+    "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score"
+    " patch_row patch_column",
     "word_scores": f"{ROW} {SCORED} word segment char_start char_end score",
     "class_tokens": f"{SCORED} token_id token {RANKED}",
     "class_words": f"{SCORED} word {RANKED}",
     "token_overlap": "explainer method k shared_count overlap",
-    "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged",
-    "game_curves": "explainer method game fraction doc_count accuracy agreement probability",
+    "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged"
+    " change",
+    "game_curves": "explainer method game fraction doc_count accuracy agreement probability change",
     "layer_scores": f"{ROW} {SCORED} layer position token score",
     "diagnostics": f"{ROW} {SCORED} diagnostic value",
     "layer_coherence": "layer token_count coherence own_probability",
-    "metric_results": f"{ROW} {SCORED} label predicted_on_whole draw metric value weight predicted",
+    "metric_results": f"{ROW} {SCORED} label predicted_on_whole draw metric part value weight predicted",
     "metrics": "explainer method metric basis doc_count value ci_low ci_high",
     "metric_differences": "explainer method baseline metric basis doc_count value ci_low ci_high",
 }
@@ -61,6 +65,7 @@ def test_a_store_of_format_1_opens_whole():
     assert counts == {
         "runs": 1,
         "documents": 3,
+        "images": 0,
         "predictions": 2 * 2,
         "token_scores": 7 + 8,
         "word_scores": 5 + 5,

@@ -76,3 +76,19 @@ def test_the_interval_of_a_macro_f1_is_as_wide_as_the_bootstraps(tmp_path):
     assert ask("select value, (ci_high - ci_low) / 2 from metrics") == [
         (approx(macro_f1(labels, kept)), approx(1.96 * spread, rel=0.1))
     ]
+
+
+def test_mean_iou_pools_each_side_over_the_images_and_then_averages_the_two(tmp_path):
+    counts = {"foreground": [(1, 4), (3, 4), (0, 0)], "background": [(6, 9), (1, 1), (10, 10)]}
+    found = [
+        row | {"part": part, "weight": union}
+        for part, pairs in counts.items()
+        for row, (_, union) in zip(results("mean_iou", value=[shared for shared, _ in pairs]), pairs, strict=True)
+    ]
+    ask = store(tmp_path, found, "aaa")
+    assert ask("select basis, doc_count, value from metrics") == [("masks", 3, approx((4 / 8 + 17 / 20) / 2))]
+
+
+def test_a_count_of_answer_tokens_is_not_held_below_1(tmp_path):
+    ask = store(tmp_path, results("precision_at_k", value=[1, 3]), "ab")
+    assert ask("select ci_low, ci_high from metrics") == [(0, approx(2 + 12.706, abs=1e-3))]

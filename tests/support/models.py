@@ -6,6 +6,7 @@ import torch
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import parse_specs
 from saliency_ops.models.checkpoint import load_checkpoint
+from saliency_ops.models.choices import Choices
 from saliency_ops.models.decoder import find_decoder
 from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
@@ -34,8 +35,8 @@ ON_THE_TUNED_ENGINE = (
 LONG_TEXT = " ".join(tiny.reviews()[:18])  # about 300 tokens
 
 
-def load(name, engine="auto", precision="fp32", device="cpu", decodes=False, max_length=None):
-    model = prepare(load_checkpoint(locate(str(name))), precision, max_length, engine, torch.device(device))
+def load(name, engine="auto", precision="fp32", device="cpu", decodes=False, **chosen):
+    model = prepare(load_checkpoint(locate(str(name))), precision, Choices(**chosen), engine, torch.device(device))
     if decodes:
         model.decoder = find_decoder(model.checkpoint, model.engine, None, allow_pickle=False)
     return model
@@ -44,7 +45,7 @@ def load(name, engine="auto", precision="fp32", device="cpu", decodes=False, max
 def scores(model, texts, specs, target=None, seed=0):
     """For each text, {canonical spec: scores}."""
     parsed = parse_specs(specs, model.engine.layer_count)
-    targets = None if target is None else [model.problem.target(target)] * len(texts)
+    targets = None if target is None else [model.problem.head.target(target)] * len(texts)
     results = explain(model, model.problem.encode(texts), parsed, targets, seed)
     return [{str(spec): values for spec, values in result.scores.items()} for result in results]
 

@@ -28,7 +28,15 @@ def curve(row, explainer, game, predictions, draw=0):
 
 
 def write_run(
-    root, documents, games=(), results=(), run_id="run", classes=("a", "b"), frequencies=None, reference_size=9
+    root,
+    documents,
+    games=(),
+    results=(),
+    run_id="run",
+    classes=("a", "b"),
+    frequencies=None,
+    reference_size=9,
+    head="single-label",
 ):
     """One run with the explainer `gates`, whose special tokens score 100."""
     create_store(store := Store.at(root))
@@ -62,6 +70,8 @@ def write_run(
         doc_count=len(rows),
         settings={"seed": 0},
         classes=list(classes),
+        head=head,
+        thresholds={},
         max_length=512,
         created_at=datetime(2026, 1, 1, tzinfo=UTC),
         token_idf=idf,
@@ -93,6 +103,8 @@ def _row(index, given, run_id, classes):
         "meta": given["meta"],
         "status": "ok",
         "predicted": predicted,
+        "predicted_classes": [predicted],
+        "label_classes": given["label"] and [given["label"]],
         "predicted_on_whole": predicted,
         "logits": [2.0 * (name == predicted) for name in classes],
         "probabilities": [0.75 if name == predicted else 0.25 / (len(classes) - 1) for name in classes],

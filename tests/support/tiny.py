@@ -40,6 +40,12 @@ _LM_TRANSFORMS = {
     "bert": "cls.predictions.transform.dense",
     "roberta": "lm_head.dense",
     "distilbert": "vocab_transform",
+    "xlm-roberta": "lm_head.dense",
+    "camembert": "lm_head.dense",
+    "mpnet": "lm_head.dense",
+    "deberta-v2": "cls.predictions.transform.dense",
+    "modernbert": "head.dense",
+    "albert": "predictions.dense",
 }
 
 
@@ -120,7 +126,14 @@ def randomise(module, seed=0):
         for kind, weight in part.named_parameters(recurse=False):
             noise = torch.randn(weight.shape, generator=generator)
             if isinstance(part, nn.Embedding):
-                weight.copy_(noise * (0.2 if name.endswith(("word_embeddings", "wte")) else 0.04))
+                weight.copy_(
+                    noise
+                    * (
+                        0.2
+                        if name.endswith(("word_embeddings", "wte", "tok_embeddings", "embed_tokens", "shared"))
+                        else 0.04
+                    )
+                )
             elif weight.dim() == 1:
                 weight.copy_(0.1 * noise + (kind == "weight"))
             else:
@@ -133,7 +146,10 @@ def randomise(module, seed=0):
 def masked_lm(family, tokenizer, seed=0, **changes):
     """A "pre-trained" base. Its head is near the identity, so a hidden state decodes to the token that it came from."""
     module = randomise(AutoModelForMaskedLM.from_config(config_for(family, tokenizer, **changes)), seed)
-    module.get_submodule(_LM_TRANSFORMS[family]).weight.mul_(0.3).add_(torch.eye(module.config.hidden_size))
+    back = torch.eye(module.config.hidden_size)
+    if family == "albert":
+        back = module.albert.encoder.embedding_hidden_mapping_in.weight.pinverse()
+    module.get_submodule(_LM_TRANSFORMS[family]).weight.mul_(0.3).add_(back)
     return module
 
 
@@ -144,11 +160,16 @@ def classifier(family, tokenizer, base=None, classes=CLASSES, seed=0, **changes)
     config.id2label, config.label2id = dict(enumerate(classes)), {name: index for index, name in enumerate(classes)}
     module = randomise(AutoModelForSequenceClassification.from_config(config), seed + 1000)
     if base is not None:
-        ours = dict(module.base_model.named_parameters())
-        for name, weight in base.base_model.named_parameters():
-            ours[name].copy_(0.9 * weight + 0.1 * ours[name])
+        move_towards(module, base)
     _centre_logits(module, tokenizer)
     return module
+
+
+@torch.no_grad()
+def move_towards(module, base):
+    ours = dict(module.base_model.named_parameters())
+    for name, weight in base.base_model.named_parameters():
+        ours[name].copy_(0.9 * weight + 0.1 * ours[name])
 
 
 def _centre_logits(module, tokenizer):

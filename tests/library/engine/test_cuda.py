@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from saliency_ops import Explainer
-from saliency_ops.engine.variants import Removal, Variant
+from saliency_ops.engine.variants import Variant
 from saliency_ops.games import Entry, play
+from saliency_ops.problems.base import Removal
 from support import tiny
 from support.models import LONG_TEXT, TEXTS, cosine, every_spec, load, marked, scores
 from support.plain import error
@@ -74,7 +75,7 @@ def test_games(model, on_gpu, precision, tolerance):
     examples = model.problem.encode(TEXTS)
     logits = model.engine.outputs([Variant(example) for example in examples])
     entries = [
-        Entry(example, outputs, model.problem.predict(example, outputs), result["gates"])
+        Entry(example, outputs, model.problem.head.predict(example, outputs), result["gates"])
         for example, outputs, result in zip(examples, logits, scores(model, TEXTS, ["gates"]), strict=True)
     ]
     for ours, theirs in zip(play(on_gpu(precision), entries), play(model, entries), strict=True):

@@ -83,7 +83,7 @@ def test_a_step_of_a_game_that_overflows_is_played_in_fp32(overflowing, engine_n
     model, plain, text = load(overflowing, engine_name, "fp16"), Plain.load(overflowing), "an awful film"
     (example,), ranking = model.problem.encode([text]), np.float32([0, 3, 1, 2, 0])
     assert not np.isfinite(model.engine.outputs([Variant(example, marked(5, 1))])).any()
-    (steps,) = play(model, [Entry(example, plain.logits(text), model.problem.target("positive"), ranking)])
+    (steps,) = play(model, [Entry(example, plain.logits(text), model.problem.head.target("positive"), ranking)])
     expected = plain.games(text, ranking)
     for step in steps:
         assert step.probability == pytest.approx(softmax(expected[step.game, step.fraction][1])[1], abs=0.02)

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from saliency_ops.engine.trace import Needs
-from saliency_ops.engine.variants import Removal, Variant
+from saliency_ops.engine.variants import Variant
+from saliency_ops.problems.base import Removal
 from support.models import LONG_TEXT, TEXTS, marked
 from support.plain import error
 

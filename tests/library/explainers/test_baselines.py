@@ -6,12 +6,11 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForSequenceClassification
 
-from saliency_ops import Explainer, InputError
+from saliency_ops import Explainer
 from saliency_ops.explainers.registry import Batch
+from support import architectures
 from support import plain_baselines as formulas
-from support import tiny
 from support.models import TEXTS, load, scores
 from support.plain import Plain, error
 
@@ -107,15 +106,14 @@ def test_masking_the_special_tokens_leaves_the_prediction_alone(folder, plain, e
 
 def test_the_position_that_the_head_reads_is_found_where_it_is_not_known(folder, plain):
     model = load(folder, "general")
-    model.problem.readout = None
+    model.problem.inputs.readout = None
     for text, result in zip(TEXTS, scores(model, TEXTS, ["rollout", "att-grads"]), strict=True):
         assert all(error(values, expected(plain, text)[spec]) < TOLERANCE for spec, values in result.items())
 
 
-def test_a_head_that_pools_every_position_is_refused_for_the_explainers_of_one_row():
-    tokenizer = tiny.wordpiece_tokenizer()
-    ids = {f"{role}_token_id": tokenizer.cls_token_id for role in ("bos", "eos", "cls", "sep")}
-    config = tiny.config_for("modernbert", tokenizer, classifier_pooling="mean", **ids)
-    module = tiny.randomise(AutoModelForSequenceClassification.from_config(config))
-    with pytest.raises(InputError, match=r"^rollout cannot run .* reads several positions.*can run on it: attcat, "):
-        Explainer(module, ["rollout", "gradsam"], "fp32", tokenizer=tokenizer)
+def test_a_head_that_pools_every_position_reads_the_mean_of_their_rows(tmp_path):
+    folder, module, tokenizer = architectures.build(tmp_path, "ModernBERT, mean-pooled")
+    module.set_attn_implementation("eager")
+    for text, result in zip(TEXTS, scores(load(folder), TEXTS, ["raw-attention"]), strict=True):
+        last = module(**tokenizer(text, return_tensors="pt"), output_attentions=True).attentions[-1]
+        assert error(result["raw-attention"], last[0].mean((0, 1)).detach()) < TOLERANCE

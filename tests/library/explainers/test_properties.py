@@ -9,7 +9,8 @@ import torch
 from saliency_ops.engine.trace import Needs, Rules, Tape
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.registry import METHODS
-from saliency_ops.explainers.run import explain, rehearse
+from saliency_ops.explainers.rehearsal import rehearse
+from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import parse_specs
 from support import tiny
 from support.models import LONG_TEXT, ON_ANY_ENGINE, ON_THE_TUNED_ENGINE, TEXTS, cosine, every_spec, load, scores

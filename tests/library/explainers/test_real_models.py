@@ -49,7 +49,7 @@ def test_distilbert_agrees_with_plain_autograd(plain_distilbert):
 def test_distilbert_plays_the_games_as_its_own_forward_pass_does(distilbert, plain_distilbert):
     text = "A warm and funny film."
     (example,), ranking = distilbert.problem.encode([text]), plain_distilbert.gates(text)
-    entry = Entry(example, plain_distilbert.logits(text), distilbert.problem.target("POSITIVE"), ranking)
+    entry = Entry(example, plain_distilbert.logits(text), distilbert.problem.head.target("POSITIVE"), ranking)
     expected = plain_distilbert.games(text, ranking)
     for step in play(distilbert, [entry])[0]:
         assert step.probability == pytest.approx(softmax(expected[step.game, step.fraction][1])[1], abs=1e-4)

@@ -1,9 +1,10 @@
-"""The scores that the authors' own code gives, in float64, for a BERT fine-tuned on SST-2."""
+"""The scores that the authors' own code gives, in float64, for a BERT fine-tuned on SST-2 and for ViT."""
 
 import json
 
 import pytest
 
+from saliency_ops import Explainer
 from support.models import load, scores
 from support.plain import error
 
@@ -25,3 +26,17 @@ def test_the_authors_scores_are_matched_in_one_padded_batch(shared, cases, engin
         assert set(case["scores"]) == {*RELEVANCE, *OTHERS}
         for spec in specs:
             assert error(ours[spec][1:-1], case["scores"][spec][1:-1]) < TOLERANCE, (spec, case["text"])
+
+
+def test_the_authors_scores_are_matched_on_vit(shared):
+    cases = json.loads((shared / "reference" / "vit.json").read_text())["cases"]
+    explainer = Explainer("google/vit-base-patch16-224", cases[0]["scores"], "fp32", engine="tuned")
+    for case, ours in zip(
+        cases, explainer.explain([shared / "reference" / each["file"] for each in cases]), strict=True
+    ):
+        assert (ours.logits.argmax(), ours.logits.max()) == (
+            case["target"],
+            pytest.approx(case["target_logit"], abs=1e-3),
+        )
+        for spec, theirs in case["scores"].items():
+            assert error(ours.patch_scores(spec).ravel(), theirs) < TOLERANCE, (spec, case["file"])

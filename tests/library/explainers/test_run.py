@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from saliency_ops.engine.trace import Tape
 from saliency_ops.explainers import run
 from support import tiny
 from support.models import LONG_TEXT, TEXTS, load, scores
@@ -24,9 +25,9 @@ from support.plain import Plain, error
 def test_explainers_share_their_passes_and_the_prediction(tiny_model, specs, passes):
     model = load(tiny_model, decodes=True)
     forward, calls = model.engine._forward, []
-    model.engine._forward = lambda grid, tape: calls.append(grid) or forward(grid, tape)
+    model.engine._forward = lambda grid, tape: calls.append(type(tape)) or forward(grid, tape)
     scores(model, TEXTS, specs)
-    assert len(calls) == passes
+    assert calls.count(Tape) == passes  # not counting those that end at the embeddings
 
 
 def test_more_documents_than_one_call_takes_keep_their_order(tiny_model, monkeypatch):

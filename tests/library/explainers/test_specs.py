@@ -53,7 +53,7 @@ def test_two_spellings_of_one_spec_run_once():
         ("gradcam:layer=", "layer must be a number from 0 to 12"),
         ("decoded-gradcam:form=prose", "form must be equation or algorithm"),
         ("decoded-gradcam:top=0", "top must be a whole number above 0"),
-        ("rollout:layer=1", "rollout takes no options"),
+        ("grads:layer=1", "grads takes no options"),
         ("transformer-attribution:start=0", "start must be a number from 1 to 12, or last"),
         ("transformer-attribution:start=13", "start must be a number from 1 to 12, or last"),
         ("shapley:removal=delete", "removal must be pad or hide"),

@@ -12,9 +12,7 @@ from transformers import AutoModelForSequenceClassification
 from saliency_ops import InputError
 from saliency_ops.engine.variants import Variant
 from saliency_ops.metrics.registry import Case, parse_metric
-from saliency_ops.models.checkpoint import load_checkpoint
-from saliency_ops.models.model import prepare
-from saliency_ops.models.source import locate
+from support.models import load
 
 TEXT = "the film was good but the last hour was dull"
 SCORES = [5.5, 1, 4, -2, 9, 3, 1, 0, 2, -1, 8, -9]  # by position, the two special ones included
@@ -23,12 +21,12 @@ ORDER = [4, 10, 2, 5, 8, 1, 6, 7, 9, 3]  # the ordinary positions, best first
 
 @pytest.fixture(scope="module", params=["tuned", "general"])
 def model(request, tiny_model):
-    return prepare(load_checkpoint(locate(str(tiny_model))), "fp32", engine=request.param)
+    return load(tiny_model, request.param)
 
 
 @pytest.fixture(scope="module")
 def probability(tiny_model, model):
-    module, tokenizer = AutoModelForSequenceClassification.from_pretrained(tiny_model), model.problem.tokenizer
+    module, tokenizer = AutoModelForSequenceClassification.from_pretrained(tiny_model), model.checkpoint.processor
     fillers = {"pad": tokenizer.pad_token_id, "mask": tokenizer.mask_token_id, "delete": None}
 
     def of_positive(gone=(), removal="delete"):
@@ -44,8 +42,8 @@ def measure(model, spec, text=TEXT, scores=SCORES, rationale=None, explain=None)
     (example,) = model.problem.encode([text])
     assert len(example) == len(scores)
     (outputs,) = model.engine.outputs([Variant(example)])
-    case = Case(example, outputs, model.problem.target("positive"), np.float32(scores), text, rationale, explain)
-    return parse_metric(spec)[0].measure(model, [case])[0]
+    case = Case(example, outputs, model.problem.head.target("positive"), np.float32(scores), explain, rationale)
+    return next(iter(parse_metric(spec)[0].measure(model, [case])[0]), None)
 
 
 def test_aopc_deletes_and_log_odds_pads_a_tenth_at_a_time(model, probability):
@@ -120,7 +118,7 @@ def test_auprc_is_the_trapezoid_under_the_curve(model):
 
 
 def test_marked_words_past_the_cut_count_against_recall(tiny_model):
-    short = prepare(load_checkpoint(locate(str(tiny_model))), "fp32", max_length=5)
+    short = load(tiny_model, max_length=5)
     assert measure(short, "token_f1", **MARKED | {"scores": [9, 1, 5, -7, 9]}).value == approx(1 / 2)
 
 

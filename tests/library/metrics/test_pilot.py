@@ -6,6 +6,7 @@ from itertools import islice
 from saliency_ops import pilot
 from saliency_ops.explainers.specs import parse_spec
 from saliency_ops.models.checkpoint import load_checkpoint
+from saliency_ops.models.choices import Choices
 from saliency_ops.models.decoder import find_decoder
 from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
@@ -21,7 +22,7 @@ def test_an_explainer_beats_chance_and_a_layer_with_no_gradient(tiny_model):
 
 def test_the_pilot_avoids_the_layer_that_is_no_better_than_random_on_ag_news(shared):
     checkpoint = load_checkpoint(locate(str(shared / "models/roberta-ag-news")))
-    model = prepare(checkpoint, max_length=pilot.MAX_LENGTH)
+    model = prepare(checkpoint, chosen=Choices(pilot.MAX_LENGTH))
     model.decoder = find_decoder(checkpoint, model.engine, None, allow_pickle=False)
     with gzip.open(shared / "data/ag_news/test.jsonl.gz") as file:
         texts = random.Random(0).sample([json.loads(line)["text"] for line in islice(file, 2000)], 24)

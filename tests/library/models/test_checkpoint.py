@@ -46,7 +46,7 @@ def copied(tiny_model, tmp_path):
 
 
 def test_a_folder_gives_its_labels_and_its_own_logits(model, plain):
-    assert model.problem.classes == ("negative", "neutral", "positive")
+    assert model.problem.head.classes == ("negative", "neutral", "positive")
     assert error(logits(model), [plain.logits(text) for text in TEXTS]) < 1e-4
 
 
@@ -57,7 +57,7 @@ def test_loading_prints_nothing(tiny_model, capfd):
 
 def test_labels_keep_their_order_past_ten_classes(tmp_path):
     classes = tuple("lkjihgfedcba")
-    assert load(tiny.build(tmp_path, classes=classes)).problem.classes == classes
+    assert load(tiny.build(tmp_path, classes=classes)).problem.head.classes == classes
 
 
 def test_weights_saved_in_half_precision_are_run_in_the_precision_asked_for(tiny_model, tmp_path):
@@ -73,7 +73,7 @@ def test_an_adapter_gives_its_trained_logits_on_every_load(pretrained, tmp_path,
     adapted = adapters.lora(pretrained)
     adapters.save(adapted, tmp_path, with_config)
     first, second = load(tmp_path), load(tmp_path)
-    assert (first.problem.classes, first.engine.name) == (classes, "tuned")
+    assert (first.problem.head.classes, first.engine.name) == (classes, "tuned")
     assert error(logits(first), own_logits(adapted, pretrained)) < 1e-4
     assert np.array_equal(logits(first), logits(second))
 
@@ -93,7 +93,7 @@ def test_an_adapter_over_a_base_with_no_pooler_is_refused(tmp_path):
 def test_an_adapter_over_a_trained_classifier_keeps_that_head(tiny_model, tmp_path):
     adapted = adapters.lora(tiny_model, tiny.CLASSES, task_type=None)
     model = load(adapters.save(adapted, tmp_path, with_config=False))
-    assert model.problem.classes == tiny.CLASSES
+    assert model.problem.head.classes == tiny.CLASSES
     assert error(logits(model), own_logits(adapted, tiny_model)) < 1e-4
 
 
@@ -175,23 +175,6 @@ def test_a_tokenizer_with_more_tokens_than_the_model_is_refused(copied):
     tokenizer.add_tokens(["zzyzx"])
     tokenizer.save_pretrained(copied)
     assert "the model embeds only" in refusal(copied)
-
-
-def test_one_logit_is_refused_rather_than_given_a_softmax(tmp_path):
-    assert "one-logit head" in refusal(tiny.build(tmp_path, classes=("score",)))
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"problem_type": "multi_label_classification"}, "multi_label_classification head"),
-        ({"problem_type": "regression"}, "regression head"),
-        ({"id2label": {"0": "same", "1": "same"}}, "two classes the same name"),
-    ],
-)
-def test_a_head_that_does_not_pick_one_class_is_refused(copied, changes, message):
-    edit(copied / "config.json", **changes)
-    assert message in refusal(copied)
 
 
 def test_a_model_for_another_task_is_refused(tmp_path):

@@ -6,8 +6,10 @@ from transformers import AutoModelForSequenceClassification
 
 from saliency_ops import Explainer, InputError
 from saliency_ops.engine.variants import Variant
-from saliency_ops.explainers.run import rehearse
+from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.specs import parse_specs
+from saliency_ops.metrics.registry import parse_metric
+from saliency_ops.metrics.rehearsal import rehearse_metrics
 from support import tiny
 from support.models import TEXTS, every_spec, load, marked, scores
 from support.plain import Plain, error
@@ -19,16 +21,9 @@ def saved(folder, architecture, tokenizer=None, **changes):
 
 
 @pytest.fixture(scope="module")
-def deberta(tmp_path_factory):
+def roformer(tmp_path_factory):
     """Its attention is its own, and takes no registered function."""
-    return saved(tmp_path_factory.mktemp("deberta"), "deberta-v2", pooler_hidden_size=tiny.FEATURES)
-
-
-@pytest.fixture(scope="module")
-def maskless(tmp_path_factory):
-    tokenizer = tiny.wordpiece_tokenizer()
-    tokenizer.mask_token = None
-    return saved(tmp_path_factory.mktemp("maskless"), "bert", tokenizer)
+    return saved(tmp_path_factory.mktemp("roformer"), "roformer", embedding_size=tiny.FEATURES)
 
 
 def test_the_three_families_take_the_tuned_engine_with_no_notice(folder):
@@ -39,8 +34,7 @@ def test_the_three_families_take_the_tuned_engine_with_no_notice(folder):
 @pytest.mark.parametrize(
     ("architecture", "changes", "reason"),
     [
-        ("electra", {}, "it has no electra encoder"),
-        ("xlm-roberta", {}, "it has no xlm-roberta encoder"),
+        ("albert", {}, "it has no albert encoder"),
         ("modernbert", {"local_attention": 4, "classifier_pooling": "mean"}, "it has no modernbert encoder"),
         ("bert", {"is_decoder": True}, "it does not reproduce the checkpoint's logits"),
     ],
@@ -58,9 +52,9 @@ def test_other_models_fall_back_on_the_general_engine_with_a_notice(tmp_path, ar
         load(tmp_path, "tuned")
 
 
-def test_the_explainer_passes_the_notice_on_as_a_warning(deberta):
+def test_the_explainer_passes_the_notice_on_as_a_warning(roformer):
     with pytest.warns(UserWarning, match="Using the general engine"):
-        Explainer(deberta, ["gradcam"], "fp32")
+        Explainer(roformer, ["gradcam"], "fp32")
 
 
 def test_an_unknown_engine_is_refused(tiny_model):
@@ -87,20 +81,20 @@ def test_damaged_weights_are_refused(tiny_model, tmp_path, engine):
         load(tiny.save(plain.module, plain.tokenizer, tmp_path), engine)
 
 
-def test_a_model_that_hides_its_attention_is_refused_for_gates_naming_what_can_run(deberta):
+def test_a_model_that_hides_its_attention_is_refused_for_gates_naming_what_can_run(roformer):
     usable = (
         "cat, deeplift-shap, grad-x-activation, gradcam, gradient, gradient-shap, integrated, integrated-gradients,"
         " leave-one-out, lime, occlusion, shapley, simple, smooth"
     )
     message = rf"^gates:passes=2 cannot run on .*attention maps\. Explainers that can run on it: {usable}\.$"
     with pytest.raises(InputError, match=message):
-        rehearse(load(deberta), parse_specs(["gradcam", "gates:passes=2", "random"], 4), plays_games=True)
+        rehearse(load(roformer), parse_specs(["gradcam", "gates:passes=2", "random"], 4), plays_games=True)
     with pytest.raises(InputError, match=f"can run on it: {usable}"):
-        Explainer(deberta, ["gates"])
+        Explainer(roformer, ["gates"])
 
 
-def test_a_model_that_hides_its_attention_still_serves_gradcam_and_the_games(deberta):
-    model, plain = load(deberta), Plain.load(deberta)
+def test_a_model_that_hides_its_attention_still_serves_gradcam_and_the_games(roformer):
+    model, plain = load(roformer), Plain.load(roformer)
     rehearse(model, parse_specs(["gradcam", "random"], 4), plays_games=True)
     for text, result in zip(TEXTS, scores(model, TEXTS, ["gradcam"]), strict=True):
         assert error(result["gradcam:layer=0"], plain.gradcam(text, 0)) < 1e-3
@@ -109,19 +103,22 @@ def test_a_model_that_hides_its_attention_still_serves_gradcam_and_the_games(deb
     assert error(logits, plain.logits_hiding(TEXTS[1], {2, 5})) < 1e-4
 
 
-def test_a_tokenizer_with_no_mask_token_is_refused_for_the_games_and_gates(maskless):
-    model = load(maskless)
-    rehearse(model, parse_specs(["gradcam"], 4), plays_games=False)
-    with pytest.raises(InputError, match=r"games cannot be played.*no mask token.*--games 0"):
-        rehearse(model, parse_specs(["gradcam"], 4), plays_games=True)
-    with pytest.raises(InputError, match=r"gates cannot run.*no mask token.*can run on it: .*gradcam") as caught:
-        rehearse(model, parse_specs(["gates"], 4), plays_games=False)
-    assert "leave-one-out" not in str(caught.value)
+def test_a_tokenizer_with_no_mask_token_is_refused_only_for_the_metrics_that_write_one(tmp_path):
+    tokenizer = tiny.wordpiece_tokenizer()
+    tokenizer.mask_token = None
+    model = load(saved(tmp_path, "bert", tokenizer))
+    rehearse(model, parse_specs(["gates"], 4), plays_games=True)
+    rehearse_metrics(model, parse_metric("keep_f1:removal=hide"))
+    with pytest.raises(InputError, match=r"keep_f1 cannot run.*no mask token, so use removal=hide"):
+        rehearse_metrics(model, parse_metric("keep_f1"))
 
 
-def test_a_model_with_no_list_of_blocks_is_refused(tmp_path):
-    with pytest.raises(InputError, match="AlbertForSequenceClassification is not supported"):
-        load(saved(tmp_path, "albert"))
+def test_the_default_leaves_out_decoding_where_there_is_no_head_and_says_so(tmp_path):
+    folder = saved(tmp_path, "bert")
+    with pytest.warns(UserWarning, match="Leaving out decoded-gradcam.*name it with --decoder"):
+        assert list(Explainer(folder, precision="fp32").explain(["fine"])[0].scores) == ["gates"]
+    with pytest.raises(InputError, match="name it with --decoder"):
+        Explainer(folder, ["decoded-gradcam", "gates"])
 
 
 def test_every_explainer_and_the_games_pass_the_rehearsal_on_the_three_families(model):

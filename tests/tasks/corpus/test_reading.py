@@ -116,8 +116,8 @@ def test_ids_are_made_from_the_file_and_row_and_kept_columns_become_text(read):
 
 def test_the_only_column_of_prose_is_the_text_but_two_are_a_question(read):
     assert read("one.jsonl", '{"key": "a1", "said": "this was a fine film"}')[0].text == "this was a fine film"
-    with pytest.raises(InputError, match="--text with one of: premise, hypothesis"):
-        read("two.jsonl", '{"premise": "a man is asleep", "hypothesis": "a man is awake"}')
+    with pytest.raises(InputError, match="with one of: claim, reply"):
+        read("two.jsonl", '{"claim": "a man is asleep", "reply": "a man is awake"}')
 
 
 def test_a_field_that_first_appears_far_down_can_be_kept(read):

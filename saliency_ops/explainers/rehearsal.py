@@ -1,0 +1,62 @@
+"""Do the work on one small input, so that a model that cannot serve it is refused before the real work starts."""
+
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from saliency_ops.engine.variants import Variant
+from saliency_ops.errors import InputError, first_line
+from saliency_ops.explainers.registry import METHODS
+from saliency_ops.explainers.run import run_explainers
+from saliency_ops.explainers.specs import Spec, parse_spec
+from saliency_ops.models.model import Model
+from saliency_ops.problems.base import Example
+
+_FEW = {"samples": 2, "passes": 1}  # they take the same paths through a model as many do
+
+
+def probe(model: Model, in_pairs: bool = False) -> Example:
+    (example,) = model.problem.encode([("How was it?", "Fine.")] if in_pairs else model.problem.inputs.probes()[:1])
+    return example
+
+
+def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool, in_pairs: bool = False) -> None:
+    """If a spec decodes, the model must have its decoder already."""
+    example, name = probe(model, in_pairs), model.checkpoint.name
+    example = example.windows[0].example if example.windows else example
+
+    def obstacle_to(tried: Sequence[Spec]) -> str | None:
+        # Those that only ask for outputs are served by every model, and on an image would take minutes.
+        brief = [_brief(spec) for spec in tried if not spec.method.only_predicts]
+        return obstacle(lambda: run_explainers(model.engine, model.decoder, [example], brief))
+
+    if cause := obstacle_to(specs):
+        refused = [str(spec) for spec in specs if obstacle_to([spec])]
+        usable = [
+            each
+            for each, method in sorted(METHODS.items())
+            if not method.is_yardstick
+            and (model.decoder or not method.decodes)
+            and not obstacle_to(parse_spec(each, model.engine.layer_count))
+        ]
+        advice = f"Explainers that can run on it: {', '.join(usable)}." if usable else "No explainer can run on it."
+        subject = ", ".join(refused) or ("A pair of texts" if in_pairs else "A text")
+        raise InputError(f"{subject} cannot run on {name}. {cause} {advice}")
+    if plays_games and (cause := obstacle(lambda: model.engine.outputs([Variant(example, example.content)]))):
+        raise InputError(f"The games cannot be played on {name}. {cause} Pass --games 0.")
+
+
+def obstacle(work: Callable[[], object]) -> str | None:
+    try:
+        work()
+    except InputError as error:
+        return str(error)
+    except Exception as error:  # a checkpoint's code, or a plugin's, can raise anything
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return f"It fails ({type(error).__name__}: {first_line(error)}) in {frame.filename}, line {frame.lineno}."
+    return None
+
+
+def _brief(spec: Spec) -> Spec:
+    few = [(key, _FEW[key] if key in _FEW and spec.name in METHODS else value) for key, value in spec.values]
+    return replace(spec, values=tuple(few))

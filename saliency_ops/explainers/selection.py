@@ -1,0 +1,24 @@
+"""The explainers that a model gets, with the decoder that they need."""
+
+from collections.abc import Sequence
+
+from saliency_ops.errors import InputError
+from saliency_ops.explainers.specs import split_spec
+from saliency_ops.models.decoder import find_decoder
+from saliency_ops.models.model import Model
+
+_DECODED, _ALWAYS = "decoded-gradcam", "gates"
+
+
+def select_explainers(model: Model, asked: Sequence[str] | None, decoder: str | None, allow_pickle: bool) -> list[str]:
+    """Those asked for, or the default. Only the default does without a decoder, and then a notice says so."""
+    if asked is not None and not any(split_spec(text)[0].decodes for text in asked):
+        return list(asked)
+    try:
+        model.decoder = find_decoder(model.checkpoint, model.engine, decoder, allow_pickle)
+    except InputError as error:
+        if asked is None and decoder is None:
+            model.notices.append(f"Leaving out {_DECODED}. {error}")
+            return [_ALWAYS]
+        raise InputError(f"{error} Or choose another explainer, such as --explainer {_ALWAYS}.") from error
+    return [_DECODED, _ALWAYS] if asked is None else list(asked)

@@ -1,0 +1,21 @@
+"""Refuse, before any work, a metric that makes no sense for a model."""
+
+from collections.abc import Sequence
+
+from saliency_ops.errors import InputError
+from saliency_ops.explainers.rehearsal import obstacle, probe
+from saliency_ops.metrics.registry import METRICS, MetricSpec
+from saliency_ops.models.model import Model
+from saliency_ops.problems.base import Removal
+
+
+def rehearse_metrics(model: Model, specs: Sequence[MetricSpec]) -> None:
+    example, problem = probe(model), model.problem
+    for spec in specs:
+        if not spec.metric.suits(problem):
+            suitable = ", ".join(sorted(name for name, each in METRICS.items() if each.suits(problem)))
+            what = f"a {problem.head.kind} model of {'images' if example.patch_grid else 'text'}"
+            raise InputError(f"{spec.name} does not apply to {model.checkpoint.name}, {what}. These do: {suitable}.")
+        removal = Removal(dict(spec.values).get("removal", "hide"))
+        if cause := obstacle(lambda: problem.inputs.overwritten(example, example.content, removal)):  # noqa: B023
+            raise InputError(f"{spec} cannot run on {model.checkpoint.name}. {cause}")

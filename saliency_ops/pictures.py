@@ -1,0 +1,97 @@
+"""Image files, opened as a viewer shows them, or refused with the cause."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from saliency_ops.errors import InputError, first_line
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff")
+MOST_PIXELS, MOST_BYTES = 80_000_000, 128 << 20
+BACKGROUND, UNLABELLED, FOREGROUND = 0, 128, 255  # a mask's levels
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF")  # not all of Pillow's: EPS would start Ghostscript
+_SHAPE_TOLERANCE = 0.05
+
+Picture = Image.Image | bytes | str | os.PathLike[str]
+
+
+def read_file(path: Path, noun: str = "image") -> bytes:
+    """A file's bytes, once its header shows an image that is within the limits."""
+    try:
+        if not path.is_file():
+            raise InputError(f"the {noun} file does not exist")
+        with path.open("rb") as file:
+            data = file.read(min(path.stat().st_size, MOST_BYTES + 1))
+    except OSError as error:
+        raise InputError(f"the {noun} file cannot be read: {error.strerror}") from error
+    return check_header(data, noun)
+
+
+def check_header(data: bytes, noun: str = "image") -> bytes:
+    if len(data) > MOST_BYTES:
+        raise InputError(f"the {noun} file is larger than {MOST_BYTES >> 20} MiB")
+    with _opened(data, noun):
+        return data
+
+
+def open_image(picture: Picture) -> Image.Image:
+    """Upright, in RGB, and on white where it is transparent."""
+    with _opened(picture, "image") as opened:
+        image = _in_eight_bits(ImageOps.exif_transpose(opened))
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return image.convert("RGB")
+
+
+def open_mask(picture: Picture, size: tuple[int, int]) -> Image.Image:
+    """A mask for an image of this size, in the three levels. It holds grey levels, or class numbers with 0 for none."""
+    with _opened(picture, "mask") as opened:
+        mask = ImageOps.exif_transpose(opened)
+        if abs(mask.width * size[1] / (mask.height * size[0]) - 1) > _SHAPE_TOLERANCE:
+            raise InputError(f"the mask has another shape than its image ({mask.size} against {size})")
+        levels = np.asarray(mask if mask.mode in ("L", "I", "I;16") else mask.convert("RGB").convert("L"))
+        if mask.mode == "P" and not np.isin(levels, (BACKGROUND, UNLABELLED, FOREGROUND)).all():
+            levels = np.asarray(mask)  # a palette of class colours, in which 255 is the border
+            is_background, is_foreground = levels == 0, (levels > 0) & (levels < 255)
+        elif levels.max() < UNLABELLED // 2:
+            is_background, is_foreground = levels == 0, levels > 0
+        else:
+            is_background, is_foreground = levels < UNLABELLED // 2, levels >= UNLABELLED * 3 // 2
+    kinds = np.select([is_background, is_foreground], [BACKGROUND, FOREGROUND], UNLABELLED)
+    return Image.fromarray(kinds.astype(np.uint8)).resize(size, Image.Resampling.NEAREST)
+
+
+@contextmanager
+def _opened(picture: Picture, noun: str) -> Iterator[Image.Image]:
+    if isinstance(picture, str | os.PathLike):
+        picture = read_file(Path(picture).expanduser(), noun)
+    enormous = f"the {noun} has more than {MOST_PIXELS:,} pixels"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(io.BytesIO(picture), formats=_FORMATS) if isinstance(picture, bytes) else picture
+            if image.width * image.height > MOST_PIXELS:
+                raise InputError(enormous)
+            yield image
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(enormous) from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"the {noun} is damaged, or is none of {', '.join(_FORMATS)}") from error
+    except Exception as error:  # each of Pillow's decoders has errors of its own
+        raise InputError(f"the {noun} is damaged ({first_line(error)})") from error
+
+
+def _in_eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep grey levels at 255, which leaves a white image."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    levels = np.nan_to_num(np.asarray(image, np.float32))
+    white = 65535 if image.mode.startswith("I;16") else next((each for each in (1, 255) if levels.max() <= each), 65535)
+    return Image.fromarray((levels * (255 / white)).round().clip(0, 255).astype(np.uint8))

@@ -1,0 +1,121 @@
+"""A text or a pair of texts as tokens: cut to the model's length, or whole and in overlapping windows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_ops.arrays import Bools, Ints
+from saliency_ops.errors import InputError
+from saliency_ops.problems.base import Example, Inputs, Removal, Window
+from saliency_ops.words import Word, group_tokens
+
+_LEAST_OVERLAP = 0.25  # of a window's share of the long text
+_PROBES = ["Fine.", "The plot drags at first, but the last hour is well worth the wait!", "I would not go back there."]
+
+
+@dataclass
+class Texts(Inputs):
+    tokenizer: Any
+    max_length: int
+    readout: Literal["first", "last"] | None = "first"
+    in_windows: bool = False
+    needs_pairs: bool = False
+    unpooled_id: int | None = None  # a head that reads the last token passes over these
+
+    def __post_init__(self) -> None:
+        ids = {
+            role: getattr(self.tokenizer, f"{role}_token_id") for role in ("pad", "eos", "bos", "cls", "sep", "mask")
+        }
+        unknown = self.tokenizer.unk_token_id
+        self.pad_id = next(each for each in (ids["pad"], ids["eos"], unknown, 0) if each is not None)
+        self._mask_id = ids["mask"]
+        # SentencePiece keeps its control tokens among its pieces, so it finds a typed one even when told to split them.
+        self._stand_ins = {} if unknown is None else dict.fromkeys(ids.values(), unknown)
+
+    def probes(self) -> list[Any]:
+        return [("How was it?", text) for text in _PROBES] if self.needs_pairs else list(_PROBES)
+
+    def encode(self, rows: Sequence[str | tuple[str, str]]) -> list[Example]:
+        if not rows:
+            return []
+        texts = [(row,) if isinstance(row, str) else tuple(row) for row in rows]
+        # Split special tokens: a "[SEP]" or "</s>" typed in a text is text, and must not steer the model.
+        batch = self.tokenizer(*map(list, zip(*texts, strict=True)), split_special_tokens=True, verbose=False)
+        return [self._fitted(self._whole(*each)) for each in zip(texts, batch.encodings, strict=True)]
+
+    def _whole(self, texts: tuple[str, ...], encoding: Any) -> Example:
+        owners = np.array([-1 if each is None else each for each in encoding.sequence_ids], np.int64)
+        content = owners >= 0
+        ids = [
+            self._stand_ins.get(each, each) if typed else each
+            for each, typed in zip(encoding.ids, content, strict=True)
+        ]
+        inputs = {"input_ids": np.array(ids, np.int64)}
+        if len(texts) > 1 and "token_type_ids" in self.tokenizer.model_input_names:
+            inputs["token_type_ids"] = np.array(encoding.type_ids, np.int64)
+        segments = np.maximum.accumulate(owners.clip(0))  # a special token goes with the text before it
+        offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2)
+        return Example(inputs, content, self._readout(inputs), texts, segments, offsets)
+
+    def _readout(self, inputs: Mapping[str, NDArray[Any]]) -> int | None:
+        if self.readout == "last":
+            return int(np.flatnonzero(inputs["input_ids"] != self.unpooled_id).max(initial=0))
+        return 0 if self.readout else None
+
+    def _fitted(self, whole: Example) -> Example:
+        if len(whole) <= self.max_length:
+            return whole
+        specials = np.flatnonzero(~whole.content)
+        texts = [np.flatnonzero(whole.content & (whole.segments == each)) for each in range(len(whole.texts))]
+        if (room := self.max_length - len(specials)) < len(texts):
+            raise InputError(f"--max-length must be at least {len(specials) + len(texts)} for pairs of texts.")
+        # As the tokenizer itself cuts a pair: the shorter text keeps up to half the room, and the longer gets the rest.
+        *shorter, longer = sorted(texts, key=len)
+        fixed = np.concatenate([specials, *(self._cut(text, room // 2) for text in shorter)])
+        width = self.max_length - len(fixed)
+        if not self.in_windows or len(longer) <= width:
+            return self._part(whole, np.union1d(fixed, self._cut(longer, width)))
+        stride = max(1, int(width * (1 - _LEAST_OVERLAP)))
+        starts = np.linspace(0, len(longer) - width, -(-(len(longer) - width) // stride) + 1).round().astype(int)
+        read = np.union1d(fixed, longer)
+        spans = [np.union1d(fixed, longer[start : start + width]) for start in starts]
+        windows = [Window(self._part(whole, span), np.searchsorted(read, span)) for span in spans]
+        return replace(self._part(whole, read), windows=tuple(windows))
+
+    def _cut(self, positions: Ints, count: int) -> Ints:
+        return positions[-count:] if self.tokenizer.truncation_side == "left" else positions[:count]
+
+    def _part(self, whole: Example, positions: Ints) -> Example:
+        assert whole.segments is not None and whole.offsets is not None
+        inputs = {name: values[positions] for name, values in whole.inputs.items()}
+        return Example(
+            inputs,
+            whole.content[positions],
+            self._readout(inputs),
+            whole.texts,
+            whole.segments[positions],
+            whole.offsets[positions],
+            unread_count=len(whole) - len(positions),
+        )
+
+    def overwritten(self, example: Example, removed: Bools, removal: Removal) -> Mapping[str, NDArray[Any]]:
+        if removal is Removal.MASK and self._mask_id is None:
+            raise InputError("Its tokenizer has no mask token, so use removal=hide or removal=pad.")
+        filler = self.pad_id if removal is Removal.PAD or self._mask_id is None else self._mask_id
+        return {**example.inputs, "input_ids": np.where(removed, filler, example.inputs["input_ids"])}
+
+    def tokens(self, example: Example) -> list[str]:
+        """The vocabulary's own spelling of each position."""
+        return list(self.tokenizer.convert_ids_to_tokens(example.inputs["input_ids"].tolist()))
+
+    def words(self, example: Example) -> list[Word]:
+        assert example.offsets is not None
+        words = []
+        for segment, text in enumerate(example.texts):
+            positions = np.flatnonzero(example.content & (example.segments == segment))
+            tokens = zip(positions.tolist(), *example.offsets[positions].T.tolist(), strict=True)
+            words += group_tokens(text, tokens, segment)
+        return words

@@ -1,0 +1,91 @@
+"""Every record becomes a document: with its text, pair or image, or with the reason why it has none."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.corpus.columns import Columns
+from saliency_ops.tasks.corpus.files import IMAGES, CorpusFile
+from saliency_ops.tasks.corpus.images import image_bytes, image_name
+from saliency_ops.tasks.corpus.records import Reader, Record, as_text
+from saliency_ops.tasks.corpus.spans import parse_spans
+
+
+class Document(NamedTuple):
+    doc_id: str
+    label: str | None  # as the file has it
+    meta: dict[str, str | None]
+    text: str | None = None
+    text_pair: str | None = None
+    rationale: list[tuple[int, int]] | None = None
+    image: str | None = None  # its name
+    image_bytes: bytes | None = None
+    mask_bytes: bytes | None = None
+    reason: str | None = None  # why it cannot be explained
+    has_failed: bool = False  # it names an image that cannot be used; otherwise the reason is one to skip it
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    file: CorpusFile
+    reader: Reader
+    names: list[str]
+    columns: Columns
+
+    def documents(self) -> Iterator[Document]:
+        for number, record in enumerate(self.reader.records(self.columns.names()), 1):
+            made_id = record.place if self.file.format == IMAGES else f"{self.file.name}:{number}"
+            document = Document(
+                doc_id=_storable(_cell(record, self.columns.id) or made_id) or "",
+                label=(_storable(_cell(record, self.columns.label)) or "").strip() or None,
+                meta={asked: _storable(_cell(record, name)) for asked, name in self.columns.keep.items()},
+            )
+            document = (self._with_image if self.columns.image else self._with_texts)(document, record)
+            if reason := record.fault or document.reason:
+                document = document._replace(reason=_storable(f"{reason} ({self.file.name}, {record.place})"))
+            yield document
+
+    def _with_texts(self, document: Document, record: Record) -> Document:
+        text, pair = _cell(record, self.columns.text), _cell(record, self.columns.text_pair)
+        fault = self._fault(record, self.columns.text, "text") or self._fault(
+            record, self.columns.text_pair, "second text"
+        )
+        rationale = None
+        if not fault and (typed := _cell(record, self.columns.rationale)):
+            rationale = parse_spans(typed, len(text or ""))
+            fault = "the rationale is not a list of [start, end] spans within the text" if rationale is None else None
+        return document._replace(text=_storable(text), text_pair=_storable(pair), rationale=rationale, reason=fault)
+
+    def _fault(self, record: Record, column: str | None, noun: str) -> str | None:
+        if column is None:
+            return None
+        if (text := _cell(record, column)) is None:
+            return f"the {noun} is missing"
+        if isinstance(record.values[column], list | dict):
+            return f"the {noun} is a list or an object, not a string"
+        if not text.strip():
+            return f"the {noun} is empty"
+        if _storable(text) != text:
+            encoding = self.reader.form.get("encoding")
+            return f"the {noun} is not valid {encoding or 'utf-8'}" + "; another may need --encoding" * bool(encoding)
+        return None
+
+    def _with_image(self, document: Document, record: Record) -> Document:
+        image, mask = (name and record.values.get(name) for name in (self.columns.image, self.columns.mask))
+        document = document._replace(image=_storable(image_name(image)))
+        try:
+            if (data := image_bytes(image, self.file.folder, "image")) is None:
+                return document._replace(reason="the image is missing")
+            return document._replace(image_bytes=data, mask_bytes=image_bytes(mask, self.file.folder, "mask"))
+        except InputError as error:
+            return document._replace(reason=str(error), has_failed=True)
+
+
+def _cell(record: Record, name: str | None) -> str | None:
+    return as_text(record.values.get(name)) if name else None
+
+
+def _storable(text: str | None) -> str | None:
+    """Parquet holds only valid Unicode, so undecodable bytes and lone surrogates are spelled out."""
+    return text if text is None or text.isascii() else text.encode(errors="backslashreplace").decode()
