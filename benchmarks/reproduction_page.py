@@ -11,23 +11,25 @@ INTRODUCTION = """\
 # The papers' tables
 
 ```sh
-python benchmarks/reproduce.py > docs/reproduction.md
+python benchmarks/reproduce.py
 ```
 
-This runs each table as an audit with its paper's `--protocol`, and writes this page. `--only` picks tables,
-`--documents N|all` and `--costly N` set the seeded samples, and `--model TABLE=CHECKPOINT` swaps in any classifier,
+This runs each table as an audit with its paper's `--protocol`, and rewrites its section of this page. `--only` picks
+tables, `--documents N|all` and `--costly N` set the seeded samples, and `--model TABLE=CHECKPOINT` swaps in any model,
 such as a paper's own.
 
-Our models are stand-ins: rank-8 LoRA adapters on `roberta-base` and `bert-base-uncased`, trained for one pass. The
-papers fine-tuned whole models, one per data set, so expect the order of the rows to carry over and not their levels.
+Most of our models are stand-ins. `roberta-sst2`, `roberta-ag-news` and `bert-sst2` are rank-8 LoRA adapters on
+`roberta-base` and `bert-base-uncased`, trained for one pass. The papers fine-tuned whole models, one per data set, so
+expect the order of the rows to carry over and not their levels.
 
 A cell is our figure ± half its 95% interval, then the published one in brackets. A verdict compares the paper's own
 method with another row on the same documents, and counts only a difference whose 95% interval leaves out zero. Rows
 with no figure of ours were left out with `--costly 0`."""
 
 
-def page(store: Path, tables: dict[str, Any], not_run: dict[str, str]) -> str:
+def page(store: Path, tables: dict[str, Any], not_run: dict[str, str], earlier: str) -> str:
     views, parts, not_run = connect(store), [INTRODUCTION], dict(not_run)
+    kept = {section.partition("\n")[0]: f"## {section.strip()}" for section in earlier.split("\n## ")}
 
     def rows(view: str, name: str) -> list[dict[str, Any]]:
         """Of the audit's newest model, the results of larger runs last."""
@@ -40,10 +42,12 @@ def page(store: Path, tables: dict[str, Any], not_run: dict[str, str]) -> str:
     for name, table in tables.items():
         if metrics := rows("metrics", name):
             parts += _section(table, metrics, rows("metric_differences", name))
+        elif table["title"] in kept:
+            parts.append(kept[table["title"]])
         else:
             not_run[table["title"]] = f"Not run yet: `--only {name}`."
     lines = ["| Table | Why |", "|---|---|", *(f"| {title} | {why} |" for title, why in sorted(not_run.items()))]
-    return "\n\n".join([*parts, "## Not run", "\n".join(lines)])
+    return "\n\n".join([*parts, "## Not run", "\n".join(lines)]) + "\n"
 
 
 def _section(table: dict[str, Any], metrics: list[dict[str, Any]], differences: list[dict[str, Any]]) -> Iterator[str]:

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 from saliency_ops.errors import InputError
 from saliency_ops.explainers.specs import split_spec
+from saliency_ops.models.checkpoint import Kind
 from saliency_ops.models.decoder import find_decoder
 from saliency_ops.models.model import Model
 
-_DECODED, _ALWAYS = "decoded-gradcam", "gates"
+_DECODED, _ON_IMAGES, _ALWAYS = "decoded-gradcam", "generic-attention", "gates"
 
 
 def select_explainers(model: Model, asked: Sequence[str] | None, decoder: str | None, allow_pickle: bool) -> list[str]:
     """Those asked for, or the default. Only the default does without a decoder, and then a notice says so."""
+    if asked is None and decoder is None and model.checkpoint.kind is Kind.IMAGES:
+        model.notices.append(f"Using {_ON_IMAGES} in place of {_DECODED}, since images have no masked-LM head.")
+        return [_ON_IMAGES, _ALWAYS]
     if asked is not None and not any(split_spec(text)[0].decodes for text in asked):
         return list(asked)
     try:

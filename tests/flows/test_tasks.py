@@ -160,14 +160,16 @@ def test_a_folder_of_images_gets_patch_scores_and_its_damaged_files_are_failed_r
     (photos / "positive/empty.png").touch()
     (photos / "positive/torn.png").write_bytes((photos / "positive/c.png").read_bytes()[:200])
     result = audit(photos, "--model", vit[0], "--games=all", "--metric=positive_auc")
-    assert "3 of 5 rows explained; 0 skipped, 2 failed." in result.out and "Leaving out decoded-gradcam" in result.err
+    assert "3 of 5 rows explained; 0 skipped, 2 failed." in result.out and "in place of decoded-gradcam" in result.err
     assert ask("select doc_id, label, status from documents order by row_index") == [
         *((name, name.partition("/")[0], "ok") for name in ("negative/a.png", "negative/b.jpg", "positive/c.png")),
         *((f"positive/{name}.png", "positive", "failed") for name in ("empty", "torn")),
     ]
     expected = vit[1](**vit[2](picture(0), return_tensors="pt")).logits[0].tolist()
     assert ask("select logits from documents where row_index = 0") == [(approx(expected, abs=1e-4),)]
-    patches = ask("select patch_row, patch_column from token_scores where row_index = 0 order by position")
+    patches = ask(
+        "select patch_row, patch_column from token_scores where row_index = 0 and method = 'gates' order by position"
+    )
     assert patches == [(None, None), *np.ndindex(3, 3)]
     assert ask("select image_bytes from images where row_index = 0") == [((photos / "negative/a.png").read_bytes(),)]
     curve = [

@@ -116,7 +116,7 @@ def test_an_overlay_is_tinted_where_the_scores_are():
 
 
 def test_what_an_image_model_cannot_take_is_refused(built, tmp_path):
-    with pytest.warns(UserWarning, match="Leaving out decoded-gradcam. Decoding needs a masked-LM head"):
+    with pytest.warns(UserWarning, match="generic-attention in place of decoded-gradcam"):
         explainer = Explainer(built[0])
     with pytest.raises(InputError, match="cannot read a good film: the image file does not exist"):
         explainer.explain(["a good film"])
