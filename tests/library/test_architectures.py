@@ -17,12 +17,11 @@ from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import parse_spec, parse_specs
 from saliency_ops.problems.base import Removal
 from support import architectures
-from support.architectures import ANSWER_MODELS, IMAGE_MODELS, NAMES, TEXT_MODELS, picture
-from support.models import ON_ANY_ENGINE, ON_THE_TUNED_ENGINE, TEXTS, load, marked
+from support.architectures import ANSWER_MODELS, IMAGE_MODELS, NAMES, PAIRS, TEXT_MODELS, rows_for
+from support.models import ON_ANY_ENGINE, ON_THE_TUNED_ENGINE, load, marked
 from support.plain import error
 
 SPECS = ("decoded-gradcam", "decoded-simple", *ON_ANY_ENGINE, *ON_THE_TUNED_ENGINE)
-PAIRS = [("who groaned?", TEXTS[1]), ("how was the plot, and the film?", "fine"), ("what?", TEXTS[2])]
 COLUMNS = {
     "Decoded": {"decoded-gradcam", "decoded-simple"},
     "Attention": {
@@ -53,12 +52,6 @@ def built(tmp_path_factory):
     return of
 
 
-def rows_for(name):
-    return (
-        [picture(seed) for seed in range(3)] if name in IMAGE_MODELS else PAIRS if name in ANSWER_MODELS else TEXTS[:3]
-    )
-
-
 def own(module, processor, row, **changes):
     inputs = processor(*(row if isinstance(row, tuple) else [row]), return_tensors="pt")
     with torch.no_grad():
@@ -68,7 +61,8 @@ def own(module, processor, row, **changes):
 
 def is_refused(model, text):
     try:
-        select_explainers(model, [text], None, allow_pickle=False) if model.decoder is None else None
+        if model.decoder is None:
+            select_explainers(model, [text], None, allow_pickle=False)
         rehearse(model, parse_spec(text, model.engine.layer_count), plays_games=True)
     except InputError as refusal:
         assert "gates" in str(refusal) and "It fails" not in str(refusal)

@@ -17,8 +17,10 @@ from transformers.models.deit.image_processing_pil_deit import DeiTImageProcesso
 from transformers.models.vit.image_processing_pil_vit import ViTImageProcessorPil
 
 from support import tiny
+from support.models import TEXTS
 
 CLASSES = ("negative", "neutral", "positive")
+PAIRS = [("who groaned?", TEXTS[1]), ("how was the plot, and the film?", "fine"), ("what?", TEXTS[2])]
 SIDE, PATCH = 12, 4
 _SIZES = {"hidden_size": 48, "intermediate_size": 96, "num_hidden_layers": tiny.BLOCKS, "num_attention_heads": 4}
 _DEBERTA = {
@@ -119,3 +121,9 @@ def _image_model(name, settings):
 
 def picture(seed, size=(20, 16)):
     return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (*size[::-1], 3), np.uint8))
+
+
+def rows_for(name):
+    if name in IMAGE_MODELS:
+        return [picture(seed) for seed in range(3)]
+    return PAIRS if name in ANSWER_MODELS else TEXTS[:3]

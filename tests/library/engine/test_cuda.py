@@ -8,7 +8,7 @@ from saliency_ops import Explainer
 from saliency_ops.engine.variants import Variant
 from saliency_ops.games import Entry, play
 from saliency_ops.problems.base import Removal
-from support import tiny
+from support import architectures, tiny
 from support.models import LONG_TEXT, TEXTS, cosine, every_spec, load, marked, scores
 from support.plain import error
 
@@ -95,3 +95,15 @@ def test_the_gpu_is_taken_unasked(tiny_model):
     assert explainer._model.engine.device.type == DEVICE
     (expected,) = scores(load(tiny_model), [TEXTS[1]], ["gates"])
     assert error(explainer.explain([TEXTS[1]])[0].scores["gates"], expected["gates"]) < 1e-3
+
+
+@pytest.mark.parametrize("name", architectures.NAMES)
+def test_every_architecture(tmp_path, name):
+    folder, _, _ = architectures.build(tmp_path, name)
+    rows = architectures.rows_for(name)
+    specs = ["cat", "gates:passes=1", "leave-one-out", "integrated-gradients:samples=3"]
+    expected = scores(load(folder), rows, specs)
+    for ours, theirs in zip(scores(load(folder, device=DEVICE), rows, specs), expected, strict=True):
+        assert all(error(ours[spec], theirs[spec]) < 2e-3 for spec in specs)
+    halves = scores(load(folder, precision="bf16", device=DEVICE), rows, specs)
+    assert all(np.isfinite(values).all() for each in halves for values in each.values())
