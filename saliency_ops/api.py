@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 from PIL import Image
@@ -20,6 +21,7 @@ from saliency_ops.models.checkpoint import Kind, adopt_checkpoint, load_checkpoi
 from saliency_ops.models.choices import EVERY_CLASS, Choices
 from saliency_ops.models.model import prepare, slow_precision_notices
 from saliency_ops.models.source import locate
+from saliency_ops.names import by_name
 from saliency_ops.pictures import Picture, open_image
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.images import Images
@@ -59,8 +61,7 @@ class Explainer:
             checkpoint = load_checkpoint(locate(os.fspath(model), allow_pickle))
         else:
             raise InputError("tokenizer= goes with a loaded model. A named one brings its own.")
-        thresholds = {EVERY_CLASS: threshold} if isinstance(threshold, int | float) else dict(threshold or {})
-        self._model = prepare(checkpoint, precision, Choices(max_length, long, head, thresholds), engine)
+        self._model = prepare(checkpoint, precision, Choices(max_length, long, head, _thresholds(threshold)), engine)
         self._seed = seed
         self._specs: dict[str, Spec] = {}
         named = None if decoder is None else os.fspath(decoder)
@@ -86,7 +87,8 @@ class Explainer:
             results = explain(model, examples, specs, None, self._seed)
         else:
             outputs = finite_outputs(model, [Variant(example) for example in examples])
-            targets = [model.problem.head.target(target, *each) for each in zip(examples, outputs, strict=True)]
+            name = by_name(str(target), self.classes) or target
+            targets = [model.problem.head.target(name, *each) for each in zip(examples, outputs, strict=True)]
             results = explain(model, examples, specs, targets, self._seed)
             for result, each in zip(results, outputs, strict=True):
                 result.outputs = each
@@ -100,6 +102,8 @@ class Explainer:
     def _encode_images(self, rows: list[Any]) -> list[Example]:
         examples = []
         for index, row in enumerate(rows):
+            if isinstance(row, tuple):
+                raise InputError(f"{self._model.checkpoint.name} reads one image at a time, and takes no pair.")
             if not isinstance(row, str | bytes | os.PathLike | Image.Image):
                 raise InputError(f"Image {index} is {type(row).__name__}, not a path, bytes or a Pillow image.")
             try:
@@ -152,6 +156,15 @@ class Explainer:
                 key: result.diagnostics[spec] for key, spec in self._specs.items() if spec in result.diagnostics
             },
         )
+
+
+def _thresholds(threshold: object) -> dict[str, float]:
+    if threshold is None:
+        return {}
+    given: Mapping[Any, Any] = threshold if isinstance(threshold, Mapping) else {EVERY_CLASS: threshold}
+    if not all(isinstance(name, str) and isinstance(value, Real) for name, value in given.items()):
+        raise InputError(f"threshold= must be a number, or a dict of numbers by class name, not {threshold!r}.")
+    return {name: float(value) for name, value in given.items()}
 
 
 def _check_text(index: int, text: object) -> None:

@@ -84,7 +84,7 @@ def texts_of(explanation: Explanation) -> list[str]:
 
 def heading(explanation: Explanation) -> str:
     predicted = explanation.predicted or ", ".join(explanation.predicted_classes) or "no class"
-    if explanation.probability is not None:
+    if explanation.probability is not None and len(explanation.predicted_classes) == 1:
         predicted += f" (probability {explanation.probability:.3f})"
     elif explanation.value is not None:
         predicted = f"{explanation.value:.4g} ({predicted})"

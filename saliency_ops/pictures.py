@@ -6,8 +6,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from saliency_ops.errors import InputError, first_line
@@ -17,6 +19,7 @@ MOST_PIXELS, MOST_BYTES = 80_000_000, 128 << 20
 BACKGROUND, UNLABELLED, FOREGROUND = 0, 128, 255  # a mask's levels
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF")  # not all of Pillow's: EPS would start Ghostscript
 _SHAPE_TOLERANCE = 0.05
+_JPEG_NOISE = 32  # levels by which the channels of a grey pixel may differ
 
 Picture = Image.Image | bytes | str | os.PathLike[str]
 
@@ -50,21 +53,37 @@ def open_image(picture: Picture) -> Image.Image:
 
 
 def open_mask(picture: Picture, size: tuple[int, int]) -> Image.Image:
-    """A mask for an image of this size, in the three levels. It holds grey levels, or class numbers with 0 for none."""
+    """A mask for an image of this size, in the three levels."""
     with _opened(picture, "mask") as opened:
         mask = ImageOps.exif_transpose(opened)
         if abs(mask.width * size[1] / (mask.height * size[0]) - 1) > _SHAPE_TOLERANCE:
             raise InputError(f"the mask has another shape than its image ({mask.size} against {size})")
-        levels = np.asarray(mask if mask.mode in ("L", "I", "I;16") else mask.convert("RGB").convert("L"))
-        if mask.mode == "P" and not np.isin(levels, (BACKGROUND, UNLABELLED, FOREGROUND)).all():
-            levels = np.asarray(mask)  # a palette of class colours, in which 255 is the border
-            is_background, is_foreground = levels == 0, (levels > 0) & (levels < 255)
-        elif levels.max() < UNLABELLED // 2:
-            is_background, is_foreground = levels == 0, levels > 0
-        else:
-            is_background, is_foreground = levels < UNLABELLED // 2, levels >= UNLABELLED * 3 // 2
-    kinds = np.select([is_background, is_foreground], [BACKGROUND, FOREGROUND], UNLABELLED)
+        levels = _mask_levels(mask)
+    if levels.max() < UNLABELLED // 2:  # class numbers
+        sides = [levels == 0, levels > 0]
+    else:
+        sides = [levels < UNLABELLED // 2, levels >= UNLABELLED * 3 // 2]
+    kinds = np.select(sides, [BACKGROUND, FOREGROUND], UNLABELLED)
     return Image.fromarray(kinds.astype(np.uint8)).resize(size, Image.Resampling.NEAREST)
+
+
+def _mask_levels(mask: Image.Image) -> NDArray[Any]:
+    """Grey levels or class numbers, from whichever of the palette, the transparency and the colours holds the mask."""
+    if mask.mode in ("L", "I", "I;16"):
+        return np.asarray(mask)
+    channels = np.asarray(mask.convert("RGBA"))
+    colours, opacity = channels[..., :3], channels[..., 3]
+    brightest, is_coloured = colours.max(-1), np.ptp(colours, axis=-1).max() > _JPEG_NOISE
+    if mask.mode == "P" and (is_coloured or not np.isin(brightest, (BACKGROUND, UNLABELLED, FOREGROUND)).all()):
+        indexes = np.asarray(mask)
+        return np.select([indexes == 0, indexes == 255], [BACKGROUND, UNLABELLED], FOREGROUND)
+    if opacity.min() < opacity.max():
+        return opacity
+    if not is_coloured:
+        return np.asarray(brightest)
+    if brightest.min() >= UNLABELLED // 2:
+        raise InputError("the mask is in colour, with no black for the background")
+    return np.where(brightest < UNLABELLED // 2, BACKGROUND, FOREGROUND)
 
 
 @contextmanager
@@ -77,6 +96,8 @@ def _opened(picture: Picture, noun: str) -> Iterator[Image.Image]:
             image = Image.open(io.BytesIO(picture), formats=_FORMATS) if isinstance(picture, bytes) else picture
             if image.width * image.height > MOST_PIXELS:
                 raise InputError(enormous)
+            if not image.width * image.height:
+                raise InputError(f"the {noun} has no pixels")
             yield image
     except InputError:
         raise

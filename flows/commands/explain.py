@@ -11,6 +11,7 @@ from rich.text import Text
 
 from saliency_ops.errors import InputError
 from saliency_ops.flows.options import add_options, read_settings
+from saliency_ops.pictures import SUFFIXES
 from saliency_ops.tasks.corpus.labels import find_class
 from saliency_ops.tasks.settings import Explaining
 from saliency_ops.tasks.terminal import notice, printable, waiting
@@ -47,6 +48,8 @@ def run(arguments: Namespace) -> None:
     if explanations[0].image:
         _save(explanations, out)
         return
+    if text.lower().endswith(SUFFIXES):
+        notice("This model reads text, so it was given the file's name. Images need a ViT or DeiT classifier.")
     if arguments.out:
         notice("--out is for images, so nothing is written.")
     for index, explanation in enumerate(explanations):

@@ -8,14 +8,14 @@ from saliency_ops.models.checkpoint import Kind
 from saliency_ops.models.decoder import find_decoder
 from saliency_ops.models.model import Model
 
-_DECODED, _ON_IMAGES, _ALWAYS = "decoded-gradcam", "generic-attention", "gates"
+_DECODED, _ON_IMAGES, _GATES = "decoded-gradcam", "generic-attention", "gates"
 
 
 def select_explainers(model: Model, asked: Sequence[str] | None, decoder: str | None, allow_pickle: bool) -> list[str]:
     """Those asked for, or the default. Only the default does without a decoder, and then a notice says so."""
     if asked is None and decoder is None and model.checkpoint.kind is Kind.IMAGES:
         model.notices.append(f"Using {_ON_IMAGES} in place of {_DECODED}, since images have no masked-LM head.")
-        return [_ON_IMAGES, _ALWAYS]
+        return [_ON_IMAGES]
     if asked is not None and not any(split_spec(text)[0].decodes for text in asked):
         return list(asked)
     try:
@@ -23,6 +23,6 @@ def select_explainers(model: Model, asked: Sequence[str] | None, decoder: str | 
     except InputError as error:
         if asked is None and decoder is None:
             model.notices.append(f"Leaving out {_DECODED}. {error}")
-            return [_ALWAYS]
-        raise InputError(f"{error} Or choose another explainer, such as --explainer {_ALWAYS}.") from error
-    return [_DECODED, _ALWAYS] if asked is None else list(asked)
+            return [_GATES]
+        raise InputError(f"{error} Or choose another explainer, such as --explainer {_GATES}.") from error
+    return [_DECODED, _GATES] if asked is None else list(asked)

@@ -159,8 +159,9 @@ def _load_adapter(source: Source, base: Source) -> Any:
     if not has_labels:
         heads = ("classifier.weight", "classifier.out_proj.weight", "score.weight")
         sizes = [len(weight) for name, weight in saved.items() if name.removeprefix("base_model.model.") in heads]
-        if sizes and sizes[0] != config.num_labels:
-            config.num_labels = sizes[0]
+        if sizes:  # the base's class names are not those of the adapter's own head
+            config.id2label = {index: f"LABEL_{index}" for index in range(sizes[0])}
+            config.label2id = {name: index for index, name in config.id2label.items()}
     kind = (
         Kind.ANSWERS
         if task == "QUESTION_ANS"

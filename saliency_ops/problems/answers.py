@@ -85,7 +85,11 @@ class Answers(Head):
         return label, _normalised(label) == _normalised(prediction.text)
 
     def gold_targets(self, gold: Gold, example: Example, outputs: Floats) -> list[Target]:
-        return [Target("gold answer", gold_span(gold, example))]
+        """None where the answer is not in the part of the context that was read."""
+        if not gold.names:
+            return [NO_ANSWER]
+        span = gold_span(gold, example)
+        return [] if span == NO_ANSWER.index else [Target("gold answer", span)]
 
     def merge(self, example: Example, by_window: Sequence[Floats]) -> Floats:
         """The window whose best span leads its "no answer" by the most decides alone."""

@@ -14,7 +14,7 @@ select
     count(*) filter (is_truncated) as cut_count,
     count(*) filter (window_count > 1) as windowed_count,
     sum(unread_count) / sum(unread_count + token_count) as unread_share,
-    count(*) filter (predicted = '') as empty_count,
+    count(*) filter (predicted = '' and status = 'ok') as empty_count,
     count(*) filter (label is not null and predicted is not null) as label_count,
     avg(is_correct::int) as accuracy,
     avg(abs(value - try_cast(label as double))) as mean_error

@@ -4,8 +4,9 @@ from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import Spec
 from saliency_ops.models.model import Model
+from saliency_ops.problems.base import Head
 from saliency_ops.tasks.actor.documents import document_row
-from saliency_ops.tasks.actor.items import examples_of, read_items
+from saliency_ops.tasks.actor.items import Item, examples_of, read_items
 from saliency_ops.tasks.actor.rows import Row, read_stored, spec_of, write_rows
 from saliency_ops.tasks.checked import LABEL, PREDICTED
 from saliency_ops.tasks.plan import Run
@@ -32,12 +33,18 @@ def explain_shard(model: Model, run: Run, shard: int) -> None:
     left = [key for key in wanted if key not in results]
     later = explain(model, [examples[row] for row, _ in left], specs, [target for _, target in left], run.seed)
     results.update(zip(left, later, strict=True))
-    unlabelled = [row for row in targets if asked == [LABEL] and not items[row].gold]
+    unlabelled = [row for row in targets if asked == [LABEL] and not targets[row]]
     for method, spec in zip(methods, specs, strict=True):
         rows = [{"row_index": row, "target": each.name} | _scores(results[row, each], spec) for row, each in wanted]
-        rows += [{"row_index": row, "reason": "there is no label to explain"} for row in unlabelled]
+        rows += [{"row_index": row, "reason": _why_no_target(head, items[row])} for row in unlabelled]
         names = {"explainer": method.explainer, "method": method.name}
         write_rows(run, run.scores(method, shard), "scores", [row | names for row in rows])
+
+
+def _why_no_target(head: Head, item: Item) -> str:
+    if item.gold is None:
+        return "there is no label to explain"
+    return "the gold answer is not in the context as read" if head.is_per_position else "the label lists no class"
 
 
 def _scores(result: Explained, spec: Spec) -> Row:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from saliency_ops.errors import InputError, choices
+from saliency_ops.names import fold
 from saliency_ops.tasks.corpus.images import is_image
-from saliency_ops.tasks.corpus.records import Record, fold
+from saliency_ops.tasks.corpus.records import Record
 
 PARTS = ("text", "text_pair", "image", "mask", "label", "id", "rationale")
 # In each list the first name wins outright. Any other wins only if it stands alone.

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from saliency_ops.names import fold
 from saliency_ops.tasks.corpus.files import CorpusFile
-from saliency_ops.tasks.corpus.records import Record, fold
+from saliency_ops.tasks.corpus.records import Record
 
 _DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SAMPLE_CHARACTERS = 1 << 20

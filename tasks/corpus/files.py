@@ -37,6 +37,7 @@ class CorpusFile:
     name: str  # the shortest end of the path that tells it from the corpus's other files
     format: str
     members: tuple[Path, ...] = ()  # the images under `path`
+    beside: Path | None = None  # one of the images that were found with the tables, and so are not rows
 
     @property
     def folder(self) -> Path:
@@ -76,7 +77,12 @@ def find_files(corpus: Sequence[str], outside: Path | None = None) -> list[Corpu
     """Each file once, in the order given. Folders and patterns never reach into `outside`, the store."""
     if not corpus:
         raise InputError("Name the corpus: one or more files, folders or glob patterns.")
-    paths = list({path.resolve(): path.absolute() for typed in corpus for path in _expand(typed, outside)}.values())
+    found, passed_over = list[Path](), list[Path]()
+    for files in (_expand(typed, outside) for typed in corpus):
+        tables = [path for path in files if _format(path) != IMAGES]
+        found += tables or files  # beside images, a table is their manifest
+        passed_over += [path for path in files if tables and _format(path) == IMAGES]
+    paths = list({path.resolve(): path.absolute() for path in found}.values())
     if images := tuple(path for path in paths if _format(path) == IMAGES):
         if len(images) < len(paths):
             raise InputError(f"The corpus mixes images, such as {images[0]}, with tables. Give one kind.")
@@ -85,7 +91,8 @@ def find_files(corpus: Sequence[str], outside: Path | None = None) -> list[Corpu
     depth = 1
     while len({path.parts[-depth:] for path in paths}) < len(paths):
         depth += 1
-    return [CorpusFile(path, Path(*path.parts[-depth:]).as_posix(), _format(path) or "") for path in paths]
+    beside = next(iter(passed_over), None)
+    return [CorpusFile(path, Path(*path.parts[-depth:]).as_posix(), _format(path) or "", (), beside) for path in paths]
 
 
 def _format(path: Path) -> str | None:
@@ -109,13 +116,14 @@ def _expand(typed: str, outside: Path | None) -> list[Path]:
         if not found:
             problem = "matches no file" if glob.escape(typed) != typed else "does not exist"
             raise InputError(f"The corpus {typed} {'is not a regular file' if path.exists() else problem}.")
-    files = sorted(each for each in found if each.is_file() and _format(each) and not _describes_dataset(each))
+    found = [each for each in found if each.is_file() or not each.exists()]  # a broken link is reported, not left out
+    files = sorted(each for each in found if _format(each) and not _describes_dataset(each))
     if not files:
         raise InputError(f"The corpus {typed} holds no file that can be read: {_READABLE}.")
     files = [each for each in files if not (outside and each.resolve().is_relative_to(outside))]
     if not files:
         raise InputError(f"The corpus {typed} lies inside the store. Give --store a folder of its own.")
-    return [each for each in files if _format(each) != IMAGES] or files  # beside images, a table is their manifest
+    return files
 
 
 def _describes_dataset(path: Path) -> bool:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 
 from saliency_ops.errors import InputError, choices
-from saliency_ops.tasks.corpus.records import fold
+from saliency_ops.names import by_name, fold
 from saliency_ops.tasks.terminal import counted
 
 _NO_LABEL = -1  # how test splits mark a withheld label
@@ -76,23 +75,6 @@ def match_labels(
 def _listed(items: Iterable[str]) -> str:
     items = list(items)
     return ", ".join(items[:_MOST_LISTED]) + ", …" * (len(items) > _MOST_LISTED)
-
-
-def by_name(label: str, classes: Sequence[str]) -> str | None:
-    """In any case, or by any one of its synonyms, as in ImageNet's "tabby, tabby cat"."""
-    whole, synonyms = _spellings(tuple(classes))
-    found = [label] if label in classes else whole.get(fold(label)) or synonyms.get(fold(label), [])
-    return found[0] if len(found) == 1 else None
-
-
-@lru_cache(1)
-def _spellings(classes: tuple[str, ...]) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    whole, synonyms = dict[str, list[str]](), dict[str, list[str]]()
-    for name in classes:
-        whole.setdefault(fold(name), []).append(name)
-        for synonym in set(map(fold, name.split(", "))):
-            synonyms.setdefault(synonym, []).append(name)
-    return whole, synonyms
 
 
 def as_number(label: str) -> int | None:

@@ -1,11 +1,12 @@
 """Open a corpus: find its files, a reader for each, and the part that each column plays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
 from saliency_ops.errors import InputError
+from saliency_ops.names import fold
 from saliency_ops.tasks.corpus import columns as naming
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.delimited import DelimitedReader
@@ -14,7 +15,7 @@ from saliency_ops.tasks.corpus.files import IMAGES, CorpusFile, find_files
 from saliency_ops.tasks.corpus.images import FolderReader
 from saliency_ops.tasks.corpus.jsonl import JsonReader
 from saliency_ops.tasks.corpus.parquet import ArrowReader, ParquetReader
-from saliency_ops.tasks.corpus.records import Reader, Record, fold
+from saliency_ops.tasks.corpus.records import Reader, Record
 from saliency_ops.tasks.settings import Reading
 
 _HEAD_RECORDS = 1000
@@ -68,8 +69,23 @@ def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
     for one, other in _CLASHES:
         if getattr(reading, one) and getattr(reading, other):
             raise InputError(f"Pass {_flag(one)} or {_flag(other)}, not both.")
+    found = find_files(reading.corpus, outside)
+    if not (image := found[0].beside) or reading.text:
+        return _open(found, reading)
+    hint = (
+        f"Because of {found[0].name}, images such as {image.name} are not read. To read them instead, give a quoted"
+        f" pattern, such as 'FOLDER/**/*{image.suffix}'."
+    )
+    try:
+        corpus = _open(found, reading)
+    except InputError as error:
+        raise InputError(f"{error} {hint}") from error
+    return corpus if corpus.columns.image else replace(corpus, notices=[*corpus.notices, hint])
+
+
+def _open(found: list[CorpusFile], reading: Reading) -> Corpus:
     files, notices, settled = [], [], reading
-    for file in find_files(reading.corpus, outside):
+    for file in found:
         reader = _reader(file, settled)
         head = list(islice(reader.records(), _HEAD_RECORDS))
         if not head:

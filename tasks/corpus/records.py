@@ -2,7 +2,6 @@
 
 import json
 import math
-import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -21,11 +20,6 @@ class Reader(Protocol):
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
         """Every record in order, with at least these columns, or all."""
-
-
-def fold(name: str) -> str:
-    """The form in which the names of columns and of classes are compared."""
-    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def as_text(value: Any) -> str | None:

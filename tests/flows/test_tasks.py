@@ -129,7 +129,9 @@ def test_an_answer_is_stored_and_judged(audit, corpus, ask, reader):
         " from documents order by row_index"
     )
     assert [each[0] for each in found] == ["the last hour", ""] and all(each[1] == each[2] for each in found)
-    assert ask("select distinct target from word_scores order by all") == [("answer",), ("gold answer",), ("start",)]
+    assert ask(
+        "select distinct row_index, target from word_scores where target not in ('answer', 'start') order by all"
+    ) == [(0, "gold answer"), (1, "no answer")]
     assert ask("select distinct doc_count, value, basis from metrics where metric like 'precision%'") == [
         (1, 3, "answers")
     ]
@@ -137,6 +139,14 @@ def test_an_answer_is_stored_and_judged(audit, corpus, ask, reader):
         (0, "answer"),
         (1, "no answer"),
     ]
+
+
+def test_a_gold_answer_that_was_not_read_is_not_explained(audit, corpus, ask, reader):
+    context = "the film was good " * 5 + "but the last hour was dull"
+    rows = [{"question": "what?", "context": context, "answers": each} for each in ("film", "hour", "plot")]
+    audit(corpus(rows), "--model", reader, "--target=label", "--max-length=16", "--games=all")
+    unread = ("skipped", "the gold answer is not in the context as read")
+    assert ask("select status, reason from documents order by row_index") == [("ok", None), unread, unread]
 
 
 def test_the_summary_says_how_much_went_unread_and_windows_read_it_all(audit, corpus, ask):
@@ -167,9 +177,7 @@ def test_a_folder_of_images_gets_patch_scores_and_its_damaged_files_are_failed_r
     ]
     expected = vit[1](**vit[2](picture(0), return_tensors="pt")).logits[0].tolist()
     assert ask("select logits from documents where row_index = 0") == [(approx(expected, abs=1e-4),)]
-    patches = ask(
-        "select patch_row, patch_column from token_scores where row_index = 0 and method = 'gates' order by position"
-    )
+    patches = ask("select patch_row, patch_column from token_scores where row_index = 0 order by position")
     assert patches == [(None, None), *np.ndindex(3, 3)]
     assert ask("select image_bytes from images where row_index = 0") == [((photos / "negative/a.png").read_bytes(),)]
     curve = [

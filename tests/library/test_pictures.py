@@ -79,8 +79,10 @@ def palette(indexes):
         (Image.fromarray(np.uint8([[0, 1, 7]])), [0, 255, 255]),
         (Image.fromarray(np.array([[False, True, True]])), [0, 255, 255]),
         (palette([0, 255, 1]), [0, 128, 255]),
+        (Image.fromarray(np.uint8([[[0, 0, 0], [255, 0, 0], [0, 0, 128]]])), [0, 255, 255]),
+        (Image.fromarray(np.uint8([[[255, 255, 255, 0], [0, 0, 0, 255], [9, 90, 9, 255]]])), [0, 255, 255]),
     ],
-    ids=["grey levels", "class numbers", "1-bit", "palette with a border"],
+    ids=["grey levels", "class numbers", "1-bit", "palette with a border", "colours on black", "transparency"],
 )
 def test_a_mask_becomes_background_unlabelled_and_foreground(mask, levels):
     assert np.asarray(open_mask(encoded(mask), (3, 1))).tolist() == [levels]
@@ -89,3 +91,8 @@ def test_a_mask_becomes_background_unlabelled_and_foreground(mask, levels):
 def test_a_mask_of_another_shape_is_refused():
     with pytest.raises(InputError, match="another shape"):
         open_mask(encoded(flat("L", 0)), (8, 4))
+
+
+def test_a_mask_in_colours_with_no_black_is_refused():
+    with pytest.raises(InputError, match="no black for the background"):
+        open_mask(encoded(flat("RGB", "red")), (4, 4))

@@ -90,6 +90,11 @@ def test_an_adapter_over_a_base_with_no_pooler_is_refused(tmp_path):
     assert "bert.pooler.dense.weight would be random" in refusal(adapters.save(adapters.lora(base), tmp_path / "lora"))
 
 
+def test_an_adapters_own_head_does_not_take_the_class_names_of_its_base(tiny_model, tmp_path):
+    model = load(adapters.save(adapters.lora(tiny_model, tiny.CLASSES), tmp_path, with_config=False))
+    assert model.problem.head.classes == tuple(f"LABEL_{index}" for index in range(len(tiny.CLASSES)))
+
+
 def test_an_adapter_over_a_trained_classifier_keeps_that_head(tiny_model, tmp_path):
     adapted = adapters.lora(tiny_model, tiny.CLASSES, task_type=None)
     model = load(adapters.save(adapted, tmp_path, with_config=False))

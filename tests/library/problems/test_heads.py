@@ -51,8 +51,8 @@ def test_one_logit_gets_a_sigmoid_and_its_other_class_is_its_negation(one_logit,
 
 def test_each_of_several_labels_is_decided_and_explained_on_its_own(tagger):
     plain, texts = Plain.load(tagger), tiny.reviews()[:20]
-    explainer = Explainer(tagger, ["grad-x-activation", "gradient"], "fp32", threshold={"RUDE": 0.9})
-    found = explainer.explain(texts, "film")
+    explainer = Explainer(tagger, ["grad-x-activation", "gradient"], "fp32", threshold={"RUDE": np.float32(0.9)})
+    found = explainer.explain(texts, "Film")
     assert {len(each.predicted_classes) for each in found} >= {0, 1, 2}
     for text, each in zip(texts, found, strict=True):
         is_on = sigmoid(plain.logits(text)) >= [0.5, 0.5, 0.9]
@@ -122,3 +122,9 @@ def test_a_head_or_threshold_that_does_not_fit_is_refused(tagger, options, messa
 def test_classes_of_one_name_are_told_apart_by_their_indexes(tmp_path):
     folder = tiny.build(tmp_path, classes=("crane", "heron", "crane"))
     assert Explainer(folder, ["gates"], "fp32").classes == ("crane (0)", "heron", "crane (2)")
+
+
+@pytest.mark.parametrize("threshold", ["0.5", [0.5] * 3, {0: 0.5}, {"food": None}])
+def test_a_threshold_of_another_type_is_refused(tagger, threshold):
+    with pytest.raises(InputError, match="must be a number, or a dict"):
+        Explainer(tagger, ["gates"], threshold=threshold)

@@ -28,6 +28,18 @@ def test_several_labels_are_read_in_any_usual_form(labels):
     assert [reading.classes_of(label) for label in labels] == [["food", "film"], ["film"], []]
 
 
+@pytest.mark.parametrize(("odd", "notice_count"), [("[-1, -1, -1]", 1), ("[1, 0]", 2), ("[1, -1, 0]", 2)])
+def test_an_odd_row_does_not_turn_flags_into_indexes(odd, notice_count):
+    reading, notices = read(["[0, 0, 1]", "[0, 1, 1]", odd])
+    assert (reading.classes_of("[0, 0, 1]"), reading.classes_of(odd)) == (["rude, or worse"], None)
+    assert len(notices) == notice_count
+
+
+def test_flags_for_another_number_of_classes_are_refused():
+    with pytest.raises(InputError, match="not a 0 or 1 for each of the 3 classes"):
+        read(["[0, 0, 1, 0]", "[1, 1, 0, 0]"])
+
+
 def test_a_class_with_a_comma_in_its_name_stays_whole():
     assert read(["rude, or worse", "food"])[0].classes_of("rude, or worse") == ["rude, or worse"]
 
@@ -60,3 +72,8 @@ def test_a_regressions_labels_must_be_numbers():
 )
 def test_answers_are_read_as_squad_has_them_or_as_text(label, answers):
     assert parse_answers(label) == answers
+
+
+def test_answers_are_read_as_python_prints_them():
+    assert parse_answers(str({"text": ["it's"], "answer_start": [4]})) == [("it's", 4)]
+    assert parse_answers("[print(1)]") is None

@@ -132,6 +132,19 @@ def test_a_folder_is_read_in_order_with_names_that_tell_its_files_apart(tmp_path
     assert [each.doc_id for each in corpus.documents()] == ["a/part.csv:1", "b/part.csv:1"]
 
 
+def test_a_broken_link_among_images_is_a_failed_row(tmp_path):
+    (tmp_path / "gone.png").symlink_to("nowhere.png")
+    (document,) = open_corpus(Reading(corpus=(str(tmp_path),))).documents()
+    assert document.has_failed and "does not exist" in document.reason
+
+
+def test_a_table_that_hides_a_folders_images_is_named(tmp_path):
+    (tmp_path / "cat.jpg").touch()
+    (tmp_path / "about.json").write_text('{"made": 2026, "by": "us"}')
+    with pytest.raises(InputError, match=r"Because of about.json, images such as cat.jpg are not read"):
+        open_corpus(Reading(corpus=(str(tmp_path),)))
+
+
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
