@@ -8,8 +8,9 @@ from saliency_ops.errors import InputError
 from saliency_ops.flows.steps import step
 from saliency_ops.tasks.checked import GAMES, LABEL, Checked
 from saliency_ops.tasks.corpus import gold
+from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
-from saliency_ops.tasks.corpus.reading import Corpus, open_corpus
+from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.corpus.staging import Staged, stage_corpus
 from saliency_ops.tasks.finish import finish_run
 from saliency_ops.tasks.layers import needs_pilot, with_chosen_layers

@@ -51,6 +51,7 @@ class Explainer:
         engine: str = "auto",
         seed: int = 0,
         allow_pickle: bool = False,
+        allow_remote_code: bool = False,
     ) -> None:
         asked = [explainers] if isinstance(explainers, str) else None if explainers is None else list(explainers)
         for text in asked or []:
@@ -58,7 +59,7 @@ class Explainer:
         if not isinstance(model, str | os.PathLike):
             checkpoint = adopt_checkpoint(model, tokenizer)
         elif tokenizer is None:
-            checkpoint = load_checkpoint(locate(os.fspath(model), allow_pickle))
+            checkpoint = load_checkpoint(locate(os.fspath(model), allow_pickle, runs_code=allow_remote_code))
         else:
             raise InputError("tokenizer= goes with a loaded model. A named one brings its own.")
         self._model = prepare(checkpoint, precision, Choices(max_length, long, head, _thresholds(threshold)), engine)

@@ -19,8 +19,8 @@ from saliency_ops.models.source import locate
 from saliency_ops.problems.classes import Thresholded
 from saliency_ops.tasks.checked import GAMES, LABEL, PREDICTED, Checked, Measure, Method, Pinned
 from saliency_ops.tasks.corpus.columns import Columns
+from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.labels import find_class, parse_label_map
-from saliency_ops.tasks.corpus.reading import Corpus
 from saliency_ops.tasks.idf.choice import NO_IDF, IdfChoice, choose_idf
 from saliency_ops.tasks.idf.tables import vocabulary_id
 from saliency_ops.tasks.settings import AuditSettings
@@ -32,7 +32,8 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]
     """The resolved settings, and notices."""
     metrics = list(dict.fromkeys(spec for text in settings.metric for spec in parse_metric(text)))
     methods = [split_spec(text)[0] for text in settings.explainer]
-    checkpoint = load_checkpoint(source := locate(settings.model, settings.allow_pickle))
+    source = locate(settings.model, settings.allow_pickle, runs_code=settings.allow_remote_code)
+    checkpoint = load_checkpoint(source)
     _check_pairing(checkpoint, corpus.columns)
     # On the CPU, so that the driver holds no memory on the workers' GPUs.
     model = prepare(checkpoint, "fp32", settings.choices(), settings.engine, torch.device("cpu"))

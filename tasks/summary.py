@@ -1,5 +1,6 @@
 """What an audit found, in a screenful."""
 
+import math
 import shlex
 from collections.abc import Iterator
 from typing import Any, TextIO
@@ -19,6 +20,8 @@ _MOST_WORD_LISTS = 3
 _MOST_REASONS = 5
 _FAR_BELOW_CHANCE = 0.6  # of the accuracy of a guess
 _ENOUGH_LABELS = 10
+_LEAST_GAIN = 0.1
+_MOST_FLAGS = 10
 _VERDICTS = {2: "better in both games", 1: "better in one game", 0: "not clearly better"}
 
 
@@ -29,9 +32,13 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
         metrics = _rows(views, "metrics", run_id=run_id)
         (coverage,) = _rows(views, "coverage", run_id=run_id)
         problems = _rows(views, "problems", run_id=run_id)
+        has_classes = coverage["head"] in ("single-label", "one-logit") and coverage["label_count"] >= _ENOUGH_LABELS
+        confusions = _rows(views, "confusions", run_id=run_id) if has_classes else []
     # The games come best first.
     explainers = list(dict.fromkeys(row["explainer"] for row in games + words + metrics if row["method"] != "random"))
     _write_coverage(coverage, problems, out)
+    for line in _label_doubts(coverage, confusions) if confusions else []:
+        print(printable(line), file=out)
     _write_words(explainers, words, out)
     _write_games(games, out)
     _write_metrics(metrics, out)
@@ -90,8 +97,20 @@ def _quality(run: dict[str, Any]) -> Iterator[str]:
         yield f"Exact match is {run['accuracy']:.3f} on {rows}."
     else:
         yield f"Accuracy is {run['accuracy']:.3f} on {rows}."
-        if run["accuracy"] * run["class_count"] < _FAR_BELOW_CHANCE and run["label_count"] >= _ENOUGH_LABELS:
-            yield "That is far below chance. If the labels mean other classes, say which with --label-map."
+
+
+def _label_doubts(run: dict[str, Any], confusions: list[dict[str, Any]]) -> Iterator[str]:
+    """Swapped labels show as another one-to-one reading that fits far better. With three, they can score chance."""
+    other = sum(row["usual_count"] for row in confusions) / run["label_count"]
+    is_one_to_one = len({row["usual"] for row in confusions}) == len({row["read_as"] for row in confusions}) > 1
+    margin = max(_LEAST_GAIN, 2 / math.sqrt(run["label_count"]))  # what picking the best reading gains by luck
+    if is_one_to_one and other > run["accuracy"] + margin:
+        changed = [row for row in confusions if row["usual"] != row["read_as"]]
+        flags = [shlex.quote(f"--label-map={row['label']}={row['usual']}") for row in changed[:_MOST_FLAGS]]
+        more = " …" * (len(changed) > _MOST_FLAGS)
+        yield f"The labels look swapped: accuracy would be {other:.3f} with {' '.join(flags)}{more}"
+    elif run["accuracy"] * run["class_count"] < _FAR_BELOW_CHANCE:
+        yield "That is far below chance. If the labels mean other classes, say which with --label-map."
 
 
 def _write_words(explainers: list[str], words: list[dict[str, Any]], out: TextIO) -> None:

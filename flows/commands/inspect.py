@@ -1,4 +1,4 @@
-"""Show how `saliency audit` will read a corpus: its files, columns, row count and first rows. Loads no model."""
+"""Show how `saliency audit` will read a corpus: files, columns, rows and doubts. Loads no model."""
 
 import json
 import sys
@@ -9,9 +9,10 @@ from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.corpus.columns import PARTS
 from saliency_ops.tasks.settings import Reading
 from saliency_ops.tasks.tables import write_table
-from saliency_ops.tasks.terminal import counted, notice, printable
+from saliency_ops.tasks.terminal import counted, printable
 
 _TEXT_WIDTH, _LABEL_WIDTH = 80, 30
+_MOST_FILES = 10
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,13 +22,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from saliency_ops.tasks.corpus.labels import split_label_map
     from saliency_ops.tasks.corpus.reading import open_corpus
     from saliency_ops.tasks.corpus.survey import survey
 
-    corpus = open_corpus(read_settings(arguments, Reading))
-    for message in corpus.notices:
-        notice(message)
-    found = survey(corpus)
+    settings = read_settings(arguments, Reading)
+    mapped = dict(split_label_map(settings.label_map))
+    found = survey(open_corpus(settings))
+    found["class_names"] |= mapped
     if arguments.format == "json":
         print(json.dumps(found, indent=1))
     else:
@@ -36,16 +38,25 @@ def run(arguments: Namespace) -> None:
 
 def _show(found: dict[str, Any]) -> None:
     lines = []
-    for file in found["files"]:
+    for file in found["files"][:_MOST_FILES]:
         form = "".join(f", {key}: {value}" for key, value in file["form"].items())
         parts = "; ".join(f"{part}: {file[part]}" for part in PARTS if file[part])
         lines += [f"{file['name']}: {file['format']}{form}", f"  columns: {', '.join(file['columns'])}", f"  {parts}"]
+    if others := len(found["files"][_MOST_FILES:]):
+        lines.append(f"… and {counted(others, 'more file')}, which --format json lists")
     lines.append(f"{counted(found['row_count'], 'row')}, {found['skipped_count']:,} of them to be skipped")
     lines += [f"  {each['row_count']:,} such as: {each['example']}" for each in found["skipped"]]
     if found["labels"]:
-        counts = (f"{_short(label, _LABEL_WIDTH)} ({count:,})" for label, count in found["labels"].items())
+        meanings = {label: f" = {name or 'none'}" for label, name in found["class_names"].items()}
+        counts = (
+            f"{_short(label, _LABEL_WIDTH)}{meanings.get(label, '')} ({count:,})"
+            for label, count in found["labels"].items()
+        )
         lines.append(f"Labels: {', '.join(counts)}")
+    lines += ["Guesses and doubts:", *(f"  {doubt}" for doubt in found["doubts"])] if found["doubts"] else []
     print(*map(printable, lines), "", sep="\n")
+    if not found["first_rows"]:
+        return
     inputs = [part for part in ("text", "text_pair", "image") if found["files"][0][part]]
     width = _TEXT_WIDTH // len(inputs)
     rows = [

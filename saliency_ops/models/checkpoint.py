@@ -57,6 +57,12 @@ class Checkpoint:
         return _kind(self.name, self.module.config, [type(self.module).__name__])
 
     @property
+    def has_unused_code(self) -> bool:
+        """It brings a class of its own, in whose place transformers' class of that type was loaded."""
+        is_allowed = self.source is None or self.source.runs_code
+        return not is_allowed and self.kind.value.__name__ in getattr(self.module.config, "auto_map", {})
+
+    @property
     def token_limit(self) -> int:
         """The most tokens that the model has positions for, special ones included."""
         positions = getattr(self.module.config, "max_position_embeddings", None) or 0
@@ -75,11 +81,17 @@ def loading(name: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # tokenizers reports a damaged file with a bare Exception
+        if "trust_remote_code" in str(error):
+            raise _needs_code(name) from error
         raise InputError(f"{name} cannot be loaded: {first_line(error)}") from error
     finally:
         transformers_logging.set_verbosity(verbosity)
         if had_bars:
             transformers_logging.enable_progress_bar()
+
+
+def _needs_code(name: str) -> InputError:
+    return InputError(f"{name} needs Python code of its own. If you trust it, pass --allow-remote-code.")
 
 
 def load_checkpoint(source: Source) -> Checkpoint:
@@ -113,7 +125,7 @@ def load_tokenizer(source: Source) -> Any:
     if not holder.has_tokenizer():  # transformers would make one with an empty vocabulary
         raise InputError(f"{source.name} has no tokenizer files. Add them with tokenizer.save_pretrained(folder).")
     with loading(source.name):
-        return AutoTokenizer.from_pretrained(holder.folder, trust_remote_code=False)
+        return AutoTokenizer.from_pretrained(holder.folder, trust_remote_code=source.runs_code)
 
 
 def _load_processor(source: Source, module: Any) -> Any:
@@ -122,7 +134,7 @@ def _load_processor(source: Source, module: Any) -> Any:
     for holder in filter(None, [source, source.base]):
         if holder.files(["preprocessor_config.json"]):
             # Always Pillow's resizing, so that predictions do not depend on whether torchvision is installed.
-            return AutoImageProcessor.from_pretrained(holder.folder, backend="pil", trust_remote_code=False)
+            return AutoImageProcessor.from_pretrained(holder.folder, backend="pil", trust_remote_code=source.runs_code)
     raise InputError(f"{source.name} has no preprocessor_config.json. Add it with processor.save_pretrained(folder).")
 
 
@@ -134,14 +146,16 @@ def _load_module(source: Source, config: Any, kind: Kind) -> tuple[Any, set[str]
         dtype=torch.float32,
         output_loading_info=True,
         ignore_mismatched_sizes=True,
-        trust_remote_code=False,
+        trust_remote_code=source.runs_code,
     )
     return module, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
 
 
 def _load_whole(source: Source) -> Any:
-    config = AutoConfig.from_pretrained(source.folder, trust_remote_code=False)
+    config = AutoConfig.from_pretrained(source.folder, trust_remote_code=source.runs_code)
     module, untrained = _load_module(source, config, _kind(source.name, config, config.architectures or []))
+    if untrained and getattr(config, "auto_map", None) and not source.runs_code:
+        raise _needs_code(source.name)
     _refuse_untrained(source.name, untrained)
     return module
 
@@ -155,7 +169,9 @@ def _load_adapter(source: Source, base: Source) -> Any:
     path = source.weight_files()[0]
     saved = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
     has_labels = bool(source.files(["config.json"]))
-    config = AutoConfig.from_pretrained(source.folder if has_labels else base.folder, trust_remote_code=False)
+    config = AutoConfig.from_pretrained(
+        source.folder if has_labels else base.folder, trust_remote_code=source.runs_code
+    )
     if not has_labels:
         heads = ("classifier.weight", "classifier.out_proj.weight", "score.weight")
         sizes = [len(weight) for name, weight in saved.items() if name.removeprefix("base_model.model.") in heads]

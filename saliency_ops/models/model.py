@@ -56,6 +56,10 @@ def prepare(
     device = device or best_device()
     precision = resolve_precision(precision, device)
     notices = []
+    if checkpoint.has_unused_code:
+        notices.append(
+            f"Using transformers' code for {checkpoint.name}, not its own; --allow-remote-code runs its own."
+        )
     with loading(checkpoint.name):
         problem = problem_of(checkpoint, chosen or Choices())
         probes = [each.windows[0].example if each.windows else each for each in problem.encode(problem.inputs.probes())]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from saliency_ops.errors import InputError
 
 _SETTINGS = ["*config.json", "*.index.json"]
 _TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]
+_CODE = ["*.py"]
 _SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
 
@@ -23,6 +24,7 @@ class Source:
     name: str  # as the user gave it
     folder: Path
     base: "Source | None" = None  # the checkpoint that an adapter applies to
+    runs_code: bool = False  # the user has allowed the Python code that comes with it
 
     def files(self, patterns: list[str]) -> list[Path]:
         return sorted({file for pattern in patterns for file in self.folder.glob(pattern)})
@@ -42,23 +44,24 @@ class Source:
     def fingerprint(self) -> str:
         """A hash of the weights, configuration and tokenizer, wherever they lie."""
         digest = hashlib.sha256(self.base.fingerprint().encode() if self.base else b"")
-        for path in [*self.files(_SETTINGS + _TOKENIZER), *self.weight_files()]:
+        for path in [*self.files(_SETTINGS + _TOKENIZER + _CODE * self.runs_code), *self.weight_files()]:
             with path.open("rb") as file:
                 digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
 
 
-def locate(name: str, allow_pickle: bool = False, needs_weights: bool = True) -> Source:
+def locate(name: str, allow_pickle: bool = False, needs_weights: bool = True, runs_code: bool = False) -> Source:
     """The files of a model folder or Hub repository, and of its base if it is an adapter. Downloads what is missing."""
     path = Path(name).expanduser()
     if path.is_dir():
-        source = Source(name, path.resolve())
+        source = Source(name, path.resolve(), runs_code=runs_code)
     elif path.exists():
         raise InputError(f"The model {name} is a file. Give the folder that holds it and its config.json.")
     elif name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise InputError(f"The model folder {name} does not exist.")
     else:
-        source = Source(name, _download(name, ["README.md", *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS * needs_weights]))
+        patterns = ["README.md", *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS * needs_weights, *_CODE * runs_code]
+        source = Source(name, _download(name, patterns), runs_code=runs_code)
         if allow_pickle and not source.files(_SAFE_WEIGHTS):
             _download(name, _PICKLED_WEIGHTS, revision=source.folder.name)
     if not source.files(["config.json", "adapter_config.json"]):
@@ -74,7 +77,7 @@ def locate(name: str, allow_pickle: bool = False, needs_weights: bool = True) ->
     if not base or Path(base).resolve() == source.folder:
         raise InputError(f"The adapter {name} names no base model: set base_model_name_or_path in adapter_config.json.")
     try:
-        return Source(name, source.folder, locate(base, allow_pickle, needs_weights))
+        return replace(source, base=locate(base, allow_pickle, needs_weights, runs_code))
     except InputError as error:
         raise InputError(f"The base of the adapter {name} cannot be used. {error}") from error
 

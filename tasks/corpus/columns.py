@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from saliency_ops.errors import InputError, choices
 from saliency_ops.names import fold
 from saliency_ops.tasks.corpus.images import is_image
+from saliency_ops.tasks.corpus.nested import lookup
 from saliency_ops.tasks.corpus.records import Record
 
 PARTS = ("text", "text_pair", "image", "mask", "label", "id", "rationale")
@@ -35,7 +36,7 @@ class Columns:
     label: str | None
     id: str | None
     rationale: str | None
-    keep: dict[str, str]  # by the name that was asked for
+    keep: dict[str, str | None]  # by the name that was asked for
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [*(getattr(self, part) for part in PARTS), *self.keep.values()])))
@@ -62,33 +63,51 @@ def guess_inputs(names: Sequence[str], head: Sequence[Record], file: str) -> dic
     if len(pairs) == 1 and (fold(pairs[0][0]) == "text" or not matches("text", names)):
         return {"text": pairs[0][0], "text_pair": pairs[0][1]}
     images = [name for name in names if any(is_image(record.values.get(name)) for record in head)]
-    if not _known(TEXT_NAMES, names) and len(found := _known(_IMAGE_NAMES, images)) == 1:
+    if not known(TEXT_NAMES, names) and len(found := known(_IMAGE_NAMES, images)) == 1:
         return {"image": found[0]}
     return {"text": guess_text(names, head, file)}
 
 
 def guess_text(names: Sequence[str], head: Sequence[Record], file: str) -> str:
-    prose = [name for name in names if _is_prose([record.values.get(name) for record in head])]
-    candidates = _known(TEXT_NAMES, names) or prose or names
+    cells = {name: [lookup(record.values, name) for record in head] for name in names}
+    flat = [name for name in names if not any(isinstance(cell, dict) for cell in cells[name])]
+    inner = [name for name in flat if "." in name and known(TEXT_NAMES, [name.rpartition(".")[2]])]
+    prose = [name for name in flat if _is_prose(cells[name])]
+    outer_prose = [name for name in prose if "." not in name]
+    worded = [
+        name for name in flat if any(isinstance(cell, str) and any(map(str.isalpha, cell)) for cell in cells[name])
+    ]
+    worded = [name for name in worded if fold(name) not in (*_LABEL_NAMES, "id")]
+    candidates = known(TEXT_NAMES, flat) or (inner if not outer_prose else []) or prose or worded or names
     if len(candidates) > 1:
         listed = ", ".join(dict.fromkeys(names))
         raise InputError(f"Which column of {file} holds the text? Pass --text, or --image, with one of: {listed}.")
     return candidates[0]
 
 
-def guess_label(names: Sequence[str], is_pair: bool) -> str | None:
-    candidates = _known(_LABEL_NAMES, names) or matches("answers", names if is_pair else [])
+def guess_label(names: Sequence[str], text: str | None, is_pair: bool) -> str | None:
+    """At the top, or beside a nested text."""
+    parent = (text or "").rpartition(".")[0]
+    beside = known([f"{fold(parent)}.{each}" for each in _LABEL_NAMES], names)
+    candidates = known(_LABEL_NAMES, names) or beside or matches("answers", names if is_pair else [])
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def guess_unnamed_label(names: Sequence[str], head: Sequence[Record]) -> str | None:
+    """In a file with no header, the one column whose values repeat."""
+    distinct = {name: {record.values.get(name) for record in head} - {None, ""} for name in names}
+    candidates = [name for name in names if 0 < len(distinct[name]) <= len(head) // 2] if len(names) > 1 else names
     return candidates[0] if len(candidates) == 1 else None
 
 
 def looks_like_data(header: Sequence[str]) -> bool:
     """Whether a first row, none of whose cells is a usual name for a text, reads as a record."""
     is_value = [len(cell.split()) > _WORDS_IN_PROSE or cell.strip().isdecimal() for cell in header]
-    return any(is_value) and not _known(TEXT_NAMES, header)
+    return any(is_value) and not known(TEXT_NAMES, header)
 
 
-def _known(known: Sequence[str], names: Sequence[str]) -> list[str]:
-    return matches(known[0], names) or [name for name in names if fold(name) in known]
+def known(usual: Sequence[str], names: Sequence[str]) -> list[str]:
+    return matches(usual[0], names) or [name for name in names if fold(name) in usual]
 
 
 def _is_prose(values: Sequence[object]) -> bool:

@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.corpus.columns import Columns
-from saliency_ops.tasks.corpus.files import IMAGES, CorpusFile
+from saliency_ops.tasks.corpus.files import CorpusFile, partitions
 from saliency_ops.tasks.corpus.images import image_bytes, image_name
+from saliency_ops.tasks.corpus.limits import long_document
+from saliency_ops.tasks.corpus.nested import lookup
 from saliency_ops.tasks.corpus.records import Reader, Record, as_text
+from saliency_ops.tasks.corpus.selection import Filter
 from saliency_ops.tasks.corpus.spans import parse_spans
+from saliency_ops.tasks.settings import Limits
 
 
 class Document(NamedTuple):
@@ -32,10 +36,28 @@ class OpenFile:
     reader: Reader
     names: list[str]
     columns: Columns
+    limits: Limits
+    filter: Filter | None = None
+    drawn: frozenset[int] | None = None  # the sample, by place among the rows that pass the filter
+
+    def records(self) -> Iterator[tuple[int, Record]]:
+        """Those that are taken, each with its number in the file."""
+        passed = self.filter.apply(self._fields) if self.filter else enumerate(self._fields(), 1)
+        return passed if self.drawn is None else (each for place, each in enumerate(passed) if place in self.drawn)
+
+    def _fields(self) -> Iterator[Record]:
+        """With each nested field or partition that is needed under its own name."""
+        names = [*self.columns.names(), *filter(None, self.filter.columns if self.filter else [])]
+        paths = [name for name in names if "." in name]
+        outer = {} if self.file.members else partitions(self.file.folder)
+        for record in self.reader.records(names):
+            if paths or outer:
+                record.values = outer | {path: lookup(record.values, path) for path in paths} | record.values
+            yield record
 
     def documents(self) -> Iterator[Document]:
-        for number, record in enumerate(self.reader.records(self.columns.names()), 1):
-            made_id = record.place if self.file.format == IMAGES else f"{self.file.name}:{number}"
+        for number, record in self.records():
+            made_id = record.place if self.file.members else f"{self.file.name}:{number}"
             document = Document(
                 doc_id=_storable(_cell(record, self.columns.id) or made_id) or "",
                 label=(_storable(_cell(record, self.columns.label)) or "").strip() or None,
@@ -48,6 +70,10 @@ class OpenFile:
 
     def _with_texts(self, document: Document, record: Record) -> Document:
         text, pair = _cell(record, self.columns.text), _cell(record, self.columns.text_pair)
+        if max(len(text or ""), len(pair or "")) > (most := self.limits.max_document_size):
+            return document._replace(
+                reason=long_document("text" if len(text or "") > most else "second text", self.limits)
+            )
         fault = self._fault(record, self.columns.text, "text") or self._fault(
             record, self.columns.text_pair, "second text"
         )

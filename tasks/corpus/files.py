@@ -1,34 +1,33 @@
-"""Which files a corpus is, and their text."""
+"""Which files a corpus is, and the format that each one's name gives it."""
 
-import codecs
 import glob
-import io
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TextIO
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from saliency_ops.errors import InputError, first_line
 from saliency_ops.pictures import SUFFIXES
+from saliency_ops.tasks.corpus import hub
+from saliency_ops.tasks.settings import Texts
 
-IMAGES = "images"  # the format of image files, which together count as one file with a row for each
+# Files of these two formats are a row each, and together count as one file.
+IMAGES, TEXTS = "images", "texts"
+PLAIN = "txt"  # whose content says whether it is lines, a table or JSON
 _FORMATS = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".parquet": "parquet",
-    ".arrow": "arrow",
+    **{f".{name}": name for name in ("jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", PLAIN)},
+    **{".ndjson": "jsonl", ".tab": "tsv", ".pq": "parquet", ".feather": "arrow", ".xlsm": "xlsx"},
     **dict.fromkeys(SUFFIXES, IMAGES),
 }
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_READABLE = f"{', '.join(_FORMATS)}; the text formats also as {', '.join(_COMPRESSIONS)}"
+_COMPRESSED = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".snappy")
+_READABLE = f"These can be read: {', '.join(_FORMATS)}; the text formats also as .gz, .bz2 or .zst"
+_OTHER_NAMES = "If it has one of those formats under another name, say which with --input-format."
+_NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e)(\.\w+)?$", re.IGNORECASE)  # bookkeeping, and Excel's locks
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,8 @@ class CorpusFile:
     path: Path
     name: str  # the shortest end of the path that tells it from the corpus's other files
     format: str
-    members: tuple[Path, ...] = ()  # the images under `path`
-    beside: Path | None = None  # one of the images that were found with the tables, and so are not rows
+    members: tuple[Path, ...] = ()  # the images or texts under `path`
+    class_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, from a data set's card
 
     @property
     def folder(self) -> Path:
@@ -50,81 +49,101 @@ class CorpusFile:
         except (OSError, UnicodeError, pa.ArrowException) as error:
             raise InputError(f"{self.name} cannot be read as {self.format}: {first_line(error)}") from error
 
-    def encoding(self, asked: str | None) -> str:
-        """A byte-order mark settles it. Nothing is guessed, since a wrong guess changes words unseen."""
-        with self.reading(), self._bytes() as stream:
-            start = stream.read(256)
-        marked = next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
-        if not (marked or asked) and start.count(0) > len(start) // 4:
-            raise InputError(f"{self.name} is not UTF-8 text. If it is UTF-16, pass --encoding utf-16-le or utf-16-be.")
-        try:
-            "".encode(asked or "utf-8")
-            return marked or codecs.lookup(asked or "utf-8").name
-        except LookupError:
-            raise InputError(f"--encoding {asked} is not a text encoding. Try utf-8, cp1252 or utf-16.") from None
 
-    @contextmanager
-    def text(self, encoding: str) -> Iterator[TextIO]:
-        """Bytes that do not decode become lone surrogates, so that they cost only their own row."""
-        with self.reading(), io.TextIOWrapper(self._bytes(), encoding, "surrogateescape", newline="") as stream:
-            yield stream
+def find_files(reading: Texts, outside: Path | None = None) -> tuple[list[CorpusFile], list[Path]]:
+    """Each file once, in the order given, and the images or texts that were passed over for another kind of file.
 
-    def _bytes(self) -> pa.NativeFile:
-        return pa.input_stream(self.path, _COMPRESSIONS.get(self.path.suffix.lower()))
-
-
-def find_files(corpus: Sequence[str], outside: Path | None = None) -> list[CorpusFile]:
-    """Each file once, in the order given. Folders and patterns never reach into `outside`, the store."""
-    if not corpus:
+    Folders and patterns never reach into `outside`, the store.
+    """
+    if not reading.corpus:
         raise InputError("Name the corpus: one or more files, folders or glob patterns.")
-    found, passed_over = list[Path](), list[Path]()
-    for files in (_expand(typed, outside) for typed in corpus):
-        tables = [path for path in files if _format(path) != IMAGES]
-        found += tables or files  # beside images, a table is their manifest
-        passed_over += [path for path in files if tables and _format(path) == IMAGES]
-    paths = list({path.resolve(): path.absolute() for path in found}.values())
-    if images := tuple(path for path in paths if _format(path) == IMAGES):
-        if len(images) < len(paths):
-            raise InputError(f"The corpus mixes images, such as {images[0]}, with tables. Give one kind.")
-        root = Path(os.path.commonpath([path.parent for path in images]))
-        return [CorpusFile(root, root.resolve().name, IMAGES, images)]
+    found, passed_over = list[CorpusFile](), list[Path]()
+    for typed in reading.corpus:
+        if hub.is_data_set(typed, reading):
+            found += _of_data_set(typed, reading)
+            continue
+        if reading.split or reading.subset:
+            raise InputError(f"--split and --subset are for data sets of the datasets library, and {typed} is none.")
+        files = _expand(typed, reading.input_format, outside)
+        rank = {IMAGES: 1, TEXTS: 2}  # beside images a table is their manifest, and beside either a text is a note
+        first = min(rank.get(file.format, 0) for file in files)
+        found += [file for file in files if rank.get(file.format, 0) == first]
+        passed_over += [file.path for file in files if rank.get(file.format, 0) > first]
+    return _named(list({file.path.resolve(): file for file in found}.values())), passed_over
+
+
+def partitions(folder: Path) -> dict[str, str | None]:
+    """The values that Hive's folder names, such as `date=2026-03-01`, give to every row below them."""
+    pairs = (map(unquote, part.split("=", 1)) for part in folder.parts if "=" in part[1:])
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
+
+
+def _named(files: list[CorpusFile]) -> list[CorpusFile]:
+    paths = tuple(file.path for file in files)
+    if single := next((file for file in files if file.format in (IMAGES, TEXTS)), None):
+        if other := next((file for file in files if file.format != single.format), None):
+            raise InputError(
+                f"The corpus mixes {single.format}, such as {single.path}, with {other.path}. Give one kind."
+            )
+        root = Path(os.path.commonpath([path.parent for path in paths]))
+        return [CorpusFile(root, root.resolve().name, single.format, paths)]
     depth = 1
     while len({path.parts[-depth:] for path in paths}) < len(paths):
         depth += 1
-    beside = next(iter(passed_over), None)
-    return [CorpusFile(path, Path(*path.parts[-depth:]).as_posix(), _format(path) or "", (), beside) for path in paths]
+    return [replace(file, name=Path(*file.path.parts[-depth:]).as_posix()) for file in files]
 
 
-def _format(path: Path) -> str | None:
-    is_compressed = path.suffix.lower() in _COMPRESSIONS
-    return _FORMATS.get((path.with_suffix("") if is_compressed else path).suffix.lower())
+def _format(name: str) -> str | None:
+    path = Path(name.lower())
+    return _FORMATS.get((path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix)
 
 
-def _expand(typed: str, outside: Path | None) -> list[Path]:
+def _of_data_set(typed: str, reading: Texts) -> list[CorpusFile]:
+    paths, class_names = hub.data_files(typed, reading, lambda name: _format(name) not in (None, IMAGES))
+    return [CorpusFile(path, "", _format(path.name) or "", class_names=class_names) for path in paths]
+
+
+def _expand(typed: str, asked: str, outside: Path | None) -> list[CorpusFile]:
     if "://" in typed:
-        raise InputError(f"The corpus {typed} is a URL. Only local files can be read.")
+        raise InputError(f"The corpus {typed} is a URL. Only local files and {hub.PREFIX}OWNER/NAME can be read.")
     path = Path(typed).expanduser()
     if path.is_file():
-        if not _format(path):
-            raise InputError(f"The format of {typed} is unknown. These can be read: {_READABLE}.")
-        return [path]
-    if path.is_dir():
-        # Writers keep their unfinished files and bookkeeping under names that start with . or _
-        found = [each for each in path.rglob("*") if not any(p[0] in "._" for p in each.relative_to(path).parts)]
-    else:
-        found = [Path(each) for each in glob.glob(str(path), recursive=True)]  # noqa: PTH207 (it may be absolute)
-        if not found:
-            problem = "matches no file" if glob.escape(typed) != typed else "does not exist"
-            raise InputError(f"The corpus {typed} {'is not a regular file' if path.exists() else problem}.")
-    found = [each for each in found if each.is_file() or not each.exists()]  # a broken link is reported, not left out
-    files = sorted(each for each in found if _format(each) and not _describes_dataset(each))
-    if not files:
-        raise InputError(f"The corpus {typed} holds no file that can be read: {_READABLE}.")
-    files = [each for each in files if not (outside and each.resolve().is_relative_to(outside))]
-    if not files:
+        if not (named := _format(path.name) if asked == "auto" else asked):
+            raise InputError(f"The format of {typed} is unknown. {_READABLE}. {_OTHER_NAMES}")
+        return [CorpusFile(path.absolute(), "", named)]
+    found = _below(path) if path.is_dir() else _matching(typed, path)
+    found = sorted(each for each in found if each.is_file() or not each.exists())  # a broken link is reported
+    if found and outside and not (found := [each for each in found if not each.resolve().is_relative_to(outside)]):
         raise InputError(f"The corpus {typed} lies inside the store. Give --store a folder of its own.")
-    return files
+    formats = {each: _format(each.name) for each in found if not hub.is_bookkeeping(each)}
+    if asked == "auto":
+        formats |= {each: TEXTS for each in formats if each.suffix.lower() == ".txt"}
+    else:  # the files that are named as that format's, or if there are none, all
+        wanted = PLAIN if asked in ("lines", TEXTS) else asked
+        formats = dict.fromkeys([each for each in formats if formats[each] == wanted] or formats, asked)
+    if not any(formats.values()):
+        raise InputError(f"The corpus {typed} holds no file that can be read. {_READABLE}. {_OTHER_NAMES}")
+    return [CorpusFile(each.absolute(), "", format) for each, format in formats.items() if format]
 
 
-def _describes_dataset(path: Path) -> bool:
-    return path.name in ("state.json", "dataset_info.json", "dataset_dict.json") and any(path.parent.rglob("*.arrow"))
+def _below(folder: Path) -> Iterator[Path]:
+    seen = set()
+    for root, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        seen.add(Path(root).resolve())
+        is_data = [name for name in folders if "=" in name or not name.startswith((".", "_"))]
+        folders[:] = [name for name in is_data if not name.startswith(".") and Path(root, name).resolve() not in seen]
+        yield from (Path(root, name) for name in names if not _NOT_DATA.match(name))
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"The folder {error.filename} cannot be read: {error.strerror}.")
+
+
+def _matching(typed: str, pattern: Path) -> list[Path]:
+    """A folder that matches stands for all that is in it."""
+    found = [Path(each) for each in glob.glob(str(pattern), recursive=True)]  # noqa: PTH207 (it may be absolute)
+    if not found or found == [pattern]:
+        problem = "matches no file" if glob.escape(typed) != typed else "does not exist"
+        hint = f" A data set on the Hub is {hub.PREFIX}{typed}." * bool(re.fullmatch(r"[\w-]+/[\w-]+", typed))
+        raise InputError(f"The corpus {typed} {'is not a regular file' if pattern.exists() else problem}.{hint}")
+    return list({file for each in found for file in (_below(each) if each.is_dir() else [each])})

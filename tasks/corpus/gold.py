@@ -2,7 +2,6 @@
 
 import ast
 import json
-import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ from saliency_ops.errors import InputError
 from saliency_ops.names import by_name
 from saliency_ops.tasks.corpus.labels import as_number, match_labels
 from saliency_ops.tasks.corpus.records import as_text
+from saliency_ops.tasks.corpus.values import to_number
 from saliency_ops.tasks.terminal import counted
 
 OTHER_LABELS = "…"  # stands, in the counts, for those beyond the most distinct ones that are kept
@@ -124,7 +124,7 @@ def split_list(label: str, whole: Mapping[str, str] | set[str]) -> list[str]:
 
 def parse_number(label: str) -> float | None:
     try:
-        return number if math.isfinite(number := float(label)) else None
+        return to_number(label)
     except ValueError:
         return None
 

@@ -1,28 +1,11 @@
-"""Images in a corpus: a folder of them, or a column of paths, of bytes, or in the form that `datasets` writes."""
+"""Images in a corpus: a column of paths, of bytes, or in the form that `datasets` writes."""
 
-from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from saliency_ops import pictures
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.corpus.files import CorpusFile
-from saliency_ops.tasks.corpus.records import Record, as_text
-
-
-class FolderReader:
-    """Image files as rows. If they lie in several folders, each one's folder is its label."""
-
-    def __init__(self, file: CorpusFile) -> None:
-        self._file = file
-        self.form: dict[str, str] = {}
-        has_labels = len({path.parent for path in file.members}) > 1
-        self.columns: list[str] | None = ["image", "label"] if has_labels else ["image"]
-
-    def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
-        for path in self._file.members:
-            name = path.relative_to(self._file.path)
-            yield Record(name.as_posix(), {"image": name.as_posix(), "label": name.parent.name})
+from saliency_ops.tasks.corpus.records import as_text
 
 
 def is_image(cell: Any) -> bool:

@@ -1,7 +1,7 @@
 """Which of the model's classes each label means."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.names import by_name, fold
@@ -10,7 +10,7 @@ from saliency_ops.tasks.terminal import counted
 _NO_LABEL = -1  # how test splits mark a withheld label
 _LARGEST_SHARE_OF_STRAYS = 0.1
 _MOST_LISTED = 6
-_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,9})(\.0*)?")
+_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,9})([.,]0{0,2}|\.0+)?")
 
 
 def find_class(typed: str, classes: Sequence[str], option: str) -> str:
@@ -19,14 +19,19 @@ def find_class(typed: str, classes: Sequence[str], option: str) -> str:
     return name
 
 
-def parse_label_map(pairs: Sequence[str], classes: Sequence[str]) -> dict[str, str | None]:
-    mapping = {}
+def split_label_map(pairs: Sequence[str]) -> Iterator[tuple[str, str]]:
     for pair in pairs:
         label, equals, typed = pair.rpartition("=")
         if not equals:
             raise InputError(f"Write --label-map as LABEL=CLASS, not {pair!r}.")
-        mapping[label.strip()] = find_class(typed, classes, f"--label-map {pair}") if typed else None
-    return mapping
+        yield label.strip(), typed
+
+
+def parse_label_map(pairs: Sequence[str], classes: Sequence[str]) -> dict[str, str | None]:
+    return {
+        label: find_class(typed, classes, f"--label-map {label}={typed}") if typed else None
+        for label, typed in split_label_map(pairs)
+    }
 
 
 def declared_classes(names: Mapping[str, str], classes: Sequence[str]) -> dict[str, str | None]:

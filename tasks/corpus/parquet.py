@@ -2,34 +2,45 @@
 
 import json
 from collections.abc import Collection, Iterator
-from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from saliency_ops.tasks.corpus.files import CorpusFile
-from saliency_ops.tasks.corpus.records import Record
+from saliency_ops.tasks.corpus.limits import check_expansion
+from saliency_ops.tasks.corpus.nested import roots
+from saliency_ops.tasks.corpus.records import Reader, Record
+from saliency_ops.tasks.settings import Limits
 
-_BATCH_ROWS = 256  # a row may hold an image
+_BATCH_ROWS, _BATCH_BYTES = 256, 1 << 24
+_USUAL_EXPANSION = 20
 
 
-class ParquetReader:
-    def __init__(self, file: CorpusFile) -> None:
-        self._file = file
-        self.form: dict[str, str] = {}
+class ParquetReader(Reader):
+    def __init__(self, file: CorpusFile, limits: Limits) -> None:
+        super().__init__()
+        self._file, self._limits = file, limits
         with file.reading():
             self._schema = self._read_schema()
-        self.columns: list[str] | None = self._schema.names
+        self.columns = self._schema.names
 
     def _read_schema(self) -> pa.Schema:
         return pq.read_schema(self._file.path)
 
     def _batches(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
-        with pq.ParquetFile(self._file.path) as parquet:
-            yield from parquet.iter_batches(_BATCH_ROWS, columns=columns)
+        # With a buffer, a row group is read page by page and not whole.
+        with pq.ParquetFile(self._file.path, buffer_size=1 << 20, pre_buffer=False) as parquet:
+            groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
+            packed, unpacked = self._file.path.stat().st_size, sum(group.total_byte_size for group in groups)
+            check_expansion(self._file.name, packed, unpacked, self._limits)
+            for index, group in enumerate(groups):
+                # What packs unusually well may be one long value, which a dictionary repeats in every row.
+                sharers = 1 if unpacked > _USUAL_EXPANSION * packed else max(1, group.num_rows)
+                count = _rows_at_once(group.total_byte_size / sharers)
+                yield from parquet.iter_batches(count, [index], columns, use_threads=False)
 
     def class_names(self, column: str) -> dict[str, str]:
-        """The name of each index, where the Hugging Face datasets library recorded them."""
+        """As the Hugging Face datasets library records them."""
         try:
             feature = json.loads(self._schema.metadata[b"huggingface"])["info"]["features"][column]
             return {str(index): str(name) for index, name in enumerate(feature.get("feature", feature)["names"])}
@@ -37,17 +48,20 @@ class ParquetReader:
             return {}
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
+        number = 0
         with self._file.reading():
-            batches = self._batches(list(columns) if columns else None)
-            for number, values in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1):
-                yield Record(f"row {number}", values)
+            for batch in self._batches(roots(columns, self._schema.names) or None if columns else None):
+                size = batch.nbytes // max(1, len(batch))
+                for values in batch.to_pylist(maps_as_pydicts="lossy"):
+                    number += 1
+                    yield Record(f"row {number}", values, size=size)
 
 
 class ArrowReader(ParquetReader):
     """A stream, as `Dataset.save_to_disk` writes it, or a file in Arrow's random-access form."""
 
     def _open(self) -> pa.RecordBatchReader:
-        source = pa.memory_map(str(self._file.path))
+        source = pa.memory_map(str(self._file.path))  # one batch may be the whole file
         is_stream = source.read(6) != b"ARROW1"
         source.seek(0)
         if is_stream:
@@ -59,6 +73,13 @@ class ArrowReader(ParquetReader):
         return self._open().schema
 
     def _batches(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
+        packed, unpacked = self._file.path.stat().st_size, 0
         for batch in self._open():
-            for start in range(0, len(batch), _BATCH_ROWS):
-                yield batch.slice(start, _BATCH_ROWS).select(columns or batch.schema.names)
+            check_expansion(self._file.name, packed, unpacked := unpacked + batch.nbytes, self._limits)
+            count = _rows_at_once(batch.nbytes / max(1, len(batch)))
+            for start in range(0, len(batch), count):
+                yield batch.slice(start, count).select(columns or batch.schema.names)
+
+
+def _rows_at_once(bytes_per_row: float) -> int:
+    return max(1, min(_BATCH_ROWS, int(_BATCH_BYTES / max(1, bytes_per_row))))

@@ -1,80 +1,41 @@
 """Open a corpus: find its files, a reader for each, and the part that each column plays."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from dataclasses import replace
 from pathlib import Path
 
 from saliency_ops.errors import InputError
 from saliency_ops.names import fold
 from saliency_ops.tasks.corpus import columns as naming
 from saliency_ops.tasks.corpus.columns import Columns
-from saliency_ops.tasks.corpus.delimited import DelimitedReader
-from saliency_ops.tasks.corpus.documents import Document, OpenFile
-from saliency_ops.tasks.corpus.files import IMAGES, CorpusFile, find_files
-from saliency_ops.tasks.corpus.images import FolderReader
-from saliency_ops.tasks.corpus.jsonl import JsonReader
-from saliency_ops.tasks.corpus.parquet import ArrowReader, ParquetReader
-from saliency_ops.tasks.corpus.records import Reader, Record
+from saliency_ops.tasks.corpus.corpus import Corpus
+from saliency_ops.tasks.corpus.documents import OpenFile
+from saliency_ops.tasks.corpus.files import CorpusFile, find_files, partitions
+from saliency_ops.tasks.corpus.nested import field_names
+from saliency_ops.tasks.corpus.readers import open_reader
+from saliency_ops.tasks.corpus.records import Reader, Record, batches
+from saliency_ops.tasks.corpus.selection import Filter
+from saliency_ops.tasks.corpus.where import Where
 from saliency_ops.tasks.settings import Reading
+from saliency_ops.tasks.terminal import counted
 
-_HEAD_RECORDS = 1000
-_NOUNS = {"text": "the text", "text_pair": "a second text", "image": "images"}
+_INPUTS = {"text": "the text", "text_pair": "a second text", "image": "images"}  # which every file must have
 _CLASHES = [
     ("label", "no_label"),
+    ("limit", "sample"),
     *((of_images, of_texts) for of_images in ("image", "mask") for of_texts in ("text", "text_pair", "rationale")),
 ]
 
 
-@dataclass(frozen=True)
-class Corpus:
-    files: list[OpenFile]
-    limit: int | None
-    notices: list[str]
-
-    @property
-    def columns(self) -> Columns:
-        """The first file's. Only labels may be in some files and not in others."""
-        return self.files[0].columns
-
-    @property
-    def has_labels(self) -> bool:
-        return any(file.columns.label for file in self.files)
-
-    def documents(self) -> Iterator[Document]:
-        return islice(chain.from_iterable(each.documents() for each in self.files), self.limit)
-
-    def class_names(self) -> dict[str, str]:
-        """What the files themselves say that their labels' indexes mean."""
-        declared = [
-            each.reader.class_names(each.columns.label)
-            for each in self.files
-            if isinstance(each.reader, ParquetReader) and each.columns.label
-        ]
-        if any(names != declared[0] for names in declared):
-            raise InputError("The corpus's files name their labels' indexes differently. Audit them apart.")
-        return declared[0] if declared else {}
-
-    def check_readable(self) -> None:
-        if all(document.reason for document in self.documents()):
-            reason = next(self.documents()).reason or ""
-            hint = ' From pandas, write JSON with orient="records".' * ("an object, not" in reason)
-            hint += " Paths start at the folder of the file that holds them." * ("file does not exist" in reason)
-            noun = "an image" if self.columns.image else "a text"
-            raise InputError(f"No row of the corpus has {noun} that can be read. In the first, {reason}.{hint}")
-
-
 def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
-    """Find the files and their columns. What the first file's columns suggest holds for all the files."""
     for one, other in _CLASHES:
         if getattr(reading, one) and getattr(reading, other):
             raise InputError(f"Pass {_flag(one)} or {_flag(other)}, not both.")
-    found = find_files(reading.corpus, outside)
-    if not (image := found[0].beside) or reading.text:
+    found, passed_over = find_files(reading, outside)
+    if not passed_over:
         return _open(found, reading)
     hint = (
-        f"Because of {found[0].name}, images such as {image.name} are not read. To read them instead, give a quoted"
-        f" pattern, such as 'FOLDER/**/*{image.suffix}'."
+        f"Because of {found[0].name}, files such as {passed_over[0].name} are not read. To read them instead, give a"
+        f" quoted pattern, such as 'FOLDER/**/*{passed_over[0].suffix}'."
     )
     try:
         corpus = _open(found, reading)
@@ -84,84 +45,126 @@ def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
 
 
 def _open(found: list[CorpusFile], reading: Reading) -> Corpus:
-    files, notices, settled = [], [], reading
+    """What the first file's columns suggest holds for all the files."""
+    files, notices, settled = list[OpenFile](), list[str](), reading
+    where = Where(reading.where) if reading.where else None
+    optional = _optional_columns(reading, where)
+    text_names = [fold(named)] if (named := reading.text or reading.image) else naming.HEADER_NAMES
     for file in found:
-        reader = _reader(file, settled)
-        head = list(islice(reader.records(), _HEAD_RECORDS))
-        if not head:
+        file, reader = open_reader(file, reading, [name for name in text_names if not name.isdecimal()])
+        if not (head := next(batches(reader.records()), [])):
             notices.append(f"{file.name} has no rows.")
             continue
-        names = _names(file, reader, head, settled)
-        if not (settled.text or settled.image):
-            if isinstance(reader, DelimitedReader) and not reading.no_header and naming.looks_like_data(names):
-                raise InputError(f"{file.name} seems to have no header. Pass --no-header, or if it has one, --text.")
-            guessed = _guess_inputs(reading, names, head, file)
-            settled = settled.model_copy(update=guessed)
+        names = _names(file, reader, head, [*filter(None, (getattr(settled, part) for part in _INPUTS)), *optional])
+        notices += reader.notices + _header_notices(file, reader, reading)
+        own = settled
+        if not (reading.text or reading.image):
+            guessed = _guess_inputs(reading, settled, reader, names, head, file.name)
+            own = settled.model_copy(update=guessed)
+            settled = settled if files else own
             notices += [
-                f"Reading {_NOUNS[part]} from the column {name!r}; {_flag(part)} chooses another."
+                f"Reading {_INPUTS[part]} from the column {name!r}; {_flag(part)} chooses another."
                 for part, name in guessed.items()
-                if file.format != IMAGES
+                if not file.members and file.format != "lines"
             ]
         label = reading.label
-        if not label and not reading.no_label and (label := naming.guess_label(names, bool(settled.text_pair))):
+        if not (label or reading.no_label) and (label := _guess_label(own, reader, names, head)):
             notices.append(
-                "Reading labels from the names of the images' folders; --no-label reads none."
-                if file.format == IMAGES
+                "Reading labels from the names of the files' folders; --no-label reads none."
+                if file.members
                 else f"Reading labels from the column {label!r}; --label chooses another, --no-label none."
             )
-        if "header" in reader.form:
-            notices.append(f"The header of {file.name} is on {reader.form['header']}; what is above it is not read.")
-        if settled.text and not reading.text and not naming.matches(settled.text, names):
-            raise InputError(f"{file.name} has no column {settled.text!r}, which holds the text in the earlier files.")
-        files.append(OpenFile(file, reader, names, _columns(settled, label, names, file.name)))
+        columns, filter_ = _columns(own, label, names, file.name), None
+        if where:
+            used = [_present(use.column, "--where", names, file.name) for use in where.uses]
+            filter_ = Filter(where, file.name, used, None if reading.date_order == "auto" else reading.date_order)
+        files.append(OpenFile(file, reader, names, columns, reading, filter_))
     if not files:
         raise InputError(f"The corpus has no rows: {', '.join(reading.corpus)}.")
-    return Corpus(files, reading.limit, list(dict.fromkeys(notices)))
+    notices += [notice for name, flag in optional.items() for notice in _check_present(name, flag, files)]
+    return Corpus(files, reading.limit, reading.sample, reading.seed, list(dict.fromkeys(notices)))
 
 
-def _guess_inputs(reading: Reading, names: list[str], head: list[Record], file: CorpusFile) -> dict[str, str]:
+def _optional_columns(reading: Reading, where: Where | None) -> dict[str, str]:
+    """Those that some files may lack, each with the flag that names it."""
+    parts = {
+        getattr(reading, part): _flag(part) for part in naming.PARTS if part not in _INPUTS and getattr(reading, part)
+    }
+    return (
+        {use.column: "--where" for use in (where.uses if where else [])} | dict.fromkeys(reading.keep, "--keep") | parts
+    )
+
+
+def _check_present(name: str, flag: str, files: list[OpenFile]) -> list[str]:
+    lacking = [each for each in files if not naming.matches(name, each.names)]
+    if len(lacking) == len(files):
+        try:
+            naming.find_column(name, flag, files[0].names, files[0].file.name)
+        except InputError as error:
+            raise InputError(f"{error}" + " Put a text in 'single quotes'." * (flag == "--where")) from None
+    others = f" and {counted(len(lacking) - 1, 'more file')}" * (len(lacking) > 1)
+    return [f"The column {name!r} is missing from {each.file.name}{others}, and empty there." for each in lacking[:1]]
+
+
+def _header_notices(file: CorpusFile, reader: Reader, reading: Reading) -> list[str]:
+    if not reader.has_names:
+        return [f"{file.name} has no header, so its columns are named 1, 2 and so on."] * (not reading.no_header)
+    place = reader.form.get("header")
+    return [f"The header of {file.name} is on {place}; what is above it is not read."] if place else []
+
+
+def _guess_inputs(
+    reading: Reading, settled: Reading, reader: Reader, names: list[str], head: list[Record], file: str
+) -> dict[str, str]:
+    if earlier := settled.text or settled.image:
+        if naming.matches(earlier, names):
+            return {}
+        if settled.text and not settled.text_pair and len(known := naming.known(naming.TEXT_NAMES, names)) == 1:
+            return {"text": known[0]}
+        raise InputError(f"{file} has no column {earlier!r}, which the earlier files have.")
+    is_table = "delimiter" in reader.form or "sheet" in reader.form
+    if is_table and reader.has_names and naming.looks_like_data(names):
+        raise InputError(f"{file} seems to have no header. Pass --no-header, or if it has one, --text.")
     if reading.text_pair:
         others = [name for name in names if name not in naming.matches(reading.text_pair, names)]
-        return {"text": naming.guess_text(others or names, head, file.name)}
-    guessed = naming.guess_inputs(names, head, file.name)
+        return {"text": naming.guess_text(others or names, head, file)}
+    guessed = naming.guess_inputs(names, head, file)
     if reading.mask and "image" not in guessed:
         raise InputError("--mask goes with images. Name their column with --image.")
     return guessed
 
 
-def _reader(file: CorpusFile, reading: Reading) -> Reader:
-    if file.format == IMAGES:
-        if reading.text or reading.text_pair:
-            raise InputError(f"{file.name} holds image files, which have no --text.")
-        return FolderReader(file)
-    if file.format in ("parquet", "arrow"):
-        return (ParquetReader if file.format == "parquet" else ArrowReader)(file)
-    encoding = file.encoding(reading.encoding)
-    if file.format == "jsonl":
-        return JsonReader(file, encoding)
-    text_names = [fold(named)] if (named := reading.text or reading.image) else naming.HEADER_NAMES
-    return DelimitedReader(file, encoding, text_names, has_header=not reading.no_header)
+def _guess_label(reading: Reading, reader: Reader, names: list[str], head: list[Record]) -> str | None:
+    if reader.has_names:
+        return naming.guess_label(names, reading.text, bool(reading.text_pair))
+    taken = {*(getattr(reading, part) for part in naming.PARTS), *reading.keep}
+    return naming.guess_unnamed_label([name for name in names if name not in taken], head)
 
 
-def _names(file: CorpusFile, reader: Reader, head: list[Record], reading: Reading) -> list[str]:
-    names = reader.columns
-    if names is None:
-        names = list(dict.fromkeys(name for record in head for name in record.values))
-        asked = filter(None, [*(getattr(reading, part) for part in naming.PARTS), *reading.keep])
-        if not all(naming.matches(each, names) for each in asked):  # a sparse field may first appear further down
-            names = list(dict.fromkeys(name for record in reader.records() for name in record.values))
-    if not names:
-        cause = f"{head[0].place} is {head[0].fault}" if head[0].fault else "it names no columns"
+def _names(file: CorpusFile, reader: Reader, head: list[Record], asked: list[str]) -> list[str]:
+    declared = reader.columns or []
+    inner = [name for name in field_names(head, asked) if reader.columns is None or "." in name]
+    if not (declared or inner):
+        cause = f"in {head[0].place}, {head[0].fault}" if head[0].fault else "it names no columns"
         raise InputError(f"{file.name} cannot be read as {file.format}: {cause}.")
-    return names
+    outer = [] if file.members else list(partitions(file.folder))
+    missing = [each for each in asked if not naming.matches(each, [*declared, *inner, *outer])]
+    if missing and (reader.columns is None or any("." in each for each in missing)):
+        inner = field_names(reader.records(), asked)  # a sparse field may first appear further down
+    return [*declared, *(name for name in dict.fromkeys([*inner, *outer]) if name not in declared)]
 
 
 def _columns(reading: Reading, label: str | None, names: list[str], file: str) -> Columns:
     asked = {part: getattr(reading, part) for part in naming.PARTS} | {"label": label}
-    found = {part: name and naming.find_column(name, _flag(part), names, file) for part, name in asked.items()}
-    return Columns(
-        **found, keep={name: naming.find_column(name, "--keep", names, file) for name in sorted(reading.keep)}
-    )
+    found = {
+        part: name and (naming.find_column if part in _INPUTS else _present)(name, _flag(part), names, file)
+        for part, name in asked.items()
+    }
+    return Columns(**found, keep={name: _present(name, "--keep", names, file) for name in sorted(reading.keep)})
+
+
+def _present(asked: str, flag: str, names: list[str], file: str) -> str | None:
+    return naming.find_column(asked, flag, names, file) if naming.matches(asked, names) else None
 
 
 def _flag(part: str) -> str:

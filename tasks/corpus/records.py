@@ -2,24 +2,49 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
+
+_BATCH_ROWS, _BATCH_CHARACTERS = 1000, 1 << 24
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Record:
     place: str  # "line 7" or "row 7", for messages
     values: dict[str, Any] = field(default_factory=dict)
     fault: str | None = None  # why it has no values
+    size: int = 0  # roughly, in characters
 
 
-class Reader(Protocol):
-    form: dict[str, str]  # how the file is read: encoding, delimiter and so on
-    columns: list[str] | None  # None where each record names its own
+class Reader(ABC):
+    columns: list[str] | None = None  # None where each record names its own
+    has_names = True  # False where the columns are only numbered
 
+    def __init__(self) -> None:
+        self.form: dict[str, str] = {}  # how the file is read: encoding, delimiter and so on
+        self.notices: list[str] = []
+
+    @abstractmethod
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
         """Every record in order, with at least these columns, or all."""
+
+    def class_names(self, column: str) -> dict[str, str]:
+        """The name of each index, where the file records them."""
+        return {}
+
+
+def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    batch, size = list[Record](), 0
+    for record in records:
+        batch.append(record)
+        size += record.size
+        if len(batch) == _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def as_text(value: Any) -> str | None:

@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import Document, OpenFile
 from saliency_ops.tasks.corpus.gold import OTHER_LABELS
-from saliency_ops.tasks.corpus.reading import Corpus
 from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.settings import Limits
 from saliency_ops.tasks.store import schemas
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.publish import publish_table, publish_text
@@ -25,7 +26,7 @@ from saliency_ops.tasks.store.records import read_record
 # Raise it when the same file would be read into other rows, so that cached readings are not trusted.
 _READER_VERSION = 1
 _PART_ROWS = 1 << 16
-_PART_CHARACTERS = 1 << 25
+_PART_CHARACTERS = 1 << 24
 _GROUP_ROWS = 1024
 _MOST_DISTINCT_LABELS = 10_000
 
@@ -47,7 +48,7 @@ class Staged(BaseModel):
 
 def stage_corpus(store: Store, corpus: Corpus) -> Staged:
     staged, left = Staged(), corpus.limit
-    for file in corpus.files:
+    for file in corpus.sampled_files():
         if left == 0:
             break
         more = _stage_file(store, file, left)
@@ -72,10 +73,12 @@ def read_rows(store: Store, parts: Sequence[Part], rows: Sequence[int]) -> list[
 
 def _stage_file(store: Store, source: OpenFile, limit: int | None) -> Staged:
     file, status = source.file, source.file.path.stat()
-    identity = [str(file.path), file.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    key = short_hash(_READER_VERSION, identity, source.reader.form, asdict(source.columns), limit)
+    identity = [str(file.path), file.name, file.format, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    limits = source.limits.model_dump(include=set(Limits.model_fields))
+    key = short_hash(_READER_VERSION, identity, source.reader.form, asdict(source.columns), limits, limit)
     cached = store.root / "sources" / f"{key}.json"
-    is_cached = not source.columns.image  # an image can change while its manifest stays the same
+    # An image can change while its manifest stays the same, and a filter's rows with the date.
+    is_cached = not (source.columns.image or file.members or source.filter or source.drawn)
     if is_cached and cached.exists():
         staged = read_record(cached, Staged)
         if all((store.root / store.part(part.part_id)).exists() for part in staged.parts):
@@ -95,7 +98,9 @@ def _split(documents: Iterable[Document]) -> Iterator[list[Document]]:
     part, characters = [], 0
     for document in documents:
         part.append(document)
-        characters += _size(document)
+        characters += _size(document) + sum(
+            len(each or "") for each in (document.doc_id, document.label, *document.meta.values())
+        )
         if len(part) == _PART_ROWS or characters >= _PART_CHARACTERS:
             yield part
             part, characters = [], 0

@@ -1,25 +1,37 @@
+"""What `saliency inspect` shows."""
+
+import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from saliency_ops.tasks.corpus.columns import PARTS
-from saliency_ops.tasks.corpus.reading import Corpus
+from saliency_ops.tasks.corpus.corpus import Corpus
+from saliency_ops.tasks.corpus.documents import Document
+from saliency_ops.tasks.terminal import counted
 
 _FIRST_ROWS = 5
 _MOST_LABELS = 20
+_MOST_REMEMBERED = 200_000  # ids and labels
 _SHOWN = ("doc_id", "text", "text_pair", "image", "label", "meta", "rationale", "reason")
+_MISREAD = re.compile("â€|[ÃÂ][\x80-\xbf]|\ufffd")  # UTF-8 that was once read as Windows-1252, or lost characters
 
 
 def survey(corpus: Corpus) -> dict[str, Any]:
     """Read the whole corpus as an audit would, and describe it."""
-    first_rows, labels, causes, examples, row_count = [], Counter[str](), Counter[str](), dict[str, str](), 0
+    first_rows, labels, ids, row_count = [], Counter[str](), set[str](), 0
+    causes, doubts, examples = Counter[str](), Counter[str](), dict[str, str]()
     for row_count, document in enumerate(corpus.documents(), 1):
         if row_count <= _FIRST_ROWS:
             first_rows.append({name: getattr(document, name) for name in _SHOWN})
-        if document.label:
+        if document.label and (len(labels) < _MOST_REMEMBERED or document.label in labels):
             labels[document.label] += 1
         if document.reason:
             causes[cause := document.reason.partition(" (")[0]] += 1
             examples.setdefault(cause, document.reason)
+        for doubt in _doubts(document, ids):
+            doubts[doubt] += 1
+            examples.setdefault(doubt, document.doc_id)
     return {
         "files": [
             {
@@ -35,5 +47,17 @@ def survey(corpus: Corpus) -> dict[str, Any]:
         "skipped_count": causes.total(),
         "skipped": [{"row_count": count, "example": examples[cause]} for cause, count in causes.most_common()],
         "labels": dict(labels.most_common(_MOST_LABELS)),
+        "class_names": corpus.class_names(),
+        "doubts": corpus.notices
+        + [f"In {counted(count, 'row')}, such as {examples[doubt]}, {doubt}." for doubt, count in doubts.items()],
         "first_rows": first_rows,
     }
+
+
+def _doubts(document: Document, ids: set[str]) -> Iterator[str]:
+    if document.doc_id in ids:
+        yield "the id is an earlier row's too; each stays a document of its own"
+    elif len(ids) < _MOST_REMEMBERED:
+        ids.add(document.doc_id)
+    if document.text and not document.text.isascii() and _MISREAD.search(document.text):
+        yield "the text has marks of a wrong encoding, such as Ã©; check --encoding, and how the file was made"

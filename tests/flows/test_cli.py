@@ -45,8 +45,8 @@ def test_bad_input_gets_one_line_before_anything_starts(saliency, corpus, tiny_m
 
 
 def test_a_corpus_with_no_readable_text_is_refused(saliency, corpus):
-    result = saliency("audit", corpus([{"text": {"0": "good"}}]), "--model=unused")
-    assert result.status == 2 and 'orient="records"' in result.err
+    result = saliency("audit", corpus([{"text": {"0": "good"}}]), "--model=unused", "--text=text")
+    assert result.status == 2 and "by a dotted path" in result.err
 
 
 def test_a_missing_model_and_a_mistyped_config_key_are_named(saliency):

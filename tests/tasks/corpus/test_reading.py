@@ -30,15 +30,6 @@ def parquet(rows=ROWS):
     return out.getvalue()
 
 
-@pytest.fixture
-def read(tmp_path):
-    def documents(name, content, **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(open_corpus(Reading(corpus=str(tmp_path / name), **options)).documents())
-
-    return documents
-
-
 FORMS = {
     "plain.jsonl": JSONL,
     "marked.jsonl": "\ufeff" + JSONL.replace("\n", "\r\n\r\n"),
@@ -52,6 +43,16 @@ FORMS = {
     "spaced.csv": 'id, text, label\n007, NA, 1\n8, "Café; ""naïve"",\nbut fine", 0\n8, None, 1',
     "wide.tsv": delimited(delimiter="\t").encode("utf-16"),
     "plain.parquet": parquet(),
+    "unpacked.csv.gz": delimited(),
+    "packed.csv": gzip.compress(delimited().encode()),
+    "joined.csv.gz": b"".join(gzip.compress(delimited([row]).encode("utf-8-sig")) for row in ROWS),
+    "spark.csv": delimited(doublequote=False, escapechar="\\"),
+    "unmarked.csv": delimited().encode("utf-16-be"),
+    "dated.csv": "Exported,1 March 2026\n" + delimited(),
+    "unicode text.txt": delimited(delimiter="\t").encode("utf-16"),
+    "spread.json": "\n".join(json.dumps(row, indent=2) for row in ROWS),
+    "wrapped.json": json.dumps({"about": {"rows": 3}, "tags": ["a"], "data": ROWS, "next": None}),
+    "columns.json": json.dumps({key: {place: row[key] for place, row in enumerate(ROWS)} for key in ROWS[0]}),
 }
 
 
@@ -68,13 +69,53 @@ def test_quoted_line_breaks_are_read_past_three_megabytes(read):
 
 
 def test_a_bad_line_costs_only_itself(read):
-    lines = [b'{"text": "a"}', b'{"text": ', b"[1]", b'{"text": null}', b'{"text": " "}', b'{"text": ["b"]}']
+    lines = ['{"text": "à"}'.encode(), b'{"text": ', b"[1]", b'{"text": null}', b'{"text": " "}', b'{"text": ["b"]}']
     lines += [b'{"text": "caf\xe9"}', b'{"text": "\\ud83d"}', b"[" * 100_000, b'{"text": 5}']
     documents = read("bad.jsonl", b"\n".join(lines))
-    causes = ["not valid JSON", "not a JSON object", "missing", "empty", "a list", "--encoding", "not valid", "JSON"]
-    assert [(each.text, each.reason) for each in (documents[0], documents[-1])] == [("a", None), ("5", None)]
+    causes = ["not valid JSON", "not a JSON object", "missing", "empty", "a list", "--encoding", "not valid", "nested"]
+    assert [(each.text, each.reason) for each in (documents[0], documents[-1])] == [("à", None), ("5", None)]
     for line, (document, cause) in enumerate(zip(documents[1:-1], causes, strict=True), 2):
         assert cause in document.reason and f"bad.jsonl, line {line})" in document.reason
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_bad_item_of_an_array_costs_only_itself(read, indent):
+    items = [json.dumps({"text": text, "more": [{"a": 1}]}, indent=indent) for text in ("a", "b", "c", "cut")]
+    content = "[\n" + ",\n".join(items).replace('"b"', "b")[:-20]
+    documents, line = read("bad.json", content), 3 + items[0].count("\n")
+    assert [each.text for each in documents] == ["a", None, "c", None]
+    assert f"(bad.json, line {line})" in documents[1].reason
+
+
+def test_an_array_is_read_across_buffers_and_its_missing_end_is_reported(read):
+    rows = [{"text": f"é{number} " * (number % 900 + 1), "n": number / 7} for number in range(2000)]
+    *documents, last = read("big.json", json.dumps(rows)[:-1], keep="n")
+    assert [(each.text, each.meta["n"]) for each in documents] == [(row["text"], str(row["n"])) for row in rows]
+    assert "ends before its array does" in last.reason
+
+
+def test_nested_fields_go_by_dotted_paths(read):
+    rows = [{"review": {"body": "fine", "label": 1}, "turns": [{"said": "hi"}], "a.b": "flat"}]
+    for name, content in {"a.jsonl": json.dumps(rows[0]), "a.parquet": parquet(rows)}.items():
+        (document,) = read(name, content, keep=("turns.0.said", "a.b"))
+        assert (document.text, document.label, document.meta) == ("fine", "1", {"a.b": "flat", "turns.0.said": "hi"})
+
+
+def test_a_column_that_one_file_lacks_is_empty_there_and_said_to_be(tmp_path):
+    (tmp_path / "a.csv").write_text("text,topic\nfine,food\n")
+    (tmp_path / "b.csv").write_text("Stars,Review\n1,dull\n")
+    corpus = open_corpus(Reading(corpus=str(tmp_path), keep="topic"))
+    assert [(each.text, each.meta["topic"]) for each in corpus.documents()] == [("fine", "food"), ("dull", None)]
+    assert "The column 'topic' is missing from b.csv, and empty there." in corpus.notices
+
+
+def test_each_text_file_of_a_folder_has_its_own_encoding(tmp_path):
+    for name in "cp1252", "utf-16", "utf-8", "utf-8-sig":
+        (tmp_path / f"{name}.txt").write_bytes("The café\nwas “fine”\n".encode(name))
+    (tmp_path / "README.txt").write_text("About these")
+    assert [each.text for each in open_corpus(Reading(corpus=str(tmp_path))).documents()] == [
+        "The café\nwas “fine”"
+    ] * 4
 
 
 def test_a_stray_quote_does_not_swallow_the_rows_after_it(read):
@@ -98,9 +139,12 @@ def test_another_encoding_is_read_when_named(read):
 
 def test_a_file_with_no_header_is_not_read_as_if_it_had_one(read):
     content = "a fine and moving film,1\ndull from start to end,0\n"
+    assert [each.label for each in read("bare.csv", content, label="2")] == ["1", "0"]
+    doubtful = "what did you make of it\ndull from start to end\n"
     with pytest.raises(InputError, match="--no-header"):
-        read("bare.csv", content)
-    assert [each.label for each in read("bare.csv", content, no_header=True, label="2")] == ["1", "0"]
+        read("bare.csv", doubtful)
+    assert len(read("bare.csv", doubtful, no_header=True)) == 2
+    assert [each.text for each in read("pandas.csv", ",0,1\n0,a fine film,1\n", text="0")] == ["a fine film"]
 
 
 def test_ids_are_made_from_the_file_and_row_and_kept_columns_become_text(read):
@@ -140,8 +184,8 @@ def test_a_broken_link_among_images_is_a_failed_row(tmp_path):
 
 def test_a_table_that_hides_a_folders_images_is_named(tmp_path):
     (tmp_path / "cat.jpg").touch()
-    (tmp_path / "about.json").write_text('{"made": 2026, "by": "us"}')
-    with pytest.raises(InputError, match=r"Because of about.json, images such as cat.jpg are not read"):
+    (tmp_path / "about.json").write_text('{"made": 2026, "by": "us", "for": "them"}')
+    with pytest.raises(InputError, match=r"Because of about.json, files such as cat.jpg are not read"):
         open_corpus(Reading(corpus=(str(tmp_path),)))
 
 
@@ -154,9 +198,17 @@ def test_a_table_that_hides_a_folders_images_is_named(tmp_path):
         ("a.csv", "text,label\n", {}, "no rows"),
         ("a.csv", "", {}, "no rows"),
         ("a.csv", delimited(), {"encoding": "klingon"}, "klingon is not a text encoding"),
-        ("a.csv", delimited().encode("utf-16-le"), {}, "--encoding utf-16-le"),
-        ("a.jsonl", "plain words\n", {}, "line 1 is not valid JSON"),
-        ("a.json", '{\n"text": "a"\n}', {}, "one object a line"),
+        ("a.csv", "text\nЭтот фильм очень хороший и добрый".encode("cp1251"), {}, "not UTF-8.*--encoding"),
+        ("a.csv", "text\nTen film byl opravdu skvělý, herci výborní".encode("cp1250"), {}, "not UTF-8.*--encoding"),
+        ("a.csv", parquet(), {}, "is a Parquet file, not text"),
+        ("a.txt", "a fine film\t1\ndull\t0\n", {}, "--input-format tsv, or lines"),
+        ("a.xlsx", "text\nfine\n", {}, "cannot be read as xlsx"),
+        ("a.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}', {}, "--json-key"),
+        ("a.json", '{"train": [{"text": "a"}]}', {"json_key": "test"}, "no key 'test'"),
+        ("a.json", '[{"text": "a"}, {"text": }, {"text": "c"}]', {}, "from line 1 on: not valid JSON"),
+        ("a.jsonl", JSONL, {"split": "test"}, "--split and --subset are for data sets"),
+        ("a.jsonl", JSONL, {"limit": 1, "sample": 1}, "--limit or --sample"),
+        ("a.jsonl", "plain words\n", {}, "line 1, not valid JSON"),
         ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-20], {}, "a.jsonl.gz cannot be read"),
         ("a.parquet", parquet()[:-20], {}, "a.parquet cannot be read as parquet"),
         ("a.docx", "", {}, "format of .*a.docx is unknown"),

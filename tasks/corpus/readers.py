@@ -1,0 +1,95 @@
+"""The reader for a file."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import islice
+
+from saliency_ops.errors import InputError
+from saliency_ops.names import fold
+from saliency_ops.tasks.corpus.charsets import SURVEYED_BYTES, declared_encoding, guess_encoding
+from saliency_ops.tasks.corpus.delimited import DELIMITERS, DelimitedReader
+from saliency_ops.tasks.corpus.files import IMAGES, PLAIN, TEXTS, CorpusFile
+from saliency_ops.tasks.corpus.folders import FolderReader
+from saliency_ops.tasks.corpus.jsonl import JsonReader
+from saliency_ops.tasks.corpus.parquet import ArrowReader, ParquetReader
+from saliency_ops.tasks.corpus.plain import LinesReader, TextFolderReader
+from saliency_ops.tasks.corpus.records import Reader
+from saliency_ops.tasks.corpus.streams import TextFile, open_bytes
+from saliency_ops.tasks.settings import Texts
+
+_CHUNK = 1 << 20
+_BINARY = {
+    b"PAR1": "a Parquet file",
+    b"PK\x03\x04": "a zip or xlsx file",
+    b"\xfd7zXZ": "an xz file",
+    b"ARROW1": "Arrow",
+}
+_FIRST_LINES = 20
+
+
+def open_reader(file: CorpusFile, reading: Texts, text_names: Collection[str]) -> tuple[CorpusFile, Reader]:
+    """The file with its format settled, and its reader. `text_names` are the folded names that mark a header."""
+    if file.format == IMAGES:
+        if reading.text or reading.text_pair:
+            raise InputError(f"{file.name} holds image files, which have no --text.")
+        return file, FolderReader(file)
+    reader: Reader
+    if file.format == TEXTS:
+        reader = TextFolderReader(file, reading)
+        if reading.input_format == "auto":
+            reader.notices.append("Reading each file as one text; --input-format lines reads each line as one.")
+        return file, reader
+    if file.format in ("parquet", "arrow"):
+        return file, (ParquetReader if file.format == "parquet" else ArrowReader)(file, reading)
+    if file.format == "xlsx":
+        from saliency_ops.tasks.corpus.workbook import WorkbookReader  # openpyxl is slow to import
+
+        return file, WorkbookReader(file, reading, text_names)
+    encoding, notices = _encoding(file, reading)
+    source = TextFile(file, encoding, reading)
+    if file.format == PLAIN:
+        source = replace(source, file=(file := replace(file, format=_plain_format(source, text_names))))
+        notices += ["Reading each line as a text; --input-format texts reads each file as one."] * (
+            file.format == "lines"
+        )
+    if file.format in ("json", "jsonl"):
+        reader = JsonReader(source, text_names, reading.json_key)
+    else:
+        reader = (
+            LinesReader(source)
+            if file.format == "lines"
+            else DelimitedReader(source, text_names, not reading.no_header)
+        )
+    reader.form, reader.notices = {"encoding": encoding} | reader.form, notices + reader.notices
+    return file, reader
+
+
+def _encoding(file: CorpusFile, reading: Texts) -> tuple[str, list[str]]:
+    with open_bytes(file, reading) as stream:
+        start = stream.read(256)
+        if kind := next((kind for mark, kind in _BINARY.items() if start.startswith(mark)), None):
+            raise InputError(f"{file.name} is {kind}, not text. Unpack it, or name its format with --input-format.")
+        if declared := declared_encoding(start, reading.encoding):
+            return declared, []
+    with open_bytes(file, reading) as stream:
+        chunks = iter(lambda: stream.read(_CHUNK) + stream.readline(_CHUNK), b"")
+        return guess_encoding(file.name, islice(chunks, SURVEYED_BYTES // _CHUNK))
+
+
+def _plain_format(source: TextFile, text_names: Collection[str]) -> str:
+    """Spreadsheets save tables as .txt too."""
+    with source.text() as stream:
+        lines = [line for line in re.split(r"[\r\n]+", stream.read(_CHUNK // 16)) if line.strip()][:_FIRST_LINES]
+    if lines and re.match(r'\s*(\[\s*)?\{\s*"', "".join(lines[:3])):
+        return "jsonl"
+    for delimiter in DELIMITERS:
+        for index, cells in enumerate(line.split(delimiter) for line in lines[:4]):
+            is_wide = len(cells) > 1 and all(delimiter in line for line in lines[index : index + 2])
+            if (is_wide or (index, len(cells)) == (0, 1)) and any(
+                fold(each.strip('"')) in text_names for each in cells
+            ):
+                return "tsv" if delimiter == "\t" else "csv"
+    if len(lines) > 1 and all("\t" in line.strip() for line in lines[:-1]):
+        raise InputError(f"{source.file.name} has a tab in every line. Pass --input-format tsv, or lines to keep them.")
+    return "lines"
