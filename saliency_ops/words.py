@@ -13,8 +13,11 @@ _LETTER = rf"[\w--{_UNSPACED}]"
 _PUNCTUATION = r"[[\p{P}\p{S}]--[_\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}]]"
 # A run of punctuation is one word because byte-level BPE has single tokens such as `."`.
 _WORD = regex.compile(
-    rf"{_UNSPACED}\p{{M}}*|{_LETTER}+(?:['’]{_LETTER}+)*|{_PUNCTUATION}+|(?=\S)\X", flags=regex.VERSION1
+    rf"{_UNSPACED}\p{{M}}*|{_LETTER}+(?:['’]{_LETTER}+)*|{_PUNCTUATION}[{_PUNCTUATION}\p{{M}}]*|(?=\S)\X",
+    flags=regex.VERSION1,
 )
+# A tokenizer that drops these, or reads them as spaces, has them inside its tokens. Joiners are part of a spelling.
+_INVISIBLE = regex.compile(r"[\p{Bidi_Control}\N{SOFT HYPHEN}\N{ZERO WIDTH SPACE}\N{WORD JOINER}\uFEFF]")
 
 
 @dataclass
@@ -30,7 +33,8 @@ class Word:
 
 def normalise(word: str) -> str:
     """The form under which a word is counted."""
-    return unicodedata.normalize("NFC", word.lower()).replace("’", "'")
+    visible = word if word.isascii() else _INVISIBLE.sub("", word).strip() or word
+    return unicodedata.normalize("NFC", visible.lower()).replace("’", "'")
 
 
 def distinct_words(text: str) -> set[str]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from saliency_ops.arrays import Bools, Ints
 from saliency_ops.errors import InputError
 from saliency_ops.problems.base import Example, Inputs, Removal, Window
+from saliency_ops.problems.tokenizing import Tokenized, Tokenizing
 from saliency_ops.words import Word, group_tokens
 
 _LEAST_OVERLAP = 0.25  # of a window's share of the long text
@@ -26,39 +27,24 @@ class Texts(Inputs):
     unpooled_id: int | None = None  # a head that reads the last token passes over these
 
     def __post_init__(self) -> None:
-        ids = {
-            role: getattr(self.tokenizer, f"{role}_token_id") for role in ("pad", "eos", "bos", "cls", "sep", "mask")
-        }
-        unknown = self.tokenizer.unk_token_id
-        self.pad_id = next(each for each in (ids["pad"], ids["eos"], unknown, 0) if each is not None)
-        self._mask_id = ids["mask"]
-        # SentencePiece keeps its control tokens among its pieces, so it finds a typed one even when told to split them.
-        self._stand_ins = {} if unknown is None else dict.fromkeys(ids.values(), unknown)
+        fillers = self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, self.tokenizer.unk_token_id, 0
+        self.pad_id = next(each for each in fillers if each is not None)
+        self._mask_id = self.tokenizer.mask_token_id
+        self._tokenize = Tokenizing(self.tokenizer)
 
     def probes(self) -> list[Any]:
         return [("How was it?", text) for text in _PROBES] if self.needs_pairs else list(_PROBES)
 
     def encode(self, rows: Sequence[str | tuple[str, str]]) -> list[Example]:
-        if not rows:
-            return []
         texts = [(row,) if isinstance(row, str) else tuple(row) for row in rows]
-        # Split special tokens: a "[SEP]" or "</s>" typed in a text is text, and must not steer the model.
-        batch = self.tokenizer(*map(list, zip(*texts, strict=True)), split_special_tokens=True, verbose=False)
-        return [self._fitted(self._whole(*each)) for each in zip(texts, batch.encodings, strict=True)]
+        return [self._fitted(self._whole(each)) for each in self._tokenize(texts)]
 
-    def _whole(self, texts: tuple[str, ...], encoding: Any) -> Example:
-        owners = np.array([-1 if each is None else each for each in encoding.sequence_ids], np.int64)
-        content = owners >= 0
-        ids = [
-            self._stand_ins.get(each, each) if typed else each
-            for each, typed in zip(encoding.ids, content, strict=True)
-        ]
-        inputs = {"input_ids": np.array(ids, np.int64)}
-        if len(texts) > 1 and "token_type_ids" in self.tokenizer.model_input_names:
-            inputs["token_type_ids"] = np.array(encoding.type_ids, np.int64)
+    def _whole(self, tokenized: Tokenized) -> Example:
+        inputs, owners = {"input_ids": tokenized.ids}, tokenized.owners
+        if len(tokenized.texts) > 1 and "token_type_ids" in self.tokenizer.model_input_names:
+            inputs["token_type_ids"] = tokenized.type_ids
         segments = np.maximum.accumulate(owners.clip(0))  # a special token goes with the text before it
-        offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2)
-        return Example(inputs, content, self._readout(inputs), texts, segments, offsets)
+        return Example(inputs, owners >= 0, self._readout(inputs), tokenized.texts, segments, tokenized.offsets)
 
     def _readout(self, inputs: Mapping[str, NDArray[Any]]) -> int | None:
         if self.readout == "last":

@@ -5,6 +5,7 @@ import pytest
 from saliency_ops.problems.texts import Texts
 from saliency_ops.words import distinct_words, normalise
 from support import tiny
+from support.unicode import normalising_sentencepiece
 
 WORDS = {
     "ok 👍🏽 i ⭢ j": ["ok", "👍🏽", "i", "⭢", "j"],
@@ -16,6 +17,8 @@ WORDS = {
     "It isn't, it isn’t": ["It", "isn't", ",", "it", "isn’t"],
     "This is[SEP]a [MASK] test": ["This", "is", "[", "SEP", "]", "a", "[", "MASK", "]", "test"],
     "<b>old</b>": ["<", "b", ">", "old", "</", "b", ">"],
+    "<s>old</s>": ["<", "s", ">", "old", "</", "s", ">"],
+    "so!\ufe0fgood": ["so", "!\ufe0f", "good"],
     "we 👨‍👩‍👧 go 🇫🇷": ["we", "👨‍👩‍👧", "go", "🇫🇷"],
 }
 
@@ -64,3 +67,16 @@ def test_a_word_that_the_cut_falls_in_keeps_its_spelling():
 def test_words_are_counted_whatever_their_case_apostrophe_or_unicode_form():
     assert normalise("Isn’t") == "isn't"
     assert distinct_words("Café, CAFE\u0301 and café") == {"café", ",", "and"}
+
+
+@pytest.mark.parametrize(
+    ("make", "text"),
+    [(tiny.wordpiece_tokenizer, "go\xadod fi\u200blm"), (normalising_sentencepiece, "\ufeffgood \u200efilm")],
+)
+def test_invisible_characters_that_a_token_spans_do_not_make_another_word(make, text):
+    assert [normalise(word) for word in spellings(Texts(make(), 512), text)] == ["good", "film"]
+
+
+@pytest.mark.parametrize("word", ["👨\u200d👩\u200d👧", "می\u200cروم", "\u200b"])
+def test_a_joiner_and_an_invisible_character_on_its_own_are_kept(word):
+    assert normalise(word) == word

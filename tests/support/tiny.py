@@ -87,9 +87,10 @@ def bpe_tokenizer():
     return RobertaTokenizer(vocab=learnt["vocab"], merges=[tuple(pair) for pair in learnt["merges"]])
 
 
-def sentencepiece_tokenizer():
+def sentencepiece_tokenizer(more_pieces=()):
     starts, endings = _pieces()
-    pieces = sorted({"▁", *(f"▁{start}" for start in starts), *endings, *string.ascii_letters, *string.punctuation})
+    characters = {"▁", *string.ascii_letters, *string.punctuation}
+    pieces = sorted({*characters, *(f"▁{start}" for start in starts), *endings, *more_pieces})
     specials = [(token, 0.0) for token in ("<s>", "<pad>", "</s>", "<unk>", "<mask>")]
     return XLMRobertaTokenizer(vocab=specials + [(piece, -8.0) for piece in pieces])
 

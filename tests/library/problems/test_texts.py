@@ -3,6 +3,7 @@ import pytest
 
 from saliency_ops import Explainer, InputError
 from saliency_ops.arrays import softmax
+from saliency_ops.problems import tokenizing
 from saliency_ops.problems.texts import Texts
 from support import tiny
 from support.models import load, scores
@@ -65,6 +66,40 @@ def test_typed_markers_stay_text(make):
     for example in Texts(tokenizer, 512).encode(texts):
         assert example.content.tolist() == [False, *[True] * (len(example) - 2), False]
         assert not controls & set(example.inputs["input_ids"][1:-1].tolist())
+
+
+@pytest.mark.parametrize("make", TOKENIZERS)
+def test_a_typed_marker_is_spelled_with_ordinary_tokens_and_leaves_the_tokenizer_as_it_was(make):
+    tokenizer = make()
+    before, inputs = tokenizer.backend_tokenizer.to_str(), Texts(tokenizer, 512)
+    for marker in set(tokenizer.all_special_tokens) - {tokenizer.unk_token}:
+        (example,) = inputs.encode([("good", f"a{marker}a")])
+        spelt = tokenizer.decode(example.inputs["input_ids"][example.content].tolist())
+        assert spelt.replace(" ", "").lower() == f"gooda{marker}a".lower()
+    assert tokenizer.backend_tokenizer.to_str() == before
+
+
+@pytest.mark.parametrize("make", TOKENIZERS)
+@pytest.mark.parametrize("in_pairs", [False, True])
+def test_long_texts_are_tokenized_a_few_at_a_time(make, in_pairs, monkeypatch):
+    tokenizer, calls = make(), []
+    texts = [" ".join(tiny.reviews()[start : start + count]) for start, count in enumerate([1, 2, 30, 1, 9, 8, 7, 1])]
+    rows = [(text, text[:20]) if in_pairs else (text,) for text in texts]
+    expected = [tokenizer(*row, truncation=True, max_length=64)["input_ids"] for row in rows]
+    call = type(tokenizer).__call__
+
+    def watched(self, *columns, **options):
+        calls.append([sum(map(len, row)) for row in zip(*columns, strict=True)])
+        return call(self, *columns, **options)
+
+    monkeypatch.setattr(type(tokenizer), "__call__", watched)
+    monkeypatch.setattr(tokenizing, "_CHARACTERS_PER_CALL", 1000)
+    examples = Texts(tokenizer, 64).encode(rows if in_pairs else texts)
+    assert [example.inputs["input_ids"].tolist() for example in examples] == expected
+    assert all(sum(sizes) <= 1000 or len(sizes) == 1 for sizes in calls) and len(calls) < len(rows)
+    for example in examples:  # a view would keep the whole text's tokens alive
+        arrays = *example.inputs.values(), example.content, example.segments, example.offsets
+        assert all(array.base is None or array.base.size == array.size for array in arrays)
 
 
 @pytest.mark.parametrize("make", TOKENIZERS)

@@ -1,0 +1,133 @@
+"""Whole texts to token ids and offsets, in bounded memory, and put right where a tokenizer would mislead."""
+
+import json
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import regex
+from tokenizers.models import Unigram
+
+from saliency_ops.arrays import Bools, Ints
+
+_CHARACTERS_PER_CALL = 250_000  # a tokenizer takes a hundred bytes or more for each
+_CONTROL_CHARACTERS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0))]
+_LETTERS_AND_MARKS = regex.compile(r"[\p{L}\p{M}]+")
+
+
+@dataclass(frozen=True)
+class Tokenized:
+    """A text or a pair, with its special tokens. The arrays have an item per position."""
+
+    texts: tuple[str, ...]
+    ids: Ints
+    type_ids: Ints
+    owners: Ints  # which of the texts it comes from, or -1 for a special token
+    offsets: Ints  # (positions, 2)
+
+
+class Tokenizing:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self._marker_ids = [each for each in tokenizer.all_special_ids if each != tokenizer.unk_token_id]
+        self._dropped = _dropped_characters(tokenizer.backend_tokenizer.normalizer)
+
+    def __call__(self, rows: Iterable[tuple[str, ...]]) -> Iterator[Tokenized]:
+        for some in _in_calls(rows):
+            yield from map(self._mended, _tokenize(self._tokenizer, some))
+
+    def _mended(self, tokenized: Tokenized) -> Tokenized:
+        tokenizer = self._tokenizer
+        # A "[SEP]" or "</s>" typed in a text is text, and must not steer the model.
+        if self._typed_markers(tokenized).any() and isinstance(tokenizer.backend_tokenizer.model, Unigram):
+            tokenizer = self._without_marker_pieces
+            (tokenized,) = _tokenize(tokenizer, [tokenized.texts])
+        if any(character in text for text in tokenized.texts for character in self._dropped):
+            _realign(tokenized, tokenizer, self._dropped)
+        if tokenizer.unk_token_id is not None:
+            tokenized.ids[self._typed_markers(tokenized)] = tokenizer.unk_token_id
+        return tokenized
+
+    def _typed_markers(self, tokenized: Tokenized) -> Bools:
+        return np.isin(tokenized.ids, self._marker_ids) & (tokenized.owners >= 0)
+
+    @cached_property
+    def _without_marker_pieces(self) -> Any:
+        """SentencePiece keeps its special tokens among its pieces, so it finds them even when told to split them."""
+        tokenizer, markers = deepcopy(self._tokenizer), set(self._marker_ids)
+        model = json.loads(tokenizer.backend_tokenizer.to_str())["model"]
+        pieces = [  # spaces have become ▁ by the time that pieces are matched, so one with a space never is
+            (f" {piece}" if index in markers else piece, score) for index, (piece, score) in enumerate(model["vocab"])
+        ]
+        tokenizer.backend_tokenizer.model = Unigram(pieces, model["unk_id"], model["byte_fallback"])
+        return tokenizer
+
+
+def _in_calls(rows: Iterable[tuple[str, ...]]) -> Iterator[list[tuple[str, ...]]]:
+    """The rows in order, as many at a time as fit the limit. A longer one goes alone."""
+    some, total = list[tuple[str, ...]](), 0
+    for texts in rows:
+        size = sum(map(len, texts))
+        if some and total + size > _CHARACTERS_PER_CALL:
+            yield some
+            some, total = [], 0
+        some.append(texts)
+        total += size
+    if some:
+        yield some
+
+
+def _tokenize(tokenizer: Any, rows: list[tuple[str, ...]]) -> list[Tokenized]:
+    batch = tokenizer(*map(list, zip(*rows, strict=True)), split_special_tokens=True, verbose=False)
+    return [_as_arrays(*each) for each in zip(rows, batch.encodings, strict=True)]
+
+
+def _as_arrays(texts: tuple[str, ...], encoding: Any) -> Tokenized:
+    owners = np.array([-1 if each is None else each for each in encoding.sequence_ids], np.int64)
+    offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2)
+    for owner, text in enumerate(texts):
+        if not text.isascii():
+            offsets[owners == owner, 1] = _whole_ends(text, *offsets[owners == owner].T)
+    return Tokenized(texts, np.array(encoding.ids, np.int64), np.array(encoding.type_ids, np.int64), owners, offsets)
+
+
+def _dropped_characters(normalizer: Any) -> list[str]:
+    if normalizer is None:
+        return []
+    return [each for each in _CONTROL_CHARACTERS if normalizer.normalize_str(f"a{each}a") == "aa"]
+
+
+def _realign(tokenized: Tokenized, tokenizer: Any, dropped: list[str]) -> None:
+    """Take the offsets from the texts without the dropped characters, if that leaves the tokens as they are.
+
+    SentencePiece's normaliser loses count of such a character at the start of a text, which shifts every offset.
+    """
+    codes = list(map(ord, dropped))
+    (clean,) = _tokenize(tokenizer, [tuple(text.translate(dict.fromkeys(codes)) for text in tokenized.texts)])
+    if not np.array_equal(clean.ids, tokenized.ids):
+        return
+    for owner, text in enumerate(tokenized.texts):
+        is_kept = ~np.isin(np.frombuffer(text.encode("utf-32-le"), "<u4"), codes)
+        places, own = np.append(np.flatnonzero(is_kept), len(text)), clean.owners == owner
+        starts, ends = clean.offsets[own].T
+        tokenized.offsets[own, 0] = places[starts]
+        tokenized.offsets[own, 1] = np.where(starts < ends, places[ends - 1] + 1, places[starts])
+
+
+def _whole_ends(text: str, starts: Ints, ends: Ints) -> Ints:
+    """Each token's end, moved past the letters and marks after it that are in no token.
+
+    Where a normaliser makes one character of several, such as é of e and its accent or a Hangul syllable of its
+    letters, the tokenizer's offsets cover only the first.
+    """
+    following = np.searchsorted(starts, ends)
+    limits = np.append(starts, len(text))[following]
+    is_before_gap = (starts < ends) & (ends < limits) & (ends == np.maximum.accumulate(ends)[following - 1])
+    moved = ends.copy()
+    for index in np.flatnonzero(is_before_gap).tolist():
+        if rest := _LETTERS_AND_MARKS.match(text, int(ends[index]), int(limits[index])):
+            moved[index] = rest.end()
+    return moved
