@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from saliency_ops.games import Entry, play
-from support.models import LONG_TEXT, TEXTS, load
+from support.models import LONG_TEXT, TEXTS, load, marked
 from support.plain import softmax
 
 
@@ -35,6 +35,23 @@ def test_ties_go_by_position_and_special_tokens_stay_whatever_their_scores(model
     scores = np.zeros(len(plain.ids(TEXTS[1])))
     scores[[0, -1]], scores[[3, 5]] = 9, 1
     assert_plays_plainly(model, plain, TEXTS[1], scores, *play(model, [enter(model, plain, TEXTS[1], scores)]))
+
+
+def test_a_pair_keeps_its_separators_and_segment_ids_at_every_step(model, plain):
+    pair = "Unbelievably dull!", "a good film"
+    inputs = plain.tokenizer(*pair, return_special_tokens_mask=True)
+    is_special, ids = np.bool_(inputs.pop("special_tokens_mask")), np.array(inputs.pop("input_ids"))
+    assert is_special.sum() == (4 if plain.module.config.model_type == "roberta" else 3)
+    scores = np.float32(np.random.default_rng(0).random(len(ids)) + is_special)  # the separators would go first
+    order = [position for position in np.argsort(-scores) if not is_special[position]]
+    entry = Entry(
+        *model.problem.encode([pair]), plain.forward(ids, **inputs), model.problem.head.target("positive"), scores
+    )
+    for step in play(model, [entry])[0]:
+        count = round(20 * step.fraction) * len(order) // 20
+        hidden = marked(len(ids), *(order[:count] if step.game == "hiding" else order[count:]))
+        logits = plain.forward(ids, **{**inputs, "attention_mask": np.int64(~hidden)})
+        assert (step.hidden_count, step.probability) == (hidden.sum(), pytest.approx(softmax(logits)[2], abs=1e-4))
 
 
 def test_two_rankings_of_one_document_are_each_played(model, plain):

@@ -53,6 +53,17 @@ def test_a_batch_that_runs_out_of_memory_is_halved(tiny_model, engine_name, refu
         assert error(result["gradcam:layer=0"], plain.gradcam(text, 0)) < 1e-3
 
 
+def test_integration_steps_on_one_long_text_among_short_ones_are_halved_until_they_fit(tiny_model, engine_name):
+    model, specs = load(tiny_model, engine_name), ["integrated-gradients:samples=50"]
+    texts = ["fine", " ".join(tiny.reviews()[:3]), "a good film"]
+    expected = [scores(model, [text], specs)[0] for text in texts]
+    shapes = watch(model.engine, room=400)
+    for ours, alone in zip(scores(model, texts, specs), expected, strict=True):
+        assert all(error(ours[spec], values) < 1e-3 for spec, values in alone.items())
+    assert 200 <= model.engine.token_budget <= 400
+    assert any(rows > 20 for rows, _ in shapes)  # the short texts are not padded to the long one
+
+
 def test_a_text_that_does_not_fit_alone_raises_and_leaves_the_engine_usable(tiny_model, engine_name):
     model = load(tiny_model, engine_name)
     short, long = (Variant(example) for example in model.problem.encode(["fine", LONG_TEXT]))

@@ -10,7 +10,7 @@ from saliency_ops.explainers.run import run_explainers
 from saliency_ops.explainers.specs import parse_specs
 from saliency_ops.games import Entry, play
 from support import tiny
-from support.models import TEXTS, cosine, load, marked, scores
+from support.models import TEXTS, cosine, every_spec, load, marked, scores
 from support.plain import Plain, error, softmax
 
 CPU = torch.device("cpu")
@@ -87,6 +87,19 @@ def test_a_step_of_a_game_that_overflows_is_played_in_fp32(overflowing, engine_n
     expected = plain.games(text, ranking)
     for step in steps:
         assert step.probability == pytest.approx(softmax(expected[step.game, step.fraction][1])[1], abs=0.02)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_zero_activations_in_half_precision_give_no_nan(tiny_model, engine_name, precision, tmp_path):
+    plain = Plain.load(tiny_model)
+    with torch.no_grad():
+        for weight in plain.module.bert.encoder.layer[2].output.LayerNorm.parameters():
+            weight.zero_()  # so the hidden state 3 is zero, and so is every gradient below it
+    folder = tiny.save(plain.module, plain.tokenizer, tmp_path, tiny_model.parent / "base")
+    model = load(folder, engine_name, precision, decodes=True)
+    (result,) = scores(model, ["a good film"], every_spec(model))
+    assert [spec for spec, values in result.items() if not np.isfinite(values).all()] == []
+    assert not result["gradcam:layer=0"].any()
 
 
 @pytest.fixture
