@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from saliency_ops import sql
 from saliency_ops.models.checkpoint import load_tokenizer
 from saliency_ops.models.source import Source
+from saliency_ops.problems.tokenizing import Tokenizing
 from saliency_ops.tasks.idf.tables import SCHEMA, WORDS
 from saliency_ops.tasks.pool import Job
 from saliency_ops.tasks.store.publish import publish_table
@@ -29,8 +30,8 @@ class CountWorker:
         words = Counter(word for text in texts for word in distinct_words(text))
         tables = [_table(WORDS, list(words), list(words.values()))]
         for vocabulary, tokenizer in self._tokenizers.items():
-            batch = tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)
-            by_id = Counter(token_id for ids in batch["input_ids"] for token_id in set(ids))
+            tokenized = Tokenizing(tokenizer)((text,) for text in texts)
+            by_id = Counter(token_id for each in tokenized for token_id in set(each.ids[each.owners >= 0].tolist()))
             tables.append(_table(vocabulary, tokenizer.convert_ids_to_tokens(list(by_id)), list(by_id.values())))
         publish_table(counts_path, pa.concat_tables(tables))
 
