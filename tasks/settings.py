@@ -51,6 +51,10 @@ class Texts(Limits, Seeded):
         "auto", None, "auto goes by the endings; lines is a text a line, and texts a text a file"
     )
     encoding: str | None = option(None, "NAME", "of text files, such as cp1251 (default: Unicode or Windows-1252)")
+    delimiter: Literal["auto", "comma", "semicolon", "tab", "bar"] = option("auto", None, "of CSV and TSV files")
+    quotes: Literal["auto", "doubled", "backslash", "none"] = option(
+        "auto", None, "how CSV files write a quote in a text"
+    )
     no_header: bool = option(False, None, "tables have no header: their columns are named 1, 2, ...")
     sheet: str | None = option(None, "NAME", "the worksheet of an xlsx file (default: the first with a text column)")
     json_key: str | None = option(None, "KEY", "the key under which a JSON file's one object holds the rows")

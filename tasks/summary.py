@@ -103,9 +103,9 @@ def _label_doubts(run: dict[str, Any], confusions: list[dict[str, Any]]) -> Iter
     """Swapped labels show as another one-to-one reading that fits far better. With three, they can score chance."""
     other = sum(row["usual_count"] for row in confusions) / run["label_count"]
     is_one_to_one = len({row["usual"] for row in confusions}) == len({row["read_as"] for row in confusions}) > 1
-    margin = max(_LEAST_GAIN, 2 / math.sqrt(run["label_count"]))  # what picking the best reading gains by luck
-    if is_one_to_one and other > run["accuracy"] + margin:
-        changed = [row for row in confusions if row["usual"] != row["read_as"]]
+    changed = [row for row in confusions if row["usual"] != row["read_as"]]
+    luck = 2 * math.sqrt(sum(row["label_count"] for row in changed)) / run["label_count"]  # two standard errors
+    if is_one_to_one and other > run["accuracy"] + max(_LEAST_GAIN, luck):
         flags = [shlex.quote(f"--label-map={row['label']}={row['usual']}") for row in changed[:_MOST_FLAGS]]
         more = " …" * (len(changed) > _MOST_FLAGS)
         yield f"The labels look swapped: accuracy would be {other:.3f} with {' '.join(flags)}{more}"

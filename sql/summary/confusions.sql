@@ -11,7 +11,8 @@ select
     label,
     read_as,
     first(predicted order by row_count desc, predicted) as usual,
-    max(row_count) as usual_count
+    max(row_count) as usual_count,
+    sum(row_count) as label_count
 from counts
 group by all
 order by label

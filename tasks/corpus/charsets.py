@@ -64,6 +64,10 @@ def guess_encoding(name: str, chunks: Iterable[bytes]) -> tuple[str, list[str]]:
     return "cp1252", [f"Reading {name} as Windows-1252. If these look wrong, pass --encoding: {words}"]
 
 
+def error_handler(encoding: str) -> str:
+    return "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+
+
 def is_utf8(data: bytes) -> bool:
     """Allowing for a sample that ends in the middle of a character."""
     try:

@@ -7,12 +7,24 @@ from saliency_ops.errors import InputError, choices
 from saliency_ops.names import fold
 from saliency_ops.tasks.corpus.images import is_image
 from saliency_ops.tasks.corpus.nested import lookup
-from saliency_ops.tasks.corpus.records import Record
+from saliency_ops.tasks.corpus.records import Record, as_text
 
 PARTS = ("text", "text_pair", "image", "mask", "label", "id", "rationale")
 # In each list the first name wins outright. Any other wins only if it stands alone.
-TEXT_NAMES = ("text", "sentence", "review", "review_text", "content", "body", "comment", "message", "document", "tweet")
-_LABEL_NAMES = ("label", "labels", "gold", "gold_label", "class", "target", "sentiment")
+TEXT_NAMES = (
+    "text",
+    "sentence",
+    "review",
+    "review_text",
+    "content",
+    "body",
+    "comment",
+    "message",
+    "document",
+    "tweet",
+    "feedback",
+)
+LABEL_NAMES = ("label", "labels", "gold", "gold_label", "class", "target", "sentiment")
 _PAIRS = (
     ("text", "text_pair"),
     ("question", "context"),
@@ -77,7 +89,7 @@ def guess_text(names: Sequence[str], head: Sequence[Record], file: str) -> str:
     worded = [
         name for name in flat if any(isinstance(cell, str) and any(map(str.isalpha, cell)) for cell in cells[name])
     ]
-    worded = [name for name in worded if fold(name) not in (*_LABEL_NAMES, "id")]
+    worded = [name for name in worded if fold(name) not in (*LABEL_NAMES, "id")]
     candidates = known(TEXT_NAMES, flat) or (inner if not outer_prose else []) or prose or worded or names
     if len(candidates) > 1:
         listed = ", ".join(dict.fromkeys(names))
@@ -85,19 +97,17 @@ def guess_text(names: Sequence[str], head: Sequence[Record], file: str) -> str:
     return candidates[0]
 
 
-def guess_label(names: Sequence[str], text: str | None, is_pair: bool) -> str | None:
+def label_candidates(names: Sequence[str], text: str | None, is_pair: bool) -> list[str]:
     """At the top, or beside a nested text."""
     parent = (text or "").rpartition(".")[0]
-    beside = known([f"{fold(parent)}.{each}" for each in _LABEL_NAMES], names)
-    candidates = known(_LABEL_NAMES, names) or beside or matches("answers", names if is_pair else [])
-    return candidates[0] if len(candidates) == 1 else None
+    beside = known([f"{fold(parent)}.{each}" for each in LABEL_NAMES], names)
+    return known(LABEL_NAMES, names) or beside or matches("answers", names if is_pair else [])
 
 
-def guess_unnamed_label(names: Sequence[str], head: Sequence[Record]) -> str | None:
-    """In a file with no header, the one column whose values repeat."""
-    distinct = {name: {record.values.get(name) for record in head} - {None, ""} for name in names}
-    candidates = [name for name in names if 0 < len(distinct[name]) <= len(head) // 2] if len(names) > 1 else names
-    return candidates[0] if len(candidates) == 1 else None
+def unnamed_label_candidates(names: Sequence[str], head: Sequence[Record]) -> list[str]:
+    """In a file with no header, the columns whose values repeat."""
+    distinct = {name: {as_text(record.values.get(name)) for record in head} - {None, ""} for name in names}
+    return [name for name in names if len(names) == 1 or 0 < len(distinct[name]) <= len(head) // 2]
 
 
 def looks_like_data(header: Sequence[str]) -> bool:

@@ -19,6 +19,7 @@ from saliency_ops.tasks.settings import Texts
 # Files of these two formats are a row each, and together count as one file.
 IMAGES, TEXTS = "images", "texts"
 PLAIN = "txt"  # whose content says whether it is lines, a table or JSON
+_UNKNOWN = ""
 _FORMATS = {
     **{f".{name}": name for name in ("jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", PLAIN)},
     **{".ndjson": "jsonl", ".tab": "tsv", ".pq": "parquet", ".feather": "arrow", ".xlsm": "xlsx"},
@@ -51,7 +52,7 @@ class CorpusFile:
 
 
 def find_files(reading: Texts, outside: Path | None = None) -> tuple[list[CorpusFile], list[Path]]:
-    """Each file once, in the order given, and the images or texts that were passed over for another kind of file.
+    """Each file once, in the order given, and those that were passed over for another kind.
 
     Folders and patterns never reach into `outside`, the store.
     """
@@ -65,7 +66,8 @@ def find_files(reading: Texts, outside: Path | None = None) -> tuple[list[Corpus
         if reading.split or reading.subset:
             raise InputError(f"--split and --subset are for data sets of the datasets library, and {typed} is none.")
         files = _expand(typed, reading.input_format, outside)
-        rank = {IMAGES: 1, TEXTS: 2}  # beside images a table is their manifest, and beside either a text is a note
+        # Beside images a table is their manifest, and beside either a text is a note.
+        rank = {IMAGES: 1, TEXTS: 2, _UNKNOWN: 3}
         first = min(rank.get(file.format, 0) for file in files)
         found += [file for file in files if rank.get(file.format, 0) == first]
         passed_over += [file.path for file in files if rank.get(file.format, 0) > first]
@@ -93,14 +95,30 @@ def _named(files: list[CorpusFile]) -> list[CorpusFile]:
     return [replace(file, name=Path(*file.path.parts[-depth:]).as_posix()) for file in files]
 
 
+def bare_path(path: Path) -> Path:
+    """Without the endings of its format and compression."""
+    return _unpacked(path).with_suffix("")
+
+
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
+
+
 def _format(name: str) -> str | None:
-    path = Path(name.lower())
-    return _FORMATS.get((path.with_suffix("") if path.suffix in _COMPRESSED else path).suffix)
+    return _FORMATS.get(_unpacked(Path(name)).suffix.lower())
+
+
+def _is_one_text(path: Path) -> bool:
+    """Spark's and Hadoop's parts hold a text a line."""
+    return _format(path.name) == PLAIN and not path.name.startswith("part-")
 
 
 def _of_data_set(typed: str, reading: Texts) -> list[CorpusFile]:
     paths, class_names = hub.data_files(typed, reading, lambda name: _format(name) not in (None, IMAGES))
-    return [CorpusFile(path, "", _format(path.name) or "", class_names=class_names) for path in paths]
+    is_by_folder = len({path.parent for path in paths}) > 1 and all(map(_is_one_text, paths))
+    asked = TEXTS if is_by_folder and reading.input_format == "auto" else reading.input_format
+    formats = [_format(path.name) or _UNKNOWN if asked == "auto" else asked for path in paths]
+    return [CorpusFile(path, "", each, class_names=class_names) for path, each in zip(paths, formats, strict=True)]
 
 
 def _expand(typed: str, asked: str, outside: Path | None) -> list[CorpusFile]:
@@ -117,13 +135,13 @@ def _expand(typed: str, asked: str, outside: Path | None) -> list[CorpusFile]:
         raise InputError(f"The corpus {typed} lies inside the store. Give --store a folder of its own.")
     formats = {each: _format(each.name) for each in found if not hub.is_bookkeeping(each)}
     if asked == "auto":
-        formats |= {each: TEXTS for each in formats if each.suffix.lower() == ".txt"}
+        formats |= {each: TEXTS for each in formats if _is_one_text(each)}
     else:  # the files that are named as that format's, or if there are none, all
         wanted = PLAIN if asked in ("lines", TEXTS) else asked
         formats = dict.fromkeys([each for each in formats if formats[each] == wanted] or formats, asked)
     if not any(formats.values()):
         raise InputError(f"The corpus {typed} holds no file that can be read. {_READABLE}. {_OTHER_NAMES}")
-    return [CorpusFile(each.absolute(), "", format) for each, format in formats.items() if format]
+    return [CorpusFile(each.absolute(), "", format or _UNKNOWN) for each, format in formats.items()]
 
 
 def _below(folder: Path) -> Iterator[Path]:

@@ -124,7 +124,7 @@ def split_list(label: str, whole: Mapping[str, str] | set[str]) -> list[str]:
 
 def parse_number(label: str) -> float | None:
     try:
-        return to_number(label)
+        return float(to_number(label))
     except ValueError:
         return None
 

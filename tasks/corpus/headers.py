@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from statistics import mode
 
 from saliency_ops.names import fold
+from saliency_ops.tasks.corpus.columns import LABEL_NAMES
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS, _MOST_TITLE_ROWS_OVER_ONE_COLUMN = 20, 3
+_MOST = 0.8
 _NUMBER = re.compile(r"\s*[+-]?\d+([.,]\d+)?\s*")
 
 
@@ -29,15 +31,15 @@ class Header:
     number: int | None  # of its row; None if there is no header, and the columns are numbered
     has_title: bool = False
 
-    def is_above_data(self, row: Row) -> bool:
-        """Also a later copy of the header, as in files that were joined with cat."""
-        if self.number is None:
-            return False
-        if row.number <= self.number:
-            return True
-        return (
-            len(self.names) > 1 and row.cells[1:] == self.names[1:] and row.cells[0].lstrip("\ufeff") == self.names[0]
-        )
+    def below(self, rows: Sequence[Row]) -> list[Row]:
+        return [row for row in rows if row.number > (self.number or 0) and not row.fault]
+
+    def repeated_by(self, row: Row) -> list[str] | None:
+        """The names, if this row is the header again, in any order, as in files that were joined with cat."""
+        if self.number is None or len(self.names) == 1 or row.cells[-1] not in self.names:
+            return None
+        names = [row.cells[0].lstrip("\ufeff"), *row.cells[1:]]
+        return names if sorted(names) == sorted(self.names) else None
 
 
 def find_header(rows: Sequence[Row], text_names: Collection[str], has_header: bool) -> Header:
@@ -56,18 +58,29 @@ def names_text(row: Row, text_names: Collection[str]) -> bool:
 
 
 def title_count(rows: Sequence[Row], text_names: Collection[str]) -> int:
-    """Rows that fill fewer cells than a header which names the text; or else only their first, where most fill more."""
+    """The rows above a header that names the text, or else those that fill only their first cell, unlike most."""
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        most = max(row.filled_count - 1, index <= _MOST_TITLE_ROWS_OVER_ONE_COLUMN)
-        if names_text(row, text_names) and all(each.filled_count <= most for each in rows[:index]):
-            is_itself_title = any(names_text(each, text_names) and each.filled_count > 1 for each in rows[index:][1:3])
-            if row.filled_count > 1 or not is_itself_title:
-                return index
+        if names_text(row, text_names) and _is_header(row, rows[:index], rows[index + 1 :], text_names):
+            return index
     margin = min((index for row in rows for index, cell in enumerate(row.cells) if cell.strip()), default=0)
     is_title = [not any(cell.strip() for cell in row.cells[margin + 1 :]) for row in rows]
     if sum(is_title) * 2 > len(rows):
         return 0
     return next((index for index, each in enumerate(is_title[:_MOST_TITLE_ROWS]) if not each), 0)
+
+
+def _is_header(row: Row, above: Sequence[Row], below: Sequence[Row], text_names: Collection[str]) -> bool:
+    """A cell such as "Review" may also be a title, or somebody's text."""
+    if row.filled_count == 1 and len(below) > 1 and (width := len(below[0].cells)) > 1:
+        is_table = sum(len(each.cells) == width for each in below) > _MOST * len(below) and below[0].filled_count > 1
+        if is_table and not any(cell.startswith(" ") or _NUMBER.fullmatch(cell) for cell in below[0].cells):
+            return False
+    most = max(row.filled_count - 1, len(above) <= _MOST_TITLE_ROWS_OVER_ONE_COLUMN)
+    if all(each.filled_count <= most for each in above):
+        return True
+    is_apart = row.number > above[-1].number + 1 and not any("\n" in cell for cell in above[-1].cells)
+    is_certain = len(text_names) == 1 or any(fold(cell) in (*LABEL_NAMES, "id") for cell in row.cells)
+    return (is_apart or is_certain) and not _is_like(row, [*above, *below])
 
 
 def _is_like(first: Row, below: Sequence[Row]) -> bool:

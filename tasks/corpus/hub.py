@@ -3,11 +3,14 @@
 The library finds a split's files. We read them, since its CSV loader makes 7 of `007` and a null of `NA`.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from saliency_ops.errors import InputError, choices, first_line
+from saliency_ops.tasks.corpus.limits import check_expansion
 from saliency_ops.tasks.settings import Texts
 
 PREFIX = "hf://datasets/"
@@ -16,7 +19,9 @@ _SAVED = ("dataset_dict.json", "state.json")
 
 def is_data_set(typed: str, reading: Texts) -> bool:
     path = Path(typed).expanduser()
-    is_clone = bool(reading.split or reading.subset) and path.is_dir()
+    card = path / "README.md"
+    has_card = card.is_file() and re.match(rb"---\r?\n((?!---).*\n)*?(configs|dataset_info):", card.read_bytes())
+    is_clone = path.is_dir() and bool(reading.split or reading.subset or has_card)
     return typed.startswith(PREFIX) or is_clone or any(is_bookkeeping(path / name) for name in _SAVED)
 
 
@@ -35,34 +40,57 @@ def data_files(
     import datasets
 
     datasets.disable_progress_bars()
+    datasets.config.USE_PARQUET_EXPORT = False  # or it asks a second server about the data set
     folder = Path(typed).expanduser()
     try:
         if any(is_bookkeeping(folder / name) for name in _SAVED):
             rows = datasets.load_from_disk(str(folder))
-            rows = rows[_split(typed, reading.split, rows)] if isinstance(rows, dict) else rows
+            if isinstance(rows, dict):
+                rows = rows[_split(typed, reading.split, rows)]
+            elif reading.split not in (None, str(rows.split)):
+                raise InputError(f"{typed} holds a single set of rows. Leave out --split.")
             return _cached(rows), _class_names(rows.features)
-        name, _, revision = typed.removeprefix(PREFIX).strip("/").partition("@")
-        location = {"path": name, "revision": revision or None} if typed.startswith(PREFIX) else {"path": str(folder)}
+        location = _on_the_hub(typed) if typed.startswith(PREFIX) else {"path": str(folder)}
         builder = datasets.load_dataset_builder(name=reading.subset, **location)
         listed = builder.config.data_files or {}
         split = _split(typed, reading.split, listed or builder.info.splits)
-        if listed and all(map(can_read, listed[split])):
-            paths = datasets.DownloadManager().download([str(each) for each in listed[split]])
-            return [Path(each) for each in paths], _class_names(builder.info.features or {})
-        # Archives and folders of images, which the library turns into Arrow.
+        if listed and all(can_read(each) or each.endswith(".zip") for each in listed[split]):
+            downloaded = datasets.DownloadManager().download([str(each) for each in listed[split]])
+            paths = [path for each in downloaded for path in _unzipped(Path(each), reading)]
+            if paths and all(can_read(path.name) for path in paths):
+                return paths, _class_names(builder.info.features or {})
+        # Images and other forms, which the library turns into Arrow.
         rows = datasets.load_dataset(name=reading.subset, split=split, **location)
         return _cached(rows), _class_names(rows.features)
     except InputError:
         raise
     except Exception as error:  # datasets passes on the errors of several HTTP and file libraries
-        if "Config name is missing" in str(error):
-            raise InputError(
-                f"{typed} has several subsets. Choose one with --subset. {str(error).splitlines()[1]}"
-            ) from error
+        if subsets := re.search(r"(?:available configs|Available): \[(.*)\]", str(error)):
+            problem = f"has no subset {reading.subset!r}" if reading.subset else "has several subsets"
+            raise InputError(f"{typed} {problem}. Choose one with --subset: {subsets[1]}.") from error
         raise InputError(
             f"The data set {typed} cannot be loaded: {first_line(error)[:300]}"
             + " Check its name and the connection; a private one needs HF_TOKEN." * typed.startswith(PREFIX)
         ) from error
+
+
+def _on_the_hub(typed: str) -> dict[str, str | None]:
+    if not (found := re.fullmatch(r"([\w.-]+/[\w.-]+)(?:@([^/]+))?(?:/(.*))?", typed.removeprefix(PREFIX))):
+        raise InputError(f"Write a data set as {PREFIX}OWNER/NAME, not {typed}.")
+    if Path(found[1]).exists():
+        raise InputError(f"The datasets library would read the folder {found[1]} for {typed}. Run this elsewhere.")
+    return {"path": found[1], "revision": found[2], "data_files": found[3] or None}
+
+
+def _unzipped(path: Path, reading: Texts) -> list[Path]:
+    if path.suffix != ".zip":
+        return [path]
+    import datasets
+
+    with ZipFile(path) as archive:
+        check_expansion(path.name, path.stat().st_size, sum(each.file_size for each in archive.infolist()), reading)
+    manager = datasets.DownloadManager()
+    return sorted(map(Path, manager.iter_files(manager.extract(str(path)))))
 
 
 def _split(typed: str, asked: str | None, splits: Iterable[Any]) -> str:

@@ -12,8 +12,8 @@ from saliency_ops.tasks.corpus.records import Reader, Record
 from saliency_ops.tasks.corpus.streams import TextFile
 
 _LINES, _ARRAY, _SPREAD, _WRAPPED, _KEYED = "a row a line", "an array", "objects", "a list in an object", "by key"
-_ARRAY_OF_ROWS = re.compile(r'\[\s*[{"\]]')
 _LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
+_LIST_OF_VALUES = re.compile(r'\[\s*["\d-]')
 _LOOK_AHEAD = 1000
 
 
@@ -21,8 +21,9 @@ class JsonReader(Reader):
     def __init__(self, source: TextFile, text_names: Collection[str], key: str | None) -> None:
         super().__init__()
         self._source, self._text_names, self._key = source, text_names, key
-        self._layout = _WRAPPED if key else self._find_layout()
-        self.form["layout"] = f"the list under {key}" if key else self._layout
+        with source.text() as text:
+            self._layout = _WRAPPED if key else self._find_layout(JsonStream(text, source.limits))
+        self.form["layout"] = f"the list under {self._key}" if self._key else self._layout
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
         if self._layout == _LINES:
@@ -33,40 +34,49 @@ class JsonReader(Reader):
             try:
                 yield from {_WRAPPED: self._wrapped, _KEYED: self._keyed}.get(self._layout, self._values)(stream)
             except BadValueError as error:
-                raise InputError(
-                    f"{self._source.file.name} cannot be read from line {stream.line} on: {error}."
-                ) from None
+                name = self._source.file.name
+                raise InputError(f"{name} cannot be read from line {stream.line} on: {error}.") from None
 
-    def _find_layout(self) -> str:
-        with self._source.text() as text:
-            stream = JsonStream(text, self._source.limits)
-            start, line = stream.peek(_LOOK_AHEAD), stream.line
-            if _ARRAY_OF_ROWS.match(start):
+    def _find_layout(self, stream: JsonStream) -> str:
+        start, line, may_be_one = stream.peek(_LOOK_AHEAD), stream.line, self._source.file.format == "json"
+        if start.startswith("[") and not _LIST_OF_VALUES.match(start):
+            self.has_names = not re.match(r"\[\s*\[", start)
+            return _ARRAY
+        if not start.startswith(("{", "[")):
+            return _LINES
+        is_spread = start.splitlines()[0].strip() == "{"
+        try:
+            first = stream.value()
+        except BadValueError as error:
+            if start.startswith("["):
                 return _ARRAY
-            if not start.startswith("{"):
-                return _LINES
-            layout = _SPREAD if start.splitlines()[0].strip() == "{" else _LINES
-            try:
-                first = stream.value()
-            except TooLongError:
-                return _WRAPPED if self._source.file.format == "json" else layout
-            except BadValueError:
-                return layout
-            layout = (
-                _SPREAD
-                if stream.line > line or (stream.peek() and stream.line == line and "\r" not in start)
-                else _LINES
-            )
-            return layout if stream.peek() else self._layout_of_one(first) or layout
+            is_one = isinstance(error, TooLongError) or (is_spread and _LIST_OF_OBJECTS.search(start))
+            return _WRAPPED if may_be_one and is_one else _SPREAD if is_spread else _LINES
+        is_spread = stream.line > line or (bool(stream.peek()) and stream.line == line and "\r" not in start)
+        if isinstance(first, list):
+            self.has_names = is_spread or not stream.peek()
+            return _ARRAY if self.has_names else _LINES
+        found = self._layout_of_one(first) if may_be_one and not stream.peek() else None
+        return found or (_SPREAD if is_spread else _LINES)
 
     def _layout_of_one(self, whole: dict[str, Any]) -> str | None:
         """A file with one object: None if that is itself a row."""
+        lists = {key: each for key, each in whole.items() if isinstance(each, list) and each}
         texts = [value for key, value in whole.items() if fold(key) in self._text_names]
-        if self._source.file.format != "json" or any(isinstance(each, str) for each in texts):
-            return None
-        if any(isinstance(each, list) and each and isinstance(each[0], dict) for each in whole.values()):
+        if any(isinstance(each[0], dict) for each in lists.values()):
             return _WRAPPED
-        return _KEYED if set(map(type, whole.values())) in ({list}, {dict}) else None
+        is_series = all(key.isdecimal() for key in whole)
+        if lists.keys() >= {"columns", "data"} or is_series or set(map(type, whole.values())) == {dict}:
+            return _KEYED if whole else None
+        if len(lists) == len(whole) and (texts or len(set(map(len, lists.values()))) == 1):
+            return _KEYED
+        if len(lists) > 1 and not texts:
+            raise InputError(
+                f"{self._source.file.name} has lists under {', '.join(lists)}. Choose one with --json-key."
+            )
+        if len(lists) == 1 and not texts:
+            (self._key,) = lists
+        return _WRAPPED if self._key else None
 
     def _lines(self) -> Iterator[Record]:
         for number, line in enumerate(self._source.lines(), 1):
@@ -108,45 +118,65 @@ class JsonReader(Reader):
             return Record(place, fault=str(error))
 
     def _wrapped(self, stream: JsonStream) -> Iterator[Record]:
-        name, keys, found = self._source.file.name, [], None
-        for key in stream.keys() if stream.peek() == "{" else []:
-            keys.append(key)
+        name, paths, found = self._source.file.name, list[str](), None
+        for path in self._lists(stream, "", paths):
+            if found is not None:
+                raise InputError(f"{name} has lists under {found!r} and {path!r}. Choose one with --json-key.")
+            found = path
+            yield from self._array(stream)
+            if not stream.peek():
+                return
+        if self._key and found is None:
+            raise InputError(f"{name} has no list under {self._key!r} for --json-key. {choices(self._key, paths)}")
+        if found is None or stream.peek():
+            raise InputError(
+                f"{name} is not one list of rows, and its first object is damaged or past --max-line-size."
+            )
+
+    def _lists(self, stream: JsonStream, prefix: str, seen: list[str]) -> Iterator[str]:
+        """Stops before each list of rows in this object, and passes over all else."""
+        for path in (prefix + key for key in (stream.keys() if stream.peek() == "{" else [])):
             start = stream.peek(_LOOK_AHEAD)
-            if key == self._key if self._key else _LIST_OF_OBJECTS.match(start):
-                if found is not None:
-                    raise InputError(f"{name} has lists under {found!r} and {key!r}. Choose one with --json-key.")
-                if not start.startswith("["):
-                    raise InputError(f"{name} has no list under {key!r}, for --json-key.")
-                found = key
-                yield from self._array(stream)
-                if not stream.peek():
-                    return
-            elif start.startswith("["):
+            if start.startswith("["):
+                seen.append(path)
+                if path == self._key if self._key else _LIST_OF_OBJECTS.match(start):
+                    yield path
+                    continue
                 for _ in self._array(stream):
                     pass
+            elif start.startswith("{") and (self._key or "").startswith(f"{path}."):
+                yield from self._lists(stream, f"{path}.", seen)
             else:
                 stream.value()
-        if self._key and found is None:
-            raise InputError(f"{name} has no key {self._key!r} for --json-key. {choices(self._key, keys)}")
-        if found is None or stream.peek():
-            raise BadValueError(f"{long_line(self._source.limits)}, and is not one list of rows")
 
     def _keyed(self, stream: JsonStream) -> Iterator[Record]:
-        """Columns by name, as pandas writes them, or rows by id."""
+        """As pandas writes a table: by column, by row, or split into names and values."""
         whole = stream.value()
         inner = {key: dict(enumerate(each)) if isinstance(each, list) else each for key, each in whole.items()}
-        first = next(iter(inner.values()))
-        is_by_column = any(fold(key) in self._text_names for key in inner) or all(str(key).isdecimal() for key in first)
-        if is_by_column:
+        if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
+            names = list(map(str, whole["columns"]))
+            rows = {
+                key: dict(zip(names, each, strict=False)) if isinstance(each, list) else each
+                for key, each in inner["data"].items()
+            }
+        elif all(isinstance(each, dict) for each in inner.values()) and self._are_columns(inner):
             ids = dict.fromkeys(key for column in inner.values() for key in column)
-            inner = {each: {name: column.get(each) for name, column in inner.items()} for each in ids}
-        for key, values in inner.items():
-            yield self._record(f"key {key}", values if is_by_column else {"id": key} | values, 0)
+            rows = {each: {name: column.get(each) for name, column in inner.items()} for each in ids}
+        else:
+            rows = {key: {"id": key} | each if isinstance(each, dict) else each for key, each in whole.items()}
+        for key, values in rows.items():
+            yield self._record(f"key {key}", values, 0)
+
+    def _are_columns(self, inner: dict[str, dict[Any, Any]]) -> bool:
+        first = next(iter(inner.values()))
+        return any(fold(key) in self._text_names for key in inner) or all(str(key).isdecimal() for key in first)
 
     def _record(self, place: str, parsed: Any, size: int) -> Record:
         limits = self._source.limits
         if isinstance(parsed, str):
             parsed = {"text": parsed}
+        elif isinstance(parsed, list) and not self.has_names:
+            parsed = {str(number): each for number, each in enumerate(parsed, 1)}
         if not isinstance(parsed, dict):
             return Record(place, fault="not a JSON object")
         if is_too_deep(parsed, limits):

@@ -83,16 +83,20 @@ class JsonStream:
         self.skip()
 
     def resume(self) -> bool:
-        """After a bad value that starts its line, go to the next object that is indented alike. Otherwise False."""
+        """After a bad value that starts its line, go to the next line that starts alike. Otherwise False."""
         if self._indent is None:
             return False
-        start = f"\n{self._indent}{{"
-        while (found := self._text.find(start, self._at)) < 0:
-            self.skip(max(0, len(self._text) - self._at - len(start)))
+        start = self.peek(_LONGEST_TOKEN)
+        # Inside a value that spreads over lines, the deeper ones are its own.
+        indent = f"{{0,{len(self._indent)}}}" if start.splitlines()[0].strip() in ("{", "[") else "*"
+        opening = re.escape(start[0]) if start[0] in '{["' else r'[{\["]'
+        following = re.compile(rf"\n[ \t]{indent}(?={opening})")
+        while not (found := following.search(self._text, self._at)):
+            self.skip(max(0, len(self._text) - self._at - _CHUNK))
             if not self._read():
                 self.skip(len(self._text) - self._at)
                 return True
-        self.skip(found + len(start) - 1 - self._at)
+        self.skip(found.end() - self._at)
         return True
 
     def _read(self) -> bool:

@@ -8,6 +8,7 @@ from saliency_ops.names import by_name, fold
 from saliency_ops.tasks.terminal import counted
 
 _NO_LABEL = -1  # how test splits mark a withheld label
+_NULLS = ("na", "n/a", "nan", "null", "<na>", "\\n")  # and how R, pandas and SQL dumps write an empty cell
 _LARGEST_SHARE_OF_STRAYS = 0.1
 _MOST_LISTED = 6
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,9})([.,]0{0,2}|\.0+)?")
@@ -49,6 +50,7 @@ def match_labels(
     told = {_key(label): name for label, name in given.items()}
     settled = {label: name for label in counts if (name := told.get(_key(label)))}
     counts = {label: count for label, count in counts.items() if _key(label) not in told}
+    counts = {label: n for label, n in counts.items() if fold(label) not in _NULLS or by_name(label, classes)}
     if not has_no_zero:  # otherwise -1 is likely a class, of the pair -1 and +1
         counts = {label: count for label, count in counts.items() if as_number(label) != _NO_LABEL or label in classes}
     by_index: dict[int | None, str] = dict(enumerate(classes))

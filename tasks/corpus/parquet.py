@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterator
+from operator import mul
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +15,6 @@ from saliency_ops.tasks.corpus.records import Reader, Record
 from saliency_ops.tasks.settings import Limits
 
 _BATCH_ROWS, _BATCH_BYTES = 256, 1 << 24
-_USUAL_EXPANSION = 20
 
 
 class ParquetReader(Reader):
@@ -31,12 +32,10 @@ class ParquetReader(Reader):
         # With a buffer, a row group is read page by page and not whole.
         with pq.ParquetFile(self._file.path, buffer_size=1 << 20, pre_buffer=False) as parquet:
             groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
-            packed, unpacked = self._file.path.stat().st_size, sum(group.total_byte_size for group in groups)
-            check_expansion(self._file.name, packed, unpacked, self._limits)
+            unpacked = sum(group.total_byte_size for group in groups)
+            check_expansion(self._file.name, self._file.path.stat().st_size, unpacked, self._limits)
             for index, group in enumerate(groups):
-                # What packs unusually well may be one long value, which a dictionary repeats in every row.
-                sharers = 1 if unpacked > _USUAL_EXPANSION * packed else max(1, group.num_rows)
-                count = _rows_at_once(group.total_byte_size / sharers)
+                count = _rows_at_once(group.total_byte_size / max(1, group.num_rows) + _largest_dictionary(group))
                 yield from parquet.iter_batches(count, [index], columns, use_threads=False)
 
     def class_names(self, column: str) -> dict[str, str]:
@@ -48,13 +47,18 @@ class ParquetReader(Reader):
             return {}
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
-        number = 0
+        number, unpacked = 0, 0
         with self._file.reading():
+            packed = self._file.path.stat().st_size
             for batch in self._batches(roots(columns, self._schema.names) or None if columns else None):
-                size = batch.nbytes // max(1, len(batch))
-                for values in batch.to_pylist(maps_as_pydicts="lossy"):
+                batch = _without_dictionaries(batch)
+                size = batch.nbytes
+                check_expansion(self._file.name, packed, unpacked := unpacked + size, self._limits)
+                for cells in zip(*map(_as_python, batch.columns), strict=True):
                     number += 1
-                    yield Record(f"row {number}", values, size=size)
+                    yield Record(
+                        f"row {number}", dict(zip(batch.schema.names, cells, strict=True)), size=size // len(batch)
+                    )
 
 
 class ArrowReader(ParquetReader):
@@ -73,13 +77,41 @@ class ArrowReader(ParquetReader):
         return self._open().schema
 
     def _batches(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
-        packed, unpacked = self._file.path.stat().st_size, 0
         for batch in self._open():
-            check_expansion(self._file.name, packed, unpacked := unpacked + batch.nbytes, self._limits)
             count = _rows_at_once(batch.nbytes / max(1, len(batch)))
             for start in range(0, len(batch), count):
-                yield batch.slice(start, count).select(columns or batch.schema.names)
+                yield batch.slice(start, count).select(columns or range(batch.num_columns))
 
 
 def _rows_at_once(bytes_per_row: float) -> int:
     return max(1, min(_BATCH_ROWS, int(_BATCH_BYTES / max(1, bytes_per_row))))
+
+
+def _largest_dictionary(group: pq.RowGroupMetaData) -> float:
+    """In bytes, unpacked. It may be one value, which every row repeats."""
+    chunks = [chunk for chunk in map(group.column, range(group.num_columns)) if chunk.dictionary_page_offset]
+    expansions = [chunk.total_uncompressed_size / max(1, chunk.total_compressed_size) for chunk in chunks]
+    sizes = [chunk.data_page_offset - chunk.dictionary_page_offset for chunk in chunks]
+    return float(max(map(mul, sizes, expansions), default=0))
+
+
+def _without_dictionaries(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """So that a batch's size is that of its own rows."""
+    columns = [each.dictionary_decode() if pa.types.is_dictionary(each.type) else each for each in batch.columns]
+    return pa.record_batch(columns, batch.schema.names)
+
+
+def _as_python(column: pa.Array) -> list[Any]:
+    if pa.types.is_float32(column.type):  # 0.7, and not 0.699999988
+        column = column.cast(pa.string()).cast(pa.float64())
+    try:
+        return list(column.to_pylist(maps_as_pydicts="lossy"))
+    except OverflowError:  # a time that Python has no year for, such as infinity
+        return [_scalar(each) for each in column]
+
+
+def _scalar(value: pa.Scalar) -> Any:
+    try:
+        return value.as_py(maps_as_pydicts="lossy")
+    except OverflowError:
+        return "out of range"

@@ -8,7 +8,8 @@ from itertools import islice
 from saliency_ops.errors import InputError
 from saliency_ops.names import fold
 from saliency_ops.tasks.corpus.charsets import SURVEYED_BYTES, declared_encoding, guess_encoding
-from saliency_ops.tasks.corpus.delimited import DELIMITERS, DelimitedReader
+from saliency_ops.tasks.corpus.delimited import DelimitedReader
+from saliency_ops.tasks.corpus.dialects import DELIMITERS
 from saliency_ops.tasks.corpus.files import IMAGES, PLAIN, TEXTS, CorpusFile
 from saliency_ops.tasks.corpus.folders import FolderReader
 from saliency_ops.tasks.corpus.jsonl import JsonReader
@@ -25,6 +26,7 @@ _BINARY = {
     b"\xfd7zXZ": "an xz file",
     b"ARROW1": "Arrow",
 }
+_LFS_POINTER = b"version https://git-lfs"
 _FIRST_LINES = 20
 
 
@@ -40,6 +42,9 @@ def open_reader(file: CorpusFile, reading: Texts, text_names: Collection[str]) -
         if reading.input_format == "auto":
             reader.notices.append("Reading each file as one text; --input-format lines reads each line as one.")
         return file, reader
+    with file.reading(), file.path.open("rb") as stream:
+        if stream.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise InputError(f"{file.name} is only a Git LFS pointer. Run `git lfs pull` to get the file.")
     if file.format in ("parquet", "arrow"):
         return file, (ParquetReader if file.format == "parquet" else ArrowReader)(file, reading)
     if file.format == "xlsx":
@@ -50,17 +55,16 @@ def open_reader(file: CorpusFile, reading: Texts, text_names: Collection[str]) -
     source = TextFile(file, encoding, reading)
     if file.format == PLAIN:
         source = replace(source, file=(file := replace(file, format=_plain_format(source, text_names))))
-        notices += ["Reading each line as a text; --input-format texts reads each file as one."] * (
-            file.format == "lines"
-        )
+        if file.format == "lines":
+            notices.append("Reading each line as a text; --input-format texts reads each file as one.")
+        else:
+            notices.append(f"Reading {file.name} as {file.format}; --input-format lines reads each line as a text.")
     if file.format in ("json", "jsonl"):
         reader = JsonReader(source, text_names, reading.json_key)
+    elif file.format == "lines":
+        reader = LinesReader(source)
     else:
-        reader = (
-            LinesReader(source)
-            if file.format == "lines"
-            else DelimitedReader(source, text_names, not reading.no_header)
-        )
+        reader = DelimitedReader(source, reading, text_names)
     reader.form, reader.notices = {"encoding": encoding} | reader.form, notices + reader.notices
     return file, reader
 
@@ -83,13 +87,15 @@ def _plain_format(source: TextFile, text_names: Collection[str]) -> str:
         lines = [line for line in re.split(r"[\r\n]+", stream.read(_CHUNK // 16)) if line.strip()][:_FIRST_LINES]
     if lines and re.match(r'\s*(\[\s*)?\{\s*"', "".join(lines[:3])):
         return "jsonl"
-    for delimiter in DELIMITERS:
-        for index, cells in enumerate(line.split(delimiter) for line in lines[:4]):
-            is_wide = len(cells) > 1 and all(delimiter in line for line in lines[index : index + 2])
-            if (is_wide or (index, len(cells)) == (0, 1)) and any(
-                fold(each.strip('"')) in text_names for each in cells
-            ):
-                return "tsv" if delimiter == "\t" else "csv"
+    if lines and fold(lines[0].strip('"')) in text_names:
+        return "tsv"
+    for delimiter in DELIMITERS.values():
+        # The header is the first line that has the delimiter, and unlike prose has no space after it.
+        cells = next((line for line in lines[:4] if delimiter in line), "").split(delimiter)
+        if not any(cell.startswith(" ") for cell in cells) and any(
+            fold(cell.strip('"')) in text_names for cell in cells
+        ):
+            return "tsv" if delimiter == "\t" else "csv"
     if len(lines) > 1 and all("\t" in line.strip() for line in lines[:-1]):
         raise InputError(f"{source.file.name} has a tab in every line. Pass --input-format tsv, or lines to keep them.")
     return "lines"

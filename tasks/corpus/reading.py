@@ -9,7 +9,7 @@ from saliency_ops.tasks.corpus import columns as naming
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import OpenFile
-from saliency_ops.tasks.corpus.files import CorpusFile, find_files, partitions
+from saliency_ops.tasks.corpus.files import CorpusFile, bare_path, find_files, partitions
 from saliency_ops.tasks.corpus.nested import field_names
 from saliency_ops.tasks.corpus.readers import open_reader
 from saliency_ops.tasks.corpus.records import Reader, Record, batches
@@ -31,17 +31,29 @@ def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
         if getattr(reading, one) and getattr(reading, other):
             raise InputError(f"Pass {_flag(one)} or {_flag(other)}, not both.")
     found, passed_over = find_files(reading, outside)
-    if not passed_over:
-        return _open(found, reading)
-    hint = (
-        f"Because of {found[0].name}, files such as {passed_over[0].name} are not read. To read them instead, give a"
-        f" quoted pattern, such as 'FOLDER/**/*{passed_over[0].suffix}'."
-    )
+    hints = []
+    if passed_over:
+        hints.append(
+            f"{counted(len(passed_over), 'file')} of another kind than {found[0].name}, such as {passed_over[0].name},"
+            f" will not be read. A quoted pattern picks others, as in 'FOLDER/**/*{passed_over[0].suffix}'."
+        )
     try:
         corpus = _open(found, reading)
     except InputError as error:
-        raise InputError(f"{error} {hint}") from error
-    return corpus if corpus.columns.image else replace(corpus, notices=[*corpus.notices, hint])
+        raise InputError(" ".join([str(error), *hints])) from error
+    for option, key in ("sheet", "sheet"), ("json_key", "layout"):
+        if getattr(reading, option) and not any(key in each.reader.form for each in corpus.files):
+            raise InputError(f"The corpus has no file to which {_flag(option)} applies.")
+    is_manifest = corpus.columns.image and not corpus.files[0].file.members
+    return replace(corpus, notices=[*corpus.notices, *([] if is_manifest else hints), *_twin_notices(found)])
+
+
+def _twin_notices(files: list[CorpusFile]) -> list[str]:
+    seen = dict[Path, CorpusFile]()
+    for file in files:
+        if (first := seen.setdefault(bare_path(file.path), file)) is not file:
+            return [f"Reading both {first.name} and {file.name}. If one is a copy, its rows count twice."]
+    return []
 
 
 def _open(found: list[CorpusFile], reading: Reading) -> Corpus:
@@ -68,12 +80,9 @@ def _open(found: list[CorpusFile], reading: Reading) -> Corpus:
                 if not file.members and file.format != "lines"
             ]
         label = reading.label
-        if not (label or reading.no_label) and (label := _guess_label(own, reader, names, head)):
-            notices.append(
-                "Reading labels from the names of the files' folders; --no-label reads none."
-                if file.members
-                else f"Reading labels from the column {label!r}; --label chooses another, --no-label none."
-            )
+        if not (label or reading.no_label):
+            label, about_labels = _guess_label(own, file, reader, names, head)
+            notices += about_labels
         columns, filter_ = _columns(own, label, names, file.name), None
         if where:
             used = [_present(use.column, "--where", names, file.name) for use in where.uses]
@@ -108,9 +117,21 @@ def _check_present(name: str, flag: str, files: list[OpenFile]) -> list[str]:
 
 def _header_notices(file: CorpusFile, reader: Reader, reading: Reading) -> list[str]:
     if not reader.has_names:
-        return [f"{file.name} has no header, so its columns are named 1, 2 and so on."] * (not reading.no_header)
-    place = reader.form.get("header")
-    return [f"The header of {file.name} is on {place}; what is above it is not read."] if place else []
+        otherwise = " If it has one, name its text column with --text." * _is_table(reader)
+        return [f"{file.name} has no header, so its columns are 1, 2 and so on.{otherwise}"] * (not reading.no_header)
+    place, names = reader.form.get("header"), reader.columns or []
+    notices = [f"The header of {file.name} is on {place}; what is above it is not read."] if place else []
+    if _is_table(reader) and not (
+        reading.text or reading.image or naming.known((*naming.HEADER_NAMES, "label", "id"), names)
+    ):
+        notices.append(
+            f"Reading {', '.join(names)[:60]!r} as the header of {file.name}; --no-header reads it as a row."
+        )
+    return notices
+
+
+def _is_table(reader: Reader) -> bool:
+    return "delimiter" in reader.form or "sheet" in reader.form
 
 
 def _guess_inputs(
@@ -121,9 +142,8 @@ def _guess_inputs(
             return {}
         if settled.text and not settled.text_pair and len(known := naming.known(naming.TEXT_NAMES, names)) == 1:
             return {"text": known[0]}
-        raise InputError(f"{file} has no column {earlier!r}, which the earlier files have.")
-    is_table = "delimiter" in reader.form or "sheet" in reader.form
-    if is_table and reader.has_names and naming.looks_like_data(names):
+        raise InputError(f"{file} has no column {earlier!r}, which the earlier files have. A pattern can leave it out.")
+    if _is_table(reader) and reader.has_names and naming.looks_like_data(names):
         raise InputError(f"{file} seems to have no header. Pass --no-header, or if it has one, --text.")
     if reading.text_pair:
         others = [name for name in names if name not in naming.matches(reading.text_pair, names)]
@@ -134,11 +154,21 @@ def _guess_inputs(
     return guessed
 
 
-def _guess_label(reading: Reading, reader: Reader, names: list[str], head: list[Record]) -> str | None:
-    if reader.has_names:
-        return naming.guess_label(names, reading.text, bool(reading.text_pair))
+def _guess_label(
+    reading: Reading, file: CorpusFile, reader: Reader, names: list[str], head: list[Record]
+) -> tuple[str | None, list[str]]:
+    """The column, and notices. A file's own columns come before those of its folders."""
     taken = {*(getattr(reading, part) for part in naming.PARTS), *reading.keep}
-    return naming.guess_unnamed_label([name for name in names if name not in taken], head)
+    own = [name for name in names if file.members or name not in partitions(file.folder) or name in head[0].values]
+    found = naming.label_candidates(own, reading.text, bool(reading.text_pair))
+    found = found or naming.label_candidates(names, reading.text, bool(reading.text_pair))
+    if not (found or reader.has_names):
+        found = naming.unnamed_label_candidates([name for name in own if name not in taken], head)
+    if len(found) != 1:
+        return None, [f"Reading no labels, as they could be in {' or '.join(found)}; --label chooses."] * bool(found)
+    if file.members:
+        return found[0], ["Reading labels from the names of the files' folders; --no-label reads none."]
+    return found[0], [f"Reading labels from the column {found[0]!r}; --label chooses another, --no-label none."]
 
 
 def _names(file: CorpusFile, reader: Reader, head: list[Record], asked: list[str]) -> list[str]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from saliency_ops.errors import InputError
+from saliency_ops.tasks.corpus import values
 from saliency_ops.tasks.corpus.records import Record, as_text, batches
-from saliency_ops.tasks.corpus.values import Order, orders_of, separator_of, to_number, to_time, to_truth
-from saliency_ops.tasks.corpus.where import NUMBER, TEXT, TIME, Where
+from saliency_ops.tasks.corpus.values import Order
+from saliency_ops.tasks.corpus.where import DAY, NUMBER, TEXT, TRUTH, Use, Where
 
 _MISSING = ("", "na", "n/a", "nan", "nat", "null", "none", "-", "\\n")  # where a number, date or truth value belongs
+Read = Callable[[], Iterable[Record]]
 
 
 @dataclass
@@ -19,46 +21,63 @@ class Filter:
     columns: list[str | None]  # for each use of a column, its name in this file
     date_order: Order | None
     _orders: dict[tuple[str, str | None], Order] = field(default_factory=dict)
+    _marks: dict[str, str | None] = field(default_factory=dict)
 
-    def apply(self, read: Callable[[], Iterable[Record]]) -> Iterator[tuple[int, Record]]:
+    def apply(self, read: Read) -> Iterator[tuple[int, Record]]:
         """With their numbers in the file. A row that cannot be judged stays, with its fault, so that it is reported."""
         done = 0
         for batch in batches(read()):
             uses = zip(self.columns, self.where.uses, strict=True)
-            cells = [[self._cell(record, name, use.kind, read) for record in batch] for name, use in uses]
+            cells = [[self._cell(record, name, use, read) for record in batch] for name, use in uses]
             passes = self.where.passes(cells, len(batch))
             for number, (record, is_kept) in enumerate(zip(batch, passes, strict=True), done + 1):
                 if is_kept or record.fault:
                     yield number, record
             done += len(batch)
 
-    def _cell(self, record: Record, name: str | None, kind: str | None, read: Callable[[], Iterable[Record]]) -> Any:
+    def _cell(self, record: Record, name: str | None, use: Use, read: Read) -> Any:
         if name is None or not (text := as_text(record.values.get(name))):
             return None
-        if kind == TEXT:
+        if isinstance(record.values[name], list) and not use.takes_lists:
+            raise InputError(f"The column {name!r} holds lists. In --where, write it as {use.column}::varchar[].")
+        if use.kind == TEXT:
             return text.encode(errors="replace").decode()
         if text.strip().lower() in _MISSING:
             return None
-        order = self.date_order
-        if kind == TIME and order is None and len(orders_of(text)) > 1:
-            key = name, separator_of(text)
-            order = self._orders.get(key) or self._orders.setdefault(key, self._order(*key, record, read()))
         try:
-            return to_time(text, order) if kind == TIME else (to_number if kind == NUMBER else to_truth)(text)
+            if use.kind == TRUTH:
+                return values.to_truth(text)
+            if use.kind == NUMBER:
+                return values.to_number(text, self._mark(name, read) if values.is_doubtful_number(text) else None)
+            is_doubtful = self.date_order is None and len(values.orders_of(text)) > 1
+            order = self._order(name, text, record.place, read) if is_doubtful else self.date_order
+            return values.to_time(text, order).date() if use.kind == DAY else values.to_time(text, order)
+        except InputError:
+            raise
         except ValueError:
-            record.fault = record.fault or f"--where needs {kind} in {name!r} (not {text[:40]!r})"
+            record.fault = record.fault or f"--where needs {use.kind} in {name!r} (not {text[:40]!r})"
             return None
 
-    def _order(self, name: str, separator: str | None, doubtful: Record, records: Iterable[Record]) -> Order:
+    def _mark(self, name: str, read: Read) -> str | None:
+        """The decimal mark, as the column's other numbers show it."""
+        if name not in self._marks:
+            shown = set(map(values.decimal_mark_of, _texts(name, read))) - {None}
+            self._marks[name] = shown.pop() if len(shown) == 1 else None
+        return self._marks[name]
+
+    def _order(self, name: str, text: str, place: str, read: Read) -> Order:
         """As the column's other dates of that form show it. Dots are Europe's way, unless they show otherwise."""
-        texts = (as_text(record.values.get(name)) or "" for record in records)
-        possible = (orders_of(text) for text in texts if separator_of(text) == separator)
-        shown = {order for orders in possible if len(orders) == 1 for order in orders}
-        if not shown and separator == ".":
-            return "day-first"
-        if len(shown) != 1:
-            raise InputError(
-                f"{doubtful.values[name]!r} in {self.file_name}, {doubtful.place}, could be two dates, and the column"
-                f" {name!r} does not settle which. Pass --date-order day-first or month-first."
-            )
-        return shown.pop()
+        if (name, separator := values.separator_of(text)) not in self._orders:
+            possible = (values.orders_of(each) for each in _texts(name, read) if values.separator_of(each) == separator)
+            shown = {order for orders in possible if len(orders) == 1 for order in orders}
+            if len(shown) > 1 or not (shown or separator == "."):
+                raise InputError(
+                    f"{text!r} in {self.file_name}, {place}, could be two dates, and the column {name!r} does not"
+                    " settle which. Pass --date-order day-first or month-first."
+                )
+            self._orders[name, separator] = shown.pop() if shown else "day-first"
+        return self._orders[name, separator]
+
+
+def _texts(name: str, read: Read) -> Iterator[str]:
+    return (as_text(record.values.get(name)) or "" for record in read())

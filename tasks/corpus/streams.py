@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, TextIO
 
 import pyarrow as pa
 
+from saliency_ops.tasks.corpus.charsets import error_handler
 from saliency_ops.tasks.corpus.files import CorpusFile
 from saliency_ops.tasks.corpus.limits import check_expansion
 from saliency_ops.tasks.settings import Limits
@@ -55,7 +56,7 @@ class TextFile:
     def text(self) -> Iterator[TextIO]:
         """Bytes that do not decode become lone surrogates, so that they cost only their own row."""
         with open_bytes(self.file, self.limits) as stream:
-            yield io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline="")
+            yield io.TextIOWrapper(stream, self.encoding, error_handler(self.encoding), newline="")
 
     def lines(self) -> Iterator[str | None]:
         """Each line with its end, or None for one that is too long."""

@@ -49,6 +49,7 @@ def survey(corpus: Corpus) -> dict[str, Any]:
         "labels": dict(labels.most_common(_MOST_LABELS)),
         "class_names": corpus.class_names(),
         "doubts": corpus.notices
+        + ["No row passes --where."] * (not row_count)
         + [f"In {counted(count, 'row')}, such as {examples[doubt]}, {doubt}." for doubt, count in doubts.items()],
         "first_rows": first_rows,
     }

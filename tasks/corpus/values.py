@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Literal
 from unicodedata import normalize
 
@@ -13,21 +14,35 @@ Order = Literal["day-first", "month-first"]
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], False
 )
-_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")  # 1,234 could be either, and is neither
-_GROUPED = re.compile(r"[+-]?\d{1,3}((,\d{3}){2,}|(,\d{3})+\.\d+)")
+_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 are either about one or over a thousand
+_BY_MARK = {
+    mark: re.compile(rf"[+-]?(\d*[{mark}]\d+|[1-9]\d{{0,2}}([{other}]\d{{3}})+([{mark}]\d+)?)")
+    for mark, other in (".,", ",.")
+}
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])")
 _COUNT = re.compile(r"(\d{5}|\d{9,10}|\d{12,13})(\.\d+)?")
 _EXCEL_EPOCH, _UNIX_EPOCH = datetime(1899, 12, 30), datetime(1970, 1, 1)
 _MONTHS = 12
 
 
-def to_number(text: str) -> float:
+def is_doubtful_number(text: str) -> bool:
+    return bool(_DOUBTFUL.fullmatch(text.strip()))
+
+
+def decimal_mark_of(text: str) -> str | None:
+    """Where a number has a dot or a comma, and only one reading."""
+    marks = [mark for mark, pattern in _BY_MARK.items() if pattern.fullmatch(text.strip())]
+    return marks[0] if len(marks) == 1 else None
+
+
+def to_number(text: str, mark: str | None = None) -> Decimal:
+    """Without a `mark`, 1.234 is a fraction and 1,234 is not read."""
     text = re.sub(r"(?<=\d)[\s'](?=\d{3})", "", normalize("NFKC", text).strip()).replace("\u2212", "-")
-    if _DECIMAL_COMMA.fullmatch(text) or _GROUPED.fullmatch(text):
-        text = text.replace(",", "" if _GROUPED.fullmatch(text) else ".")
-    if "_" in text or not math.isfinite(number := float(text)):
+    if mark := mark or decimal_mark_of(text):
+        text = text.replace("," if mark == "." else ".", "").replace(",", ".")
+    if "_" in text or not math.isfinite(float(text)):
         raise ValueError(text)
-    return number
+    return Decimal(text)
 
 
 def to_truth(text: str) -> bool:

@@ -7,6 +7,7 @@ it is compared with, and not from the file.
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
@@ -15,36 +16,48 @@ import duckdb
 import pyarrow as pa
 
 from saliency_ops.errors import InputError, first_line
+from saliency_ops.tasks.corpus.values import to_time
 
-TEXT, NUMBER, TIME, TRUTH = "text", "a number", "a date", "true or false"
-_ARROW = {TEXT: pa.string(), NUMBER: pa.float64(), TIME: pa.timestamp("us"), TRUTH: pa.bool_()}
-_KINDS = {"VARCHAR": TEXT, "BOOLEAN": TRUTH, "DATE|TIMESTAMP.*": TIME, ".*INT.*|DECIMAL.*|DOUBLE|FLOAT": NUMBER}
+TEXT, NUMBER, TIME, DAY, TRUTH = "text", "a number", "a time", "a date", "true or false"
+_ARROW = {TEXT: pa.string(), NUMBER: pa.float64(), TIME: pa.timestamp("us"), DAY: pa.date32(), TRUTH: pa.bool_()}
+_KINDS = {
+    r"VARCHAR|.*\[\]": TEXT,
+    "BOOLEAN": TRUTH,
+    "DATE": DAY,
+    "TIMESTAMP.*": TIME,
+    r"\w*INT(EGER)?|DECIMAL.*|DOUBLE|FLOAT": NUMBER,
+}
 _CONSTANTS = ("current_date", "current_timestamp", "localtimestamp")  # which parse as columns
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
-_OTHER_DATE = re.compile(r"\d{1,4}[/.-]\d\d?([/.-]\d{1,4})?([ T].*)?")
-_EXACT_DIGITS = 15  # a longer whole number is an id, which a double would round
+_NOT_TEXT = re.compile(r"[\d.,/: -]+|.*\d{4}.*")  # a number or a date, by its look
+_LONG_NUMBER = re.compile(r"\d{16}")  # an id, which a double would round
 _MOST_TRIALS = 256
+_ONE_ROW = "--where is a condition on one row, with no subquery, aggregate, window, lambda or *."
 Node = dict[str, Any]
 
 
 @dataclass
 class Use:
     column: str  # as typed
-    kind: str | None = None
+    kind: str | None
+    takes_lists: bool
 
 
 class Where:
     def __init__(self, typed: str) -> None:
         self._database = duckdb.connect(config={"enable_external_access": False, "threads": 1})
         self._database.execute("set timezone = 'UTC'")
-        self._typed = typed
+        self._typed, self._is_exact = typed, bool(_LONG_NUMBER.search(typed))
         try:
-            self._tree = self._parse(f"select (\n{typed}\n)")
-            if len(self._tree["statements"]) > 1 or self._tree["statements"][0]["node"].get("select_list", [])[1:]:
+            first, *others = self._parse(f"select (\n{typed}\n)")["statements"]
+            if others or len(first["node"].get("select_list", [])) != 1:
                 raise InputError("--where takes one expression. Join conditions with and.")
-            root = self._tree["statements"][0]["node"]["select_list"][0]
+            (root,) = first["node"]["select_list"]
             found = list(_columns(root, None))
-            self.uses = [Use(".".join(node["column_names"]), self._kind(node, parent)) for node, parent in found]
+            self.uses = [
+                Use(".".join(node["column_names"]), self._kind(node, parent), _takes_lists(parent))
+                for node, parent in found
+            ]
             for index, (node, _) in enumerate(found):
                 node["column_names"] = [f"c{index}"]
             self._query = f"select (#1)::boolean from ({self._sql(root)} from cells)"
@@ -60,19 +73,25 @@ class Where:
             raise InputError(f"--where {self._typed} fails: {first_line(error)}") from error
 
     def _run(self, columns: Sequence[Sequence[Any]], kinds: Sequence[str], count: int) -> list[bool]:
-        arrays = {
-            f"c{index}": pa.array(each, _ARROW[kind])
-            for index, (each, kind) in enumerate(zip(columns, kinds, strict=True))
-        }
+        arrays = {f"c{index}": self._array(*each) for index, each in enumerate(zip(columns, kinds, strict=True))}
         self._database.register("cells", pa.table(arrays | {"row": pa.array(range(count), pa.int64())}))
-        return [bool(each) for (each,) in self._database.execute(self._query).fetchall()]
+        if len(found := self._database.execute(self._query).fetchall()) != count:
+            raise InputError(_ONE_ROW)
+        return [bool(each) for (each,) in found]
+
+    def _array(self, cells: Sequence[Any], kind: str) -> pa.Array:
+        if kind != NUMBER:
+            return pa.array(cells, _ARROW[kind])
+        if self._is_exact and all(each is None or (abs(each) < 2**63 and each == int(each)) for each in cells):
+            return pa.array([each if each is None else int(each) for each in cells], pa.int64())
+        return pa.array([each if each is None else float(each) for each in cells], pa.float64())
 
     def _settle_kinds(self) -> None:
         """A function's argument is text if that fits, or else the first kind that does."""
         errors = []
         for kinds in islice(product(*([use.kind] if use.kind else _ARROW for use in self.uses)), _MOST_TRIALS):
             try:
-                self._run([[None]] * len(kinds), kinds, 1)
+                self._run([[None, None]] * len(kinds), kinds, 2)
             except duckdb.BinderException as error:
                 errors.append(error)
                 continue
@@ -85,17 +104,15 @@ class Where:
         if parent is None or parent["class"] == "CONJUNCTION" or parent["type"] == "OPERATOR_NOT":
             return TRUTH
         if parent["class"] == "CAST":
-            return self._kind_of_constant(
-                parent | {"child": self._parse("select null")["statements"][0]["node"]["select_list"][0]}
-            )
+            return self._kind_of_constant(parent | {"child": self._expression("null")}, is_ordered=False)
         if not parent["type"].startswith("COMPARE_"):
             return None
         is_ordered = any(word in parent["type"] for word in ("GREATER", "LESS", "BETWEEN"))
         others = [each for each in _children(parent) if each is not node]
-        for other in others:
-            is_constant = not any(_columns(other, None))
-            if is_constant or other["class"] == "CAST":
-                return self._kind_of_constant(other, is_ordered) if is_constant else self._kind(node, other)
+        if kinds := [self._kind_of_constant(other, is_ordered) for other in others if not any(_columns(other, None))]:
+            return TIME if TIME in kinds else kinds[0]
+        if casts := [other for other in others if other["class"] == "CAST"]:
+            return self._kind(node, casts[0])
         if is_ordered and all(other["class"] == "COLUMN_REF" for other in others):
             name = ".".join(node["column_names"])
             raise InputError(
@@ -103,22 +120,23 @@ class Where:
             )
         return None
 
-    def _kind_of_constant(self, node: Node, is_ordered: bool = False) -> str | None:
-        query = f"select typeof(#1), #1::varchar from ({self._sql(node)})"
-        ((name, text),) = self._database.execute(query).fetchall()
-        kind = next((kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, name)), None)
-        if kind == TEXT and text and node["class"] == "CONSTANT":
+    def _kind_of_constant(self, node: Node, is_ordered: bool) -> str | None:
+        ((name, text),) = self._database.execute(f"select typeof(#1), #1::varchar from ({self._sql(node)})").fetchall()
+        if name == "VARCHAR" and text and node["class"] == "CONSTANT":
             if _ISO_DATE.fullmatch(text):
-                return TIME
-            if is_ordered and (_OTHER_DATE.fullmatch(text) or text.isdecimal()):
+                if " " not in text and "T" not in text:
+                    return DAY
+                with suppress(ValueError):  # DuckDB would drop its zone
+                    node |= self._expression(f"'{to_time(text, None)}'")
+                    return TIME
+            if is_ordered and _NOT_TEXT.fullmatch(text):
                 raise InputError(
                     f"--where would compare '{text}' as text. Write a date as '2026-03-31', and a number bare."
                 )
-        return (
-            TEXT
-            if kind == NUMBER and not is_ordered and text and text.isdecimal() and len(text) > _EXACT_DIGITS
-            else kind
-        )
+        return next((kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, name)), None)
+
+    def _expression(self, typed: str) -> Node:
+        return dict(self._parse(f"select {typed}")["statements"][0]["node"]["select_list"][0])
 
     def _parse(self, query: str) -> Node:
         ((serialised,),) = self._database.execute("select json_serialize_sql(?)", [query]).fetchall()
@@ -133,6 +151,11 @@ class Where:
         return str(self._database.execute("select json_deserialize_sql(?)", [json.dumps(tree)]).fetchall()[0][0])
 
 
+def _takes_lists(parent: Node | None) -> bool:
+    """A list arrives as JSON, and its characters must not pass for its items."""
+    return parent is not None and (parent["class"] == "CAST" or parent["type"].endswith("_NULL"))
+
+
 def _children(value: Any) -> Iterator[Node]:
     """The nearest expressions inside a part of the tree."""
     for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else []:
@@ -141,7 +164,7 @@ def _children(value: Any) -> Iterator[Node]:
 
 def _columns(node: Node, parent: Node | None) -> Iterator[tuple[Node, Node | None]]:
     if node["class"] in ("SUBQUERY", "WINDOW", "STAR", "LAMBDA"):
-        raise InputError("--where is a condition on one row, with no subquery, window, lambda or *.")
+        raise InputError(_ONE_ROW)
     if node["class"] == "COLUMN_REF" and ".".join(node["column_names"]).lower() not in _CONSTANTS:
         yield node, parent
     for child in _children(node):

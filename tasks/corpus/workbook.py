@@ -1,7 +1,9 @@
 """One worksheet of an xlsx workbook, with each cell as text."""
 
+import re
 import sqlite3
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, time
@@ -10,6 +12,7 @@ from typing import Any
 
 from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
@@ -21,6 +24,8 @@ from saliency_ops.tasks.corpus.headers import SAMPLE_ROWS, Row, find_header, nam
 from saliency_ops.tasks.corpus.limits import check_expansion
 from saliency_ops.tasks.corpus.records import Reader, Record, as_text
 from saliency_ops.tasks.settings import Texts
+
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 
 
 class _StringsOnDisk:
@@ -81,9 +86,12 @@ class WorkbookReader(Reader):
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
         with self._opened() as workbook:
-            for row in _rows(workbook[self._title]):
-                if not self._header.is_above_data(row):
-                    values = dict(zip(self._header.names, row.cells, strict=False))
+            names, sheet = self._header.names, workbook[self._title]
+            for row in _with_merged_cells(sheet):
+                if order := self._header.repeated_by(row):
+                    names = order
+                elif row.number > (self._header.number or 0):
+                    values = dict(zip(names, row.cells, strict=False))
                     yield Record(f"row {row.number}", values, size=sum(map(len, row.cells)))
 
     @contextmanager
@@ -109,8 +117,29 @@ class WorkbookReader(Reader):
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some writers state too few rows, and the rest would be lost
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        if (row := Row(number, [_text(cell) for cell in cells])).filled_count:
+        row = Row(number, [_text(cell) for cell in cells])
+        if row.filled_count or any(cell.data_type == "e" for cell in cells):
             yield row
+
+
+def _with_merged_cells(sheet: Any) -> Iterator[Row]:
+    """A cell that is merged over several rows, as a label may be, counts in each."""
+    tops, tail = defaultdict[int, dict[int, int]](dict), b""
+    with sheet._get_source() as source:  # they are listed after the rows, and openpyxl's streaming passes over them
+        while chunk := source.read(1 << 20):
+            for column, first, last in _MERGED.findall(tail + chunk):
+                tops[int(first)][column_index_from_string(column.decode()) - 1] = int(last)
+            tail = chunk[-100:]
+    reaching = dict[int, tuple[str, int]]()  # by column: the text, and the last row that it covers
+    for row in _rows(sheet):
+        row.cells += [""] * (max(reaching, default=0) + 1 - len(row.cells))
+        for column, (text, last) in reaching.items():
+            if row.number <= last:
+                row.cells[column] = text
+        reaching |= {
+            column: ("".join(row.cells[column : column + 1]), last) for column, last in tops.pop(row.number, {}).items()
+        }
+        yield row
 
 
 def _text(cell: Any) -> str:

@@ -13,7 +13,7 @@ def match(labels, classes=CLASSES, given=None, is_guessed=False):
 def test_labels_are_names_in_any_case_or_indexes():
     mapping = {"0": "NEGATIVE", "1.0": "POSITIVE", "true": "POSITIVE", "Negative": "NEGATIVE"}
     guess = "Reading labels as indexes: 0 is NEGATIVE, 1.0 is POSITIVE, true is POSITIVE."
-    assert match([*mapping, "-1"]) == (mapping, [guess])
+    assert match([*mapping, "-1", "NA"]) == (mapping, [guess])
 
 
 def test_minus_one_beside_one_is_never_taken_for_a_missing_label():

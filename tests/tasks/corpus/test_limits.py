@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import io
 import json
 import tracemalloc
 
@@ -78,3 +79,16 @@ def test_every_packed_format_obeys_the_limit_that_is_set(read):
         assert len(read(name, content, max_decompressed_size="1MB")) == 100
         with pytest.raises(InputError, match="more than 50,000 bytes"):
             read(name, content, max_decompressed_size="50kB")
+
+
+def test_one_long_value_that_parquet_repeats_is_refused_before_it_fills_memory(read):
+    column = pa.DictionaryArray.from_arrays([0] * 1000, ["x" * 4_000_000])  # 4 GB
+    pq.write_table(
+        pa.table({"text": column}),
+        out := io.BytesIO(),
+        store_schema=False,
+        write_statistics=False,
+        dictionary_pagesize_limit=1 << 23,
+    )
+    with pytest.raises(InputError, match="over 500 times its size"):
+        read("a.parquet", out.getvalue())

@@ -10,7 +10,9 @@ import pytest
 
 from saliency_ops import InputError
 from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.corpus.survey import survey
 from saliency_ops.tasks.settings import Reading
+from support.forms import save
 
 ROWS = [
     {"id": "007", "text": "NA", "label": "1"},
@@ -50,6 +52,13 @@ FORMS = {
     "unmarked.csv": delimited().encode("utf-16-be"),
     "dated.csv": "Exported,1 March 2026\n" + delimited(),
     "unicode text.txt": delimited(delimiter="\t").encode("utf-16"),
+    "settings.csv": "Exported by,Jane,today\n\n" + delimited(),
+    "review.csv": "Review\n" + delimited(),
+    "reordered.csv": delimited(ROWS[:1])
+    + delimited([dict(reversed(row.items())) for row in ROWS[1:]], ["label", "text", "id"]),
+    "r.tsv": delimited([{"row": number} | row for number, row in enumerate(ROWS, 1)], delimiter="\t"),
+    "answer.json": json.dumps({"message": "OK", "data": ROWS}, indent=1),
+    "split.json": json.dumps({"columns": list(ROWS[0]), "data": [list(row.values()) for row in ROWS]}),
     "spread.json": "\n".join(json.dumps(row, indent=2) for row in ROWS),
     "wrapped.json": json.dumps({"about": {"rows": 3}, "tags": ["a"], "data": ROWS, "next": None}),
     "columns.json": json.dumps({key: {place: row[key] for place, row in enumerate(ROWS)} for key in ROWS[0]}),
@@ -116,6 +125,51 @@ def test_each_text_file_of_a_folder_has_its_own_encoding(tmp_path):
     assert [each.text for each in open_corpus(Reading(corpus=str(tmp_path))).documents()] == [
         "The café\nwas “fine”"
     ] * 4
+
+
+def test_a_bad_string_of_an_array_costs_only_itself(read):
+    documents = read("bad.json", '[\n "a",\n "C:\\x",\n "c",\n "d"\n]')
+    assert [each.text for each in documents] == ["a", None, "c", "d"]
+
+
+def test_a_key_inside_another_can_hold_the_rows(read):
+    assert len(read("a.json", json.dumps({"took": [1], "hits": {"hits": ROWS}}), json_key="hits.hits")) == 3
+
+
+def test_prose_with_commas_is_not_a_table(read):
+    texts = ["Works well, thanks", "Great sound, picture, and price", "Bad cable, sadly"]
+    assert [each.text for each in read("a.txt", "\n".join(texts))] == texts
+
+
+def test_two_stray_quotes_in_a_tsv_do_not_join_the_rows_between_them(read):
+    texts = ['"he said hi', "good film", 'the screen is 5"']
+    assert [each.text for each in read("a.tsv", "text\tlabel\n" + "\t1\n".join([*texts, ""]))] == texts
+
+
+def test_one_bad_row_of_a_tsv_leaves_the_others_quoted(read):
+    documents = read("a.tsv", delimited(delimiter="\t") + '9\t"broken" row\t1\n')
+    assert [each.text for each in documents] == [*(row["text"] for row in ROWS), None]
+
+
+def test_half_a_character_in_utf_16_costs_only_its_row(read):
+    documents = read("a.csv", "text\nb\ud83dd\nfine\n".encode("utf-16", "surrogatepass"))
+    assert [each.reason is None for each in documents] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("files", "doubt"),
+    [
+        ({"a.csv": "Loved it\nthe worst film ever made"}, "'Loved it' as the header of a.csv; --no-header"),
+        ({"a.csv": "id,text,label\n1,good film\nand more,1"}, "such as line 2, have fewer fields"),
+        ({"a.csv": "text,class,sentiment\na,1,0"}, "no labels, as they could be in class or sentiment"),
+        ({"a.csv": "text\na", "b.csv.xz": ""}, "such as b.csv.xz, will not be read"),
+        ({"a.csv": "text\na", "a.jsonl": JSONL}, "its rows count twice"),
+        ({"a.csv": "text\ncafé".encode("cp1252")}, "as Windows-1252. If these look wrong, pass --encoding: café"),
+        ({"a.csv": "text\ncafÃ©"}, "such as a.csv:1, the text has marks of a wrong encoding"),
+    ],
+)
+def test_what_may_be_a_misread_is_among_the_doubts(tmp_path, files, doubt):
+    assert doubt in " ".join(survey(open_corpus(Reading(corpus=str(save(tmp_path, files)))))["doubts"])
 
 
 def test_a_stray_quote_does_not_swallow_the_rows_after_it(read):
@@ -185,7 +239,7 @@ def test_a_broken_link_among_images_is_a_failed_row(tmp_path):
 def test_a_table_that_hides_a_folders_images_is_named(tmp_path):
     (tmp_path / "cat.jpg").touch()
     (tmp_path / "about.json").write_text('{"made": 2026, "by": "us", "for": "them"}')
-    with pytest.raises(InputError, match=r"Because of about.json, files such as cat.jpg are not read"):
+    with pytest.raises(InputError, match=r"another kind than about.json, such as cat.jpg, will not be read"):
         open_corpus(Reading(corpus=(str(tmp_path),)))
 
 
@@ -202,9 +256,14 @@ def test_a_table_that_hides_a_folders_images_is_named(tmp_path):
         ("a.csv", "text\nTen film byl opravdu skvělý, herci výborní".encode("cp1250"), {}, "not UTF-8.*--encoding"),
         ("a.csv", parquet(), {}, "is a Parquet file, not text"),
         ("a.txt", "a fine film\t1\ndull\t0\n", {}, "--input-format tsv, or lines"),
+        ("a.csv", "version https://git-lfs.github.com/spec/v1\nsize 9", {}, "git lfs pull"),
+        ("a.csv", "<!DOCTYPE html>\n<p>Sign in</p>", {}, "looks like a web page"),
+        ("a.csv", "id,text\n" + 'a","b\n' * 3000, {}, "do not pair up from here on"),
+        ("a.csv", delimited(), {"sheet": "March"}, "no file to which --sheet applies"),
+        ("a.json", '{"positive": ["good", "fine"], "negative": ["bad"]}', {}, "--json-key"),
         ("a.xlsx", "text\nfine\n", {}, "cannot be read as xlsx"),
         ("a.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}', {}, "--json-key"),
-        ("a.json", '{"train": [{"text": "a"}]}', {"json_key": "test"}, "no key 'test'"),
+        ("a.json", '{"train": [{"text": "a"}]}', {"json_key": "test"}, "no list under 'test'"),
         ("a.json", '[{"text": "a"}, {"text": }, {"text": "c"}]', {}, "from line 1 on: not valid JSON"),
         ("a.jsonl", JSONL, {"split": "test"}, "--split and --subset are for data sets"),
         ("a.jsonl", JSONL, {"limit": 1, "sample": 1}, "--limit or --sample"),

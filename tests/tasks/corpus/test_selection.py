@@ -1,10 +1,12 @@
 """--where and --sample."""
 
+import io
 import json
 from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -41,6 +43,9 @@ FILES = {
         ("\"at\"::date = '2026-03-01' -- a remark", ["a"]),
         ('month("at") = 2 and "at" > current_date - 50000', ["bb"]),
         ("length(text) between 2 and 3 and text not like 'c%'", ["bb"]),
+        ("\"at\" = '2026-03-01'", ["a"]),
+        ("\"at\" > '2026-03-01 10:00+02:00'", ["a"]),
+        (f"key::bigint in (3, {2**62})", ["a"]),
         ("stars::double > zip", ["bb"]),
         (f"key = {2**62 + 1}", ["bb"]),
     ],
@@ -57,6 +62,7 @@ def test_a_condition_gives_the_same_rows_in_every_format(read, where, texts):
         ("zip = en", "no column 'en' for --where.*single quotes"),
         ("stars > zip", "give one a type"),
         ("\"at\" > '03/01/2026'", "Write a date as"),
+        ("max(stars::double) > 1", "aggregate"),
         ("true); select (1", "one expression"),
         ("text in (select * from 'a.csv')", "no subquery"),
     ],
@@ -72,6 +78,27 @@ def test_a_row_that_cannot_be_judged_is_reported_and_ids_keep_their_row_numbers(
         ("a.csv:2", "--where needs a number in 'stars' (not 'five') (a.csv, line 3)"),
         ("a.csv:3", None),
     ]
+
+
+def test_a_list_is_not_taken_for_its_characters(read):
+    content = lines([{"text": "a", "tags": ["xy"]}, {"text": "b", "tags": ["x"]}])
+    with pytest.raises(InputError, match=r"tags::varchar\[\]"):
+        read("a.jsonl", content, where="'x' in tags")
+    assert [each.text for each in read("a.jsonl", content, where="'x' in tags::varchar[]")] == ["b"]
+
+
+def test_a_dot_groups_thousands_in_a_column_with_decimal_commas(read):
+    assert [each.text for each in read("a.csv", "text;n\na;1.234\nb;999,5\n", where="n > 1000")] == ["a"]
+
+
+def test_parquets_short_floats_and_endless_times_are_read(read):
+    columns = {
+        "text": ["a"],
+        "score": pa.array([0.7], pa.float32()),
+        "until": pa.array([2**63 - 1], pa.timestamp("us")),
+    }
+    pq.write_table(pa.table(columns), out := io.BytesIO())
+    assert len(read("a.parquet", out.getvalue(), where="score >= 0.7")) == 1
 
 
 def test_a_date_that_could_be_two_goes_by_its_column_or_is_refused(read):

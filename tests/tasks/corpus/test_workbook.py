@@ -30,3 +30,12 @@ def test_a_sheet_can_be_chosen(read):
     assert [read("a.xlsx", content, **options)[0].text for options in ({}, {"sheet": "april"})] == ["fine", "dull"]
     with pytest.raises(InputError, match=r"no sheet 'May'.*March, April"):
         read("a.xlsx", content, sheet="May")
+
+
+def test_a_label_that_is_merged_over_rows_is_each_ones(read):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["text", "a", "b", "c"])
+        sheet.write("B1", "label")
+        sheet.merge_range("B2:B3", "positive")
+    assert [each.label for each in read("a.xlsx", out.getvalue())] == ["positive", "positive", None]
