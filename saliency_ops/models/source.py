@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, IncompleteSnapshotError, LocalEntryNotFoundError
 from tqdm import tqdm
 
 from saliency_ops.errors import InputError
 
+_CARD = "README.md"
 _SETTINGS = ["*config.json", "*.index.json"]
 _TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]
 _CODE = ["*.py"]
@@ -60,7 +61,7 @@ def locate(name: str, allow_pickle: bool = False, needs_weights: bool = True, ru
     elif name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise InputError(f"The model folder {name} does not exist.")
     else:
-        patterns = ["README.md", *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS * needs_weights, *_CODE * runs_code]
+        patterns = [_CARD, *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS * needs_weights, *_CODE * runs_code]
         source = Source(name, _download(name, patterns), runs_code=runs_code)
         if allow_pickle and not source.files(_SAFE_WEIGHTS):
             _download(name, _PICKLED_WEIGHTS, revision=source.folder.name)
@@ -103,6 +104,10 @@ def _download(name: str, patterns: list[str], revision: str | None = None) -> Pa
         return Path(folder)
     except HFValidationError as error:
         raise InputError(f"The model {name!r} is neither a folder nor the name of a Hub repository.") from error
+    except IncompleteSnapshotError as error:
+        if _CARD in patterns:  # a model runs without its card, and caches are often filled without it
+            return _download(name, [each for each in patterns if each != _CARD], revision)
+        raise InputError(f"The model {name} is only partly cached. {error}") from error
     except (HfHubHTTPError, LocalEntryNotFoundError) as error:
         status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
         cause = f"it answered {status}" if status else "it cannot be reached, and the model is not cached"

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -142,6 +143,25 @@ def test_a_name_that_the_hub_does_not_supply_is_refused(monkeypatch):
 
     monkeypatch.setattr(source, "snapshot_download", offline)
     assert "someone/model is not a folder, and the Hugging Face Hub did not supply it" in refusal("someone/model")
+
+
+def test_offline_a_cached_model_needs_its_weights_but_not_its_card(tiny_model, tmp_path, monkeypatch):
+    commit, repo = "a" * 40, tmp_path / "models--someone--model"
+    snapshot = shutil.copytree(tiny_model, repo / "snapshots" / commit, ignore=shutil.ignore_patterns("README.md"))
+    listed = {name: {"size": 1, "blob_id": commit} for name in ["README.md", "config.json", "model.safetensors"]}
+    for name, text in {
+        "refs/main": commit,
+        f"trees/{commit}.json": json.dumps({"format_version": 1, "files": listed}),
+    }.items():
+        (repo / name).parent.mkdir()
+        (repo / name).write_text(text)
+    offline = partial(source.snapshot_download, cache_dir=tmp_path, local_files_only=True)
+    monkeypatch.setattr(source, "snapshot_download", offline)
+    assert locate("someone/model").folder == snapshot
+    (snapshot / "model.safetensors").unlink()
+    message = refusal("someone/model")
+    assert "only partly cached" in message
+    assert "model.safetensors" in message
 
 
 def test_pickled_weights_load_only_when_allowed(copied, tiny_model):
