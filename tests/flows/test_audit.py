@@ -204,7 +204,10 @@ def test_an_added_explainer_joins_the_run_and_explains_the_stored_prediction(aud
     (path,) = files("runs/*/documents/*")
     table = pq.read_table(path)
     (other,) = set(CLASSES) - set(table["predicted"].to_pylist())
-    pq.write_table(table.set_column(table.column_names.index("predicted"), "predicted", pa.array([other])), path)
+    (row,) = table.to_pylist()
+    pq.write_table(
+        pa.Table.from_pylist([row | {"predicted": other, "logits": row["logits"][::-1]}], table.schema), path
+    )
     audit("corpus.jsonl", "--explainer=gradcam")
     (expected,) = Explainer(tiny_model, ["gradcam"], "fp32").explain(TEXTS[:1], target=other)
     stored = ask("select target, score from token_scores where method = 'gradcam' order by position")
