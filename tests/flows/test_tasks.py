@@ -180,14 +180,11 @@ def test_a_folder_of_images_gets_patch_scores_and_its_damaged_files_are_failed_r
     patches = ask("select patch_row, patch_column from token_scores where row_index = 0 order by position")
     assert patches == [(None, None), *np.ndindex(3, 3)]
     assert ask("select image_bytes from images where row_index = 0") == [((photos / "negative/a.png").read_bytes(),)]
-    curve = [
-        each
-        for (each,) in ask(
-            "select accuracy from game_curves where method = 'gates' and game = 'positive' order by fraction"
-        )
-    ]
+    default = "method = 'generic-attention'"
+    steps = ask(f"select accuracy from game_curves where {default} and game = 'positive' order by fraction")
+    curve = [each for (each,) in steps]
     area = (sum(curve) - (curve[0] + curve[9]) / 2) / 10
-    assert ask("select value from metrics where method = 'gates' and metric = 'positive_auc'") == [(approx(area),)]
+    assert ask(f"select value from metrics where {default} and metric = 'positive_auc'") == [(approx(area),)]
 
 
 def test_a_manifest_brings_masks_and_a_changed_image_makes_a_new_run(audit, ask, vit, photos):
