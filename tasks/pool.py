@@ -5,6 +5,7 @@ import os
 import pickle
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,7 +36,10 @@ def default_worker_count(gpu_count: int) -> int:
 
 
 class Pool(ExitStack):
-    """`size` workers, each built as `worker(setup)`, where `worker` is a dotted name. Starts with its first job."""
+    """`size` workers, each built as `worker(setup)`, where `worker` is a dotted name. Starts with its first job.
+
+    It waits on futures, since `ray.get` and `ray.wait` swallow the exception that Prefect raises on SIGTERM.
+    """
 
     def __init__(self, worker: str, setup: object, size: int, gpu_count: int = 0) -> None:
         super().__init__()
@@ -71,7 +75,8 @@ class Pool(ExitStack):
 
         self._actors = [self._spawn() for _ in range(self._size)]
         try:
-            ray.get([actor.load.remote() for actor in self._actors])
+            for loading in [actor.load.remote().future() for actor in self._actors]:
+                loading.result()
         except ray.exceptions.RayError as error:
             raise RunError(f"A worker could not start: {_cause(error)}") from error
 
@@ -89,17 +94,17 @@ class Pool(ExitStack):
         """One job at a time for each actor. A dead actor is replaced, and a failed job is tried again."""
         import ray
 
-        running: dict[Any, tuple[int, Job]] = {}
+        running: dict[Future[None], tuple[int, Job]] = {}
         failures = []
         while queue or running:
             idle = set(range(self._size)) - {slot for slot, _ in running.values()}
             for slot in sorted(idle)[: len(queue)]:
                 job = queue.popleft()
-                running[self._actors[slot].call.remote(job.method, job.arguments)] = slot, job
-            (finished,), _ = ray.wait(list(running))
+                running[self._actors[slot].call.remote(job.method, job.arguments).future()] = slot, job
+            finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
             slot, job = running.pop(finished)
             try:
-                ray.get(finished)
+                finished.result()
                 advance(job.doc_count)
             except ray.exceptions.RayError as error:
                 if not isinstance(error, ray.exceptions.RayTaskError):

@@ -107,6 +107,18 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
     assert ask(plugged) == [(200, True)]
 
 
+def test_sigterm_to_the_driver_alone_stops_it_while_it_waits_for_a_worker(start):
+    run = start("--games=all")
+    assert run.until(shards) is None
+    actors = [each for each in run.survivors() if each.name().startswith("ray::_Actor")]
+    assert len(actors) == 1
+    actors[0].suspend()
+    time.sleep(2)
+    run.process.terminate()
+    assert run.until() == 130
+    assert run.survivors() == [] and "Traceback" not in run.err.read_text()
+
+
 def test_a_killed_driver_takes_its_processes_and_folders_with_it(start):
     run = start("--games=all")
     assert run.until(shards) is None
