@@ -32,6 +32,11 @@ def audit(settings: AuditSettings, checked: Checked) -> str:
     staged = stage(store, corpus)
     labels = read_labels(settings, checked, corpus, staged)
     run = step(plan_run)(store, settings, checked, staged, labels, workers)
+    if run.plan.precision != checked.precision:
+        notice(
+            f"This run began in {run.plan.precision} and stays in it, though {checked.precision} suits this machine; "
+            f"--precision {checked.precision} starts a new run."
+        )
     with Pool("saliency_ops.tasks.actor.worker:AuditWorker", run, workers, checked.gpu_count) as pool:
         run = choose_layers(pool, run)
         explain_shards(pool, run)

@@ -13,6 +13,7 @@ from pytest import approx
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from saliency_ops import Explainer
+from saliency_ops.engine import hardware
 from saliency_ops.tasks.actor import rows as actor_rows
 from saliency_ops.tasks.actor import shards
 from support.tiny import CLASSES, REVIEWS, reviews
@@ -197,6 +198,15 @@ def test_a_failed_audit_shows_nothing_and_resumes_without_redoing_a_shard(audit,
     assert before.items() <= files().items()
     audit(*options, "--store=clean")
     assert same_scores(ask(SCORES), ask(SCORES, "clean")) and ask(STEPS) == ask(STEPS, "clean")
+
+
+def test_a_run_keeps_its_precision_on_other_hardware_and_says_so(audit, ask, corpus, monkeypatch):
+    options = corpus(TEXTS[:2]), "--precision=auto"
+    monkeypatch.setattr(hardware, "has_bf16", lambda _: False)
+    assert "began in" not in audit(*options, "--explainer=gradcam").err
+    monkeypatch.setattr(hardware, "has_bf16", lambda _: True)
+    assert "began in fp32 and stays in it" in audit(*options, "--explainer=gates").err
+    assert ask("select precision from runs") == [("fp32",)]
 
 
 def test_an_added_explainer_joins_the_run_and_explains_the_stored_prediction(audit, ask, corpus, tiny_model):
