@@ -58,7 +58,8 @@ def _section(table: dict[str, Any], metrics: list[dict[str, Any]], differences: 
     found = {(listed(row["explainer"]), row["metric"]): row for row in metrics}
     yield f"## {table['title']}"
     largest = metrics[-1]
-    facts = f"Model `{Path(largest['model']).name}`, in {largest['precision']}."
+    precisions = " and ".join(sorted({row["precision"] for row in found.values()}))
+    facts = f"Model `{Path(largest['model']).name}`, in {precisions}."
     if largest["sample_size"] < table["documents"]:
         facts += f" Run with `--documents {largest['sample_size']}`, not the default {table['documents']}."
     yield f"{facts} {table.get('note', '')}".strip()
@@ -80,7 +81,8 @@ def _section(table: dict[str, Any], metrics: list[dict[str, Any]], differences: 
 
 
 def _cell(row: dict[str, Any] | None, published: list[float]) -> str:
-    ours = "" if row is None else f"{row['value']:z.3f}"
+    # Rounded twice, so that the order of a parallel sum cannot tip a mean that ends in 5.
+    ours = "" if row is None else f"{round(row['value'], 9):z.3f}"
     if row and row["ci_low"] is not None:
         ours += f" ± {max(row['value'] - row['ci_low'], row['ci_high'] - row['value']):.3f}"
     return " ".join([ours, *(f"({each:.3f})" for each in published)]).strip()
