@@ -23,8 +23,9 @@ Most of our models are stand-ins. `roberta-sst2`, `roberta-ag-news` and `bert-ss
 expect the order of the rows to carry over and not their levels.
 
 A cell is our figure ± half its 95% interval, then the published one in brackets. A verdict compares the paper's own
-method with another row on the same documents, and counts only a difference whose 95% interval leaves out zero. Rows
-with no figure of ours were left out with `--costly 0`."""
+method with another row on the same documents, and counts only a difference whose 95% interval leaves out zero. The
+costly explainers' sample is 100 documents by default; where a row shows far fewer, that number was given as `--costly`.
+Rows with different samples can be compared by the verdicts, and not by their cells."""
 
 
 def page(store: Path, tables: dict[str, Any], not_run: dict[str, str], earlier: str) -> str:
