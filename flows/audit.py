@@ -1,104 +1,120 @@
 """The audit: corpus, plan, layers, scores, measures, manifest. Every step goes on from what the store already holds."""
 
-from typing import Literal
+from dataclasses import dataclass
+from datetime import datetime
+from io import StringIO
 
 from prefect import flow
 
-from saliency_ops.errors import InputError
+from saliency_ops.flows.artifacts import ProgressBar, show_text
 from saliency_ops.flows.steps import step
-from saliency_ops.tasks.checked import GAMES, LABEL, Checked
-from saliency_ops.tasks.corpus import gold
-from saliency_ops.tasks.corpus.corpus import Corpus
-from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
-from saliency_ops.tasks.corpus.reading import open_corpus
-from saliency_ops.tasks.corpus.staging import Staged, stage_corpus
+from saliency_ops.tasks import work
+from saliency_ops.tasks.attempts import Attempt, recorded
+from saliency_ops.tasks.checked import Checked
 from saliency_ops.tasks.finish import finish_run
-from saliency_ops.tasks.layers import needs_pilot, with_chosen_layers
-from saliency_ops.tasks.plan import Run, plan_run
-from saliency_ops.tasks.pool import Job, Pool, default_worker_count
+from saliency_ops.tasks.intake import take_in
+from saliency_ops.tasks.layers import with_chosen_layers
+from saliency_ops.tasks.plan import Run
+from saliency_ops.tasks.pool.pool import Pool
+from saliency_ops.tasks.requests import record_request
+from saliency_ops.tasks.reuse import find_reusable
 from saliency_ops.tasks.sample import Sample, draw_sample
+from saliency_ops.tasks.series import Entry
 from saliency_ops.tasks.settings import AuditSettings
-from saliency_ops.tasks.store.create import create_store
 from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.terminal import notice, waiting
+from saliency_ops.tasks.summary import write_summary
+from saliency_ops.tasks.terminal import Notices, notice, waiting
+
+_ENOUGH_SHARDS_FOR = 1000  # workers
+
+
+@dataclass(frozen=True)
+class Audited:
+    run_id: str
+    row_count: int
+    has_changed: bool
 
 
 @flow(name="saliency-audit", persist_result=False)
 def audit(settings: AuditSettings, checked: Checked) -> str:
-    """Returns the run's id."""
-    workers = default_worker_count(checked.gpu_count) if settings.workers is None else settings.workers
-    store = Store.at(settings.store)
-    corpus = open_corpus(settings, store.root)
-    staged = stage(store, corpus)
-    labels = read_labels(settings, checked, corpus, staged)
-    run = step(plan_run)(store, settings, checked, staged, labels, workers)
-    if run.plan.precision != checked.precision:
-        notice(
-            f"This run began in {run.plan.precision} and stays in it, though {checked.precision} suits this machine; "
-            f"--precision {checked.precision} starts a new run."
-        )
-    with Pool("saliency_ops.tasks.actor.worker:AuditWorker", run, workers, checked.gpu_count) as pool:
-        run = choose_layers(pool, run)
-        explain_shards(pool, run)
-        sample = measure(pool, run, settings.games)
-    commit(run, settings, sample, had_work=pool.has_started)
-    return run.plan.run_id
+    """Returns the summary."""
+    with work.open_pool(settings, checked) as (pool, checked):
+        audited = audit_on(pool, settings, checked, Notices())
+    if not audited.has_changed:
+        notice("Nothing to do: the store already holds this audit.")
+    return summarise(settings, audited.run_id)
+
+
+def audit_on(pool: Pool, settings: AuditSettings, checked: Checked, notices: Notices) -> Audited:
+    store, job_count = Store.at(settings.store), pool.job_count
+    with recorded(store) as recorder:
+        attempt = recorder.attempt
+        run = step(take_in)(store, settings, checked, pool.shape.count(_ENOUGH_SHARDS_FOR), notices)
+        attempt.run_id = run.plan.run_id
+        recorder.save()
+        run = choose_layers(pool, run, settings, notices)
+        explain_shards(pool, run, settings, attempt)
+        sample = measure(pool, run, settings)
+        has_changed = commit(run, settings, sample, attempt.started_at) or pool.job_count > job_count
+        attempt.is_worth_keeping = has_changed
+    return Audited(run.plan.run_id, run.plan.row_count, has_changed)
 
 
 @step
-def stage(store: Store, corpus: Corpus) -> Staged:
-    with waiting("Reading the corpus"):
-        create_store(store)
-        return stage_corpus(store, corpus)
+def choose_layers(pool: Pool, run: Run, settings: AuditSettings, notices: Notices) -> Run:
+    work.play_pilot(pool, run, settings.max_failed)
+    run, chosen = with_chosen_layers(run)
+    notices.give(chosen)
+    record_request(run, settings)
+    return work.without_expired(run, settings.games)
 
 
 @step
-def read_labels(settings: AuditSettings, checked: Checked, corpus: Corpus, staged: Staged) -> gold.Labels:
-    declared = declared_classes(corpus.class_names(), checked.classes)
-    given = declared | parse_label_map(settings.label_map, checked.classes)
-    labels, notices = gold.read_labels(
-        staged.label_counts, checked.head, checked.classes, given, is_guessed=settings.label is None
-    )
-    for message in notices:
-        notice(message)
-    if LABEL in checked.targets and labels.form == "none":
-        raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
-    return labels
-
-
-@step
-def choose_layers(pool: Pool, run: Run) -> Run:
-    if needs_pilot(run):
-        pool.run("Trying the layers", [Job("The pilot", "pilot", (run,))])
-    run, notices = with_chosen_layers(run)
-    for message in notices:
-        notice(message)
-    return run
-
-
-@step
-def explain_shards(pool: Pool, run: Run) -> None:
+def explain_shards(pool: Pool, run: Run, settings: AuditSettings, attempt: Attempt) -> None:
     left, total = run.unfinished_shards(), len(run.plan.shards)
     if 0 < len(left) < total:
         notice(f"Resuming: {total - len(left):,} of {total:,} shards are finished.")
-    jobs = [Job(f"Shard {shard}", "explain", (run, shard), len(run.plan.rows(shard))) for shard in left]
-    pool.run("Explaining", jobs)
+    if left and (count := find_reusable(run)):
+        notice(f"{count:,} of {run.plan.row_count:,} rows are as in an earlier run, whose results are reused.")
+    bar = ProgressBar(_titled("Explaining", run))
+
+    def watch(done: int, total: int) -> None:
+        attempt.note_progress(done)
+        bar.show(done, total)
+
+    work.explain(pool, run, left, settings.max_failed, watch)
 
 
 @step
-def measure(pool: Pool, run: Run, games: int | Literal["all"]) -> Sample:
-    sample = draw_sample(run, games)
-    groups = {group: sample.groups[group] for group in sample.unfinished_groups(run)}
-    jobs = [
-        Job(f"Group {key}", "measure", (run, sample.sample_id, key, rows), len(rows)) for key, rows in groups.items()
-    ]
-    pool.run("Playing the games" if all(each.name == GAMES for each in run.checked.measures) else "Measuring", jobs)
+def measure(pool: Pool, run: Run, settings: AuditSettings) -> Sample:
+    sample = draw_sample(run, settings.games)
+    work.measure(pool, run, sample, settings.max_failed, ProgressBar(_titled("Measuring", run)).show)
     return sample
 
 
 @step
-def commit(run: Run, settings: AuditSettings, sample: Sample, had_work: bool) -> None:
+def commit(run: Run, settings: AuditSettings, sample: Sample, read_at: datetime) -> bool:
+    """Returns whether the store now shows anything that it did not before."""
     with waiting("Summing the scores"):
         has_changed = finish_run(run, settings, sample)
-    if not (had_work or has_changed):
-        notice("Nothing to do: the store already holds this audit.")
+    if run.series is None:
+        return has_changed
+    earlier = run.series.current(run.store)
+    if run.series.make_current(run.store, Entry(run_id=run.plan.run_id, read_at=read_at)):
+        if earlier:
+            notice(f"This run supersedes run {earlier.run_id}, which the views no longer show.")
+        return True
+    if (current := run.series.current(run.store)) and current.run_id != run.plan.run_id:
+        notice(f"Run {current.run_id} read the corpus later than this one, and stays current.")
+    return has_changed
+
+
+@step
+def summarise(settings: AuditSettings, run_id: str) -> str:
+    write_summary(settings.store, run_id, text := StringIO())
+    show_text(f"Summary of run {run_id}", text.getvalue())
+    return text.getvalue()
+
+
+def _titled(activity: str, run: Run) -> str:
+    return f"{activity} {run.plan.window or 'the corpus'}"

@@ -8,20 +8,27 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from saliency_ops.errors import InputError, RunError
+from saliency_ops.errors import Alert, InputError, RunError
 from saliency_ops.tasks.privacy import turn_off_telemetry
 from saliency_ops.tasks.processes import interrupt_on_signals
 from saliency_ops.tasks.terminal import notice
 
 _COMMANDS = {
     "audit": "explain a whole corpus, and store the results",
+    "backfill": "audit a range of dates, doing only what is missing",
+    "schedule": "audit each new window on a schedule",
     "query": "run SQL on a store",
     "explain": "explain one text, highlighted",
     "explainers": "list the explainers and metrics, with their options",
     "inspect": "show how a corpus will be read",
     "idf": "count document frequencies, on Wikipedia or on a corpus",
+    "runs": "list a store's runs, with their state, coverage and throughput",
+    "verify": "find a store's missing or damaged files, and have them made again",
+    "prune": "retire superseded runs and old token rows, and delete them",
+    "forget": "erase documents from a store, for good",
 }
-_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
+_RESUMING = ("audit", "backfill", "verify", "prune", "forget")
+_FAILED, _BAD_INPUT, _ALERTED, _INTERRUPTED = 1, 2, 3, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,14 +41,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         _run(argv)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        notice("Interrupted." + " Finished work is kept, and the same command goes on from it." * ("audit" in argv[:1]))
+        resumes = bool(argv) and argv[0] in _RESUMING
+        notice("Interrupted." + " Finished work is kept, and the same command goes on from it." * resumes)
         return _INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, RunError, OSError) as error:
+    except (InputError, RunError, Alert, OSError) as error:
         for line in f"saliency: {error}".split("\n"):
             notice(line)
-        return _BAD_INPUT if isinstance(error, InputError) else _FAILED
+        return _BAD_INPUT if isinstance(error, InputError) else _ALERTED if isinstance(error, Alert) else _FAILED
     return 0
 
 

@@ -7,46 +7,80 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 
-from saliency_ops.errors import RunError
+from saliency_ops.errors import InputError, RunError
 from saliency_ops.tasks.janitor import Scratch, scratch_folder
 from saliency_ops.tasks.privacy import turn_off_telemetry
 from saliency_ops.tasks.processes import environment, uninterrupted
-from saliency_ops.tasks.terminal import waiting
+from saliency_ops.tasks.store.publish import publish
+from saliency_ops.tasks.terminal import notice, waiting
 
 
 @contextmanager
 def prefect_api() -> Iterator[None]:
     """Prefect reads its settings when it is imported, so import flows only inside this."""
-    turn_off_telemetry()
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    _prepare()
     if os.environ.get("PREFECT_API_URL"):
         _check_reachable()
         yield
         return
     with scratch_folder("prefect-") as scratch, socket.create_server(("127.0.0.1", 0)) as listener:
-        password = f"saliency:{secrets.token_hex(16)}"  # loopback is open to the machine's other users
-        variables = {
-            "PREFECT_HOME": str(scratch.folder),
-            "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
-            "PREFECT_API_AUTH_STRING": password,
-            "PREFECT_SERVER_API_AUTH_STRING": password,
-            "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{scratch.folder}/prefect.db",
-            "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".rstrip(","),
-        }
-        with environment(variables), _serving(listener, scratch):
+        variables = _variables(scratch.folder, listener, _new_password())
+        with environment(variables), _serving(listener, scratch, "ephemeral"):
             yield
 
 
 @contextmanager
-def _serving(listener: socket.socket, scratch: Scratch) -> Iterator[None]:
+def lasting_prefect_api(port: int) -> Iterator[None]:
+    """A server that runs schedules and has the UI. Its database is there again the next time."""
+    _prepare()
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise InputError(
+            f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Pass another --port, or name a running"
+            " Prefect server in PREFECT_API_URL."
+        ) from None
+    home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / f"saliency-ops/prefect-{port}"
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    publish(secret := home / "password", lambda path: path.write_text(_new_password()))
+    variables = _variables(home, listener, secret.read_text().strip())
+    with listener, environment(variables), scratch_folder("prefect-") as logs, _serving(listener, logs, "lasting"):
+        notice(f"Prefect's UI is at http://127.0.0.1:{port}, and its password in {secret}")
+        yield
+
+
+def _prepare() -> None:
+    turn_off_telemetry()
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+
+def _new_password() -> str:
+    """Loopback is open to the machine's other users."""
+    return f"saliency:{secrets.token_hex(16)}"
+
+
+def _variables(home: Path, listener: socket.socket, password: str) -> dict[str, str]:
+    return {
+        "PREFECT_HOME": str(home),
+        "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
+        "PREFECT_API_AUTH_STRING": password,
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/prefect.db",
+        "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}".rstrip(","),
+    }
+
+
+@contextmanager
+def _serving(listener: socket.socket, scratch: Scratch, kind: str) -> Iterator[None]:
     log = scratch.folder / "server.log"
     with log.open("wb") as errors:
         # In a session of its own the server outlasts Ctrl-C, and can record that the flow was interrupted.
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "saliency_ops.flows.server", str(listener.fileno())],
+            [sys.executable, "-P", "-m", "saliency_ops.flows.server", str(listener.fileno()), kind],
             pass_fds=[listener.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -5,29 +5,29 @@ from pathlib import Path
 
 from prefect import flow
 
+from saliency_ops.cache import cache_folder
 from saliency_ops.errors import InputError
 from saliency_ops.flows.steps import step
 from saliency_ops.models.source import Source
-from saliency_ops.tasks.cache import cache_folder
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.idf.articles import hub_articles, sample_texts
 from saliency_ops.tasks.idf.counting import plan_counts, total_counts
 from saliency_ops.tasks.idf.tables import WORDS, About, write_table
 from saliency_ops.tasks.janitor import scratch_folder
-from saliency_ops.tasks.pool import Job, Pool, default_worker_count
-from saliency_ops.tasks.settings import IdfSettings
+from saliency_ops.tasks.pool.jobs import Job
+from saliency_ops.tasks.pool.pool import Pool
+from saliency_ops.tasks.settings import IdfSettings, Working
 from saliency_ops.tasks.terminal import counted, notice, waiting
 
 
 @flow(name="saliency-idf", persist_result=False)
 def count_frequencies(settings: IdfSettings, vocabularies: dict[str, Source]) -> Path:
     """Returns the table's path."""
-    workers = default_worker_count(0) if settings.workers is None else settings.workers
     with scratch_folder("saliency-idf-") as scratch:
         jobs = sample_articles(settings, scratch.folder)
-        with Pool("saliency_ops.tasks.idf.counting:CountWorker", vocabularies, workers) as pool:
-            step(pool.run)("Counting", jobs)
+        with Pool("saliency_ops.tasks.idf.counting:CountWorker", Working(workers=settings.workers)) as pool:
+            step(pool.run)("Counting", vocabularies, jobs)
         return save_table(settings, [WORDS, *vocabularies], scratch.folder, sum(job.doc_count for job in jobs))
 
 

@@ -2,19 +2,23 @@
 
 import tomllib
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 
 from saliency_ops.errors import InputError, choices
-from saliency_ops.tasks.settings import AuditSettings, Settings
+from saliency_ops.s3 import refuse_credentials
+from saliency_ops.tasks.settings import BackfillSettings, ScheduleSettings, Settings
 
 S = TypeVar("S", bound=Settings)
 
 
-def add_options(parser: ArgumentParser, settings: type[Settings]) -> None:
+def add_options(parser: ArgumentParser, settings: type[Settings], without: Collection[str] = ()) -> None:
     for name, field in settings.model_fields.items():
+        if name in without:
+            continue
         is_repeated = get_origin(field.annotation) is tuple
         shown = " and ".join(field.default) if is_repeated and not field.is_required() else field.default
         has_default = not field.is_required() and shown not in (None, "") and field.annotation is not bool
@@ -29,7 +33,7 @@ def add_options(parser: ArgumentParser, settings: type[Settings]) -> None:
             options["metavar"] = "|".join(get_args(field.annotation))
         else:
             options |= {"metavar": field.title, "action": "append" if is_repeated else "store"}
-        parser.add_argument(_flag(name), **options)
+        parser.add_argument(_flag(name), dest=name, **options)
 
 
 def add_config(parser: ArgumentParser) -> None:
@@ -39,19 +43,25 @@ def add_config(parser: ArgumentParser) -> None:
 def read_settings(arguments: Namespace, settings: type[S]) -> S:
     config = _read_config(path) if (path := getattr(arguments, "config", None)) else {}
     given = {name: value for name, value in (config | vars(arguments)).items() if name in settings.model_fields}
+    for name, value in given.items():
+        for each in value if isinstance(value, list) else [value]:
+            refuse_credentials(str(each), name)
     try:
         return settings.model_validate(given)
     except ValidationError as invalid:
         name = str(invalid.errors()[0]["loc"][0])
         if name not in given:
-            raise InputError(f"{_flag(name)} is required: {settings.model_fields[name].description}.") from None
+            needed = f"The key {name} in {path}" if settings is ScheduleSettings else _flag(name)
+            raise InputError(f"{needed} is required: {settings.model_fields[name].description}.") from None
         rules = [error["msg"].removeprefix("Input ") for error in invalid.errors() if error["loc"][0] == name]
         where = _flag(name) if name in vars(arguments) else f"{name} in {path}"
         raise InputError(f"{where} cannot be {given[name]!r}: it {', or '.join(rules)}.") from None
 
 
 def _read_config(path: str) -> dict[str, Any]:
-    keys = AuditSettings.model_fields
+    """One file can serve every command: each takes the keys that it knows."""
+    keys = {name.rstrip("_"): name for name in (*BackfillSettings.model_fields, *ScheduleSettings.model_fields)}
+    keys |= {name: name for name in ("keep_tokens", "grace")}
     try:
         config = {
             key.replace("-", "_"): value for key, value in tomllib.loads(Path(path).read_text("utf-8-sig")).items()
@@ -60,8 +70,8 @@ def _read_config(path: str) -> dict[str, Any]:
         raise InputError(f"The config file {path} cannot be read: {getattr(error, 'strerror', error)}.") from None
     for key in config.keys() - keys.keys():
         raise InputError(f"{path} has an unknown key {key!r}. {choices(key, keys)}")
-    return config
+    return {keys[key]: value for key, value in config.items()}
 
 
 def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return f"--{name.rstrip('_').replace('_', '-')}"

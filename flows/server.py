@@ -18,10 +18,18 @@ class _Server(uvicorn.Server):
 
 def main() -> None:
     turn_off_telemetry()
-    os.environ.update(PREFECT_UI_ENABLED="false", PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false")
+    is_ephemeral = sys.argv[2] == "ephemeral"
+    if is_ephemeral:
+        os.environ.update(PREFECT_UI_ENABLED="false", PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false")
+    else:
+        os.environ.update(
+            PREFECT_SERVER_UI_API_URL="/api",
+            PREFECT_SERVER_UI_STATIC_DIRECTORY=f"{os.environ['PREFECT_HOME']}/ui",  # or it writes into its package
+            PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
+        )
     from prefect.server.api.server import create_app
 
-    config = uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error", lifespan="on")
+    config = uvicorn.Config(create_app(ephemeral=is_ephemeral, final=True), log_level="error", lifespan="on")
     _Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 
 

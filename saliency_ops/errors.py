@@ -1,4 +1,4 @@
-"""The two kinds of failure that are reported without a traceback."""
+"""The endings that are reported without a traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -12,6 +12,10 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The input was fine, but the work could not be finished."""
+
+
+class Alert(Exception):
+    """The work is done, and has found something that someone should look at."""
 
 
 def choices(typed: str, valid: Iterable[str]) -> str:

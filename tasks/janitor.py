@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ import psutil
 from saliency_ops.tasks.processes import uninterrupted
 
 _SECONDS_TO_DIE = 5
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,27 @@ def scratch_folder(prefix: str, parent: str | None = None) -> Iterator[Scratch]:
     finally:
         with uninterrupted():
             janitor.communicate()
+
+
+@contextmanager
+def children_adopted() -> Iterator[None]:
+    """For the processes that a library starts meanwhile. Not for their own children, which may be janitors."""
+    with scratch_folder("saliency-") as scratch:
+        stop, known = threading.Event(), set(psutil.Process().children())
+
+        def watch() -> None:
+            while not stop.wait(_SECONDS_BETWEEN_LOOKS):
+                with suppress(psutil.Error):
+                    children = set(psutil.Process().children())
+                    scratch.adopt(children - known)
+                    known.update(children)
+
+        (thread := threading.Thread(target=watch, daemon=True)).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
 
 
 def is_alive(process: psutil.Process) -> bool:

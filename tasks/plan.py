@@ -1,8 +1,10 @@
 """A run's frozen plan, the names of its files, and the work that is left: the plan minus a listing."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
+from itertools import accumulate
 
 from pydantic import BaseModel
 
@@ -10,10 +12,9 @@ from saliency_ops.tasks.checked import Checked, Measure, Method
 from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.corpus.staging import Part, Staged
 from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.series import Series
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store.layout import FORMAT, Store
-from saliency_ops.tasks.store.publish import publish_text
-from saliency_ops.tasks.store.records import read_record
 
 _CHARACTERS_PER_TOKEN = 4
 # About a minute or two of the default explainers on a base-sized model.
@@ -36,6 +37,11 @@ class Plan(BaseModel):
     max_length: int
     precision: str
     engine: str
+    basis: str = ""  # a hash of all but the rows: runs that share it give equal rows equal results
+    audit: str | None = None
+    model: str = ""
+    window: str | None = None
+    log: str | None = None  # the folder that names its window's current run
 
     @property
     def shards(self) -> range:
@@ -43,6 +49,13 @@ class Plan(BaseModel):
 
     def rows(self, shard: int) -> range:
         return range(self.row_count)[shard * self.shard_size : (shard + 1) * self.shard_size]
+
+    def placed_parts(self) -> Iterator[tuple[Part, int]]:
+        """Each with the index of its first row."""
+        return zip(self.parts, accumulate((part.row_count for part in self.parts), initial=0), strict=False)
+
+    def most_failed(self, share: float) -> int:
+        return math.ceil(round(share * self.row_count, 6))
 
 
 @dataclass(frozen=True)
@@ -54,7 +67,8 @@ class Run:
     checked: Checked
     methods: list[Method]
     seed: int
-    series: str | None  # the folder of what the runs of one named audit and model have in common
+    series: Series | None
+    left_out: Mapping[int, str] = field(default_factory=dict)  # rows that one job must not touch, and why
 
     @property
     def folder(self) -> str:
@@ -64,8 +78,9 @@ class Run:
     def findings(self) -> list[Method]:
         return [method for method in self.methods if not method.is_yardstick]
 
-    def at(self, path: str) -> Path:
-        return self.store.root / path
+    @property
+    def reuse(self) -> str:
+        return f"{self.folder}/reuse.parquet"
 
     def documents(self, shard: int) -> str:
         return f"{self.folder}/documents/{shard:06}.parquet"
@@ -76,7 +91,8 @@ class Run:
         return f"{self.folder}/coherence/{short_hash(decoder.fingerprint, self.seed)}.parquet" if decoder else None
 
     def layer_choice(self, method: Method) -> str:
-        return f"{self.series or self.folder}/layers/{method.name}-{short_hash(self._identity(method))}.json"
+        folder = self.series.folder if self.series else self.folder
+        return f"{folder}/layers/{method.name}-{short_hash(self._identity(method))}.json"
 
     def result(self, method: Method) -> str:
         return f"{self.folder}/results/{method.name}-{short_hash(self._identity(method))}"
@@ -93,33 +109,41 @@ class Run:
         return {"spec": method.explainer, "version": method.version, "decoder": decoder, "seed": self.seed}
 
     def unfinished_shards(self) -> list[int]:
-        def is_finished(shard: int) -> bool:
-            paths = [self.documents(shard), *(self.scores(method, shard) for method in self.findings)]
-            return all(self.at(path).exists() for path in paths)
-
-        return [shard for shard in self.plan.shards if not is_finished(shard)]
+        present = self.store.list(self.folder).keys()
+        return [
+            shard
+            for shard in self.plan.shards
+            if not {self.documents(shard), *(self.scores(method, shard) for method in self.findings)} <= present
+        ]
 
 
 def plan_run(
     store: Store, settings: AuditSettings, checked: Checked, staged: Staged, labels: Labels, worker_count: int
 ) -> Run:
-    run_id = short_hash(
-        {
-            "format": FORMAT,
-            "audit": settings.name,
-            "model": checked.model.fingerprint,
-            "rows": [part.part_id for part in staged.parts],
-            "labels": labels.model_dump(),
-            "targets": checked.targets,  # so that a run never compares explanations of different classes
-            "max_length": checked.max_length,
-            "long": settings.long,
-            "head": [checked.head, checked.choices.thresholds],
-            "precision": settings.precision,
-            "engine": settings.engine,
-        }
-    )
+    series, window, precision = Series.of(settings, checked), settings.chosen_window(), checked.precision
+    if series:
+        series.check_terms(store, checked)
+        inherited = series.inherit(store, "precision", precision) if window else precision
+        precision = inherited if settings.precision == "auto" else precision
+    basis = {
+        "format": FORMAT,
+        "model": checked.model.fingerprint,
+        "targets": checked.targets,  # so that a run never compares explanations of different classes
+        "max_length": checked.max_length,
+        "long": settings.long,
+        "head": [checked.head, checked.choices.thresholds],
+    }
+    identity = {
+        "audit": settings.audit_name,
+        "series": series and series.series_id,
+        "window": window and [window.start.isoformat(), window.end.isoformat()],
+        "rows": [part.part_id for part in staged.parts],
+        "labels": labels.model_dump(),
+        "precision": settings.precision,
+        "engine": settings.engine,
+    }
     proposed = Plan(
-        run_id=run_id,
+        run_id=short_hash(basis | identity),
         created_at=datetime.now(UTC),
         parts=staged.parts,
         row_count=staged.row_count,
@@ -127,14 +151,18 @@ def plan_run(
         classes=checked.classes,
         labels=labels,
         max_length=checked.max_length,
-        precision=checked.precision,
+        precision=precision,
         engine=checked.engine,
+        basis=short_hash(basis, precision, checked.engine),
+        audit=settings.audit_name,
+        model=settings.model,
+        window=str(window) if window else None,
+        log=series.log if series else None,
     )
-    path = store.root / store.run(run_id) / "plan.json"
-    publish_text(path, proposed.model_dump_json(indent=1))
-    is_in_series = settings.name is not None and settings.limit is None
-    series = f"series/{short_hash(settings.name, checked.model.fingerprint)}" if is_in_series else None
-    return Run(store, read_record(path, Plan), checked, checked.methods, settings.seed, series)
+    plan = store.settle(f"{store.run(proposed.run_id)}/plan.json", proposed)
+    if series:
+        store.publish_text(f"{series.members}/{plan.run_id}", "")
+    return Run(store, plan, checked, checked.methods, settings.seed, series)
 
 
 def _shard_size(staged: Staged, checked: Checked, worker_count: int) -> int:

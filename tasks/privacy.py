@@ -2,9 +2,8 @@
 
 import os
 
-_ALWAYS = {
+NO_TELEMETRY = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this is what keeps Ray on loopback on Linux
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -16,4 +15,4 @@ _ALWAYS = {
 
 
 def turn_off_telemetry() -> None:
-    os.environ.update(_ALWAYS)
+    os.environ.update(NO_TELEMETRY)

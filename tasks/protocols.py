@@ -1,6 +1,10 @@
 """Each paper's own choices of explainers, target and metrics. Options that the user gives overrule them."""
 
+from typing import TypeVar
+
 from saliency_ops.tasks.settings import AuditSettings
+
+S = TypeVar("S", bound=AuditSettings)
 
 PROTOCOLS: dict[str, dict[str, tuple[str, ...]]] = {
     "dls": {
@@ -56,6 +60,6 @@ PROTOCOLS: dict[str, dict[str, tuple[str, ...]]] = {
 }
 
 
-def with_protocol(settings: AuditSettings) -> AuditSettings:
+def with_protocol(settings: S) -> S:
     preset = PROTOCOLS[settings.protocol] if settings.protocol else {}
     return settings.model_copy(update={key: preset[key] for key in preset.keys() - settings.model_fields_set})

@@ -70,7 +70,8 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]
         targets=sorted(targets),
         idf=idf,
     )
-    return checked, model.notices + slow_precision_notices(precision, best_device()) + idf_notices
+    slow = [] if settings.address else slow_precision_notices(precision, best_device())
+    return checked, model.notices + slow + idf_notices
 
 
 def _check_pairing(checkpoint: Checkpoint, columns: Columns) -> None:

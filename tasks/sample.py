@@ -10,9 +10,7 @@ from saliency_ops.tasks.checked import PREDICTED
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.store.manifest import StoredFile, draft
-from saliency_ops.tasks.store.publish import publish_text
 from saliency_ops.tasks.store.query import open_views
-from saliency_ops.tasks.store.records import read_record
 
 # A document's games cost as much as a hundred predictions, so groups are much smaller than shards.
 _GROUP_COUNT, _GROUP_SIZES = 32, (5, 256)
@@ -23,18 +21,30 @@ class Sample(BaseModel):
     groups: list[list[int]]
 
     def unfinished_groups(self, run: Run) -> list[int]:
+        present = run.store.list(f"{run.folder}/results")
+
         def is_finished(group: int) -> bool:
             pairs = product(run.methods, run.checked.measures)
-            return all(run.at(run.measured(*pair, self.sample_id, group)).exists() for pair in pairs)
+            return all(run.measured(*pair, self.sample_id, group) in present for pair in pairs)
 
         return [group for group in range(len(self.groups)) if not is_finished(group)]
 
 
+def sample_path(run: Run, games: int | Literal["all"]) -> str:
+    return f"{run.folder}/samples/{sample_id(run, games)}.json"
+
+
+def sample_id(run: Run, games: int | Literal["all"]) -> str:
+    return short_hash({"size": _size(run, games), "seed": run.seed})
+
+
+def _size(run: Run, games: int | Literal["all"]) -> int:
+    return run.plan.row_count if games == "all" else min(games, run.plan.row_count)
+
+
 def draw_sample(run: Run, games: int | Literal["all"]) -> Sample:
-    size = run.plan.row_count if games == "all" else min(games, run.plan.row_count)
-    sample_id = short_hash({"size": size, "seed": run.seed})
-    path = run.at(f"{run.folder}/samples/{sample_id}.json")
-    if not path.exists():
+    size, path = _size(run, games), sample_path(run, games)
+    if not run.store.has(path):
         files = [StoredFile(table="documents", path=run.documents(shard)) for shard in run.plan.shards]
         with open_views(run.store, [draft(run.plan.run_id, files)]) as views:
             parameters = {"seed": str(run.seed), "size": size, "only_predicted": run.checked.targets == [PREDICTED]}
@@ -42,5 +52,5 @@ def draw_sample(run: Run, games: int | Literal["all"]) -> Sample:
         rows = [row for (row,) in found]
         step = min(max(len(rows) // _GROUP_COUNT, _GROUP_SIZES[0]), _GROUP_SIZES[1])
         groups = [rows[start : start + step] for start in range(0, len(rows), step)]
-        publish_text(path, Sample(sample_id=sample_id, groups=groups).model_dump_json())
-    return read_record(path, Sample)
+        run.store.publish_text(path, Sample(sample_id=sample_id(run, games), groups=groups).model_dump_json())
+    return run.store.read_record(path, Sample)

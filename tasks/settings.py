@@ -1,11 +1,14 @@
 """Each command's settings as one frozen object. Its flags, its config keys and Prefect's parameters derive from it."""
 
+from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from saliency_ops.errors import InputError
 from saliency_ops.models.choices import Choices, parse_thresholds
 from saliency_ops.tasks.store.layout import DEFAULT_STORE
+from saliency_ops.tasks.windows import PLACEHOLDER, Unit, Window, parse_age, zone_named
 
 
 def option(default: Any, placeholder: str | None, description: str) -> Any:
@@ -15,6 +18,7 @@ def option(default: Any, placeholder: str | None, description: str) -> Any:
 Several = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [str(value)] if isinstance(value, str | float) else value)
 ]
+Date = Annotated[str, BeforeValidator(lambda value: value.isoformat() if isinstance(value, date) else value)]
 Size = Annotated[ByteSize, Field(gt=0)]
 
 
@@ -40,12 +44,14 @@ class Limits(Settings):
 class Texts(Limits, Seeded):
     """Where the texts are."""
 
-    corpus: Several = option((), "CORPUS", "files, folders, glob patterns, or hf://datasets/OWNER/NAME")
+    corpus: Several = option(
+        (), "CORPUS", "files, folders or glob patterns, local or s3://; or hf://datasets/OWNER/NAME"
+    )
     text: str | None = option(None, "COL", "the column that holds the text, or a dotted path (default: guessed)")
     text_pair: str | None = option(None, "COL", "the column of a pair's second text, or of a question's context")
     where: str | None = option(None, "SQL", "read only the rows for which this holds, such as \"lang = 'en'\"")
     date_order: Literal["auto", "day-first", "month-first"] = option(
-        "auto", None, "how --where reads 01/02/2026; auto goes by the column's other dates"
+        "auto", None, "how to read 01/02/2026; auto goes by the column's other dates"
     )
     input_format: Literal["auto", "jsonl", "json", "csv", "tsv", "xlsx", "parquet", "arrow", "lines", "texts"] = option(
         "auto", None, "auto goes by the endings; lines is a text a line, and texts a text a file"
@@ -75,12 +81,42 @@ class Reading(Texts):
     label_map: Several = option((), "LABEL=CLASS", "the model's class for a label; with no CLASS, the label means none")
     limit: PositiveInt | None = option(None, "N", "read only the first N rows")
     sample: PositiveInt | None = option(None, "N", "read only N rows, drawn at random with --seed")
+    date: Date | None = option(None, "DATE", "read one window: the paths with this {date}, or by --timestamp")
+    window: Unit = option("day", None, "the length of a window; a week starts on Monday")
+    timezone: str = option("UTC", "ZONE", "of the windows, and of timestamps that have none, such as Europe/Berlin")
+    timestamp: str | None = option(None, "COL", "the column of times that puts each row in its window")
+
+    def chosen_window(self) -> Window | None:
+        if self.date is None:
+            if self.timestamp or self.window != "day" or any(map(PLACEHOLDER.search, self.corpus)):
+                raise InputError("Say which window to read with --date, or run a range of them by `saliency backfill`.")
+            return None
+        window = Window.parse(self.date, "--date", self.window, self.timezone)
+        if window.start == window.end:
+            raise InputError(f"The clocks of {self.timezone} skip the hour {window}.")
+        self.check_windowed(window)
+        return window
+
+    def check_windowed(self, window: Window) -> None:
+        """No row may count in two windows."""
+        zone_named(self.timezone)
+        for pattern in () if self.timestamp else self.corpus:
+            if not PLACEHOLDER.search(pattern):
+                raise InputError(
+                    f"Every window would read all of {pattern}. Put {{date}} in the path, or name the column of times"
+                    " with --timestamp."
+                )
+            if not window.owns(pattern):
+                raise InputError(
+                    f"{pattern} is the same path for one {self.window} and the next. Change --window, name the column"
+                    " of times with --timestamp, or give {date} a format, as in {date:%Y-%m-%d/%H}."
+                )
 
 
 class Explaining(Seeded):
     """Which model is explained, and how."""
 
-    model: str = option(..., "NAME_OR_DIR", "the model: a Hub name, a folder or a PEFT adapter")
+    model: str = option(..., "NAME_OR_DIR", "the model or PEFT adapter: a Hub name, a folder or s3://BUCKET/PATH")
     explainer: Several = option(
         (),
         "SPEC",
@@ -104,8 +140,26 @@ class Explaining(Seeded):
         return Choices(self.max_length, self.long, self.head, parse_thresholds(self.threshold))
 
 
-class AuditSettings(Explaining, Reading):
-    store: str = option(DEFAULT_STORE, "DIR", "the folder for results")
+class Stored(Settings):
+    store: str = option(DEFAULT_STORE, "DIR_OR_URL", "the folder of results, or s3://BUCKET/PATH")
+
+
+class Working(Settings):
+    """Where the work runs. It changes no result."""
+
+    workers: NonNegativeInt | None = option(
+        None, "N", "Ray actors; 0 works in this process (default: one per GPU, or per four cores)"
+    )
+    address: str | None = option(
+        None, "RAY_ADDRESS", "a Ray cluster: auto or HOST:PORT from one of its nodes, or http://HOST:8265 from outside"
+    )
+    gpus_per_worker: Annotated[float, Field(ge=0, le=1)] | None = option(
+        None, "SHARE", "such as 0.5 for two actors on each GPU, or 0 for none (default: 1 where there are GPUs)"
+    )
+    timeout: PositiveFloat = option(600, "SECONDS", "replace an actor that finishes no batch for this long")
+
+
+class AuditSettings(Working, Stored, Explaining, Reading):
     games: NonNegativeInt | Literal["all"] = option(200, "N|all", "documents for the games and metrics; 0 for none")
     metric: Several = option((), "SPEC", "a metric beside the games, such as aopc; `saliency explainers` lists them")
     metrics_only: bool = option(False, None, "leave out the two games, which cost more than most metrics")
@@ -116,11 +170,65 @@ class AuditSettings(Explaining, Reading):
         "a paper's own explainers, target and metrics, where you name none",
     )
     idf: str = option("wikipedia", "wikipedia|corpus|FILE", "the document frequencies that weight the aggregates")
-    name: str | None = option(None, "AUDIT", "a name for the audit column of every view")
-    workers: NonNegativeInt | None = option(
-        None, "N", "Ray actors; 0 works in this process (default: one per GPU, or per four cores)"
-    )
+    name: str | None = option(None, "AUDIT", "names the series, which has one current run per model and window")
     shard_size: PositiveInt | None = option(None, "ROWS", "rows per shard (default: chosen from the corpus)")
+    max_failed: Annotated[float, Field(ge=0, le=1)] = option(0.05, "SHARE", "fail the run if more of its rows fail")
+
+    @property
+    def audit_name(self) -> str | None:
+        """Windows are a series even without a name."""
+        return self.name or (" ".join(self.corpus) if self.date else None)
+
+    def of_results(self) -> dict[str, Any]:
+        """Those that bear on the results."""
+        operational = {*Working.model_fields, "store", "shard_size", "max_failed"}
+        return self.model_dump(mode="json", include=AuditSettings.model_fields.keys() - operational)
+
+    def of_window(self, window: Window) -> "AuditSettings":
+        own = self.model_dump(include=set(AuditSettings.model_fields))
+        return AuditSettings.model_validate(own | {"date": str(window)})
+
+
+class BackfillSettings(AuditSettings):
+    from_: Date = option(..., "DATE", "the first window")
+    to: Date = option(..., "DATE", "the last window")
+    dry_run: bool = option(False, None, "list what each window lacks, and change nothing")
+
+    def windows(self) -> list[Window]:
+        first = Window.parse(self.from_, "--from", self.window, self.timezone)
+        last = Window.parse(self.to, "--to", self.window, self.timezone, is_last=True)
+        if not (windows := list(first.through(last))):
+            raise InputError(f"--from {self.from_} is after --to {self.to}.")
+        self.check_windowed(first)
+        return windows
+
+
+class ScheduleSettings(AuditSettings):
+    cron: str = option(..., "CRON", 'when to run, in `timezone`, such as "0 2 * * *"')
+    lag: NonNegativeInt = option(0, "N", "audit the window that lies N before the scheduled time's; 1 is yesterday")
+    lookback: NonNegativeInt = option(0, "N", "also run the N windows before it again, for late data")
+
+    def backfill(self, scheduled: datetime, date: str | None = None) -> BackfillSettings:
+        """What one run does: the scheduled time's windows, or that of a date."""
+        last = Window.holding(scheduled, self.window, self.timezone).back(self.lag)
+        span = {"from_": date or str(last.back(self.lookback)), "to": date or str(last)}
+        return BackfillSettings.model_validate(self.model_dump(include=set(AuditSettings.model_fields)) | span)
+
+
+class VerifySettings(Working, Stored):
+    run: Several = option((), "RUN", "check only this run")
+    dry_run: bool = option(False, None, "list what is wrong, and change nothing")
+
+
+class PruneSettings(Stored):
+    run: Several = option((), "RUN", "also retire this run, though it is not superseded")
+    keep_tokens: str | None = option(None, "AGE", "retire the token scores of older runs, such as 90d; the sums stay")
+    grace: str = option("7d", "AGE", "delete only what has been retired for this long; 0 for at once")
+    dry_run: bool = option(False, None, "list what would be done, and change nothing")
+
+    def durations(self) -> tuple[timedelta, timedelta | None]:
+        keep = None if self.keep_tokens is None else parse_age(self.keep_tokens, "--keep-tokens")
+        return parse_age(self.grace, "--grace"), keep
 
 
 class IdfSettings(Texts):

@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
 from saliency_ops.tasks.idf.choice import NO_IDF
-from saliency_ops.tasks.store.layout import DEFAULT_STORE
-from saliency_ops.tasks.store.query import connect
+from saliency_ops.tasks.store.layout import DEFAULT_STORE, Store
+from saliency_ops.tasks.store.query import open_run
 from saliency_ops.tasks.tables import write_table
 from saliency_ops.tasks.terminal import counted, printable
 
@@ -26,7 +26,7 @@ _VERDICTS = {2: "better in both games", 1: "better in one game", 0: "not clearly
 
 
 def write_summary(store: str, run_id: str, out: TextIO) -> None:
-    with connect(store) as views:
+    with open_run(Store.at(store), run_id) as views:
         games = _rows(views, "games", run_id=run_id)
         words = _rows(views, "top_words", run_id=run_id, word_count=_WORD_COUNT)
         metrics = _rows(views, "metrics", run_id=run_id)

@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -21,6 +21,19 @@ def printable(text: str) -> str:
 
 def notice(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
+
+
+class Notices:
+    """Gives each only once, however many windows it holds for."""
+
+    def __init__(self) -> None:
+        self._given = set[str]()
+
+    def give(self, messages: Iterable[str]) -> None:
+        for message in messages:
+            if message not in self._given:
+                self._given.add(message)
+                notice(message)
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,15 +13,25 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from saliency_ops.flows.embedded import prefect_api
-    from saliency_ops.tasks.checks import check_audit
+    from saliency_ops.tasks.pool.submission import is_remote, submit
     from saliency_ops.tasks.protocols import with_protocol
-    from saliency_ops.tasks.summary import write_summary
 
     settings = with_protocol(read_settings(arguments, AuditSettings))
+    if window := settings.chosen_window():
+        settings = settings.of_window(window)  # "today" must mean one day, however long the audit takes
+    if is_remote(settings):
+        submit("audit", settings, sys.stdout)
+    else:
+        _run_here(settings)
+
+
+def _run_here(settings: AuditSettings) -> None:
+    from saliency_ops.flows.embedded import prefect_api
+    from saliency_ops.tasks.checks import check_audit
+
     checked = check_audit(settings)
     with prefect_api():
         from saliency_ops.flows.audit import audit
 
-        run_id = audit(settings, checked)
-    write_summary(settings.store, run_id, sys.stdout)
+        summary = audit(settings, checked)
+    print(summary, end="")

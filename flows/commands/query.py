@@ -7,23 +7,24 @@ from argparse import ArgumentParser, Namespace
 from itertools import chain
 
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.store.layout import DEFAULT_STORE, Store
+from saliency_ops.tasks.store.layout import DEFAULT_STORE, REPAIR, Store
 from saliency_ops.tasks.tables import WRITERS
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("sql", metavar="SQL", help="one or more statements, the last of which is printed; - for stdin")
-    parser.add_argument("--store", metavar="DIR", default=DEFAULT_STORE, help="default: %(default)s")
+    parser.add_argument("--store", metavar="DIR_OR_URL", default=DEFAULT_STORE, help="default: %(default)s")
     parser.add_argument("--format", choices=list(WRITERS), default="table", help="json is one array of objects")
+    parser.add_argument("--superseded", action="store_true", help="also show the runs that later ones have replaced")
 
 
 def run(arguments: Namespace) -> None:
     import duckdb
 
-    from saliency_ops.tasks.store.query import REPAIR, connect
+    from saliency_ops.tasks.store.query import connect
 
     statements = sys.stdin.read() if arguments.sql == "-" else arguments.sql
-    with connect(arguments.store) as views:
+    with connect(arguments.store, superseded=arguments.superseded) as views:
         try:
             if not views.extract_statements(statements):
                 raise InputError('The query is empty. Try "select * from runs".')
@@ -33,7 +34,7 @@ def run(arguments: Namespace) -> None:
             rows = chain(first, chain.from_iterable(iter(lambda: result.fetchmany(10_000), [])))
             WRITERS[arguments.format](names, rows, sys.stdout)
         except duckdb.Error as error:
-            is_ours = str(Store.at(arguments.store).root) in str(error)
+            is_ours = str(Store.at(arguments.store)) in str(error)
             raise InputError(f"{error}\n{REPAIR}" if is_ours else str(error)) from error
 
 

@@ -37,6 +37,7 @@ class _Interceptor(Tape):
 class Engine(ABC):
     name: ClassVar[str]
     has_rules: ClassVar[bool] = False  # whether it can go back by other rules than the gradient's
+    batch_count: ClassVar[int] = 0  # of all the engines in this process: while it rises, the work is not hung
 
     def __init__(self, problem: Problem, layer_count: int, device: torch.device, dtype: torch.dtype) -> None:
         self.problem = problem
@@ -147,4 +148,5 @@ class Engine(ABC):
                 self.token_budget = len(indices) // 2 * width
                 continue
             done += len(indices)
+            Engine.batch_count += 1
             yield result

@@ -1,4 +1,4 @@
-"""Where a model's files are: a folder, or a snapshot of a Hub repository."""
+"""Where a model's files are: a folder, a snapshot of a Hub repository, or a copy from S3."""
 
 import hashlib
 import json
@@ -11,6 +11,8 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, Incomplete
 from tqdm import tqdm
 
 from saliency_ops.errors import InputError
+from saliency_ops.models.bucket import fetch
+from saliency_ops.s3 import is_url
 
 _CARD = "README.md"
 _SETTINGS = ["*config.json", "*.index.json"]
@@ -26,6 +28,18 @@ class Source:
     folder: Path
     base: "Source | None" = None  # the checkpoint that an adapter applies to
     runs_code: bool = False  # the user has allowed the Python code that comes with it
+    allows_pickle: bool = False
+
+    @property
+    def is_local(self) -> bool:
+        """Named by its folder, so that another machine cannot download it."""
+        return not is_url(self.name) and self.folder.parent.name != "snapshots"
+
+    def here(self) -> "Source":
+        """The same model on this machine, whose cache may lie elsewhere or be empty."""
+        if self.folder.is_dir() and (self.base is None or self.base.folder.is_dir()):
+            return self
+        return locate(str(self.folder) if self.is_local else self.name, self.allows_pickle, runs_code=self.runs_code)
 
     def files(self, patterns: list[str]) -> list[Path]:
         return sorted({file for pattern in patterns for file in self.folder.glob(pattern)})
@@ -52,19 +66,22 @@ class Source:
 
 
 def locate(name: str, allow_pickle: bool = False, needs_weights: bool = True, runs_code: bool = False) -> Source:
-    """The files of a model folder or Hub repository, and of its base if it is an adapter. Downloads what is missing."""
+    """The files of a model, and of its base if it is an adapter. Downloads what is missing."""
     path = Path(name).expanduser()
-    if path.is_dir():
+    patterns = [_CARD, *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS * needs_weights, *_CODE * runs_code]
+    if is_url(name):
+        source = Source(name, fetch(name, patterns + _PICKLED_WEIGHTS * allow_pickle), runs_code=runs_code)
+    elif path.is_dir():
         source = Source(name, path.resolve(), runs_code=runs_code)
     elif path.exists():
         raise InputError(f"The model {name} is a file. Give the folder that holds it and its config.json.")
     elif name.startswith((".", "/", "~")) or name.count("/") > 1:
         raise InputError(f"The model folder {name} does not exist.")
     else:
-        patterns = [_CARD, *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS * needs_weights, *_CODE * runs_code]
         source = Source(name, _download(name, patterns), runs_code=runs_code)
         if allow_pickle and not source.files(_SAFE_WEIGHTS):
             _download(name, _PICKLED_WEIGHTS, revision=source.folder.name)
+    source = replace(source, allows_pickle=allow_pickle)
     if not source.files(["config.json", "adapter_config.json"]):
         raise InputError(f"{name} is not a transformers model: it has no config.json or adapter_config.json.")
     if needs_weights and not (source.weight_files() if allow_pickle else source.files(_SAFE_WEIGHTS)):

@@ -1,3 +1,15 @@
+-- A run of a series is current while it is the newest entry of its window's log.
+create or replace temp table _shown as
+select
+    content,
+    (content ->> '$.run.series_id') is null or (content ->> '$.run.run_id') in (
+        select entry ->> 'run_id' from unnest(getvariable('saliency_log')::json[]) as entries (entry)
+    ) as is_current
+from unnest(getvariable('saliency_manifests')::json[]) as manifests (content)
+where not coalesce((content ->> 'is_retired')::boolean, false);
+
+delete from _shown where not (is_current or coalesce(getvariable('superseded'), false));
+
 create or replace temp table _runs as
 select unnest(from_json(content -> 'run', '{
     "run_id": "varchar",
@@ -15,16 +27,22 @@ select unnest(from_json(content -> 'run', '{
     "thresholds": "map(varchar, double)",
     "max_length": "bigint",
     "created_at": "timestamptz",
+    "series_id": "varchar",
+    "timezone": "varchar",
+    "skipped_count": "bigint",
+    "failed_count": "bigint",
+    "has_tokens": "boolean",
+    "explainer_versions": "map(varchar, bigint)",
     "token_idf": {"table_id": "varchar", "doc_count": "bigint"},
     "word_idf": {"table_id": "varchar", "doc_count": "bigint"}
-}'))
-from unnest(getvariable('saliency_manifests')::json[]) as manifests (content);
+}')), is_current
+from _shown;
 
 -- Each table is exactly the files that the manifests list, after a file of no rows that gives it its columns.
 set variable saliency_files = (
     with listed as (
         select unnest(from_json(content -> 'files', '[{"table": "varchar", "path": "varchar"}]'), recursive := true)
-        from unnest(getvariable('saliency_manifests')::json[]) as manifests (content)
+        from _shown
     ),
 
     tables as (

@@ -7,9 +7,13 @@ from saliency_ops.tasks.actor.rows import Row
 from saliency_ops.words import normalise
 
 
+def place_of(row: int, item: Item) -> Row:
+    return {key: item.staged[key] for key in ("part_id", "part_row", "doc_id")} | {"row_index": row}
+
+
 def document_row(problem: Problem, row: int, item: Item, result: Explained | None) -> Row:
     example, gold = item.example, item.gold
-    document = {key: item.staged[key] for key in ("part_id", "part_row", "doc_id")} | {"row_index": row}
+    document = place_of(row, item)
     if gold:
         document |= {"label": str(gold), "label_classes": gold.names}
     if example is None or result is None:

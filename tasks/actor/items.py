@@ -16,6 +16,7 @@ from saliency_ops.tasks.checked import LABEL, PREDICTED
 from saliency_ops.tasks.corpus.gold import parse_answers, parse_number
 from saliency_ops.tasks.corpus.staging import read_rows
 from saliency_ops.tasks.plan import Run
+from saliency_ops.tasks.store.tombstones import FORGOTTEN
 
 
 @dataclass
@@ -42,9 +43,15 @@ class Item:
 
 
 def read_items(problem: Problem, run: Run, rows: Sequence[int]) -> dict[int, Item]:
-    staged = read_rows(run.store, run.plan.parts, rows)
-    items = [Item(each, _gold(run, each), each["reason"], each["has_failed"]) for each in staged]
-    readable = [item for item in items if item.reason is None]
+    """Without those that have been forgotten."""
+    items = {
+        row: Item(each, _gold(run, each), each["reason"], each["has_failed"])
+        for row, each in zip(rows, read_rows(run.store, run.plan.parts, rows), strict=True)
+        if each["reason"] != FORGOTTEN
+    }
+    for row in items.keys() & run.left_out.keys():
+        items[row].reason, items[row].has_failed = run.left_out[row], True
+    readable = [item for item in items.values() if item.reason is None]
     if isinstance(problem.inputs, Images):
         for item in readable:
             _decode(problem.inputs, item)
@@ -53,7 +60,7 @@ def read_items(problem: Problem, run: Run, rows: Sequence[int]) -> dict[int, Ite
         examples = problem.encode([text if pair is None else (text, pair) for text, pair in texts])
         for item, example in zip(readable, examples, strict=True):
             item.example, item.reason = (example, None) if example.has_content else (None, "the text has no tokens")
-    return dict(zip(rows, items, strict=True))
+    return items
 
 
 def examples_of(items: dict[int, Item]) -> dict[int, Example]:

@@ -21,7 +21,9 @@ from saliency_ops.tasks.plan import Run
 def measure_group(model: Model, run: Run, sample_id: str, group: int, rows: list[int]) -> None:
     head, items = model.problem.head, read_items(model.problem, run, rows)
     examples = examples_of(items)
-    outputs = {each["row_index"]: head.unflatten(each["logits"]) for each in read_stored(run, None, rows, ["logits"])}
+    stored = read_stored(run, None, rows, ["logits"])
+    outputs = {each["row_index"]: head.unflatten(each["logits"]) for each in stored if each["logits"]}
+    rows = [row for row in examples if row in outputs]  # some may have been forgotten since, or be left out
     wanted = [(row, target) for row in rows for target in items[row].targets(head, run.checked.targets, outputs[row])]
 
     def cases_of(method: Method) -> Iterator[tuple[Row, Case]]:
@@ -41,7 +43,7 @@ def measure_group(model: Model, run: Run, sample_id: str, group: int, rows: list
     cases = {method.explainer: list(cases_of(method)) for method in run.methods}
     for measure in run.checked.measures:
         paths = {method.explainer: run.measured(method, measure, sample_id, group) for method in run.methods}
-        missing = [explainer for explainer, path in paths.items() if not run.at(path).exists()]
+        missing = [explainer for explainer, path in paths.items() if not run.store.has(path)]
         entered = [each for explainer in missing for each in cases[explainer]]
         results = _measure(model, measure, [case for _, case in entered])
         found = [key | row for (key, _), each in zip(entered, results, strict=True) for row in each]
@@ -64,7 +66,7 @@ def _rankings(
     if not method.is_yardstick:
         targets = {(row, target.name): target for row, target in wanted}
         for each in read_stored(run, method, list(examples), ["target", "scores"]):
-            if each["scores"]:
+            if each["scores"] and (each["row_index"], each["target"]) in targets:
                 row = each["row_index"]
                 yield 0, row, targets[row, each["target"]], np.array(each["scores"], np.float32)
         return

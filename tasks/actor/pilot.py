@@ -1,6 +1,5 @@
 """The pilot: on a few texts, choose each automatic layer and measure how well the layers decode."""
 
-import random
 from dataclasses import replace
 
 from saliency_ops import pilot
@@ -8,15 +7,12 @@ from saliency_ops.models.model import Model
 from saliency_ops.problems.texts import Texts
 from saliency_ops.tasks.actor.items import examples_of, read_items
 from saliency_ops.tasks.actor.rows import spec_of, write_rows
-from saliency_ops.tasks.layers import LayerChoice
+from saliency_ops.tasks.layers import LayerChoice, pilot_rows
 from saliency_ops.tasks.plan import Run
-from saliency_ops.tasks.store.publish import publish_text
-
-_ROWS_DRAWN = 128  # more than the pilot can use, since some may be unreadable
 
 
 def run_pilot(model: Model, run: Run) -> None:
-    drawn = random.Random(run.seed).sample(range(run.plan.row_count), min(_ROWS_DRAWN, run.plan.row_count))
+    drawn = pilot_rows(run)
     problem, inputs = model.problem, model.problem.inputs
     if isinstance(inputs, Texts):
         short = replace(inputs, max_length=min(inputs.max_length, pilot.MAX_LENGTH), in_windows=False)
@@ -24,11 +20,11 @@ def run_pilot(model: Model, run: Run) -> None:
     encoded = examples_of(read_items(problem, run, sorted(drawn)))
     examples = [encoded[row] for row in drawn if row in encoded]
     for method in run.methods:
-        if method.candidates and not (path := run.at(run.layer_choice(method))).exists():
+        if method.candidates and not run.store.has(path := run.layer_choice(method)):
             choice = LayerChoice(explainer=method.explainer, doc_count=0)
             if examples:
                 best, count = pilot.best_spec(model, examples, [spec_of(model, each) for each in method.candidates])
                 choice = LayerChoice(explainer=str(best), doc_count=count)
-            publish_text(path, choice.model_dump_json())
-    if run.coherence and not run.at(run.coherence).exists():
+            run.store.publish_record(path, choice)
+    if run.coherence and not run.store.has(run.coherence):
         write_rows(run, run.coherence, "coherence", list(map(vars, pilot.coherence(model, examples))))

@@ -1,25 +1,42 @@
-from saliency_ops.errors import RunError
+import socket
+
+from saliency_ops.engine.base import Engine
+from saliency_ops.errors import InputError, RunError
+from saliency_ops.explainers.specs import split_spec
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.decoder import load_decoder
 from saliency_ops.models.model import prepare
+from saliency_ops.models.source import Source
 from saliency_ops.tasks.actor.measures import measure_group
 from saliency_ops.tasks.actor.pilot import run_pilot
 from saliency_ops.tasks.actor.shards import explain_shard
+from saliency_ops.tasks.checked import Pinned
 from saliency_ops.tasks.plan import Run
+from saliency_ops.tasks.pool.survey import check_store
+from saliency_ops.tasks.work import Setup
 
 
 class AuditWorker:
     """Loads the model once, as the plan says, and lends it to each job."""
 
-    def __init__(self, run: Run) -> None:
-        checked, plan = run.checked, run.plan
-        for pinned in filter(None, [checked.model, checked.decoder]):
-            if pinned.source.fingerprint() != pinned.fingerprint:
-                raise RunError(f"The files of {pinned.source.name} changed after the audit started. Run it again.")
-        checkpoint = load_checkpoint(checked.model.source)
-        self._model = prepare(checkpoint, plan.precision, checked.choices, plan.engine)
-        if checked.decoder:
-            self._model.decoder = load_decoder(checked.decoder.source, checkpoint, self._model.engine)
+    def __init__(self, setup: Setup) -> None:
+        checked = setup.checked
+        try:
+            check_store(setup.store, setup.store_id)
+            source, decoder = _verified(checked.model), checked.decoder and _verified(checked.decoder)
+            for method in checked.methods:
+                if (own := split_spec(method.explainer)[0].version) != method.version:
+                    raise InputError(f"It has version {own} of {method.name}, and the driver {method.version}.")
+        except InputError as error:
+            raise RunError(f"The node {socket.gethostname()} cannot take part. {error}") from error
+        checkpoint = load_checkpoint(source)
+        self._model = prepare(checkpoint, setup.precision, checked.choices, setup.engine)
+        if decoder:
+            self._model.decoder = load_decoder(decoder, checkpoint, self._model.engine)
+
+    @property
+    def progress(self) -> int:
+        return Engine.batch_count
 
     def pilot(self, run: Run) -> None:
         run_pilot(self._model, run)
@@ -29,3 +46,9 @@ class AuditWorker:
 
     def measure(self, run: Run, sample_id: str, group: int, rows: list[int]) -> None:
         measure_group(self._model, run, sample_id, group, rows)
+
+
+def _verified(pinned: Pinned) -> Source:
+    if (source := pinned.source.here()).fingerprint() != pinned.fingerprint:
+        raise InputError(f"Its files of {source.name} are not those with which the audit began.")
+    return source

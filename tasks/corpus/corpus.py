@@ -9,6 +9,7 @@ from itertools import chain, islice
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.documents import Document, OpenFile
+from saliency_ops.tasks.windows import NoData, Window
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Corpus:
     sample: int | None
     seed: int
     notices: list[str]
+    window: Window | None = None
 
     @property
     def columns(self) -> Columns:
@@ -55,6 +57,13 @@ class Corpus:
             raise InputError("The corpus's files name their labels' indexes differently. Audit them apart.")
         return declared[0] if declared else {}
 
+    def emptiness(self) -> InputError:
+        """Why no row is taken."""
+        if self.window is None:
+            return InputError("No row of the corpus passes --where.")
+        tests = ["lies in it"] * bool(self.files[0].timing) + ["passes --where"] * bool(self.files[0].filter)
+        return NoData(f"The window {self.window} has no data: no row {' and '.join(tests)}.")
+
     def check_readable(self) -> None:
         reason = None
         for document in replace(self, sample=None).documents():
@@ -62,7 +71,7 @@ class Corpus:
                 return
             reason = reason or document.reason
         if reason is None:
-            raise InputError("No row of the corpus passes --where.")
+            raise self.emptiness()
         hint = " Name a field inside it by a dotted path, such as review.body." * ("an object, not" in reason)
         hint += " Paths start at the folder of the file that holds them." * ("file does not exist" in reason)
         noun = "an image" if self.columns.image else "a text"

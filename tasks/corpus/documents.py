@@ -13,6 +13,7 @@ from saliency_ops.tasks.corpus.nested import lookup
 from saliency_ops.tasks.corpus.records import Reader, Record, as_text
 from saliency_ops.tasks.corpus.selection import Filter
 from saliency_ops.tasks.corpus.spans import parse_spans
+from saliency_ops.tasks.corpus.timing import Timing
 from saliency_ops.tasks.settings import Limits
 
 
@@ -38,16 +39,19 @@ class OpenFile:
     columns: Columns
     limits: Limits
     filter: Filter | None = None
+    timing: Timing | None = None
     drawn: frozenset[int] | None = None  # the sample, by place among the rows that pass the filter
 
     def records(self) -> Iterator[tuple[int, Record]]:
         """Those that are taken, each with its number in the file."""
-        passed = self.filter.apply(self._fields) if self.filter else enumerate(self._fields(), 1)
+        passed = self.timing.apply(self._fields) if self.timing else enumerate(self._fields(), 1)
+        passed = self.filter.apply(passed, self._fields) if self.filter else passed
         return passed if self.drawn is None else (each for place, each in enumerate(passed) if place in self.drawn)
 
     def _fields(self) -> Iterator[Record]:
         """With each nested field or partition that is needed under its own name."""
         names = [*self.columns.names(), *filter(None, self.filter.columns if self.filter else [])]
+        names += [self.timing.column] if self.timing else []
         paths = [name for name in names if "." in name]
         outer = {} if self.file.members else partitions(self.file.folder)
         for record in self.reader.records(names):

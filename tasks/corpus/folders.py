@@ -1,9 +1,9 @@
 """Files that are one row each: images, or texts."""
 
 from collections.abc import Collection, Iterator
-from pathlib import Path
 
 from saliency_ops.tasks.corpus.files import CorpusFile, partitions
+from saliency_ops.tasks.corpus.places import Place
 from saliency_ops.tasks.corpus.records import Reader, Record
 
 
@@ -24,5 +24,5 @@ class FolderReader(Reader):
             record.values = {"label": name.parent.name} | partitions(path.parent) | record.values
             yield record
 
-    def _record(self, path: Path, name: str) -> Record:
+    def _record(self, path: Place, name: str) -> Record:
         return Record(name, {"image": name})

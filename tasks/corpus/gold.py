@@ -25,6 +25,11 @@ class Labels(BaseModel):
     form: Literal["none", "class", "list", "multi-hot", "number", "answers"] = "none"
     classes: dict[str, str] = {}  # by a label, an item of a list, or a place in a multi-hot one
 
+    def agrees_with(self, other: "Labels") -> bool:
+        """Whether a label that both know means the same to both."""
+        shared = self.classes.keys() & other.classes.keys()
+        return self.form == other.form and all(self.classes[key] == other.classes[key] for key in shared)
+
     def classes_of(self, label: str) -> list[str] | None:
         """None if it counts as no label."""
         if self.form == "class":

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator
 from operator import mul
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -26,11 +27,15 @@ class ParquetReader(Reader):
         self.columns = self._schema.names
 
     def _read_schema(self) -> pa.Schema:
-        return pq.read_schema(self._file.path)
+        with self._file.path.open("rb") as stream:
+            return pq.read_schema(stream)
 
     def _batches(self, columns: list[str] | None) -> Iterator[pa.RecordBatch]:
         # With a buffer, a row group is read page by page and not whole.
-        with pq.ParquetFile(self._file.path, buffer_size=1 << 20, pre_buffer=False) as parquet:
+        with (
+            self._file.path.open("rb") as stream,
+            pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as parquet,
+        ):
             groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
             unpacked = sum(group.total_byte_size for group in groups)
             check_expansion(self._file.name, self._file.path.stat().st_size, unpacked, self._limits)
@@ -65,7 +70,8 @@ class ArrowReader(ParquetReader):
     """A stream, as `Dataset.save_to_disk` writes it, or a file in Arrow's random-access form."""
 
     def _open(self) -> pa.RecordBatchReader:
-        source = pa.memory_map(str(self._file.path))  # one batch may be the whole file
+        path = self._file.path
+        source = pa.memory_map(str(path)) if isinstance(path, Path) else path.open()  # one batch may be the whole file
         is_stream = source.read(6) != b"ARROW1"
         source.seek(0)
         if is_stream:

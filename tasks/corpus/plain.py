@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.corpus.charsets import SURVEYED_BYTES, declared_encoding, guess_encoding, is_utf8
 from saliency_ops.tasks.corpus.files import CorpusFile
 from saliency_ops.tasks.corpus.folders import FolderReader
 from saliency_ops.tasks.corpus.limits import long_document, long_line
+from saliency_ops.tasks.corpus.places import Place
 from saliency_ops.tasks.corpus.records import Reader, Record
 from saliency_ops.tasks.corpus.streams import TextFile, open_bytes
 from saliency_ops.tasks.settings import Texts
@@ -42,7 +42,7 @@ class TextFolderReader(FolderReader):
             other, self.notices = guess_encoding(file.name, legacy)
         self.form["encoding"] = other
 
-    def _record(self, path: Path, name: str) -> Record:
+    def _record(self, path: Place, name: str) -> Record:
         most = self._reading.max_document_size
         try:
             with open_bytes(replace(self._file, path=path, name="the file"), self._reading) as stream:
@@ -55,7 +55,7 @@ class TextFolderReader(FolderReader):
             return Record(name, fault=long_document("text", self._reading))
         return Record(name, {"text": text.removesuffix("\n").removesuffix("\r")}, size=len(text))
 
-    def _bytes(self, path: Path, count: int) -> bytes:
+    def _bytes(self, path: Place, count: int) -> bytes:
         try:
             with open_bytes(replace(self._file, path=path), self._reading) as stream:
                 return stream.read(count)

@@ -1,7 +1,7 @@
 """Open a corpus: find its files, a reader for each, and the part that each column plays."""
 
 from dataclasses import replace
-from pathlib import Path
+from pathlib import PurePath
 
 from saliency_ops.errors import InputError
 from saliency_ops.names import fold
@@ -13,10 +13,12 @@ from saliency_ops.tasks.corpus.files import CorpusFile, bare_path, find_files, p
 from saliency_ops.tasks.corpus.nested import field_names
 from saliency_ops.tasks.corpus.readers import open_reader
 from saliency_ops.tasks.corpus.records import Reader, Record, batches
-from saliency_ops.tasks.corpus.selection import Filter
+from saliency_ops.tasks.corpus.selection import Filter, Times
+from saliency_ops.tasks.corpus.timing import Timing
 from saliency_ops.tasks.corpus.where import Where
 from saliency_ops.tasks.settings import Reading
 from saliency_ops.tasks.terminal import counted
+from saliency_ops.tasks.windows import NoData, Window
 
 _INPUTS = {"text": "the text", "text_pair": "a second text", "image": "images"}  # which every file must have
 _CLASHES = [
@@ -26,11 +28,11 @@ _CLASHES = [
 ]
 
 
-def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
+def open_corpus(reading: Reading, outside: str | None = None) -> Corpus:
     for one, other in _CLASHES:
         if getattr(reading, one) and getattr(reading, other):
             raise InputError(f"Pass {_flag(one)} or {_flag(other)}, not both.")
-    found, passed_over = find_files(reading, outside)
+    found, passed_over = find_files(reading, outside, window := reading.chosen_window())
     hints = []
     if passed_over:
         hints.append(
@@ -38,9 +40,9 @@ def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
             f" will not be read. A quoted pattern picks others, as in 'FOLDER/**/*{passed_over[0].suffix}'."
         )
     try:
-        corpus = _open(found, reading)
+        corpus = _open(found, reading, window)
     except InputError as error:
-        raise InputError(" ".join([str(error), *hints])) from error
+        raise type(error)(" ".join([str(error), *hints])) from error
     for option, key in ("sheet", "sheet"), ("json_key", "layout"):
         if getattr(reading, option) and not any(key in each.reader.form for each in corpus.files):
             raise InputError(f"The corpus has no file to which {_flag(option)} applies.")
@@ -49,14 +51,14 @@ def open_corpus(reading: Reading, outside: Path | None = None) -> Corpus:
 
 
 def _twin_notices(files: list[CorpusFile]) -> list[str]:
-    seen = dict[Path, CorpusFile]()
+    seen = dict[PurePath, CorpusFile]()
     for file in files:
         if (first := seen.setdefault(bare_path(file.path), file)) is not file:
             return [f"Reading both {first.name} and {file.name}. If one is a copy, its rows count twice."]
     return []
 
 
-def _open(found: list[CorpusFile], reading: Reading) -> Corpus:
+def _open(found: list[CorpusFile], reading: Reading, window: Window | None) -> Corpus:
     """What the first file's columns suggest holds for all the files."""
     files, notices, settled = list[OpenFile](), list[str](), reading
     where = Where(reading.where) if reading.where else None
@@ -67,7 +69,8 @@ def _open(found: list[CorpusFile], reading: Reading) -> Corpus:
         if not (head := next(batches(reader.records()), [])):
             notices.append(f"{file.name} has no rows.")
             continue
-        names = _names(file, reader, head, [*filter(None, (getattr(settled, part) for part in _INPUTS)), *optional])
+        needed = filter(None, [*(getattr(settled, part) for part in _INPUTS), reading.timestamp])
+        names = _names(file, reader, head, [*needed, *optional])
         notices += reader.notices + _header_notices(file, reader, reading)
         own = settled
         if not (reading.text or reading.image):
@@ -83,15 +86,19 @@ def _open(found: list[CorpusFile], reading: Reading) -> Corpus:
         if not (label or reading.no_label):
             label, about_labels = _guess_label(own, file, reader, names, head)
             notices += about_labels
-        columns, filter_ = _columns(own, label, names, file.name), None
+        columns, filter_, timing = _columns(own, label, names, file.name), None, None
+        times = Times(file.name, None if reading.date_order == "auto" else reading.date_order)
         if where:
-            used = [_present(use.column, "--where", names, file.name) for use in where.uses]
-            filter_ = Filter(where, file.name, used, None if reading.date_order == "auto" else reading.date_order)
-        files.append(OpenFile(file, reader, names, columns, reading, filter_))
+            filter_ = Filter(where, [_present(use.column, "--where", names, file.name) for use in where.uses], times)
+        if window and reading.timestamp:
+            timing = Timing(window, naming.find_column(reading.timestamp, "--timestamp", names, file.name), times)
+        files.append(OpenFile(file, reader, names, columns, reading, filter_, timing))
+    if not files and window:
+        raise NoData(f"The window {window} has no data: {found[0].name} has no rows.")
     if not files:
         raise InputError(f"The corpus has no rows: {', '.join(reading.corpus)}.")
     notices += [notice for name, flag in optional.items() for notice in _check_present(name, flag, files)]
-    return Corpus(files, reading.limit, reading.sample, reading.seed, list(dict.fromkeys(notices)))
+    return Corpus(files, reading.limit, reading.sample, reading.seed, list(dict.fromkeys(notices)), window)
 
 
 def _optional_columns(reading: Reading, where: Where | None) -> dict[str, str]:

@@ -1,7 +1,9 @@
 """The rows of one file that pass `--where`."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from saliency_ops.errors import InputError
@@ -15,25 +17,55 @@ Read = Callable[[], Iterable[Record]]
 
 
 @dataclass
-class Filter:
-    where: Where
+class Times:
+    """One file's dates and times."""
+
     file_name: str
-    columns: list[str | None]  # for each use of a column, its name in this file
     date_order: Order | None
     _orders: dict[tuple[str, str | None], Order] = field(default_factory=dict)
+
+    def parse(self, name: str, text: str, place: str, read: Read, zone: tzinfo = UTC) -> datetime:
+        is_doubtful = self.date_order is None and len(values.orders_of(text)) > 1
+        return values.to_time(text, self._order(name, text, place, read) if is_doubtful else self.date_order, zone)
+
+    def _order(self, name: str, text: str, place: str, read: Read) -> Order:
+        """As the column's other dates of that form show it. Dots are Europe's way, unless they show otherwise."""
+        if (name, separator := values.separator_of(text)) not in self._orders:
+            possible = (values.orders_of(each) for each in _texts(name, read) if values.separator_of(each) == separator)
+            shown = {order for orders in possible if len(orders) == 1 for order in orders}
+            if len(shown) > 1 or not (shown or separator == "."):
+                raise InputError(
+                    f"{text!r} in {self.file_name}, {place}, could be two dates, and the column {name!r} does not"
+                    " settle which. Pass --date-order day-first or month-first."
+                )
+            self._orders[name, separator] = shown.pop() if shown else "day-first"
+        return self._orders[name, separator]
+
+
+@dataclass
+class Filter:
+    where: Where
+    columns: list[str | None]  # for each use of a column, its name in this file
+    times: Times
     _marks: dict[str, str | None] = field(default_factory=dict)
 
-    def apply(self, read: Read) -> Iterator[tuple[int, Record]]:
-        """With their numbers in the file. A row that cannot be judged stays, with its fault, so that it is reported."""
-        done = 0
-        for batch in batches(read()):
+    def apply(self, numbered: Iterable[tuple[int, Record]], read: Read) -> Iterator[tuple[int, Record]]:
+        """A row that cannot be judged stays, with its fault, so that it is reported."""
+        numbers = deque[int]()
+
+        def records() -> Iterator[Record]:
+            for number, record in numbered:
+                numbers.append(number)
+                yield record
+
+        for batch in batches(records()):
             uses = zip(self.columns, self.where.uses, strict=True)
             cells = [[self._cell(record, name, use, read) for record in batch] for name, use in uses]
             passes = self.where.passes(cells, len(batch))
-            for number, (record, is_kept) in enumerate(zip(batch, passes, strict=True), done + 1):
+            for record, is_kept in zip(batch, passes, strict=True):
+                number = numbers.popleft()
                 if is_kept or record.fault:
                     yield number, record
-            done += len(batch)
 
     def _cell(self, record: Record, name: str | None, use: Use, read: Read) -> Any:
         if name is None or not (text := as_text(record.values.get(name))):
@@ -49,9 +81,8 @@ class Filter:
                 return values.to_truth(text)
             if use.kind == NUMBER:
                 return values.to_number(text, self._mark(name, read) if values.is_doubtful_number(text) else None)
-            is_doubtful = self.date_order is None and len(values.orders_of(text)) > 1
-            order = self._order(name, text, record.place, read) if is_doubtful else self.date_order
-            return values.to_time(text, order).date() if use.kind == DAY else values.to_time(text, order)
+            time = self.times.parse(name, text, record.place, read)
+            return time.date() if use.kind == DAY else time
         except InputError:
             raise
         except ValueError:
@@ -64,19 +95,6 @@ class Filter:
             shown = set(map(values.decimal_mark_of, _texts(name, read))) - {None}
             self._marks[name] = shown.pop() if len(shown) == 1 else None
         return self._marks[name]
-
-    def _order(self, name: str, text: str, place: str, read: Read) -> Order:
-        """As the column's other dates of that form show it. Dots are Europe's way, unless they show otherwise."""
-        if (name, separator := values.separator_of(text)) not in self._orders:
-            possible = (values.orders_of(each) for each in _texts(name, read) if values.separator_of(each) == separator)
-            shown = {order for orders in possible if len(orders) == 1 for order in orders}
-            if len(shown) > 1 or not (shown or separator == "."):
-                raise InputError(
-                    f"{text!r} in {self.file_name}, {place}, could be two dates, and the column {name!r} does not"
-                    " settle which. Pass --date-order day-first or month-first."
-                )
-            self._orders[name, separator] = shown.pop() if shown else "day-first"
-        return self._orders[name, separator]
 
 
 def _texts(name: str, read: Read) -> Iterator[str]:

@@ -49,7 +49,8 @@ def survey(corpus: Corpus) -> dict[str, Any]:
         "labels": dict(labels.most_common(_MOST_LABELS)),
         "class_names": corpus.class_names(),
         "doubts": corpus.notices
-        + ["No row passes --where."] * (not row_count)
+        + [str(corpus.emptiness())] * (not row_count)
+        + [doubt for each in corpus.files if each.timing for doubt in each.timing.doubts()]
         + [f"In {counted(count, 'row')}, such as {examples[doubt]}, {doubt}." for doubt, count in doubts.items()],
         "first_rows": first_rows,
     }

@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 from typing import Literal
 from unicodedata import normalize
@@ -63,19 +63,20 @@ def separator_of(text: str) -> str | None:
     return found[2] if (found := _NUMERIC_DATE.search(text)) else None
 
 
-def to_time(text: str, order: Order | None) -> datetime:
-    """In UTC, which is also what a time with no zone is taken to be."""
+def to_time(text: str, order: Order | None, zone: tzinfo = UTC) -> datetime:
+    """In UTC. A time with no zone of its own is in `zone`."""
     text = normalize("NFKC", text).strip()
     if found := _COUNT.fullmatch(text):  # Excel's days, or Unix's seconds or milliseconds
-        if len(found[1]) == len("45000"):
-            return _EXCEL_EPOCH + timedelta(seconds=round(float(text) * 86400))
-        return _UNIX_EPOCH + timedelta(seconds=float(text) / (1000 if len(found[1]) > len("1700000000") else 1))
+        if len(found[1]) > len("45000"):
+            return _UNIX_EPOCH + timedelta(seconds=float(text) / (1000 if len(found[1]) > len("1700000000") else 1))
+        time = _EXCEL_EPOCH + timedelta(seconds=round(float(text) * 86400))
+    else:
+        try:
+            time = datetime.fromisoformat(text)
+        except ValueError:
+            time = _written(text, order)
     try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        time = _written(text, order)
-    try:
-        return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+        return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC).replace(tzinfo=None)
     except OverflowError:
         raise ValueError(text) from None
 

@@ -8,13 +8,12 @@ from duckdb import DuckDBPyConnection
 from pydantic import BaseModel
 
 from saliency_ops import sql
+from saliency_ops.cache import cache_folder
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.cache import cache_folder
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.idf.tables import SHIPPED, WORDS, check_table, read_counts
 from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import Frequencies, StoredFile
-from saliency_ops.tasks.store.publish import publish_table
+from saliency_ops.tasks.store.manifest import Frequencies
 from saliency_ops.tasks.store.schemas import FREQUENCIES
 
 NO_IDF = "none"  # for patches, each of which is in every image
@@ -59,9 +58,7 @@ def default_table(vocabulary: str) -> Path | None:
     return min(tables, key=lambda path: tables[path].source != "wikipedia", default=None)
 
 
-def store_frequencies(
-    store: Store, views: DuckDBPyConnection, kind: str, choice: IdfChoice
-) -> tuple[Frequencies, StoredFile]:
+def store_frequencies(store: Store, views: DuckDBPyConnection, kind: str, choice: IdfChoice) -> Frequencies:
     """Copy the counts of tokens or of words into the store, which then needs nothing outside itself."""
     counts = choice.tokens if kind == "token" else choice.words
     if choice.source == NO_IDF and not counts:
@@ -71,8 +68,8 @@ def store_frequencies(
     else:
         table = views.sql(sql.read("stages/own_frequencies"), params={"kind": kind}).to_arrow_table()
         ((total,),) = views.execute("select count(*) from _stored('documents') where status = 'ok'").fetchall()
-    table_id = short_hash(kind, table.to_pydict())
-    path = f"frequencies/{table_id}.parquet"
-    table = table.add_column(0, "table_id", pa.repeat(table_id, len(table)))
-    publish_table(store.root / path, table.cast(FREQUENCIES))
-    return Frequencies(table_id=table_id, doc_count=total), StoredFile(table="frequencies", path=path)
+    is_own = not counts and choice.source != NO_IDF
+    stored = Frequencies(table_id=short_hash(kind, table.to_pydict()), doc_count=total, is_own=is_own)
+    table = table.add_column(0, "table_id", pa.repeat(stored.table_id, len(table)))
+    store.publish_table(stored.path, table.cast(FREQUENCIES))
+    return stored

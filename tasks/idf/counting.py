@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,8 +13,8 @@ from saliency_ops.models.checkpoint import load_tokenizer
 from saliency_ops.models.source import Source
 from saliency_ops.problems.tokenizing import Tokenizing
 from saliency_ops.tasks.idf.tables import SCHEMA, WORDS
-from saliency_ops.tasks.pool import Job
-from saliency_ops.tasks.store.publish import publish_table
+from saliency_ops.tasks.pool.jobs import Job
+from saliency_ops.tasks.store.publish import publish
 from saliency_ops.tasks.store.query import new_connection
 from saliency_ops.words import distinct_words
 
@@ -33,7 +34,7 @@ class CountWorker:
             tokenized = Tokenizing(tokenizer)((text,) for text in texts)
             by_id = Counter(token_id for each in tokenized for token_id in set(each.ids[each.owners >= 0].tolist()))
             tables.append(_table(vocabulary, tokenizer.convert_ids_to_tokens(list(by_id)), list(by_id.values())))
-        publish_table(counts_path, pa.concat_tables(tables))
+        publish(counts_path, partial(pq.write_table, pa.concat_tables(tables)))
 
 
 def _table(vocabulary: str, terms: list[str], counts: list[int]) -> pa.Table:
@@ -44,7 +45,7 @@ def plan_counts(texts: Sequence[str], folder: Path) -> list[Job]:
     jobs = []
     for shard, start in enumerate(range(0, len(texts), _SHARD_TEXTS)):
         some, path = texts[start : start + _SHARD_TEXTS], folder / "texts" / f"{shard}.parquet"
-        publish_table(path, pa.table({"text": some}))
+        publish(path, partial(pq.write_table, pa.table({"text": some})))
         jobs.append(Job(f"Shard {shard}", "count", (path, folder / "counts" / path.name), len(some)))
     return jobs
 

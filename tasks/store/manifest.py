@@ -1,7 +1,9 @@
 """Manifests: numbered lists of a run's files. The views read the newest, so publishing one commits the results."""
 
+import hashlib
 import json
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import Any
 
@@ -9,10 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from saliency_ops.tasks.hashing import checksum
-from saliency_ops.tasks.store.layout import FORMAT, Store
-from saliency_ops.tasks.store.publish import publish_text
-from saliency_ops.tasks.store.records import damaged, read_record
+from saliency_ops.errors import RunError
+from saliency_ops.tasks.store import journal
+from saliency_ops.tasks.store.layout import FORMAT, REPAIR, Store
+
+MANIFESTS = "manifests"
+REASONS = "reasons.parquet"  # what is left of an explainer's expired scores: the rows that say why there were none
+_FILES_AT_ONCE = 4
 
 
 class StoredFile(BaseModel):
@@ -21,19 +26,26 @@ class StoredFile(BaseModel):
     explainer: str | None = None
     measure: str | None = None
     row_count: int | None = None
+    size: int | None = None
     sha256: str | None = None
 
     def measured(self, store: Store) -> "StoredFile":
-        path = store.root / self.path
-        try:
-            return self.model_copy(update={"row_count": pq.read_metadata(path).num_rows, "sha256": checksum(path)})
-        except pa.ArrowInvalid as error:
-            raise damaged(path) from error
+        """Every page is checked first, so that damage never gets a checksum of its own."""
+        data = store.backend.read(self.path)
+        with store.decoding(self.path), pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True) as file:
+            row_count = sum(map(len, file.iter_batches(1024, use_threads=False)))
+        facts = {"row_count": row_count, "size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+        return self.model_copy(update=facts)
 
 
 class Frequencies(BaseModel):
     table_id: str
     doc_count: int  # the documents that were counted
+    is_own: bool = False  # they are in this store
+
+    @property
+    def path(self) -> str:
+        return f"frequencies/{self.table_id}.parquet"
 
 
 class RunFacts(BaseModel):
@@ -42,13 +54,19 @@ class RunFacts(BaseModel):
     run_id: str
     audit: str | None
     model: str
+    series_id: str | None = None
     window_start: datetime | None = None
     window_end: datetime | None = None
+    timezone: str | None = None
     precision: str
     engine: str
     idf_source: str
     doc_count: int
+    skipped_count: int = 0
+    failed_count: int = 0
+    has_tokens: bool = True
     settings: dict[str, Any]
+    explainer_versions: dict[str, int] = {}
     classes: list[str]
     head: str
     thresholds: dict[str, float]
@@ -62,6 +80,26 @@ class Manifest(BaseModel):
     format: int = FORMAT
     run: RunFacts
     files: list[StoredFile]
+    is_retired: bool = False  # then it lists no files, and no view shows the run
+
+
+def with_checksums(store: Store, run_id: str, files: Sequence[StoredFile]) -> list[StoredFile]:
+    """A file that is as the run's newest manifest found it is not read again."""
+    manifests = store.list(f"{MANIFESTS}/{run_id}")
+    earlier = newest_manifest(store, run_id)
+    known = {file.path: file for file in earlier.files} if earlier else {}
+    since = max((status.st_mtime for status in manifests.values()), default=0)
+    folders = {"/".join(file.path.split("/")[:-1][:2]) for file in files}
+    present = {path: status for folder in folders for path, status in store.list(folder).items()}
+
+    def checked(file: StoredFile) -> StoredFile:
+        if (status := present.get(file.path)) is None:
+            raise RunError(f"{store.url(file.path)} is missing. {REPAIR}")
+        is_known = file.path in known and known[file.path].size == status.st_size and status.st_mtime < since
+        return known[file.path] if is_known else file.measured(store)
+
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
+        return list(threads.map(checked, files))
 
 
 def draft(run_id: str, files: Sequence[StoredFile]) -> str:
@@ -69,15 +107,15 @@ def draft(run_id: str, files: Sequence[StoredFile]) -> str:
     return json.dumps({"run": {"run_id": run_id}, "files": [file.model_dump() for file in files]})
 
 
-def append_manifest(store: Store, run_id: str, build: Callable[[Manifest | None], Manifest]) -> bool:
-    """Publish what `build` makes of the newest manifest, unless nothing changed. Returns whether anything did."""
-    folder = store.root / store.run(run_id) / "manifests"
-    while True:
-        newest = max(folder.glob("[0-9]*.json"), default=None)
-        earlier = read_record(newest, Manifest) if newest else None
-        if (manifest := build(earlier)) == earlier:
-            return False
-        number = int(newest.stem) + 1 if newest else 1
-        # Losing the race for a number means building again, on the winner's manifest.
-        if publish_text(folder / f"{number:06}.json", manifest.model_dump_json(indent=1)):
-            return True
+def newest_manifest(store: Store, run_id: str) -> Manifest | None:
+    return journal.newest(store, f"{MANIFESTS}/{run_id}", Manifest)
+
+
+def newest_manifests(store: Store) -> dict[str, Manifest]:
+    """By run id, retired runs too."""
+    paths = journal.newest_paths(store.list(MANIFESTS)).values()
+    return {manifest.run.run_id: manifest for manifest in store.read_records(paths, Manifest).values()}
+
+
+def append_manifest(store: Store, run_id: str, build: Callable[[Manifest | None], Manifest | None]) -> bool:
+    return journal.append(store, f"{MANIFESTS}/{run_id}", Manifest, build)

@@ -5,10 +5,6 @@ import os
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 
@@ -32,14 +28,6 @@ def publish(path: Path, write: Callable[[Path], object], replace: bool = False) 
         temporary.unlink(missing_ok=True)
     _sync(path.parent)
     return True
-
-
-def publish_text(path: Path, text: str, replace: bool = False) -> bool:
-    return publish(path, lambda temporary: temporary.write_text(text, "utf-8"), replace)
-
-
-def publish_table(path: Path, table: pa.Table, replace: bool = False, **options: Any) -> bool:
-    return publish(path, lambda temporary: pq.write_table(table, temporary, compression="zstd", **options), replace)
 
 
 def _link(temporary: Path, path: Path) -> None:

@@ -5,39 +5,46 @@ import os
 import tempfile
 import uuid
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
-from saliency_ops import sql
+from saliency_ops import s3, sql
 from saliency_ops.errors import InputError, first_line
-from saliency_ops.tasks.store.layout import DEFAULT_STORE, Store
+from saliency_ops.tasks.store.journal import newest_paths
+from saliency_ops.tasks.store.layout import DEFAULT_STORE, READERS, REPAIR, Store
 
-REPAIR = "A damaged or missing file of a store is made again if you delete it and repeat its audit."
 
+def connect(store: str | os.PathLike[str] = DEFAULT_STORE, *, superseded: bool = False) -> duckdb.DuckDBPyConnection:
+    """An in-memory DuckDB connection whose views show the runs that the store has finished by now.
 
-def connect(store: str | os.PathLike[str] = DEFAULT_STORE) -> duckdb.DuckDBPyConnection:
-    """An in-memory DuckDB connection whose views show the runs that the store has finished by now."""
-    found = Store.at(store)
-    if not found.exists():
-        raise InputError(f"There is no store at {store}. Run `saliency audit` first, or name the store's folder.")
+    `superseded` adds those that a later run of the same series and window has replaced.
+    """
+    found = Store.existing(store)
+    log = _newest_records(found, "log")  # first, so that every run that it names has its manifest
     try:
-        return open_views(found)
+        return open_views(found, _newest_records(found, "manifests"), log, superseded)
     except duckdb.Error as error:
-        torn = [path for path in found.root.glob("runs/*/manifests/*.json") if not _is_json(path)]
-        cause = f"{torn[0]} is not JSON." if torn else first_line(error)
-        raise InputError(f"The store {store} is damaged: {cause} {REPAIR}") from error
+        raise InputError(f"The store {store} is damaged: {first_line(error)} {REPAIR}") from error
 
 
-def open_views(store: Store, manifests: Sequence[str] | None = None) -> duckdb.DuckDBPyConnection:
-    """The views over the store's newest manifests, or over these drafts."""
-    connection = new_connection()
-    connection.execute(f"set variable store = {quoted(str(store.root))}")
-    connection.execute(sql.read("store/find_manifests"))
-    if manifests is not None:
-        connection.execute(f"set variable saliency_manifests = [{', '.join(map(quoted, manifests))}]")
+def open_run(store: Store, run_id: str) -> duckdb.DuckDBPyConnection:
+    """The views over one finished run, current or not."""
+    return open_views(store, _newest_records(store, f"manifests/{run_id}"), superseded=True)
+
+
+def open_views(
+    store: Store, manifests: Sequence[str], log: Sequence[str] = (), superseded: bool = False
+) -> duckdb.DuckDBPyConnection:
+    """The views over these manifests or drafts."""
+    connection = new_connection(store)
+    connection.execute(f"set variable store = {quoted(str(store))}; set variable superseded = {superseded}")
+    for name, records in ("manifests", manifests), ("log", log):
+        connection.execute(f"set variable saliency_{name} = [{', '.join(map(quoted, records))}]::varchar[]")
     # A cursor sees neither its connection's temporary objects nor its variables, so ours are permanent and spelled out.
-    connection.execute(_permanent(sql.read("store/read_manifests")))
+    connection.execute(_permanent(sql.read("store/find_root") + sql.read("store/read_manifests")))
     ((files,),) = connection.execute("select getvariable('saliency_files')").fetchall()
     lists = " ".join(f"when {quoted(name)} then [{', '.join(map(quoted, paths))}]" for name, paths in files.items())
     connection.execute(f"create or replace macro _files(name) as case name {lists} end")
@@ -45,7 +52,7 @@ def open_views(store: Store, manifests: Sequence[str] | None = None) -> duckdb.D
     return connection
 
 
-def new_connection() -> duckdb.DuckDBPyConnection:
+def new_connection(store: Store | None = None) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -54,11 +61,14 @@ def new_connection() -> duckdb.DuckDBPyConnection:
         }
     )
     connection.execute("set enable_progress_bar = false")
+    if store and s3.is_url(str(store)):
+        connection.register_filesystem(s3.filesystem())  # in place of the httpfs extension, which is a download
     return connection
 
 
 def views_script() -> str:
-    return "\n".join([sql.read("store/find_manifests"), sql.read("store/read_manifests"), sql.definitions()])
+    steps = ("find_root", "find_manifests", "read_manifests")
+    return "\n".join([*(sql.read(f"store/{step}") for step in steps), sql.definitions()])
 
 
 def quoted(text: str) -> str:
@@ -66,13 +76,21 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def _newest_records(store: Store, folder: str) -> list[str]:
+    """What store/find_manifests.sql finds, without reading the older ones."""
+
+    def read(path: str) -> str | None:
+        with suppress(FileNotFoundError):  # a retired run that has just been deleted
+            try:
+                json.loads(text := store.backend.read(path).decode())
+            except ValueError:
+                raise InputError(f"The store is damaged: {store.url(path)} is not JSON. {REPAIR}") from None
+            return text
+        return None
+
+    with ThreadPoolExecutor(READERS) as threads:
+        return list(filter(None, threads.map(read, newest_paths(store.list(folder)).values())))
+
+
 def _permanent(script: str) -> str:
     return script.replace("create or replace temp ", "create or replace ")
-
-
-def _is_json(path: Path) -> bool:
-    try:
-        json.loads(path.read_bytes())
-    except ValueError:
-        return False
-    return True

@@ -14,8 +14,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from saliency_ops import Explainer
 from saliency_ops.engine import hardware
-from saliency_ops.tasks.actor import rows as actor_rows
 from saliency_ops.tasks.actor import shards
+from saliency_ops.tasks.store.layout import Store
 from support.tiny import CLASSES, REVIEWS, reviews
 
 TEXTS = reviews()[:12]
@@ -118,17 +118,16 @@ def test_a_files_own_class_names_overrule_the_order_of_the_models(audit, ask):
     assert ask("select label from documents order by row_index") == [("positive",), ("negative",)]
 
 
-def test_a_damaged_file_is_named_and_made_again_once_deleted(audit, ask, corpus, saliency):
+def test_a_damaged_file_is_named_with_the_command_that_mends_it(audit, ask, corpus, saliency):
     audit(corpus(TEXTS[:2]), "--explainer=gradcam")
     scores = ask(SCORES)
-    for pattern in ("runs/*/manifests/*", "runs/*/results/*/scores/*"):
-        (path,) = files(pattern)
+    for pattern in ("manifests/*/*", "runs/*/results/*/scores/*"):
+        path = max(files(pattern))
         path.write_bytes(path.read_bytes()[:50])
-        assert path.name in saliency("query", SCORES).err
+        assert path.name in (error := saliency("query", SCORES).err) and "saliency verify" in error
         with pytest.raises(AssertionError, match=f"{path.name} is damaged"):
             audit("corpus.jsonl", "--explainer=gradcam")
-        path.unlink()
-        audit("corpus.jsonl", "--explainer=gradcam")
+        assert saliency("verify", "--workers=0").status == 0
         assert same_scores(ask(SCORES), scores)
 
 
@@ -183,14 +182,14 @@ def test_the_same_command_again_does_nothing(audit, corpus):
 
 
 def test_a_failed_audit_shows_nothing_and_resumes_without_redoing_a_shard(audit, ask, corpus, monkeypatch):
-    def full_disk(path, table):
-        if "scores" in path.parts and path.stem == "000002":
+    def full_disk(store, path, *others, **options):
+        if path.endswith("scores/000002.parquet"):
             raise OSError(28, "No space left on device")
-        return publish(path, table)
+        return publish(store, path, *others, **options)
 
-    options, publish = (corpus(TEXTS), "--shard-size=3", "--games=4"), actor_rows.publish_table
+    options, publish = (corpus(TEXTS), "--shard-size=3", "--games=4"), Store.publish_table
     with monkeypatch.context() as patch, pytest.raises(AssertionError, match="No space left"):
-        patch.setattr(actor_rows, "publish_table", full_disk)
+        patch.setattr(Store, "publish_table", full_disk)
         audit(*options)
     assert ask("select count(*) from documents") == [(0,)]
     before = files("runs/**/*.parquet")

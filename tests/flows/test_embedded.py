@@ -110,7 +110,7 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
 def test_sigterm_to_the_driver_alone_stops_it_while_it_waits_for_a_worker(start):
     run = start("--games=all")
     assert run.until(shards) is None
-    actors = [each for each in run.survivors() if each.name().startswith("ray::_Actor")]
+    actors = [each for each in run.survivors() if each.name().startswith("ray::Actor")]
     assert len(actors) == 1
     actors[0].suspend()
     time.sleep(2)

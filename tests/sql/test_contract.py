@@ -12,7 +12,8 @@ ROW = "row_index doc_id"
 SCORED = "explainer method target"
 RANKED = "doc_count score_sum idf weight rank"
 VIEWS = {
-    "runs": "window_end precision engine idf_source doc_count settings classes max_length created_at head thresholds",
+    "runs": "window_end precision engine idf_source doc_count settings classes max_length created_at head thresholds"
+    " series_id timezone is_current skipped_count failed_count has_tokens explainer_versions",
     "documents": f"{ROW} text label predicted probability logits token_count is_truncated status reason meta source"
     " text_pair image is_correct value answer_start answer_end unread_count window_count",
     "images": f"{ROW} image image_bytes mask_bytes patch_rows patch_columns",
@@ -38,7 +39,7 @@ VIEWS = {
 @pytest.fixture(scope="module")
 def empty(tmp_path_factory):
     create_store(store := Store.at(tmp_path_factory.mktemp("store")))
-    return connect(store.root)
+    return connect(str(store))
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -8,7 +8,6 @@ from saliency_ops import sql
 from saliency_ops.tasks.store.create import create_store
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import Frequencies, Manifest, RunFacts, StoredFile, append_manifest, draft
-from saliency_ops.tasks.store.publish import publish_table
 from saliency_ops.tasks.store.query import open_views
 from saliency_ops.tasks.store.schemas import TABLES
 
@@ -44,7 +43,7 @@ def write_run(
 
     def add(table, rows):
         files.append(StoredFile(table=table, path=f"runs/{run_id}/{table}.parquet"))
-        publish_table(store.root / files[-1].path, pa.Table.from_pylist(rows, TABLES[table]))
+        store.publish_table(files[-1].path, pa.Table.from_pylist(rows, TABLES[table]))
 
     rows = [_row(index, each, run_id, classes) for index, each in enumerate(documents)]
     for table in ("corpus", "documents", "scores"):

@@ -1,6 +1,7 @@
 """A worker that fails on demand, for the pool's tests."""
 
 import os
+import time
 
 
 class Flaky:
@@ -14,4 +15,11 @@ class Flaky:
         if len(log.read_text().splitlines()) <= failures:
             if how == "die":
                 os._exit(1)
+            if how == "hang":
+                time.sleep(3600)
             raise ValueError("no luck")
+
+    def plod(self, name, seconds):
+        (self.folder / name).open("a").write("started\n")
+        for self.progress in range(10 * seconds):
+            time.sleep(0.1)

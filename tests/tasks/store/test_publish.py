@@ -3,7 +3,11 @@ import os
 
 import pytest
 
-from saliency_ops.tasks.store.publish import publish, publish_text
+from saliency_ops.tasks.store.publish import publish
+
+
+def publish_text(path, text):
+    return publish(path, lambda temporary: temporary.write_text(text))
 
 
 def test_the_first_writer_wins_even_if_the_second_started_earlier(tmp_path):

@@ -40,8 +40,8 @@ def test_a_cursor_sees_the_views(tmp_path):
 def test_files_that_no_manifest_lists_are_not_read(tmp_path):
     folder = write_run(tmp_path, DOCUMENTS) / "runs" / "run"
     shutil.copy(folder / "word_sums.parquet", folder / "stray.parquet")
-    shutil.copytree(folder, folder.with_name("unfinished"), ignore=shutil.ignore_patterns("manifests"))
-    (folder / "manifests" / "torn.tmp").write_text("{")
+    shutil.copytree(folder, folder.with_name("unfinished"))
+    (tmp_path / "manifests" / "run" / "torn.tmp").write_text("{")
     assert connect(tmp_path).execute(QUERY).fetchall() == ANSWER
 
 

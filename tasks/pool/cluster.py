@@ -1,9 +1,11 @@
-"""A private Ray cluster on loopback, which calls nobody and leaves nothing behind."""
+"""The Ray cluster: a private one on loopback, which calls nobody and leaves nothing behind, or the user's own."""
 
+import ipaddress
 import logging
 import os
 import secrets
 import site
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from saliency_ops.errors import RunError, first_line
 from saliency_ops.tasks.janitor import scratch_folder
 from saliency_ops.tasks.privacy import turn_off_telemetry
 from saliency_ops.tasks.processes import environment, uninterrupted
@@ -18,6 +21,8 @@ from saliency_ops.tasks.processes import environment, uninterrupted
 # Ray's sockets lie some 70 bytes below its folder, and a socket's path may have 103.
 _LONGEST_TEMP_FOLDER = 16
 _OBJECT_STORE_BYTES = 128 << 20  # only descriptions and counts pass through it
+_MAY_LEAVE_LOOPBACK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # despite its name, also on Linux; read at import
+_SECONDS_TO_CONNECT = 10
 _TOKEN = secrets.token_hex(32)  # one per process, since Ray remembers the first that it reads
 
 
@@ -26,6 +31,7 @@ def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
     turn_off_telemetry()
     parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_FOLDER else "/tmp"
     with scratch_folder("ray-", parent) as scratch, environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}):
+        _stay_on_loopback()
         import ray
 
         # Ray's head asks the cloud metadata addresses where it is, unless its home folder has this file.
@@ -50,6 +56,43 @@ def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
                 # Ray's shutdown does not wait for its agents, or for an actor in the middle of a shard.
                 scratch.adopt(_descendants() - others)
                 ray.shutdown()
+
+
+@contextmanager
+def joined_ray(address: str) -> Iterator[None]:
+    """From one of the cluster's own nodes. Ray finds the token in RAY_AUTH_TOKEN, RAY_AUTH_TOKEN_PATH or ~/.ray."""
+    turn_off_telemetry()
+    if address != "auto":
+        host, _, port = address.rpartition(":")
+        try:
+            with socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_CONNECT) as connection:
+                peer = connection.getpeername()[0]
+        except OSError as error:  # Ray itself would try for minutes
+            raise RunError(f"No Ray cluster answers at {address}: {error.strerror or error}.") from None
+        if ipaddress.ip_address(peer).is_loopback:
+            os.environ.setdefault(_MAY_LEAVE_LOOPBACK, "0")
+    import ray
+
+    try:
+        try:
+            ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            raise RunError(
+                f"The Ray cluster at {address} cannot be joined: {first_line(error).rstrip('.')}. This needs one of its"
+                " nodes, and its token in RAY_AUTH_TOKEN; from outside, pass --address http://HOST:8265."
+            ) from error
+        yield
+    finally:
+        with uninterrupted():
+            ray.shutdown()
+
+
+def _stay_on_loopback() -> None:
+    os.environ[_MAY_LEAVE_LOOPBACK] = "0"
+    from ray._private import ray_constants
+
+    if ray_constants.ENABLE_RAY_CLUSTER:
+        raise RunError(f"Ray was imported without {_MAY_LEAVE_LOOPBACK}=0, and would listen beyond loopback.")
 
 
 def _descendants() -> set[psutil.Process]:

@@ -1,0 +1,48 @@
+"""Audit a range of windows on one pool of workers, doing only what each still lacks. A window is chosen by {date} in
+the corpus's path, or by --timestamp.
+"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from saliency_ops.errors import RunError
+from saliency_ops.flows.options import add_config, add_options, read_settings
+from saliency_ops.tasks.settings import BackfillSettings
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_options(parser, BackfillSettings, without=["date"])
+    add_config(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from saliency_ops.tasks.pool.submission import is_remote, submit
+    from saliency_ops.tasks.protocols import with_protocol
+
+    settings = with_protocol(read_settings(arguments, BackfillSettings))
+    settings.windows()
+    if is_remote(settings):
+        submit("backfill", settings, sys.stdout)
+    else:
+        _run_here(settings)
+
+
+def _run_here(settings: BackfillSettings) -> None:
+    from saliency_ops.flows.embedded import prefect_api
+    from saliency_ops.tasks.checks import check_audit
+    from saliency_ops.tasks.outcomes import foresee, write_outcomes
+
+    checked = check_audit(settings, settings.windows())
+    if settings.dry_run:
+        write_outcomes(outcomes := list(foresee(settings, checked, settings.windows())), sys.stdout)
+        if count := sum(each.state == "failed" for each in outcomes):
+            raise RunError(f"{count:,} of {len(outcomes):,} windows would fail.")
+        return
+    with prefect_api():
+        from saliency_ops.flows.backfill import WindowsFailed, backfill
+
+        try:
+            write_outcomes(backfill(settings, checked), sys.stdout)
+        except WindowsFailed as error:
+            write_outcomes(error.outcomes, sys.stdout)
+            raise

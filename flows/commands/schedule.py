@@ -1,0 +1,64 @@
+"""Register a Prefect deployment that audits each new window, and serve it until stopped. The file holds the options
+of `saliency audit` as keys, with cron, and perhaps lag and lookback.
+"""
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from saliency_ops.errors import InputError
+from saliency_ops.flows.options import read_settings
+from saliency_ops.tasks.settings import ScheduleSettings
+from saliency_ops.tasks.terminal import notice
+
+_DEFAULT_PORT = 4200
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("config", metavar="CONFIG.toml")
+    parser.add_argument("--work-pool", metavar="NAME", help="deploy to this work pool of PREFECT_API_URL, and exit")
+    parser.add_argument(
+        "--port", metavar="N", type=int, help=f"of the local server, without PREFECT_API_URL (default: {_DEFAULT_PORT})"
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from saliency_ops.flows.embedded import lasting_prefect_api, prefect_api
+    from saliency_ops.tasks.checks import check_schedule
+    from saliency_ops.tasks.protocols import with_protocol
+
+    settings = with_protocol(read_settings(arguments, ScheduleSettings))
+    has_server = bool(os.environ.get("PREFECT_API_URL"))
+    if arguments.work_pool and not has_server:
+        raise InputError("--work-pool needs the server that has the pool. Name it in PREFECT_API_URL.")
+    if arguments.port is not None and (has_server or not 0 < arguments.port < 1 << 16):
+        raise InputError("--port is from 1 to 65535, and only for the local server that runs without PREFECT_API_URL.")
+    check_schedule(settings, datetime.now(UTC), is_deployed=bool(arguments.work_pool))
+    name = re.sub(r"[/%&<>\s]+", "-", settings.name or Path(arguments.config).stem)
+    with prefect_api() if has_server else lasting_prefect_api(arguments.port or _DEFAULT_PORT):
+        from saliency_ops.flows.scheduled import deploy, scheduled_audit
+
+        about = f"{scheduled_audit.name}/{name}, at {settings.cron!r} in {settings.timezone}"
+        if arguments.work_pool:
+            deploy(name, settings, arguments.work_pool)
+            print(f"Deployed {about}, to the work pool {arguments.work_pool}.")
+        else:
+            _serve(name, settings, about)
+
+
+def _serve(name: str, settings: ScheduleSettings, about: str) -> None:
+    """The schedule is not paused at the end, so that the runs which fall due meanwhile start with the next call."""
+    import asyncio
+
+    from prefect.runner import Runner
+
+    from saliency_ops.flows.scheduled import deployment
+    from saliency_ops.tasks.janitor import children_adopted
+
+    runner = Runner(name=name, pause_on_shutdown=False, limit=1)
+    runner.add_deployment(deployment(name, settings))
+    notice(f"Serving {about}. Ctrl-C stops it.")
+    with children_adopted():
+        asyncio.run(runner.start())

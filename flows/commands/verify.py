@@ -1,0 +1,51 @@
+"""Hold a store's files against their checksums, and have those that are missing or damaged made again."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from saliency_ops.errors import InputError, RunError
+from saliency_ops.flows.options import add_config, add_options, read_settings
+from saliency_ops.tasks.settings import VerifySettings
+from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.tables import write_table
+from saliency_ops.tasks.terminal import counted
+
+if TYPE_CHECKING:
+    from saliency_ops.tasks.pool.pool import Pool
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_options(parser, VerifySettings)
+    add_config(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from saliency_ops.tasks.checks import check_placement
+    from saliency_ops.tasks.upkeep.verification import verify
+
+    settings = read_settings(arguments, VerifySettings)
+    check_placement(settings)
+    store = Store.existing(settings.store)
+    for run_id in settings.run:
+        if not (run_id.isalnum() and (store.list(store.run(run_id)) or store.list(f"manifests/{run_id}"))):
+            raise InputError(f"The store has no run {run_id!r}. `saliency runs` lists them.")
+    file_count, verdicts = verify(store, settings.run, None if settings.dry_run else partial(_new_pool, settings))
+    if verdicts:
+        write_table(["file", "problem", "outcome"], [(v.path, v.problem, v.outcome) for v in verdicts], sys.stdout)
+    if count := sum(not each.is_mended for each in verdicts):
+        hint = "Without --dry-run they are made again." if settings.dry_run else "`saliency prune --run` retires a run."
+        raise RunError(f"Missing or damaged: {count:,} of {counted(file_count, 'file')}. {hint}")
+    print(f"Checked {counted(file_count, 'file')}: " + (f"{len(verdicts):,} mended." if verdicts else "all are whole."))
+
+
+def _new_pool(settings: VerifySettings) -> "Pool":
+    import torch
+
+    from saliency_ops.tasks.pool.submission import is_remote
+    from saliency_ops.tasks.work import new_pool
+
+    if is_remote(settings):
+        raise InputError("A repair cannot go through the Jobs API. Run it on a node, with --address auto.")
+    return new_pool(settings, torch.cuda.device_count())

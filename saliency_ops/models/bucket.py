@@ -1,0 +1,37 @@
+"""A model on S3, copied into the cache."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from saliency_ops.cache import cache_folder
+from saliency_ops.errors import InputError
+from saliency_ops.s3 import S3Path
+
+
+def fetch(url: str, patterns: Sequence[str]) -> Path:
+    """The folder is named by the files' ETags, so a model that is uploaded again is fetched again."""
+    folder = S3Path.at(url, "model")
+    files = {
+        path: status.etag
+        for path, status in folder.below()
+        if path.parent == folder and any(path.match(pattern) for pattern in patterns)
+    }
+    if not files:
+        raise InputError(f"There is no model at {url}. Name the prefix that holds its config.json.")
+    copy = cache_folder() / "models" / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:24]
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
+            (partial := Path(scratch, "model")).mkdir()
+            for path in files:
+                with path.open() as source, (partial / path.name).open("wb") as target:
+                    shutil.copyfileobj(source, target, 1 << 22)
+            try:
+                partial.rename(copy)
+            except OSError:
+                if not copy.exists():  # otherwise another worker was quicker
+                    raise
+    return copy

@@ -1,0 +1,175 @@
+"""Objects on S3, or on a server that speaks its protocol. Credentials and endpoint come from AWS's own settings."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO
+
+from saliency_ops.errors import InputError, first_line
+
+SCHEME = "s3://"
+_ATTEMPTS = 12  # with botocore's pauses, these outlast an outage of about a minute
+_BLOCK_BYTES = 4 << 20
+_WITH_SECRET = re.compile(r"\w+://([^/]*@|[^/:]*:(?!\d+(/|$)).*@|.*\?.*(signature|credential|token|key)\w*=)", re.I)
+_BUCKET = re.compile(r"s3://[\w.-]+(/|$)")
+
+
+@dataclass(frozen=True)
+class Status:
+    """What `os.stat` would say of an object, and its ETag."""
+
+    st_size: int
+    st_mtime: float
+    etag: str = ""
+
+
+class S3Path(PurePosixPath):
+    """/BUCKET/KEY, with the few methods of a `Path` that reading needs."""
+
+    @classmethod
+    def at(cls, url: str, noun: str) -> "S3Path":
+        refuse_credentials(url, noun)
+        if not _BUCKET.match(url):
+            raise InputError(
+                f"The {noun} {url} is a URL, and not of the form s3://BUCKET/PATH. A server other than Amazon's goes in"
+                " AWS_ENDPOINT_URL."
+            )
+        path = cls("/", url.removeprefix(SCHEME))
+        _check_bucket(path.bucket)
+        return path
+
+    @property
+    def bucket(self) -> str:
+        return self.parts[1]
+
+    @property
+    def key(self) -> str:
+        return "/".join(self.parts[2:])
+
+    @property
+    def url(self) -> str:
+        return f"s3:/{self}"
+
+    def __fspath__(self) -> str:
+        raise TypeError(f"{self.url} is not a local file")
+
+    def __format__(self, _: str) -> str:
+        return self.url
+
+    def absolute(self) -> "S3Path":
+        return self
+
+    resolve = absolute
+
+    def call(self, method: str, **arguments: Any) -> Any:
+        with reaching(self.url):
+            return filesystem().call_s3(method, Bucket=self.bucket, **arguments)
+
+    def stat(self) -> Status:
+        head = self.call("head_object", Key=self.key)
+        return Status(head["ContentLength"], head["LastModified"].timestamp(), head["ETag"])
+
+    def is_file(self) -> bool:
+        try:
+            return bool(self.key and self.stat())
+        except FileNotFoundError:
+            return False
+
+    def is_dir(self) -> bool:
+        return not self.key or any(self.below(most=1))
+
+    def open(self, mode: str = "rb") -> io.BufferedReader:
+        with reaching(self.url):
+            return io.BufferedReader(_Stream(filesystem().open(self.url, mode), self.url))
+
+    def read_bytes(self) -> bytes:
+        with reaching(self.url):
+            return bytes(filesystem().cat_file(self.url, max_concurrency=1))
+
+    def below(self, start: str = "", most: int = 1000) -> Iterator[tuple["S3Path", Status]]:
+        """Every object under this prefix whose name from there on has this start, in pages of `most`."""
+        arguments = {"Prefix": f"{self.key}/{start}".removeprefix("/"), "MaxKeys": most}
+        while True:
+            page = self.call("list_objects_v2", **arguments)
+            for each in page.get("Contents", []):
+                if not each["Key"].endswith("/"):  # how consoles mark a folder
+                    status = Status(each["Size"], each["LastModified"].timestamp(), each["ETag"])
+                    yield S3Path("/", self.bucket, each["Key"].lstrip("/")), status
+            if not page.get("IsTruncated"):
+                return
+            arguments["ContinuationToken"] = page["NextContinuationToken"]
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, file: BinaryIO, url: str) -> None:
+        self._file, self._url = file, url
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        with reaching(self._url):
+            data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def is_url(location: object) -> bool:
+    return isinstance(location, str) and "://" in location
+
+
+def refuse_credentials(value: str, noun: str) -> None:
+    """URLs are kept in manifests and shown in logs, so one that may hold a secret is not even repeated."""
+    if _WITH_SECRET.match(value):
+        raise InputError(
+            f"The URL of the {noun} seems to hold credentials. Leave them out: S3's come from AWS_ACCESS_KEY_ID and"
+            " AWS_SECRET_ACCESS_KEY, a profile or a role, and Ray's from RAY_AUTH_TOKEN."
+        )
+
+
+def filesystem(attempts: int | None = None) -> Any:
+    try:
+        from s3fs import S3FileSystem
+    except ImportError:
+        raise InputError("S3 needs one more package: pip install 'saliency-ops[s3]'") from None
+    retries = {"mode": "standard", "total_max_attempts": attempts or int(os.environ.get("AWS_MAX_ATTEMPTS", _ATTEMPTS))}
+    # No cached listings: other writers add files all the time. fsspec keeps one instance for equal arguments.
+    return S3FileSystem(use_listings_cache=False, default_block_size=_BLOCK_BYTES, config_kwargs={"retries": retries})
+
+
+@contextmanager
+def reaching(url: str) -> Iterator[None]:
+    """The client's own errors, as the OSErrors that a disk would raise."""
+    try:
+        yield
+    except OSError as error:
+        raise type(error)(f"{url}: {error.strerror or first_line(error)}") from error
+    except Exception as error:
+        if not type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp", "s3fs")):
+            raise
+        raise ConnectionError(f"{url}: {first_line(error)}") from error
+
+
+@cache
+def _check_bucket(bucket: str) -> None:
+    """With few attempts, so that a wrong endpoint is reported in seconds."""
+    try:
+        with reaching(SCHEME + bucket):
+            filesystem(attempts=3).call_s3("head_bucket", Bucket=bucket)
+    except PermissionError:
+        pass  # a policy may allow a prefix and not its bucket
+    except FileNotFoundError:
+        raise InputError(f"The bucket {SCHEME}{bucket} does not exist.") from None
+    except OSError as error:
+        raise OSError(f"{error}. Check the AWS credentials, and AWS_ENDPOINT_URL.") from error

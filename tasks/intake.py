@@ -1,0 +1,46 @@
+"""From a corpus to a planned run: stage the rows, read the labels, freeze the plan."""
+
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.checked import LABEL, Checked
+from saliency_ops.tasks.corpus import gold
+from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
+from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.corpus.staging import stage_corpus
+from saliency_ops.tasks.plan import Run, plan_run
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.terminal import Notices, waiting
+
+
+def take_in(store: Store, settings: AuditSettings, checked: Checked, worker_count: int, notices: Notices) -> Run:
+    with waiting("Reading the corpus"):
+        corpus = open_corpus(settings, str(store))
+        staged = stage_corpus(store, corpus)
+    notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
+    if not staged.row_count:
+        raise corpus.emptiness()
+    given = declared_classes(corpus.class_names(), checked.classes) | parse_label_map(
+        settings.label_map, checked.classes
+    )
+    labels, about_labels = gold.read_labels(
+        staged.label_counts, checked.head, checked.classes, given, is_guessed=settings.label is None
+    )
+    notices.give(about_labels)
+    if LABEL in checked.targets and labels.form == "none":
+        raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
+    run = plan_run(store, settings, checked, staged, labels, worker_count)
+    notices.give(_about_precision(run))
+    return run
+
+
+def _about_precision(run: Run) -> list[str]:
+    own, suited = run.plan.precision, run.checked.precision
+    is_window = run.series is not None and run.series.window is not None
+    if own != suited:
+        return [
+            f"This {'series' if is_window else 'run'} began in {own} and stays in it, though {suited} suits the"
+            f" workers; --precision {suited} starts a new run."
+        ]
+    if run.series and is_window and (first := run.series.inherit(run.store, "precision", own)) != own:
+        return [f"This series began in {first}, and this run is in {own}, so their scores differ a little."]
+    return []

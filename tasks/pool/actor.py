@@ -1,0 +1,35 @@
+"""The Ray actor that holds a worker."""
+
+import os
+import pickle
+from pkgutil import resolve_name
+from typing import Any
+
+from saliency_ops.tasks.privacy import turn_off_telemetry
+
+PULSE = "pulse"  # the concurrency group that answers while a job runs
+
+
+class Actor:
+    """Sets its environment before it imports the worker, since torch reads its thread count only once."""
+
+    def __init__(self, variables: dict[str, str]) -> None:
+        turn_off_telemetry()
+        os.environ.update(variables)
+        self._worker: Any = None
+
+    def node(self) -> str:
+        import ray
+
+        return str(ray.get_runtime_context().get_node_id())
+
+    def load(self, worker: str, setup: bytes) -> None:
+        self._worker = None  # so that two models are never in memory at once
+        self._worker = resolve_name(worker)(pickle.loads(setup))
+
+    def call(self, method: str, arguments: tuple[Any, ...]) -> None:
+        getattr(self._worker, method)(*arguments)
+
+    def pulse(self) -> int:
+        """A number that changes as long as the worker gets on."""
+        return int(getattr(self._worker, "progress", 0))

@@ -1,0 +1,75 @@
+"""The pool: Ray actors on this machine or on a cluster, or this process itself."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from saliency_ops.tasks.pool.cluster import embedded_ray, joined_ray
+from saliency_ops.tasks.pool.jobs import Job, Steps, retried
+from saliency_ops.tasks.pool.nodes import Shape
+from saliency_ops.tasks.settings import Working
+from saliency_ops.tasks.terminal import progress, waiting
+
+if TYPE_CHECKING:
+    from saliency_ops.tasks.pool.crew import Crew
+
+
+class Pool(ExitStack):
+    """Workers built as `worker(setup)`, where `worker` is a dotted name, and kept for as long as the setup is equal.
+
+    It joins a cluster at once, but starts nothing until its first job.
+    """
+
+    def __init__(self, worker: str, settings: Working, gpu_count: int = 0) -> None:
+        super().__init__()
+        self._worker, self._settings, self._gpu_count = worker, settings, gpu_count
+        self._setup: tuple[object, bytes] | None = None
+        self._local: Any = None
+        self._crew: Crew | None = None
+        self.job_count = 0
+        if settings.address:
+            with waiting("Joining the cluster"):
+                self.enter_context(joined_ray(settings.address))
+        self.shape = Shape.on_the_cluster(settings) if settings.address else Shape.on_this_machine(settings, gpu_count)
+
+    def run(
+        self,
+        activity: str,
+        setup: object,
+        jobs: Sequence[Job],
+        steps: Callable[[Job], Steps[None]] = retried,
+        on_progress: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        """`on_progress` is told how many documents are done: none when the first job starts, and then after each."""
+        if not jobs:
+            return
+        self.job_count += len(jobs)
+        if self._setup is None or self._setup[0] != setup:
+            self._setup, self._local = (setup, pickle.dumps(setup)), None
+        counts = (
+            self._here(setup, jobs) if self._settings.workers == 0 else self._on_actors(self._setup[1], jobs, steps)
+        )
+        with waiting("Starting the workers"):
+            on_progress(done := next(counts))
+        with progress(activity, sum(job.doc_count for job in jobs)) as advance:
+            for count in counts:
+                advance(count)
+                on_progress(done := done + count)
+
+    def _here(self, setup: object, jobs: Sequence[Job]) -> Iterator[int]:
+        self._local = self._local or resolve_name(self._worker)(setup)
+        yield 0
+        for job in jobs:
+            getattr(self._local, job.method)(*job.arguments)
+            yield job.doc_count
+
+    def _on_actors(self, setup: bytes, jobs: Sequence[Job], steps: Callable[[Job], Steps[None]]) -> Iterator[int]:
+        if not (self._crew or self.shape.is_elastic):
+            self.enter_context(embedded_ray(self.shape.size or 1, self._gpu_count))
+        from saliency_ops.tasks.pool.crew import Crew, Turn  # only now Ray, which reads its settings at import
+
+        self._crew = self._crew or Crew(self._worker, self.shape, self._settings.timeout)
+        turns = [Turn(each := steps(job), next(each), job.doc_count) for job in jobs]
+        yield from self._crew.work(setup, turns)

@@ -1,0 +1,105 @@
+"""Run a command on a cluster's head through the Ray Jobs API, and follow it from here."""
+
+import shlex
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+from saliency_ops.errors import Alert, InputError, RunError, first_line
+from saliency_ops.s3 import is_url
+from saliency_ops.tasks.privacy import NO_TELEMETRY
+from saliency_ops.tasks.processes import environment, uninterrupted
+from saliency_ops.tasks.settings import AuditSettings, Working
+from saliency_ops.tasks.terminal import notice
+from saliency_ops.tasks.windows import NoData
+
+# A job has one log. The entry point marks the lines of its standard output with this, and of its last error with that.
+RESULT, ERROR = "saliency-result: ", "saliency: "
+_ENTRY_POINT = "saliency_ops.flows.job"
+_SECONDS_BETWEEN_LOOKS = 2
+_SECONDS_OF_PATIENCE = 120  # with a Jobs API that has stopped answering
+_ERRORS: dict[int | None, type[Exception]] = {2: InputError, 3: Alert}
+
+
+def is_remote(settings: Working) -> bool:
+    return (settings.address or "").startswith(("http://", "https://"))
+
+
+def check_portable(settings: AuditSettings, where: str) -> None:
+    paths = [("store", settings.store), *(("corpus", each) for each in settings.corpus)]
+    for noun, path in paths + [("model", settings.model)] * Path(settings.model).is_dir():
+        if not (is_url(path) or path.startswith("/")):
+            raise InputError(f"The {noun} {path} is read {where}. Name it as s3://, or by its absolute path there.")
+
+
+def submit(command: str, settings: AuditSettings, out: TextIO) -> None:
+    """No credential is sent along: the cluster uses its own."""
+    check_portable(settings, "on the cluster")
+    options = settings.model_copy(update={"address": "auto"}).model_dump(mode="json", exclude_defaults=True)
+    entry_point = shlex.join(["python", "-P", "-m", _ENTRY_POINT, command, *_flags(options)])
+    client = _client(str(settings.address))
+    job = client.submit_job(entrypoint=entry_point, runtime_env={"env_vars": NO_TELEMETRY})
+    notice(f"Submitted the Ray job {job}.")
+    try:
+        info, last_error = _follow(client, job, out)
+    except BaseException as error:
+        if not isinstance(error, RunError):
+            with uninterrupted(), suppress(OSError, RuntimeError):
+                client.stop_job(job)
+        raise
+    if info.status != "SUCCEEDED":
+        ending = f"The Ray job {job} {info.status.lower()}: {first_line(RunError(info.message))}"
+        kind = NoData if NoData.is_told_by(last_error or "") else _ERRORS.get(info.driver_exit_code, RunError)
+        raise kind(last_error or ending)
+
+
+def _flags(options: dict[str, Any]) -> list[str]:
+    corpus, flags = options.pop("corpus", []), []
+    for name, value in options.items():
+        flag = f"--{name.rstrip('_').replace('_', '-')}"
+        flags += [
+            flag if each is True else f"{flag}={each}" for each in (value if isinstance(value, list) else [value])
+        ]
+    return [*corpus, *flags]
+
+
+def _client(address: str) -> Any:
+    try:
+        from ray.job_submission import JobSubmissionClient
+
+        # Ray lets these overrule the address that it is given.
+        with environment({"RAY_ADDRESS": address, "RAY_API_SERVER_ADDRESS": address}):
+            return JobSubmissionClient(address)
+    except Exception as error:
+        if isinstance(error, ImportError) or "ray[default]" in str(error):
+            raise InputError("The Jobs API needs more of Ray: pip install 'saliency-ops[cluster]'") from None
+        raise RunError(
+            f"The Jobs API at {address} cannot be used: {first_line(error).rstrip('.')}. Check the address, and the"
+            " token in RAY_AUTH_TOKEN."
+        ) from error
+
+
+def _follow(client: Any, job: str, out: TextIO) -> tuple[Any, str | None]:
+    shown, last_error, answered_at = 0, None, time.monotonic()
+    while True:
+        try:
+            info, lines = client.get_job_info(job), client.get_job_logs(job).split("\n")[:-1]
+        except (OSError, RuntimeError) as error:
+            if time.monotonic() - answered_at > _SECONDS_OF_PATIENCE:
+                raise RunError(
+                    f"The Jobs API has stopped answering. The Ray job {job} may still be running."
+                ) from error
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            continue
+        for line in lines[shown:]:
+            if line.startswith(RESULT):
+                print(line.removeprefix(RESULT), file=out)
+            elif line.startswith(ERROR):
+                last_error = line.removeprefix(ERROR)
+            elif not line.startswith("Running entrypoint for job") and "Runtime env is setting up" not in line:
+                notice(line)
+        shown, answered_at = max(shown, len(lines)), time.monotonic()
+        if info.status.is_terminal():
+            return info, last_error
+        time.sleep(_SECONDS_BETWEEN_LOOKS)

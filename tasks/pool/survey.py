@@ -1,0 +1,71 @@
+"""What a joined cluster's nodes can see and do, found out before any work is sent there."""
+
+import uuid
+from concurrent.futures import wait
+from importlib.metadata import version
+
+from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.models.source import Source
+from saliency_ops.tasks.checked import Checked
+from saliency_ops.tasks.pool.nodes import Shape, live_nodes, on_node
+from saliency_ops.tasks.privacy import turn_off_telemetry
+from saliency_ops.tasks.store.layout import Store
+
+_SECONDS_TO_ANSWER = 120
+_SECONDS_TO_PLACE = 900
+
+
+def check_nodes(shape: Shape, store: Store, checked: Checked) -> None:
+    """A node that is lost meanwhile is passed over, and one that joins later is checked as its worker starts."""
+    facts = store, store.marker().get("id"), version("saliency-ops"), checked.model.source
+    hosts = {node["NodeID"]: node["NodeManagerHostname"] for node in live_nodes() if shape.room_on(node)}
+    calls = {on_node(node, _look, *facts).future(): host for node, host in hosts.items()}
+    for call in wait(calls, _SECONDS_TO_ANSWER).done:
+        if cause := getattr(call.exception(), "cause", None):
+            problem = first_line(cause) if isinstance(cause, InputError | OSError) else _without_package(cause)
+            raise InputError(f"The node {calls[call]} cannot take part. {problem}")
+
+
+def on_workers_hardware(shape: Shape, checked: Checked, asked: str) -> Checked:
+    """The driver's own machine may have no GPU."""
+    import ray
+
+    call = ray.remote(_precision).options(**shape.resources()).remote(asked, shape.variables).future()
+    try:
+        precision = call.result(_SECONDS_TO_PLACE)
+    except TimeoutError:
+        raise RunError(f"The cluster has had no room for {shape} for {_SECONDS_TO_PLACE} seconds.") from None
+    except ray.exceptions.RayError as error:
+        raise RunError(f"A worker could not start: {first_line(getattr(error, 'cause', None) or error)}") from error
+    return checked.model_copy(update={"precision": precision, "gpu_count": int(shape.gpus > 0)})
+
+
+def check_store(store: Store, store_id: str | None) -> None:
+    if not store.exists() or store.marker().get("id") != store_id:
+        raise InputError(
+            f"It does not see the store {store}. Use s3://, or a folder that every node has mounted there."
+        )
+
+
+def _look(store: Store, store_id: str | None, release: str, model: Source) -> None:
+    turn_off_telemetry()
+    if (own := version("saliency-ops")) != release:
+        raise InputError(f"It has saliency-ops {own}, and this machine {release}.")
+    check_store(store, store_id)
+    store.publish_text(probe := f"attempts/{uuid.uuid4().hex}.tmp", "")
+    store.delete([probe])
+    if model.is_local and not model.folder.is_dir():
+        raise InputError(f"It does not see the model {model.folder}. Use s3://, the Hub, or a folder on every node.")
+
+
+def _precision(asked: str, variables: dict[str, str]) -> str:
+    from saliency_ops.tasks.processes import environment
+
+    with environment(variables):
+        from saliency_ops.engine.hardware import best_device, resolve_precision
+
+        return resolve_precision(asked, best_device())
+
+
+def _without_package(cause: BaseException) -> str:
+    return f"Install the same saliency-ops on every node: {str(cause).strip().splitlines()[-1]}"

@@ -1,0 +1,193 @@
+"""Where a store's bytes lie. Paths are relative to its root, and every file appears whole or not at all."""
+
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+from saliency_ops.s3 import S3Path, Status, filesystem, reaching
+from saliency_ops.tasks.store.publish import publish
+
+Listing = dict[str, Status]
+
+
+class Backend(ABC):
+    @property
+    @abstractmethod
+    def location(self) -> str: ...
+
+    @abstractmethod
+    def has(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def open(self, path: str) -> BinaryIO: ...
+
+    def read(self, path: str) -> bytes:
+        with self.open(path) as file:
+            return file.read()
+
+    @abstractmethod
+    def write(self, path: str, data: bytes, replace: bool) -> bool:
+        """Returns whether it did. Unless it is to `replace`, the first writer wins."""
+
+    @abstractmethod
+    def list(self, folder: str) -> Listing:
+        """Every file below it, temporary ones too."""
+
+    @abstractmethod
+    def delete(self, paths: Iterable[str]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Folder(Backend):
+    root: Path
+
+    @property
+    def location(self) -> str:
+        return str(self.root)
+
+    def has(self, path: str) -> bool:
+        return (self.root / path).exists()
+
+    def open(self, path: str) -> BinaryIO:
+        return (self.root / path).open("rb")
+
+    def write(self, path: str, data: bytes, replace: bool) -> bool:
+        try:
+            return publish(self.root / path, lambda temporary: temporary.write_bytes(data), replace)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.root / path)) from error
+
+    def list(self, folder: str) -> Listing:
+        found = {}
+        for parent, _, names in os.walk(self.root / folder, onerror=_unless_gone):
+            start = "".join(f"{part}/" for part in Path(parent).relative_to(self.root).parts)
+            for name in names:
+                with suppress(FileNotFoundError):  # a temporary file that has just been published
+                    status = Path(parent, name).stat()
+                    found[start + name] = Status(status.st_size, status.st_mtime)
+        return found
+
+    def delete(self, paths: Iterable[str]) -> None:
+        for path in map(Path, paths):
+            (self.root / path).unlink(missing_ok=True)
+            with suppress(OSError):  # as far up as the folders are empty, but for the top one, which writers share
+                for parent in path.parents[:-2]:
+                    (self.root / parent).rmdir()
+
+
+@dataclass(frozen=True)
+class Bucket(Backend):
+    root: S3Path
+
+    @property
+    def location(self) -> str:
+        return self.root.url
+
+    def has(self, path: str) -> bool:
+        return (self.root / path).is_file()
+
+    def open(self, path: str) -> BinaryIO:
+        return (self.root / path).open()
+
+    def read(self, path: str) -> bytes:
+        return (self.root / path).read_bytes()
+
+    def write(self, path: str, data: bytes, replace: bool) -> bool:
+        if not replace and self.has(path):
+            return False
+        url = (self.root / path).url
+        try:
+            with reaching(url):
+                filesystem().pipe_file(url, data, mode="overwrite" if replace else "create")
+        except OSError:
+            # Servers word a lost race differently. What counts is whether there is a file now.
+            if replace or not self.has(path):
+                raise
+            return False
+        return True
+
+    def list(self, folder: str) -> Listing:
+        return {str(path.relative_to(self.root)): status for path, status in (self.root / folder).below()}
+
+    def delete(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self.root.call("delete_object", Key=(self.root / path).key)
+
+    def lets_the_first_writer_win(self, existing: str) -> bool:
+        url, data = (self.root / existing).url, self.read(existing)
+        with suppress(OSError), reaching(url):
+            filesystem().pipe_file(url, data, mode="create")
+            return False
+        return True
+
+
+@dataclass(frozen=True)
+class Rehearsal(Backend):
+    """Reads a real store, and keeps what is written in memory. Of the corpus it keeps only the names."""
+
+    real: Backend
+    _written: dict[str, bytes] = field(default_factory=dict)
+
+    @property
+    def location(self) -> str:
+        return self.real.location
+
+    def has(self, path: str) -> bool:
+        return path in self._written or self.real.has(path)
+
+    def open(self, path: str) -> BinaryIO:
+        return BytesIO(self._written[path]) if path in self._written else self.real.open(path)
+
+    def write(self, path: str, data: bytes, replace: bool) -> bool:
+        if is_written := replace or not self.has(path):
+            self._written[path] = b"" if path.startswith("corpus/") else data
+        return is_written
+
+    def list(self, folder: str) -> Listing:
+        now = time.time()
+        own = {
+            path: Status(len(data), now - 1) for path, data in self._written.items() if path.startswith(f"{folder}/")
+        }
+        return self.real.list(folder) | own
+
+    def delete(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._written.pop(path, None)
+
+
+@dataclass(frozen=True)
+class Mending(Backend):
+    """A real store in which some files seem to be missing, so that they are made again. Writing one replaces it."""
+
+    real: Backend
+    paths: frozenset[str]
+
+    @property
+    def location(self) -> str:
+        return self.real.location
+
+    def has(self, path: str) -> bool:
+        return path not in self.paths and self.real.has(path)
+
+    def open(self, path: str) -> BinaryIO:
+        return self.real.open(path)
+
+    def write(self, path: str, data: bytes, replace: bool) -> bool:
+        return self.real.write(path, data, replace or path in self.paths)
+
+    def list(self, folder: str) -> Listing:
+        return {path: status for path, status in self.real.list(folder).items() if path not in self.paths}
+
+    def delete(self, paths: Iterable[str]) -> None:
+        self.real.delete(paths)
+
+
+def _unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error

@@ -1,0 +1,71 @@
+"""Erase documents from a whole store. Every step can be done again, so the same call finishes an interrupted one."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store.manifest import StoredFile, draft
+from saliency_ops.tasks.store.query import open_views
+from saliency_ops.tasks.store.tombstones import Tombstones
+from saliency_ops.tasks.sums import recommit
+from saliency_ops.tasks.upkeep.erasure import blank_part, erase_from_run, keep_held_terms
+from saliency_ops.tasks.upkeep.garbage import SHARED, TEMPORARY
+from saliency_ops.tasks.upkeep.inventory import Inventory, runs_in
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    row_count: int  # an id may have a row in several windows, or versions of a file
+    run_ids: list[str]
+    unmatched: list[str]
+    is_audit_running: bool
+
+
+def forget(store: Store, ids: Collection[str]) -> Forgotten:
+    parts = list(filter(SHARED.fullmatch, store.list("corpus")))
+    is_asked = pc.field("doc_id").isin(pa.array(ids, pa.string()))
+    rows = [row for path in parts for row in store.read_table(path, where=is_asked).to_pylist()]
+    tombstones = Tombstones.of(store).add(store, ids, rows)  # first, so that no audit stages them from now on
+
+    listing = store.list_all()
+    blanked = {path: blank_part(store, path, tombstones) for path in filter(SHARED.fullmatch, store.list("corpus"))}
+    inventory = Inventory(store, runs_in(listing))
+    blanks = {path: blank for path, (blank, _) in blanked.items()}
+    touched = {run_id for run_id, plan in inventory.plans.items() if erase_from_run(store, plan, blanks)}
+    changed = _trim_frequencies(inventory) if touched else set()
+    store.delete(path for path in listing if TEMPORARY.fullmatch(path) or path.startswith("sources/"))
+    for run_id in sorted(changed | touched):
+        recommit(store, run_id)
+
+    new = {path for path, (_, count) in blanked.items() if count}
+    return Forgotten(
+        row_count=sum(count for _, count in blanked.values()),
+        run_ids=[key for key, plan in inventory.plans.items() if new & {store.part(p.part_id) for p in plan.parts}],
+        unmatched=sorted(set(ids) - {row["doc_id"] for row in rows}),
+        is_audit_running=bool(inventory.live),
+    )
+
+
+def _trim_frequencies(inventory: Inventory) -> set[str]:
+    """Tables that were counted on the store's own documents hold their words. Returns the runs that list one."""
+    store, users, listed = inventory.store, defaultdict[tuple[str, str], set[str]](set), set[str]()
+    for run_id, manifest in inventory.manifests.items():
+        tables = {} if manifest.is_retired else {"token": manifest.run.token_idf, "word": manifest.run.word_idf}
+        for kind, table in tables.items():
+            listed.add(table.path)
+            if table.is_own:
+                users[table.path, kind].add(run_id)
+    for (path, kind), run_ids in users.items():
+        documents = [file for run_id in run_ids for file in inventory.manifests[run_id].files if _is_documents(file)]
+        with open_views(store, [draft("all", documents)]) as views:
+            keep_held_terms(store, views, path, "term", kind)
+    store.delete(path for path in store.list("frequencies") if SHARED.fullmatch(path) and path not in listed)
+    return set[str]().union(*users.values())
+
+
+def _is_documents(file: StoredFile) -> bool:
+    return file.table == "documents"
