@@ -8,6 +8,7 @@ import pytest
 from saliency_ops import connect
 from saliency_ops.flows.cli import main
 from saliency_ops.flows.embedded import prefect_api
+from support.commands import Watched
 
 
 @dataclass
@@ -78,3 +79,27 @@ def audit(saliency, prefect_server, tiny_model):
 @pytest.fixture
 def ask():
     return lambda query, store="saliency-store": connect(store).execute(query).fetchall()
+
+
+@pytest.fixture
+def spawn(tmp_path, prefect_server):
+    """Starts the installed command. It reports to the tests' Prefect server, unless it is to start its own."""
+    started = []
+
+    def start(*arguments, own_prefect=False, variables=None, **options):
+        shared = {} if own_prefect else {key: os.environ[key] for key in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING")}
+        started.append(Watched(tmp_path, *arguments, variables=shared | (variables or {}), **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.kill()
+    assert not (tmp_path / "guard.log").exists()
+
+
+@pytest.fixture
+def trap(tmp_path, monkeypatch):
+    from support.traps import Trap
+
+    monkeypatch.setenv("TRAP", str((trap := Trap(tmp_path)).path))
+    return trap

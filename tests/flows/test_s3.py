@@ -1,0 +1,111 @@
+"""Corpus, model and store on moto's S3 server."""
+
+import json
+import logging
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+from moto.server import ThreadedMotoServer
+
+from saliency_ops import connect, s3
+from support.commands import free_port
+from support.rows import assert_same_rows
+from support.tiny import reviews
+from support.traps import WAITS
+
+SECRET = "a-secret-that-must-stay-out"
+OPTIONS = "--precision=fp32", "--shard-size=4", "--games=3", "--idf=corpus", "--id=id"
+
+
+class Server:
+    def __init__(self):
+        self.port = free_port()
+        self.start()
+
+    def start(self):
+        self._server = ThreadedMotoServer("127.0.0.1", self.port, verbose=False)
+        self._server.start()
+
+    def stop(self):
+        self._server.stop()
+        self._server._server.server_close()
+
+
+@pytest.fixture(scope="module")
+def server():
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = Server()
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {
+            "ENDPOINT_URL": f"http://127.0.0.1:{server.port}",
+            "ACCESS_KEY_ID": "tester",
+            "SECRET_ACCESS_KEY": SECRET,
+            "DEFAULT_REGION": "us-east-1",
+            "EC2_METADATA_DISABLED": "true",
+        }.items():
+            patch.setenv(f"AWS_{name}", value)
+        yield server
+        s3.filesystem().clear_instance_cache()
+    server.stop()
+
+
+@pytest.fixture
+def bucket(server):
+    s3.filesystem().mkdir(name := f"s3://{uuid.uuid4().hex}")
+    return name
+
+
+def rows_of(texts):
+    return [{"id": f"d{index}", "text": text} for index, text in enumerate(texts)]
+
+
+def test_an_audit_from_and_to_s3_outlasts_an_outage(server, bucket, spawn, trap, corpus, audit, tiny_model):
+    from prefect.client.orchestration import get_client
+
+    files = s3.filesystem()
+    files.put(corpus(rows_of([*reviews()[:5], WAITS, *reviews()[5:11]])), f"{bucket}/in/a.jsonl")
+    files.put(f"{tiny_model}/", f"{bucket}/model", recursive=True)
+    places = f"{bucket}/in/*.jsonl", f"--model={bucket}/model", f"--store={bucket}/store"
+    run = spawn("audit", *places, "--explainer=trapped", *OPTIONS)
+    assert run.until(trap.caught) is None, run.err.read_text()
+    server.stop()
+    trap.open()
+    time.sleep(5)
+    assert run.process.poll() is None
+    server.start()
+    assert run.until() == 0, run.err.read_text()
+
+    audit("corpus.jsonl", "--explainer=gradcam:layer=0", *OPTIONS, "--store=clean")
+    assert_same_rows(f"{bucket}/store", "clean")
+    extensions = "select extension_name from duckdb_extensions() where loaded"
+    assert ("httpfs",) not in connect(f"{bucket}/store").execute(extensions).fetchall()
+    with get_client(sync_client=True) as client:
+        kept = [json.dumps(each.parameters) for each in client.read_flow_runs()]
+    kept += [run.out.read_text(), run.err.read_text(), *map(str, files.cat(f"{bucket}/store", recursive=True).values())]
+    assert any(bucket in each for each in kept) and not any(SECRET in each for each in kept)
+
+
+def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
+    files, store = s3.filesystem(), f"{bucket}/store"
+    for name, rows in ("a", rows_of(reviews())[:4]), ("b", rows_of(reviews())[4:6]):
+        files.put(corpus(rows), f"{bucket}/2026-03-01/{name}.jsonl")
+        audit(f"{bucket}/{{date}}/", "--date=2026-03-01", "--explainer=gradcam", f"--store={store}", *OPTIONS)
+    assert "Retired run" in saliency("prune", f"--store={store}", "--grace=0").out
+    assert len(files.ls(f"{store}/runs")) == 1
+    files.pipe(files.glob(f"{store}/runs/*/results/*/scores/*")[0], b"torn")
+    assert "1 mended" in saliency("verify", f"--store={store}", "--workers=0").out
+    Path("ids").write_text("d1")
+    assert saliency("forget", "--ids=ids", f"--store={store}").status == 0
+    assert ask("select count(distinct doc_id) from token_scores", store) == [(5,)]
+    assert saliency("verify", f"--store={store}", "--dry-run").status == 0
+
+
+@pytest.mark.parametrize(
+    ("store", "message"),
+    [("s3://no-such-bucket/store", "does not exist"), (f"s3://tester:{SECRET}@bucket/store", "hold credentials")],
+)
+def test_a_bad_url_is_refused_and_its_secret_not_repeated(server, saliency, store, message):
+    result = saliency("runs", f"--store={store}")
+    assert result.status == 2 and message in result.err and SECRET not in result.err
