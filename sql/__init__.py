@@ -22,6 +22,8 @@ _DEFINITIONS = (
     "views/layer_coherence",
     "views/class_tokens",
     "views/class_words",
+    "views/_word_shares",
+    "views/_class_shares",
     "macros/token_overlap_up_to",
     "views/token_overlap",
     "views/game_steps",

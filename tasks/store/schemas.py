@@ -94,7 +94,11 @@ COHERENCE = pa.schema(
     {"run_id": _TEXT, "layer": _INT, "token_count": _LONG, "coherence": _DOUBLE, "own_probability": _DOUBLE}
 )
 TOKEN_SUMS = pa.schema(_RESULT | {"token_id": _INT, "token": _TEXT, "doc_count": _LONG, "score_sum": _DOUBLE})
-WORD_SUMS = pa.schema(_RESULT | {"word": _TEXT, "doc_count": _LONG, "score_sum": _DOUBLE})
+WORD_SUMS = pa.schema(
+    _RESULT
+    | {"word": _TEXT, "doc_count": _LONG, "score_sum": _DOUBLE}
+    | {"share_sum": _DOUBLE, "share_square_sum": _DOUBLE, "target_doc_count": _LONG}
+)
 FREQUENCIES = pa.schema({"table_id": _TEXT, "term": _TEXT, "doc_count": _LONG})
 
 TABLES = {
