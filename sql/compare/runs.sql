@@ -1,0 +1,15 @@
+select
+    run_id,
+    audit,
+    model,
+    series_id,
+    window_start,
+    window_end,
+    timezone,
+    classes,
+    explainer_versions,
+    settings ->> 'target' as targets,
+    is_current,
+    has_tokens
+from runs
+order by window_start, created_at, run_id

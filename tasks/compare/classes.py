@@ -1,0 +1,73 @@
+"""Each class's drift score, and the words that changed by more than chance."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from duckdb import DuckDBPyConnection
+
+from saliency_ops.tasks.compare.criteria import Criteria
+from saliency_ops.tasks.compare.pairs import Pairs
+from saliency_ops.tasks.compare.queries import rows, scratch_table
+from saliency_ops.tasks.compare.results import Cause, ClassDrift, WordChange
+from saliency_ops.tasks.compare.sides import Sides
+from saliency_ops.tasks.compare.words import Word
+
+_Key = tuple[str, str]  # explainer and target
+
+
+def compare_classes(
+    views: DuckDBPyConnection,
+    sides: Sides,
+    shares: str,
+    explainers: list[str],
+    pairs: Pairs,
+    criteria: Criteria,
+    family_count: int,
+) -> list[ClassDrift]:
+    least: dict[_Key, float] = defaultdict(lambda: 1.0)
+    changes: dict[_Key, list[WordChange]] = defaultdict(list)
+    given = {"run_ids": sides.run_ids, "baseline_ids": sides.baseline_ids, "class_names": sides.class_names_json}
+    with scratch_table(views, "sums", shares=shares, explainers=explainers, **given):
+        classes = list(rows(views, "drift", is_same_corpus=pairs.is_same_corpus, min_docs=criteria.min_docs))
+        # Words that are too small a change to test still count, or the choice of words would bias the correction.
+        test_count = sum(row.pop("word_count") for row in classes) * (1 if pairs.pairs_words else 2)
+        for word, alone in _tested(views, sides, pairs, criteria):
+            p_values = {cause: min(1.0, p_value * test_count * family_count) for cause, p_value in alone.items()}
+            key, p_value = (word.explainer, word.target), min(p_values.values(), default=1.0)
+            least[key] = min(least[key], p_value)
+            if causes := [cause for cause, each in p_values.items() if each <= criteria.alpha]:
+                changes[key].append(word.described(causes, p_value, pairs.is_same_corpus))
+    drifts = []
+    for row in classes:
+        key = row["explainer"], row["target"]
+        words = sorted(changes[key], key=lambda word: (-abs(word.change), word.word))
+        rose = [word for word in words if _has_risen(word)][: criteria.top]
+        fell = [word for word in words if not _has_risen(word)][: criteria.top]
+        drifts.append(
+            ClassDrift(**row, p_value=least[key], has_drifted=bool(words), word_count=len(words), rose=rose, fell=fell)
+        )
+    return drifts
+
+
+def _tested(
+    views: DuckDBPyConnection, sides: Sides, pairs: Pairs, criteria: Criteria
+) -> Iterator[tuple[Word, dict[Cause, float]]]:
+    words = (
+        Word(**row) for row in rows(views, "candidates", min_docs=criteria.min_docs, min_effect=criteria.min_effect)
+    )
+    if not pairs.pairs_words:
+        yield from ((word, word.test(criteria.min_effect)) for word in words)
+        return
+    by_explainer = defaultdict(list)
+    for word in words:
+        by_explainer[word.explainer].append(word)
+    for explainer, own in by_explainer.items():
+        given = {"run_ids": sides.run_ids, "class_names": sides.class_names_json, "explainer": explainer}
+        found = rows(views, "products", words=sorted({word.word for word in own}), **given)
+        products = {(row["target"], row["word"]): row["product_sum"] for row in found}
+        for word in own:
+            yield word, word.test_pairs(criteria.min_effect, products.get((word.target, word.word), 0.0))
+
+
+def _has_risen(word: WordChange) -> bool:
+    return (word.change or word.frequency - word.baseline_frequency) > 0

@@ -1,0 +1,60 @@
+from collections.abc import Sequence
+
+from duckdb import DuckDBPyConnection
+
+from saliency_ops.tasks.compare.classes import compare_classes
+from saliency_ops.tasks.compare.criteria import Criteria
+from saliency_ops.tasks.compare.pairs import paired
+from saliency_ops.tasks.compare.rates import compare_rates
+from saliency_ops.tasks.compare.results import Comparison, Side
+from saliency_ops.tasks.compare.runs import find_run, stored_runs
+from saliency_ops.tasks.compare.sides import Sides, common_explainers
+from saliency_ops.tasks.compare.tallies import Tallies, tallied
+
+_DEFAULTS = Criteria()
+_FEW_DOCUMENTS = 100
+
+
+def compare(
+    views: DuckDBPyConnection,
+    baseline_run_ids: Sequence[str],
+    run_ids: Sequence[str],
+    criteria: Criteria = _DEFAULTS,
+    explainers: Sequence[str] = (),
+) -> Comparison:
+    """Each side's runs are pooled. Raises InputError if the sides cannot be compared, and never raises an Alert."""
+    runs = stored_runs(views)
+    sides = Sides(*([find_run(runs, run_id) for run_id in dict.fromkeys(ids)] for ids in (baseline_run_ids, run_ids)))
+    with tallied(views, sides.run_ids) as tallies:
+        return compare_sides(views, sides, tallies, criteria, explainers)
+
+
+def compare_sides(
+    views: DuckDBPyConnection, sides: Sides, tallies: Tallies, criteria: Criteria, asked: Sequence[str] = ()
+) -> Comparison:
+    explainers, notes = common_explainers(sides, tallies, asked)
+    before, after = (tallies.pooled(ids, sides.class_names) for ids in (sides.baseline_ids, sides.own_ids))
+    family_count = 2 if explainers else 1  # the rates and the words get half of alpha each
+    with paired(views, sides, criteria.top) as pairs:
+        classes = (
+            compare_classes(views, sides, tallies.shares, explainers, pairs, criteria, family_count)
+            if explainers
+            else []
+        )
+    rates = compare_rates(before, after, pairs.flips, criteria, family_count)
+    if (fewest := min(before.doc_count, after.doc_count)) < _FEW_DOCUMENTS:
+        notes.append("A side has " + ("few documents, so only a gross change can show." if fewest else "no documents."))
+    p_value = min([each.p_value for each in rates] + [each.p_value for each in classes], default=1.0)
+    return Comparison(
+        has_drifted=p_value <= criteria.alpha,
+        p_value=p_value,
+        baseline=Side(sides.baseline_ids, before.doc_count),
+        run=Side(sides.own_ids, after.doc_count),
+        is_same_corpus=pairs.is_same_corpus,
+        rates=rates,
+        classes=classes,
+        shared_count=pairs.shared_count,
+        changed_count=pairs.changed_count,
+        changed_documents=pairs.changed,
+        notes=[*sides.doubts(), *notes, *pairs.notes],
+    )

@@ -1,0 +1,54 @@
+"""The documents that both sides hold."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from duckdb import DuckDBPyConnection
+
+from saliency_ops.tasks.compare.queries import rows, scratch_table
+from saliency_ops.tasks.compare.results import ChangedDocument
+from saliency_ops.tasks.compare.sides import Sides
+
+# Beyond this the token rows cost much to read, and the stored sums have documents enough without pairing.
+MOST_PAIRED_TOKENS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Pairs:
+    is_same_corpus: bool = False
+    shared_count: int | None = None
+    changed_count: int | None = None
+    changed: list[ChangedDocument] = field(default_factory=list)
+    flips: dict[str, tuple[int, int]] | None = None
+    pairs_words: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def paired(views: DuckDBPyConnection, sides: Sides, top: int) -> Iterator[Pairs]:
+    """While it is open, queries can read `_compared_pairs`. Windows of one series are not searched for shared texts."""
+    if sides.are_separate_windows:
+        yield Pairs()
+        return
+    with scratch_table(views, "pairs", run_ids=sides.run_ids, baseline_ids=sides.baseline_ids):
+        (counts,) = rows(views, "pair_counts")
+        is_same, changed_count = counts["is_same_corpus"], counts["changed_count"]
+        changed = list(rows(views, "changed", run_ids=sides.run_ids, top=top)) if changed_count else []
+        has_expired = any(run.has_tokens is False for run in sides.both)
+        is_small = counts["token_count"] <= MOST_PAIRED_TOKENS
+        note = "Token rows have expired, so words are not tested pair by pair, and small changes may be missed."
+        yield Pairs(
+            is_same_corpus=is_same,
+            shared_count=counts["shared_count"],
+            changed_count=changed_count,
+            changed=[ChangedDocument(**row) for row in changed],
+            flips=_flips(views, sides) if is_same else None,
+            pairs_words=is_same and is_small and not has_expired,
+            notes=[note] * (is_same and is_small and has_expired),
+        )
+
+
+def _flips(views: DuckDBPyConnection, sides: Sides) -> dict[str, tuple[int, int]]:
+    found = rows(views, "flips", run_ids=sides.run_ids, class_names=sides.class_names_json)
+    return {row["target"]: (row["gained_count"], row["lost_count"]) for row in found}

@@ -1,0 +1,25 @@
+"""How often each class is predicted."""
+
+import math
+
+from saliency_ops.tasks.compare.criteria import Criteria
+from saliency_ops.tasks.compare.results import RateChange
+from saliency_ops.tasks.compare.significance import fisher, mcnemar
+from saliency_ops.tasks.compare.tallies import Counts
+
+
+def compare_rates(
+    before: Counts, after: Counts, flips: dict[str, tuple[int, int]] | None, criteria: Criteria, family_count: int
+) -> list[RateChange]:
+    """`flips` has the documents that each class gained and lost, if the corpus is the same."""
+    n0, n1 = before.doc_count, after.doc_count
+    targets = sorted({*before.predicted, *after.predicted})
+    changes = []
+    for target in targets if n0 and n1 else []:
+        k0, k1 = before.predicted[target], after.predicted[target]
+        mean, p_value = (k0 / n0 + k1 / n1) / 2, 1.0
+        if abs(k1 / n1 - k0 / n0) >= criteria.min_effect * math.sqrt(mean * (1 - mean)):
+            alone = fisher(k0, n0, k1, n1) if flips is None else mcnemar(*flips.get(target, (0, 0)))
+            p_value = min(1.0, alone * len(targets) * family_count)
+        changes.append(RateChange(target, k0 / n0, k1 / n1, p_value, p_value <= criteria.alpha))
+    return changes

@@ -1,0 +1,110 @@
+"""What two sets of runs have in common, and what keeps them from being compared."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from saliency_ops.errors import InputError, choices
+from saliency_ops.tasks.compare.runs import StoredRun
+from saliency_ops.tasks.compare.tallies import Tallies
+from saliency_ops.tasks.terminal import counted
+
+
+@dataclass(frozen=True)
+class Sides:
+    baseline: list[StoredRun]
+    run: list[StoredRun]
+
+    def __post_init__(self) -> None:
+        if not self.baseline or not self.run:
+            raise InputError("Each side of a comparison needs at least one run.")
+        if both := sorted(set(self.baseline_ids) & set(self.own_ids)):
+            raise InputError(f"The run {both[0]} is on both sides. Compare runs or ranges that do not overlap.")
+        ours, theirs = _classes(self.run), _classes(self.baseline)
+        if not {self.class_names.get(name, name) for name in theirs} & set(ours):
+            raise InputError(f"The runs have no class in common: one has {theirs[0]!r}, the other {ours[0]!r}.")
+
+    @property
+    def both(self) -> list[StoredRun]:
+        return self.baseline + self.run
+
+    @property
+    def run_ids(self) -> list[str]:
+        return [run.run_id for run in self.both]
+
+    @property
+    def baseline_ids(self) -> list[str]:
+        return [run.run_id for run in self.baseline]
+
+    @property
+    def own_ids(self) -> list[str]:
+        return [run.run_id for run in self.run]
+
+    @property
+    def class_names(self) -> dict[str, str]:
+        """The run's spelling of each class that the baseline spells in another case."""
+        ours, theirs = set(_classes(self.run)), set(_classes(self.baseline))
+        spellings = {name.lower(): name for name in sorted(ours - theirs)}
+        return {name: spellings[name.lower()] for name in theirs - ours if name.lower() in spellings}
+
+    @property
+    def class_names_json(self) -> str:
+        return json.dumps(self.class_names)
+
+    @property
+    def are_separate_windows(self) -> bool:
+        series = {run.series_id for run in self.both}
+        starts = {run.window_start for run in self.both}
+        return len(series) == 1 and None not in series and len(starts) == len(self.both)
+
+    def doubts(self) -> Iterator[str]:
+        names = self.class_names
+        if lone := sorted({names.get(name, name) for name in _classes(self.baseline)} ^ set(_classes(self.run))):
+            yield f"Only one side has the class {lone[0]!r}" + f" and {len(lone) - 1:,} more" * (len(lone) > 1) + "."
+        if len({(run.targets or "").lower() for run in self.both}) > 1:
+            yield "The runs differ in --target, which by itself changes the documents that a class's words come from."
+
+
+def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The explainers to compare, and notes on those that are left out."""
+    holders = {each: held for each, ids in tallies.holders.items() if (held := ids & set(sides.run_ids))}
+    # A window in which nothing was explained has no words by any explainer, and must not rule them all out.
+    worded = set().union(*holders.values())
+    if not all(worded & {run.run_id for run in side} for side in (sides.baseline, sides.run)):
+        if asked:
+            raise InputError("--explainer cannot be used, since a side has no scored words.")
+        return [], ["A side has no scored words, so only the predictions are compared."]
+    common = [explainer for explainer, run_ids in holders.items() if run_ids == worded]
+    if not common:
+        raise InputError(
+            f"No explainer is in all the runs; they have {', '.join(holders)}. Audit again with the same --explainer."
+        )
+    for name in asked:
+        if not any(_is_called(explainer, name) for explainer in common):
+            raise InputError(f"The runs do not all have the explainer {name!r}. {choices(name, common)}")
+    chosen = [each for each in common if not asked or any(_is_called(each, name) for name in asked)]
+    for explainer in chosen:
+        _check_versions(explainer, [run for run in sides.both if run.run_id in worded])
+    left_out = [] if asked else [each for each in holders if each not in common]
+    notes = [f"Left out, as not all the runs have it: {explainer}." for explainer in left_out]
+    if wordless := [run_id for run_id in sides.run_ids if run_id not in worded]:
+        notes.append(f"No words are scored in {counted(len(wordless), 'run')}, such as {wordless[0]}.")
+    return chosen, notes
+
+
+def _is_called(explainer: str, name: str) -> bool:
+    return name in (explainer, explainer.partition(":")[0])
+
+
+def _check_versions(explainer: str, runs: list[StoredRun]) -> None:
+    examples = {(run.explainer_versions or {}).get(explainer, "unknown"): run.run_id for run in runs}
+    if len(examples) > 1:
+        found = " and ".join(f"version {version} in {run_id}" for version, run_id in examples.items())
+        raise InputError(
+            f"The scores of {explainer} cannot be compared: it has {found}."
+            " Audit the older runs again, or choose another --explainer."
+        )
+
+
+def _classes(runs: list[StoredRun]) -> list[str]:
+    return list(dict.fromkeys(name for run in runs for name in run.classes))
