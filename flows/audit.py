@@ -6,9 +6,11 @@ from io import StringIO
 
 from prefect import flow
 
+from saliency_ops.flows.alerts import check_blocks, raise_alerts, telling_of_failures
 from saliency_ops.flows.artifacts import ProgressBar, show_text
 from saliency_ops.flows.steps import step
 from saliency_ops.tasks import work
+from saliency_ops.tasks.alerts.findings import Fired
 from saliency_ops.tasks.attempts import Attempt, recorded
 from saliency_ops.tasks.checked import Checked
 from saliency_ops.tasks.finish import finish_run
@@ -33,16 +35,18 @@ class Audited:
     run_id: str
     row_count: int
     has_changed: bool
+    fired: Fired
 
 
 @flow(name="saliency-audit", persist_result=False)
-def audit(settings: AuditSettings, checked: Checked) -> str:
-    """Returns the summary."""
+def audit(settings: AuditSettings, checked: Checked) -> tuple[str, Fired]:
+    """Returns the summary, and the alerts."""
+    check_blocks(settings)
     with work.open_pool(settings, checked) as (pool, checked):
         audited = audit_on(pool, settings, checked, Notices())
     if not audited.has_changed:
         notice("Nothing to do: the store already holds this audit.")
-    return summarise(settings, audited.run_id)
+    return summarise(settings, audited.run_id), audited.fired
 
 
 def audit_on(pool: Pool, settings: AuditSettings, checked: Checked, notices: Notices) -> Audited:
@@ -52,12 +56,13 @@ def audit_on(pool: Pool, settings: AuditSettings, checked: Checked, notices: Not
         run = step(take_in)(store, settings, checked, pool.shape.count(_ENOUGH_SHARDS_FOR), notices)
         attempt.run_id = run.plan.run_id
         recorder.save()
-        run = choose_layers(pool, run, settings, notices)
-        explain_shards(pool, run, settings, attempt)
-        sample = measure(pool, run, settings)
-        has_changed = commit(run, settings, sample, attempt.started_at) or pool.job_count > job_count
+        with telling_of_failures(run, settings):
+            run = choose_layers(pool, run, settings, notices)
+            explain_shards(pool, run, settings, attempt)
+            sample = measure(pool, run, settings)
+            has_changed = commit(run, settings, sample, attempt.started_at) or pool.job_count > job_count
         attempt.is_worth_keeping = has_changed
-    return Audited(run.plan.run_id, run.plan.row_count, has_changed)
+    return Audited(run.plan.run_id, run.plan.row_count, has_changed, raise_alerts(run, settings))
 
 
 @step

@@ -7,6 +7,7 @@ import duckdb
 from prefect import flow
 
 from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.flows.alerts import check_blocks
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.audit import audit_on
 from saliency_ops.tasks import work
@@ -36,12 +37,15 @@ def backfill(settings: BackfillSettings, checked: Checked) -> list[Outcome]:
 
 def audit_windows(settings: AuditSettings, checked: Checked, windows: Sequence[Window]) -> list[Outcome]:
     outcomes, notices = [], Notices()
+    check_blocks(settings)
     with work.open_pool(settings, checked) as (pool, checked):
         for number, window in enumerate(windows, 1):
             try:
                 audited = audit_on(pool, settings.of_window(window), checked, notices)
                 state = "done" if audited.has_changed else "up to date"
-                outcomes.append(Outcome(str(window), state, audited.run_id, audited.row_count))
+                outcomes.append(
+                    Outcome(str(window), state, audited.run_id, audited.row_count, str(audited.fired), audited.fired)
+                )
             except NoData:
                 outcomes.append(Outcome(str(window), "no data"))
             except (InputError, RunError, OSError, duckdb.Error) as error:
@@ -49,6 +53,8 @@ def audit_windows(settings: AuditSettings, checked: Checked, windows: Sequence[W
             notice(
                 f"Window {window} ({number:,} of {len(windows):,}): {outcomes[-1].state}. {outcomes[-1].detail}".strip()
             )
+            for line in outcomes[-1].fired.lines():
+                notice(f"  {line}")
     write_outcomes(outcomes, text := StringIO())
     show_text("Windows", text.getvalue())
     return outcomes

@@ -18,6 +18,7 @@ _COMMANDS = {
     "backfill": "audit a range of dates, doing only what is missing",
     "schedule": "audit each new window on a schedule",
     "query": "run SQL on a store",
+    "compare": "say what changed between runs, windows or models",
     "explain": "explain one text, highlighted",
     "explainers": "list the explainers and metrics, with their options",
     "inspect": "show how a corpus will be read",

@@ -12,11 +12,12 @@ from prefect.schedules import Cron
 from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
-from saliency_ops.errors import InputError, first_line
+from saliency_ops.errors import Alert, InputError, RunError, first_line
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.audit import summarise
 from saliency_ops.flows.backfill import audit_windows, raise_failures
 from saliency_ops.tasks.checks import check_audit
+from saliency_ops.tasks.outcomes import raise_fired
 from saliency_ops.tasks.pool.submission import is_remote, submit
 from saliency_ops.tasks.privacy import NO_TELEMETRY, turn_off_telemetry
 from saliency_ops.tasks.settings import BackfillSettings, ScheduleSettings
@@ -35,6 +36,9 @@ def scheduled_audit(config: dict[str, Any], date: str | None = None) -> State:
         notice(str(error))
         show_text("Windows", str(error))
         return Completed(name="NoData", message=str(error))
+    except Alert as alert:
+        notice(str(alert))
+        return Completed(name="Alerted", message=str(alert))
     except Exception as error:
         notice(f"The run for {settings.to} ended with: {first_line(error)}")
         raise
@@ -53,6 +57,9 @@ def _audit(settings: BackfillSettings) -> None:
         if each.state == "done":
             summarise(settings, each.run_id)
     raise_failures(outcomes)
+    for problem in (problem for each in outcomes for problem in each.fired.undelivered):
+        raise RunError(problem)  # no one sees this run's exit status
+    raise_fired(outcomes)
     if outcomes[-1].state == "no data":
         raise NoData(f"The window {outcomes[-1].window} has no data.")
 

@@ -14,6 +14,10 @@ class RunError(RuntimeError):
     """The input was fine, but the work could not be finished."""
 
 
+class TooManyFailed(RunError):
+    """More rows failed than the audit allows."""
+
+
 class Alert(Exception):
     """The work is done, and has found something that someone should look at."""
 

@@ -11,6 +11,7 @@ _DEFINITIONS = (
     "macros/_margin_of_error",
     "macros/_idf",
     "views/runs",
+    "views/alerts",
     "views/documents",
     "views/predictions",
     "views/images",

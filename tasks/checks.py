@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from saliency_ops.errors import InputError
+from saliency_ops.tasks.alerts.checks import check_alerts
+from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.checked import LABEL, Checked
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.places import fixed_folder
@@ -45,10 +47,12 @@ def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> Chec
     if settings.metrics_only and not settings.metric:
         raise InputError("--metrics-only needs a --metric. To measure nothing, pass --games 0.")
     settings.choices()
+    parse_rules(settings)
     with waiting("Loading the model"):
         from saliency_ops.tasks.resolve import resolve  # only now torch, so that a mistyped file is reported at once
 
         checked, notices = resolve(settings, corpus)
+    check_alerts(settings, checked, is_one_run=not windows)
     if not settings.address:
         Shape.on_this_machine(settings, checked.gpu_count)
     for message in corpus.notices + notices:
@@ -64,6 +68,7 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
     if not settings.corpus:
         raise InputError("The key corpus is required, with {date} in its path or with the key timestamp.")
     settings.backfill(now).windows()
+    parse_rules(settings)
     settings.choices()
     if is_deployed or is_remote(settings):
         check_portable(settings, "where the runs start")

@@ -5,7 +5,7 @@ from itertools import product
 from duckdb import DuckDBPyConnection
 from pydantic import BaseModel
 
-from saliency_ops.errors import RunError
+from saliency_ops.errors import TooManyFailed
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.idf.choice import store_frequencies
 from saliency_ops.tasks.plan import Run
@@ -44,7 +44,7 @@ def finish_run(run: Run, settings: AuditSettings, sample: Sample) -> bool:
     with open_views(store, [draft(plan.run_id, _merged(newest_manifest(store, plan.run_id), files, run))]) as views:
         counts, first_failure = status_counts(views)
         if counts["failed_count"] > plan.most_failed(settings.max_failed):
-            raise RunError(
+            raise TooManyFailed(
                 f"{counts['failed_count']:,} of {plan.row_count:,} rows failed, more than --max-failed"
                 f" {settings.max_failed:g} allows, so no view shows this audit. In the first, {first_failure}."
                 " Finished work is kept; a higher --max-failed accepts it."

@@ -1,10 +1,11 @@
 """What became of each window of a backfill, or what it lacks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TextIO
 
-from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.errors import Alert, InputError, RunError, first_line
+from saliency_ops.tasks.alerts.findings import Fired
 from saliency_ops.tasks.checked import Checked
 from saliency_ops.tasks.intake import take_in
 from saliency_ops.tasks.layers import with_chosen_layers
@@ -26,10 +27,18 @@ class Outcome:
     run_id: str = ""
     row_count: int = 0
     detail: str = ""
+    fired: Fired = field(default_factory=Fired)
 
 
 def write_outcomes(outcomes: Sequence[Outcome], out: TextIO) -> None:
-    write_table(["window", "state", "run_id", "rows", "detail"], map(astuple, outcomes), out)
+    rows = [(each.window, each.state, each.run_id, each.row_count, each.detail) for each in outcomes]
+    write_table(["window", "state", "run_id", "rows", "detail"], rows, out)
+
+
+def raise_fired(outcomes: Sequence[Outcome]) -> None:
+    if fired := [each for each in outcomes if each.fired.findings]:
+        count = f"{len(fired):,} of {counted(len(outcomes), 'window')}"
+        raise Alert(f"Alerts fired in {count}, last in {fired[-1].window}. The view `alerts` has all the findings.")
 
 
 def foresee(settings: AuditSettings, checked: Checked, windows: Sequence[Window]) -> Iterator[Outcome]:

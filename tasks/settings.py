@@ -159,7 +159,20 @@ class Working(Settings):
     timeout: PositiveFloat = option(600, "SECONDS", "replace an actor that finishes no batch for this long")
 
 
-class AuditSettings(Working, Stored, Explaining, Reading):
+class Alerting(Settings):
+    """What someone should be told of. It changes no result."""
+
+    alert: Several = option(
+        (), "SPEC", "drift, watched-word, no-better-than-random, failed-rows or skipped-rows; any :KEY=VALUE,..."
+    )
+    watch: Several = option((), "WORD", "alert if this is among a class's top words")
+    baseline: str | None = option(
+        None, "RUN", "what alerts compare with, as in `saliency compare` (default: the windows or the run before)"
+    )
+    notify: Several = option((), "TYPE/NAME", "a Prefect block that sends the alerts, such as slack-webhook/audits")
+
+
+class AuditSettings(Alerting, Working, Stored, Explaining, Reading):
     games: NonNegativeInt | Literal["all"] = option(200, "N|all", "documents for the games and metrics; 0 for none")
     metric: Several = option((), "SPEC", "a metric beside the games, such as aopc; `saliency explainers` lists them")
     metrics_only: bool = option(False, None, "leave out the two games, which cost more than most metrics")
@@ -181,7 +194,7 @@ class AuditSettings(Working, Stored, Explaining, Reading):
 
     def of_results(self) -> dict[str, Any]:
         """Those that bear on the results."""
-        operational = {*Working.model_fields, "store", "shard_size", "max_failed"}
+        operational = {*Alerting.model_fields, *Working.model_fields, "store", "shard_size", "max_failed"}
         return self.model_dump(mode="json", include=AuditSettings.model_fields.keys() - operational)
 
     def of_window(self, window: Window) -> "AuditSettings":

@@ -1,5 +1,6 @@
 """Notices and progress, on standard error. Users' text is shown, never obeyed."""
 
+import os
 import re
 import sys
 import time
@@ -38,6 +39,16 @@ class Notices:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def writing_results() -> Iterator[None]:
+    """A reader that leaves early, such as `head`, does not cut the command short, and so cannot hide an alert."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -3,8 +3,10 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from saliency_ops.errors import Alert
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.terminal import writing_results
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,5 +35,8 @@ def _run_here(settings: AuditSettings) -> None:
     with prefect_api():
         from saliency_ops.flows.audit import audit
 
-        summary = audit(settings, checked)
-    print(summary, end="")
+        summary, fired = audit(settings, checked)
+    with writing_results():
+        print(summary, end="")
+    if fired.findings:
+        raise Alert("\n".join([f"{fired} The view `alerts` has all the findings.", *fired.lines()]))

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from saliency_ops.errors import RunError
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.settings import BackfillSettings
+from saliency_ops.tasks.terminal import writing_results
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def run(arguments: Namespace) -> None:
 def _run_here(settings: BackfillSettings) -> None:
     from saliency_ops.flows.embedded import prefect_api
     from saliency_ops.tasks.checks import check_audit
-    from saliency_ops.tasks.outcomes import foresee, write_outcomes
+    from saliency_ops.tasks.outcomes import foresee, raise_fired, write_outcomes
 
     checked = check_audit(settings, settings.windows())
     if settings.dry_run:
@@ -42,7 +43,10 @@ def _run_here(settings: BackfillSettings) -> None:
         from saliency_ops.flows.backfill import WindowsFailed, backfill
 
         try:
-            write_outcomes(backfill(settings, checked), sys.stdout)
+            outcomes = backfill(settings, checked)
         except WindowsFailed as error:
             write_outcomes(error.outcomes, sys.stdout)
             raise
+    with writing_results():
+        write_outcomes(outcomes, sys.stdout)
+    raise_fired(outcomes)

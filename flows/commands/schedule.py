@@ -40,12 +40,25 @@ def run(arguments: Namespace) -> None:
     with prefect_api() if has_server else lasting_prefect_api(arguments.port or _DEFAULT_PORT):
         from saliency_ops.flows.scheduled import deploy, scheduled_audit
 
+        _check_blocks(settings, has_server)
         about = f"{scheduled_audit.name}/{name}, at {settings.cron!r} in {settings.timezone}"
         if arguments.work_pool:
             deploy(name, settings, arguments.work_pool)
             print(f"Deployed {about}, to the work pool {arguments.work_pool}.")
         else:
             _serve(name, settings, about)
+
+
+def _check_blocks(settings: ScheduleSettings, has_server: bool) -> None:
+    """A block can be made on the local server only while that runs."""
+    from saliency_ops.flows.alerts import check_blocks
+
+    try:
+        check_blocks(settings)
+    except InputError as error:
+        if has_server:
+            raise
+        notice(f"{error} Runs will fail until that is mended; this server's UI can make blocks.")
 
 
 def _serve(name: str, settings: ScheduleSettings, about: str) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from saliency_ops.errors import RunError
+from saliency_ops.errors import TooManyFailed
 from saliency_ops.tasks.pool.jobs import ATTEMPTS, Fault, Job, Steps, attempts, given_up
 from saliency_ops.tasks.terminal import counted, notice
 
@@ -35,7 +35,7 @@ class Isolation:
     def count(self, row: int, fault: Fault) -> None:
         self._failed_count += 1
         if self._failed_count > self.most_failed:
-            raise RunError(
+            raise TooManyFailed(
                 f"More than {counted(self.most_failed, 'document')} failed on their own, the last because"
                 f" {fault.cause}. Finished work is kept; a higher --max-failed goes on without them."
             )

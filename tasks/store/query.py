@@ -30,9 +30,10 @@ def connect(store: str | os.PathLike[str] = DEFAULT_STORE, *, superseded: bool =
         raise InputError(f"The store {store} is damaged: {first_line(error)} {REPAIR}") from error
 
 
-def open_run(store: Store, run_id: str) -> duckdb.DuckDBPyConnection:
-    """The views over one finished run, current or not."""
-    return open_views(store, _newest_records(store, f"manifests/{run_id}"), superseded=True)
+def open_run(store: Store, *run_ids: str) -> duckdb.DuckDBPyConnection:
+    """The views over only these finished runs, current or not."""
+    manifests = [text for run_id in run_ids for text in _newest_records(store, f"manifests/{run_id}")]
+    return open_views(store, manifests, superseded=True)
 
 
 def open_views(

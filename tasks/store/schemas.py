@@ -99,6 +99,10 @@ WORD_SUMS = pa.schema(
     | {"word": _TEXT, "doc_count": _LONG, "score_sum": _DOUBLE}
     | {"share_sum": _DOUBLE, "share_square_sum": _DOUBLE, "target_doc_count": _LONG}
 )
+ALERTS = pa.schema(
+    {"run_id": _TEXT, "alert": _TEXT, "rank": _INT, "message": _TEXT}
+    | {"explainer": _TEXT, "target": _TEXT, "word": _TEXT, "value": _DOUBLE}
+)
 FREQUENCIES = pa.schema({"table_id": _TEXT, "term": _TEXT, "doc_count": _LONG})
 
 TABLES = {
@@ -111,4 +115,5 @@ TABLES = {
     "token_sums": TOKEN_SUMS,
     "word_sums": WORD_SUMS,
     "frequencies": FREQUENCIES,
+    "alerts": ALERTS,
 }

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from saliency_ops import sql
+from saliency_ops.tasks.alerts.record import run_of
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import StoredFile, draft
 from saliency_ops.tasks.store.query import open_views
@@ -36,7 +38,7 @@ def forget(store: Store, ids: Collection[str]) -> Forgotten:
     inventory = Inventory(store, runs_in(listing))
     blanks = {path: blank for path, (blank, _) in blanked.items()}
     touched = {run_id for run_id, plan in inventory.plans.items() if erase_from_run(store, plan, blanks)}
-    changed = _trim_frequencies(inventory) if touched else set()
+    changed = _trim_frequencies(inventory) | _trim_alerts(inventory, listing) if touched else set()
     store.delete(path for path in listing if TEMPORARY.fullmatch(path) or path.startswith("sources/"))
     for run_id in sorted(changed | touched):
         recommit(store, run_id)
@@ -65,6 +67,22 @@ def _trim_frequencies(inventory: Inventory) -> set[str]:
             keep_held_terms(store, views, path, "term", kind)
     store.delete(path for path in store.list("frequencies") if SHARED.fullmatch(path) and path not in listed)
     return set[str]().union(*users.values())
+
+
+def _trim_alerts(inventory: Inventory, paths: Collection[str]) -> set[str]:
+    """Any run's alerts may name a word of its baseline. Those go whose word no document has any more."""
+    store, run_ids = inventory.store, {path: run_id for path in paths if (run_id := run_of(path))}
+    tables = {path: store.read_table(path) for path in run_ids}
+    if not (words := {word for table in tables.values() for word in table["word"].drop_null().to_pylist()}):
+        return set(run_ids.values())
+    documents = [file for manifest in inventory.manifests.values() for file in filter(_is_documents, manifest.files)]
+    with open_views(store, [draft("all", documents)]) as views:
+        held = views.execute(sql.read("alerts/held_words"), {"words": sorted(words)}).fetchall()
+    is_gone = pc.field("word").isin(pa.array(words - {word for (word,) in held}, pa.string()))
+    for path, table in tables.items():
+        if len(kept := table.filter(~is_gone)) < len(table):
+            store.publish_table(path, kept, replace=True)
+    return set(run_ids.values())
 
 
 def _is_documents(file: StoredFile) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import duckdb
 
 from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.tasks.alerts.record import record_findings, run_of
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.store.backends import Listing
 from saliency_ops.tasks.store.create import create_store
@@ -55,6 +56,12 @@ def _mend_records(store: Store, findings: list[Finding]) -> Iterator[Verdict]:
 
 
 def _mend_tables(store: Store, findings: list[Finding], new_pool: NewPool) -> Iterator[Verdict]:
+    for each in findings:
+        if each.run_ids and (judged := run_of(each.path)):
+            record_findings(store, judged, [])
+            store.delete([each.path])
+            yield Verdict(each.path, each.problem, "dropped: the same audit judges its alerts again", True)
+    findings = [each for each in findings if not (each.run_ids and run_of(each.path))]
     unlisted, listed = [each for each in findings if not each.run_ids], [each for each in findings if each.run_ids]
     store.delete(each.path for each in unlisted)
     create_store(store)

@@ -16,6 +16,7 @@ VIEWS = {
     " series_id timezone is_current skipped_count failed_count has_tokens explainer_versions",
     "documents": f"{ROW} text label predicted probability logits token_count is_truncated status reason meta source"
     " text_pair image is_correct value answer_start answer_end unread_count window_count",
+    "alerts": "alert rank message explainer method target word value",
     "images": f"{ROW} image image_bytes mask_bytes patch_rows patch_columns",
     "predictions": f"{ROW} class logit probability is_predicted is_label",
     "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score"
@@ -66,6 +67,7 @@ def test_a_store_of_format_1_opens_whole():
     assert counts == {
         "runs": 1,
         "documents": 3,
+        "alerts": 0,
         "images": 0,
         "predictions": 2 * 2,
         "token_scores": 7 + 8,

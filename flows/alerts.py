@@ -1,0 +1,66 @@
+"""The last step of an audit: judge the run, and tell those who have not been told."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from saliency_ops.errors import RunError, TooManyFailed
+from saliency_ops.flows.artifacts import show_text
+from saliency_ops.flows.notifications import EVENTS, load_block, send
+from saliency_ops.flows.steps import step
+from saliency_ops.tasks.alerts.findings import Finding, Fired
+from saliency_ops.tasks.alerts.judging import judge_run
+from saliency_ops.tasks.alerts.messages import Origin
+from saliency_ops.tasks.alerts.receipts import Receipts
+from saliency_ops.tasks.alerts.rules.rows import FailedRows
+from saliency_ops.tasks.alerts.specs import parse_rules
+from saliency_ops.tasks.plan import Run
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.terminal import notice, waiting
+
+
+def check_blocks(settings: AuditSettings) -> None:
+    """Before the work, and not on the night that an alert first fires."""
+    for name in settings.notify:
+        load_block(name)
+
+
+def raise_alerts(run: Run, settings: AuditSettings) -> Fired:
+    return step(judge_alerts)(run, settings) if parse_rules(settings) else Fired()
+
+
+def judge_alerts(run: Run, settings: AuditSettings) -> Fired:
+    with waiting("Judging the alerts"):
+        findings = judge_run(run.store, run.plan.run_id, run.series, settings)
+    if not findings:
+        return Fired()
+    fired = Fired(findings, _announce(run, settings, findings))
+    show_text(f"Alerts of run {run.plan.run_id}", "\n".join(fired.lines()))
+    return fired
+
+
+@contextmanager
+def telling_of_failures(run: Run, settings: AuditSettings) -> Iterator[None]:
+    """Whoever wants to hear of a few failed rows wants to hear of so many that the audit failed."""
+    try:
+        yield
+    except TooManyFailed:
+        if any(isinstance(rule, FailedRows) for rule in parse_rules(settings)):
+            message = f"More than {settings.max_failed * 100:g}% of the rows failed, and so did the audit."
+            for problem in _announce(run, settings, [Finding(FailedRows.name, message)]):
+                notice(problem)
+        raise
+
+
+def _announce(run: Run, settings: AuditSettings, findings: Sequence[Finding]) -> list[str]:
+    """The receipt follows the message, so a crash between them repeats it and never loses it."""
+    window = run.plan.window and str(run.plan.window)
+    origin = Origin(run.plan.run_id, settings.audit_name, settings.model, window, str(run.store))
+    receipts, problems = Receipts.of(run.store, run.plan.run_id, run.series), []
+    for recipient in [EVENTS, *settings.notify]:
+        if untold := receipts.untold(recipient, findings):
+            try:
+                send(recipient, origin, untold)
+                receipts.note(recipient, untold)
+            except RunError as error:
+                problems.append(f"{error} The same audit tries again.")
+    return problems

@@ -1,0 +1,3 @@
+-- Those of the words that some document still has.
+select distinct word
+from (select unnest(list_intersect(words, $words::varchar[])) as word from _stored('documents'))

@@ -1,0 +1,1 @@
+"""Which of an audit's alerts fire, and the record of them. flows/alerts.py tells people."""

@@ -1,0 +1,21 @@
+"""What can be wrong with an audit's alerts, beyond their specs, once its model is known."""
+
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.alerts.baselines import named_baseline
+from saliency_ops.tasks.checked import Checked
+from saliency_ops.tasks.series import Series
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.store.layout import Store
+
+
+def check_alerts(settings: AuditSettings, checked: Checked, is_one_run: bool) -> None:
+    """A range of windows may make its own baseline."""
+    if settings.watch and checked.reads_images:
+        raise InputError("--watch takes words, and this model reads images.")
+    if settings.watch and all(method.is_yardstick for method in checked.methods):
+        raise InputError("--watch needs an explainer that scores words, and random scores none.")
+    if settings.baseline and is_one_run:
+        try:
+            named_baseline(Store.existing(settings.store), settings.baseline, Series.of(settings, checked))
+        except InputError as error:
+            raise InputError(f"--baseline cannot be used. {error}") from None

@@ -1,0 +1,46 @@
+"""Findings as a message for people, and as data for programs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from saliency_ops.tasks.alerts.findings import Finding, by_alert, lines
+from saliency_ops.tasks.terminal import printable
+
+_MOST_FINDINGS = 100
+_LONGEST_LINE = 300
+# Chat and mail read these as markup, mentions or a template's slots. Their full-width forms only look the same.
+_INERT = str.maketrans({mark: chr(ord(mark) + 0xFEE0) for mark in "<>[]{}@&`*~|\\"})
+
+
+@dataclass(frozen=True)
+class Origin:
+    run_id: str
+    audit: str | None
+    model: str
+    window: str | None
+    store: str
+
+
+def subject(origin: Origin, findings: Sequence[Finding]) -> str:
+    where = ", ".join(filter(None, [origin.audit or origin.model, origin.window]))
+    return _inert(f"Saliency alert ({', '.join(by_alert(findings))}): {where}")
+
+
+def body(origin: Origin, findings: Sequence[Finding]) -> str:
+    return "\n".join(map(_inert, [*lines(findings), f"Run {origin.run_id} of {origin.model}, in {origin.store}"]))
+
+
+def payload(origin: Origin, findings: Sequence[Finding]) -> dict[str, Any]:
+    """Only `subject` and `body` are fit to show; the other texts are exact."""
+    return asdict(origin) | {
+        "subject": subject(origin, findings),
+        "body": body(origin, findings),
+        "finding_count": len(findings),
+        "findings": [asdict(each) for own in by_alert(findings).values() for each in own[:_MOST_FINDINGS]],
+    }
+
+
+def _inert(text: str) -> str:
+    cut = text if len(text) <= _LONGEST_LINE else f"{text[: _LONGEST_LINE - 1]}…"
+    return printable(cut.translate(_INERT))

@@ -1,0 +1,48 @@
+"""Who has been told what, so that a window that is audited again does not raise the same alarm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from saliency_ops.tasks.alerts.findings import Finding
+from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.series import Series
+from saliency_ops.tasks.store import journal
+from saliency_ops.tasks.store.layout import Store
+
+
+class _Told(BaseModel):
+    keys: list[str]
+
+
+@dataclass(frozen=True)
+class Receipts:
+    store: Store
+    folder: str
+
+    @classmethod
+    def of(cls, store: Store, run_id: str, series: Series | None) -> "Receipts":
+        """A window keeps its receipts when late data gives it a new run."""
+        if series and series.window:
+            return cls(store, f"{series.folder}/notified/{series.log.rpartition('/')[2]}")
+        return cls(store, f"{store.run(run_id)}/notified")
+
+    def untold(self, recipient: str, findings: Sequence[Finding]) -> list[Finding]:
+        told = journal.newest(self.store, self._folder(recipient), _Told)
+        keys = set(told.keys if told else [])
+        return [each for each in findings if _key(each) not in keys]
+
+    def note(self, recipient: str, findings: Sequence[Finding]) -> None:
+        def build(earlier: _Told | None) -> _Told:
+            return _Told(keys=sorted({*map(_key, findings), *(earlier.keys if earlier else [])}))
+
+        journal.append(self.store, self._folder(recipient), _Told, build)
+
+    def _folder(self, recipient: str) -> str:
+        return f"{self.folder}/{short_hash(recipient)}"
+
+
+def _key(finding: Finding) -> str:
+    """A word is the same finding whichever explainer names it."""
+    return short_hash(finding.alert, finding.target, finding.word or finding.explainer, finding.value is None)

@@ -1,0 +1,54 @@
+"""An alert is a rule: its options, what it needs of an audit, and how it judges a finished run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from duckdb import DuckDBPyConnection
+from pydantic import BaseModel, ConfigDict, Field
+
+from saliency_ops import sql
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.alerts.findings import Finding
+from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
+from saliency_ops.tasks.settings import AuditSettings
+
+MOST = 10**9
+
+
+class NotYet(Exception):
+    """There is too little to judge by, which is no fault."""
+
+
+@dataclass(frozen=True)
+class Case:
+    views: DuckDBPyConnection  # they show the run and its baseline
+    settings: AuditSettings
+    run_id: str
+    baseline_ids: list[str]
+
+    def rows(self, query: str, **parameters: object) -> list[dict[str, Any]]:
+        found = self.views.sql(sql.read(query), params={"run_id": self.run_id, **parameters})
+        return list(found.to_arrow_table().to_pylist())
+
+
+class Rule(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    name: ClassVar[str]
+
+    def check(self, settings: AuditSettings) -> None:
+        """Raises InputError if it could never fire in such an audit."""
+
+    def judge(self, case: Case) -> Iterator[Finding]:
+        """The gravest first."""
+        raise NotImplementedError
+
+    def _check_games(self, settings: AuditSettings) -> None:
+        if not settings.games or settings.metrics_only:
+            raise InputError(f"The alert {self.name} needs the games, which --games 0 and --metrics-only turn off.")
+
+
+class ComparingRule(Rule):
+    """One that judges a run against a baseline."""
+
+    windows: int = Field(default=BASELINE_WINDOWS, ge=1, le=MOST)

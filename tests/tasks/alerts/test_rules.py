@@ -1,0 +1,120 @@
+import pytest
+from pytest import approx
+
+from saliency_ops import connect
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.alerts.judging import judge_run
+from saliency_ops.tasks.alerts.specs import parse_rules
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store.manifest import append_manifest
+from support.stores import curve, document, write_run
+
+GOOD, BAD = document("good film", "a", [3, 1]), document("bad film", "b", [3, -1])
+NEWS = document("news film", "a", [3, 1])
+
+
+def settings(**options):
+    return AuditSettings(model="tiny", **options)
+
+
+def judge(root, run_id="run", **options):
+    return judge_run(Store.at(root), run_id, None, settings(**options))
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    """In class a of `run`, good sums to 90, film to 40 and news to 30. In class b, film is below zero."""
+    root = tmp_path_factory.mktemp("store")
+    write_run(root, [GOOD] * 80 + [BAD] * 40, run_id="old")
+    return write_run(root, [GOOD] * 30 + [NEWS] * 10 + [BAD] * 80)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", [("a", "film", 2), ("a", "news", 3)]),
+        ("rank=2", [("a", "film", 2)]),
+        ("min_docs=11", [("a", "film", 2)]),
+        ("rank=3, min-docs=41", []),
+    ],
+)
+def test_a_watched_word_fires_where_it_speaks_for_a_class(store, options, expected):
+    found = judge(store, watch=["NEWS", " film", "absent", "'"], alert=f"watched-word:{options}")
+    assert [(each.target, each.word, each.value) for each in found] == expected
+
+
+def test_drift_names_the_words_and_the_rates(store):
+    found = judge(store, alert="drift", baseline="ol")
+    assert "“news” rose in a: more frequent." in [each.message for each in found]
+    assert {each.target: each.value for each in found if not each.word} == approx({"a": -1 / 3, "b": 1 / 3})
+    assert judge(store, alert="drift:min_effect=2", baseline="old") == judge(store, alert="drift", baseline="run") == []
+
+
+def test_an_alert_that_cannot_be_judged_fires_and_the_others_still_run(store):
+    blind, watched = judge(store, alert="drift", baseline="gone", watch="good")
+    assert "could not be judged" in blind.message and watched.word == "good"
+
+
+def test_the_view_has_the_latest_judgement(store):
+    def shown():
+        return connect(store).sql("select audit, alert, rank, method, word from alerts order by rank").fetchall()
+
+    judge(store, watch=["news", "good"])
+    judge(store)
+    assert shown() == [("nightly", "watched-word", rank, "gates", word) for rank, word in [(1, "good"), (2, "news")]]
+    judge(store, watch="absent")
+    assert shown() == []
+
+
+def test_rows_fire_above_their_share_and_not_at_it(tmp_path):
+    counts = {"doc_count": 100, "failed_count": 29, "skipped_count": 1}
+    write_run(tmp_path, [GOOD])
+    append_manifest(
+        Store.at(tmp_path), "run", lambda old: old.model_copy(update={"run": old.run.model_copy(update=counts)})
+    )
+    assert judge(tmp_path, alert=["failed-rows:share=0.29", "skipped-rows"]) == []
+    found = judge(tmp_path, alert=["failed-rows:share=0.28", "skipped-rows:share=0"])
+    assert [(each.alert, each.value) for each in found] == [("failed-rows", 0.29), ("skipped-rows", 0.01)]
+
+
+def test_an_explainer_must_beat_random_in_one_game_on_enough_documents(tmp_path, capsys):
+    hiding = {"random": "aab", "same": "aab", "worse": "aaa", "better": "abb"}
+    games = [
+        step
+        for row in range(3)
+        for explainer, steps in hiding.items()
+        for step in curve(row, explainer, "hiding", steps) + curve(row, explainer, "revealing", "bba")
+    ]
+    write_run(tmp_path, [GOOD] * 3, games)
+    assert [each.explainer for each in judge(tmp_path, alert="no-better-than-random:min_docs=3")] == ["worse", "same"]
+    assert judge(tmp_path, alert="no-better-than-random") == [] and "fewer than 50" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"alert": "drift:alfa=0.1"}, "Did you mean 'alpha'"),
+        ({"alert": "drift:alpha"}, "alpha of the alert drift cannot be ''"),
+        ({"alert": "drift:min_effect=nan"}, "finite"),
+        ({"alert": "drift:windows=0"}, "greater than or equal to 1"),
+        ({"alert": "failed-rows:share=5"}, "less than 1"),
+        ({"alert": "failed-rows:share=0,share=0.1"}, "twice"),
+        ({"alert": ["failed-rows", "failed-rows:share=0.1"]}, "twice"),
+        ({"alert": "drift"}, "something to compare with"),
+        ({"alert": "drift", "name": "daily", "limit": 5}, "needs --baseline"),
+        ({"alert": "no-better-than-random", "games": 0}, "needs the games"),
+        ({"alert": "watched-word"}, "--watch"),
+        ({"watch": "e-mail"}, "Watch one of '-', 'e', 'mail'"),
+        ({"watch": " "}, "one word"),
+        ({"notify": "webhook/data"}, "nothing to tell"),
+        ({"baseline": "old", "watch": "she"}, "No alert uses"),
+    ],
+)
+def test_an_alert_that_could_never_fire_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        parse_rules(settings(**options))
+
+
+def test_alerts_are_no_part_of_a_runs_settings():
+    assert settings(alert="drift", watch="she", notify="a/b", baseline="old").of_results() == settings().of_results()
