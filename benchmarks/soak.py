@@ -49,10 +49,7 @@ def prepare(folder: Path) -> list[str]:
 
 
 def tables(store: Path) -> dict[Path, int]:
-    found = {}
-    for path in store.glob("[cr]*/**/*.parquet"):
-        found[path] = path.stat().st_mtime_ns
-    return found
+    return {path: path.stat().st_mtime_ns for path in store.glob("[cr]*/**/*.parquet")}
 
 
 def compare(store: Path, clean: Path) -> tuple[int, float]:
@@ -104,7 +101,8 @@ def soak(command: list[str], folder: Path, kill_count: int, draw: random.Random)
             elif victim := strike(driver, store, draw):
                 kills[victim] += 1
                 print(f"Kill {kills.total()}: the {victim}, at {len(tables(store))} files", file=sys.stderr)
-            assert finished.items() <= (finished := tables(store)).items(), "a finished file was written again"  # noqa: RUF018
+            earlier, finished = finished, tables(store)
+            assert earlier.items() <= finished.items(), "a finished file was written again"
             if (store / "views.sql").exists():
                 shown = connect(store).execute("select count(*) from documents group by run_id").fetchall()
                 assert set(shown) <= {(ROWS_A_DAY,)}, "a query saw a part of a run"

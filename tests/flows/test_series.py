@@ -101,7 +101,8 @@ def test_later_windows_inherit_the_layer_and_the_idf(audit, arrive, ask):
         result = audit(DAILY, f"--date=2026-03-0{day}", "--explainer=decoded-gradcam", "--idf=corpus")
     assert "3 texts of the series' first run" in result.err
     assert ask("select count(distinct run_id), count(distinct explainer) from class_words") == [(2, 1)]
-    assert ask("select distinct word_idf.doc_count from runs") == [(3,)]
+    shared = ask("select count(distinct idf) from class_words group by word having count(distinct run_id) = 2")
+    assert shared and set(shared) == {(1,)}
 
 
 def test_a_backfill_loads_the_model_once_and_does_only_what_is_missing(backfill, arrive, ask, explained, monkeypatch):

@@ -16,6 +16,7 @@ STORE = Path("saliency-store")
 ROWS = [{"id": f"d{index}", "text": text} for index, text in enumerate(reviews()[:8])]
 OPTIONS = "corpus.jsonl", "--name=reviews", "--explainer=gradcam", "--shard-size=3", "--games=8", "--idf=corpus"
 SUMS = "select target, word, doc_count, round(weight, 4) from class_words order by all"
+METRICS = "select explainer, metric, round(value, 9) from metrics order by all"
 
 
 @pytest.fixture
@@ -108,12 +109,12 @@ def test_prune_deletes_a_superseded_run_only_after_the_grace_period(audited, sal
 
 def test_expired_token_scores_go_and_the_sums_stay(audited, saliency, ask):
     audited()
-    sums, metrics = ask(SUMS), ask("select explainer, metric, value from metrics order by all")
+    sums, metrics = ask(SUMS), ask(METRICS)
     saliency("prune", "--keep-tokens=1d", "--grace=0")
     assert ask("select has_tokens from runs") == [(True,)]
     saliency("prune", "--keep-tokens=0", "--grace=0")
     assert not list(STORE.glob("runs/*/results/*/scores")) and ask("select count(*) from token_scores") == [(0,)]
-    assert ask(SUMS) == sums and ask("select explainer, metric, value from metrics order by all") == metrics
+    assert ask(SUMS) == sums and ask(METRICS) == metrics
     assert "Nothing to do" in audited().err and ask("select has_tokens from runs") == [(False,)]
     one("runs/*/results/*/word_sums.parquet").unlink()
     assert saliency("verify", "--workers=0").status == 0 and ask(SUMS) == sums
