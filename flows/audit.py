@@ -1,4 +1,4 @@
-"""The audit: corpus, plan, layers, scores, measures, manifest. Every step goes on from what the store already holds."""
+"""The audit: corpus, plan, layers, scores, measures, shortcuts, manifest. Each goes on from what the store holds."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -60,6 +60,7 @@ def audit_on(pool: Pool, settings: AuditSettings, checked: Checked, notices: Not
             run = choose_layers(pool, run, settings, notices)
             explain_shards(pool, run, settings, attempt)
             sample = measure(pool, run, settings)
+            try_shortcuts(pool, run, settings, sample)
             has_changed = commit(run, settings, sample, attempt.started_at) or pool.job_count > job_count
         attempt.is_worth_keeping = has_changed
     return Audited(run.plan.run_id, run.plan.row_count, has_changed, raise_alerts(run, settings))
@@ -95,6 +96,11 @@ def measure(pool: Pool, run: Run, settings: AuditSettings) -> Sample:
     sample = draw_sample(run, settings.games)
     work.measure(pool, run, sample, settings.max_failed, ProgressBar(_titled("Measuring", run)).show)
     return sample
+
+
+@step
+def try_shortcuts(pool: Pool, run: Run, settings: AuditSettings, sample: Sample) -> None:
+    work.try_shortcuts(pool, run, sample, settings.max_failed, ProgressBar(_titled("Testing shortcuts in", run)).show)
 
 
 @step

@@ -37,6 +37,10 @@ def normalise(word: str) -> str:
     return unicodedata.normalize("NFC", visible.lower()).replace("’", "'")
 
 
+def split_words(text: str) -> list[str]:
+    return [normalise(word) for word in _WORD.findall(text)]
+
+
 def distinct_words(text: str) -> set[str]:
     return {normalise(word) for word in set(_WORD.findall(text))}
 

@@ -9,6 +9,7 @@ from importlib.resources import files
 _DEFINITIONS = (
     "macros/_stored",
     "macros/_margin_of_error",
+    "macros/_wilson",
     "macros/_idf",
     "views/runs",
     "views/alerts",
@@ -27,6 +28,9 @@ _DEFINITIONS = (
     "views/_class_shares",
     "macros/token_overlap_up_to",
     "views/token_overlap",
+    "views/_cues",
+    "views/interventions",
+    "views/shortcuts",
     "views/game_steps",
     "views/metric_results",
     "macros/_sliced",

@@ -58,3 +58,4 @@ class Checked(BaseModel):
     measures: list[Measure]
     targets: list[str]  # PREDICTED, LABEL or classes
     idf: IdfChoice
+    min_doc_count: int

@@ -11,6 +11,7 @@ from saliency_ops.tasks.idf.choice import store_frequencies
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.sample import Sample
 from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.shortcuts import trial_files
 from saliency_ops.tasks.store.manifest import (
     REASONS,
     Frequencies,
@@ -40,7 +41,7 @@ def finish_run(run: Run, settings: AuditSettings, sample: Sample) -> bool:
     """Returns whether the store now holds a manifest that it did not before."""
     store, plan, window = run.store, run.plan, settings.chosen_window()
     erase_from_run(store, plan)  # what was forgotten while the workers held it
-    files = with_checksums(store, plan.run_id, result_files(run, sample))
+    files = with_checksums(store, plan.run_id, result_files(run, sample) + trial_files(run, sample))
     with open_views(store, [draft(plan.run_id, _merged(newest_manifest(store, plan.run_id), files, run))]) as views:
         counts, first_failure = status_counts(views)
         if counts["failed_count"] > plan.most_failed(settings.max_failed):
@@ -83,7 +84,7 @@ def finish_run(run: Run, settings: AuditSettings, sample: Sample) -> bool:
 
 
 def result_files(run: Run, sample: Sample) -> list[StoredFile]:
-    """All that the workers read and write."""
+    """All that the workers read and write, but for the shortcuts' trials."""
     files = [StoredFile(table="corpus", path=run.store.part(part.part_id)) for part in run.plan.parts]
     files += [StoredFile(table="documents", path=run.documents(shard)) for shard in run.plan.shards]
     files += [StoredFile(table="coherence", path=run.coherence)] if run.coherence else []

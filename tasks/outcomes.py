@@ -12,6 +12,7 @@ from saliency_ops.tasks.layers import with_chosen_layers
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.sample import Sample, sample_path
 from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.shortcuts import lacks_trials
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import newest_manifest
 from saliency_ops.tasks.tables import write_table
@@ -72,6 +73,8 @@ def _lacks(run: Run, settings: AuditSettings) -> list[str]:
     path = sample_path(run, settings.games)
     if run.checked.measures and (not store.has(path) or store.read_record(path, Sample).unfinished_groups(run)):
         lacks.append("games or metrics")
+    elif run.checked.measures and lacks_trials(run, store.read_record(path, Sample)):
+        lacks.append("shortcuts")
     listed = {file.path.rpartition("/")[0] for file in manifest.files} if manifest else set()
     is_committed = listed >= set(map(run.result, run.findings)) and bool(listed) and (current or not run.series)
     return lacks or ([] if is_committed else ["its commit"])

@@ -69,6 +69,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]
         measures=measures,
         targets=sorted(targets),
         idf=idf,
+        min_doc_count=settings.min_doc_count,
     )
     slow = [] if settings.address else slow_precision_notices(precision, best_device())
     return checked, model.notices + slow + idf_notices

@@ -3,12 +3,25 @@
 from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from saliency_ops.errors import InputError
 from saliency_ops.models.choices import Choices, parse_thresholds
+from saliency_ops.tasks.accepted import accepted_cues
 from saliency_ops.tasks.store.layout import DEFAULT_STORE
 from saliency_ops.tasks.windows import PLACEHOLDER, Unit, Window, parse_age, zone_named
+
+MIN_DOC_COUNT = 3
 
 
 def option(default: Any, placeholder: str | None, description: str) -> Any:
@@ -183,6 +196,10 @@ class AuditSettings(Alerting, Working, Stored, Explaining, Reading):
         "a paper's own explainers, target and metrics, where you name none",
     )
     idf: str = option("wikipedia", "wikipedia|corpus|FILE", "the document frequencies that weight the aggregates")
+    min_doc_count: PositiveInt = option(MIN_DOC_COUNT, "N", "leave words in fewer documents out of the findings")
+    accept: Annotated[Several, AfterValidator(accepted_cues)] = option(
+        (), "WORD,...", "words that are fair cues, and so no shortcuts"
+    )
     name: str | None = option(None, "AUDIT", "names the series, which has one current run per model and window")
     shard_size: PositiveInt | None = option(None, "ROWS", "rows per shard (default: chosen from the corpus)")
     max_failed: Annotated[float, Field(ge=0, le=1)] = option(0.05, "SHARE", "fail the run if more of its rows fail")

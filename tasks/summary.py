@@ -17,6 +17,7 @@ from saliency_ops.tasks.terminal import counted, printable
 LOWER_IS_BETTER = ("hiding_auc", "positive_auc", "log_odds", "kendall_tau", "sufficiency")
 _WORD_COUNT = 10
 _MOST_WORD_LISTS = 3
+_SHORTCUT_COUNT, _MOST_SHORTCUT_ROWS = 3, 12
 _MOST_REASONS = 5
 _FAR_BELOW_CHANCE = 0.6  # of the accuracy of a guess
 _ENOUGH_LABELS = 10
@@ -30,6 +31,7 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
         games = _rows(views, "games", run_id=run_id)
         words = _rows(views, "top_words", run_id=run_id, word_count=_WORD_COUNT)
         metrics = _rows(views, "metrics", run_id=run_id)
+        shortcuts = _rows(views, "shortcuts", run_id=run_id, word_count=_SHORTCUT_COUNT)
         (coverage,) = _rows(views, "coverage", run_id=run_id)
         problems = _rows(views, "problems", run_id=run_id)
         has_classes = coverage["head"] in ("single-label", "one-logit") and coverage["label_count"] >= _ENOUGH_LABELS
@@ -40,6 +42,7 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
     for line in _label_doubts(coverage, confusions) if confusions else []:
         print(printable(line), file=out)
     _write_words(explainers, words, out)
+    _write_shortcuts(shortcuts, out)
     _write_games(games, out)
     _write_metrics(metrics, out)
     query = f"select doc_id, label, predicted, status, reason from documents where run_id = '{run_id}' limit 20"
@@ -125,6 +128,30 @@ def _write_words(explainers: list[str], words: list[dict[str, Any]], out: TextIO
             print(f"  {printable(row['target']):{width}}  {printable(listed) or '(none scores above 0)'}", file=out)
     if hidden := len(explainers[_MOST_WORD_LISTS:]):
         print(f"\nThe words of {counted(hidden, 'more explainer')} are in class_words.", file=out)
+
+
+def _write_shortcuts(shortcuts: list[dict[str, Any]], out: TextIO) -> None:
+    if not shortcuts:
+        return
+
+    def rate(value: float | None, low: float, high: float) -> str:
+        return "" if value is None else f"{value:4.0%} ({low * 100:.0f} to {high * 100:.0f})"
+
+    print("\nPossible shortcuts: the predictions that flip, with the 95% interval", file=out)
+    rows = [
+        (
+            row["target"],
+            row["word"],
+            row["doc_count"],
+            rate(row["flip_rate"], row["ci_low"], row["ci_high"]),
+            rate(row["removal_rate"], row["removal_ci_low"], row["removal_ci_high"]),
+        )
+        for row in shortcuts[:_MOST_SHORTCUT_ROWS]
+    ]
+    write_table(["class", "word", "documents", "when inserted", "when removed"], rows, out)
+    print(
+        "Only you can tell a fair cue from a shortcut. --accept WORD,... takes the fair ones off this list.", file=out
+    )
 
 
 def _write_games(games: list[dict[str, Any]], out: TextIO) -> None:

@@ -1,4 +1,4 @@
-"""A run's three kinds of work, each as the jobs that are left, done on a pool."""
+"""A run's four kinds of work, each as the jobs that are left, done on a pool."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.pool.survey import check_nodes, on_workers_hardware
 from saliency_ops.tasks.sample import Sample, sample_id
 from saliency_ops.tasks.settings import AuditSettings, Working
+from saliency_ops.tasks.shortcuts import Trials
 from saliency_ops.tasks.store.create import create_store
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import REASONS, newest_manifest
@@ -50,7 +51,7 @@ def open_pool(settings: AuditSettings, checked: Checked) -> Iterator[tuple[Pool,
 
 
 def without_expired(run: Run, games: int | Literal["all"]) -> Run:
-    """Scores that have expired are not missing, unless a new metric needs them."""
+    """Scores that have expired are not missing, unless a new metric needs them, or no others can nominate words."""
     manifest = newest_manifest(run.store, run.plan.run_id)
     listed = {file.path for file in manifest.files} if manifest else set()
     sample = sample_id(run, games)
@@ -60,7 +61,8 @@ def without_expired(run: Run, games: int | Literal["all"]) -> Run:
         if f"{run.result(method)}/{REASONS}" not in listed
         or any(run.measured(method, measure, sample, 0) not in listed for measure in run.checked.measures)
     ]
-    return replace(run, methods=methods)
+    left, trials = replace(run, methods=methods), Trials.of(run, sample)
+    return run if trials and not left.findings and trials.cues not in listed else left
 
 
 def play_pilot(pool: Pool, run: Run, max_failed: float) -> None:
@@ -82,6 +84,14 @@ def measure(pool: Pool, run: Run, sample: Sample, max_failed: float, watcher: Wa
     ]
     activity = "Playing the games" if all(each.name == GAMES for each in run.checked.measures) else "Measuring"
     _run(pool, run, activity, jobs, max_failed, "is left out of the games and metrics", watcher)
+
+
+def try_shortcuts(pool: Pool, run: Run, sample: Sample, max_failed: float, watcher: Watcher | None = None) -> None:
+    if trials := Trials.of(run, sample.sample_id):
+        with waiting("Nominating words"):
+            groups = trials.unfinished_groups(run, sample)
+        jobs = [Job(f"Group {key}", "intervene", (run, trials, key), len(rows), rows) for key, rows in groups.items()]
+        _run(pool, run, "Testing shortcuts", jobs, max_failed, "is left out of the shortcuts", watcher)
 
 
 def _run(

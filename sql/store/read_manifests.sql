@@ -53,7 +53,7 @@ set variable saliency_files = (
             ) as paths
         from unnest([
             'corpus', 'documents', 'scores', 'games', 'metric_results', 'coherence', 'token_sums', 'word_sums',
-            'frequencies', 'alerts'
+            'frequencies', 'alerts', 'cues', 'interventions'
         ]) as names (name)
     )
 

@@ -7,12 +7,14 @@ from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.decoder import load_decoder
 from saliency_ops.models.model import prepare
 from saliency_ops.models.source import Source
+from saliency_ops.tasks.actor.interventions import intervene
 from saliency_ops.tasks.actor.measures import measure_group
 from saliency_ops.tasks.actor.pilot import run_pilot
 from saliency_ops.tasks.actor.shards import explain_shard
 from saliency_ops.tasks.checked import Pinned
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.pool.survey import check_store
+from saliency_ops.tasks.shortcuts import Trials
 from saliency_ops.tasks.work import Setup
 
 
@@ -46,6 +48,9 @@ class AuditWorker:
 
     def measure(self, run: Run, sample_id: str, group: int, rows: list[int]) -> None:
         measure_group(self._model, run, sample_id, group, rows)
+
+    def intervene(self, run: Run, trials: Trials, group: int) -> None:
+        intervene(self._model, run, trials, group)
 
 
 def _verified(pinned: Pinned) -> Source:

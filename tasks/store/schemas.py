@@ -104,6 +104,25 @@ ALERTS = pa.schema(
     | {"explainer": _TEXT, "target": _TEXT, "word": _TEXT, "value": _DOUBLE}
 )
 FREQUENCIES = pa.schema({"table_id": _TEXT, "term": _TEXT, "doc_count": _LONG})
+# The shortcuts' plan: a row for each document that holds a cue, and one without `words` for each that is to gain it.
+CUES = pa.schema(
+    {
+        "run_id": _TEXT,
+        "cue": _INT,
+        "target": _TEXT,
+        "row_index": _LONG,
+        "words": pa.list_(_TEXT),
+        "weight": _DOUBLE,  # how many of the cue's documents this one stands for
+        "is_predicted": pa.bool_(),
+        "is_label": pa.bool_(),
+        "base_share": _DOUBLE,  # of the target, among all the labels
+        "action": _TEXT,  # removal, insertion, or null where the document is only counted
+        "group_index": _INT,
+        "segments": pa.list_(_INT),
+        "phrases": pa.list_(_TEXT),  # the words as typed here; one phrase where they are side by side
+    }
+)
+INTERVENTIONS = pa.schema({"run_id": _TEXT, "cue": _INT, "row_index": _LONG, "action": _TEXT, "is_flipped": pa.bool_()})
 
 TABLES = {
     "corpus": CORPUS,
@@ -116,4 +135,6 @@ TABLES = {
     "word_sums": WORD_SUMS,
     "frequencies": FREQUENCIES,
     "alerts": ALERTS,
+    "cues": CUES,
+    "interventions": INTERVENTIONS,
 }

@@ -7,6 +7,7 @@ from saliency_ops.tasks.finish import finish_run
 from saliency_ops.tasks.requests import read_requests
 from saliency_ops.tasks.sample import Sample, sample_path
 from saliency_ops.tasks.series import LOG, Entry
+from saliency_ops.tasks.shortcuts import lacks_trials
 from saliency_ops.tasks.store import journal, tombstones
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import MANIFESTS
@@ -46,7 +47,7 @@ def _commit_again(store: Store, run_id: str) -> str:
         run, settings = request.run(store), request.settings.model_copy(update={"max_failed": 1.0})
         if store.has(path := sample_path(run, settings.games)) and not run.unfinished_shards():
             sample = store.read_record(path, Sample)
-            if not sample.unfinished_groups(run):
+            if not (sample.unfinished_groups(run) or lacks_trials(run, sample)):
                 finish_run(run, settings, sample)
                 has_committed = True
     if not (has_committed or store.list(f"{MANIFESTS}/{run_id}")):

@@ -14,6 +14,7 @@ from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.requests import Request, read_requests
 from saliency_ops.tasks.sample import Sample, draw_sample, sample_path
+from saliency_ops.tasks.shortcuts import trial_files
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import REASONS, Manifest, StoredFile, draft
 from saliency_ops.tasks.store.query import open_views
@@ -50,7 +51,9 @@ def _stage_again(store: Store, request: Request, parts: set[str]) -> None:
 
 
 def _with_dependents(manifest: Manifest, paths: set[str]) -> set[str]:
-    """Scores explain the stored prediction, and sums count the stored scores."""
+    """Scores explain the stored prediction, sums count the stored scores, and interventions follow their plan."""
+    if any(file.path in paths for file in _of_table(manifest.files, "cues")):
+        paths = paths | {file.path for file in _of_table(manifest.files, "interventions")}
     shards = {PurePosixPath(file.path).name for file in _of_table(manifest.files, "documents") if file.path in paths}
     scores = _of_table(manifest.files, "scores")
     paths = paths | {file.path for file in scores if PurePosixPath(file.path).name in shards}
@@ -63,17 +66,20 @@ def _replay(pool: Pool, request: Request, store: Store, wanted: set[str]) -> set
     run, games = request.run(store.mending(wanted)), request.settings.games
     has_sample = store.has(sample_path(run, games)) or not request.run(store).unfinished_shards()
     sample = draw_sample(request.run(store), games) if has_sample else _NO_SAMPLE
-    own = {file.path for file in result_files(run, sample) + sum_files(run)}
+    trials = [file for file in trial_files(run, sample) if file.path in wanted]
+    own = {file.path for file in result_files(run, sample) + sum_files(run) + trials}
     own |= {f"{run.result(method)}/{REASONS}" for method in run.findings}
     if not (made := wanted & own):
         return made
     methods = [method for method in run.methods if any(path.startswith(f"{run.result(method)}/") for path in made)]
-    run = replace(run, methods=methods)
+    run = run if _of_table(trials, "cues") else replace(run, methods=methods)  # every explainer nominates
     if run.coherence in made:
         work.play_pilot(pool, run, _ANY_SHARE)
     work.explain(pool, run, run.unfinished_shards(), _ANY_SHARE)
     if any(file.measure and file.path in made for file in result_files(run, sample)):
         work.measure(pool, run, sample, _ANY_SHARE)
+    if trials:
+        work.try_shortcuts(pool, run, sample, _ANY_SHARE)
     _sum_again(run, made)
     return made
 

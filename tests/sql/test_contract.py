@@ -25,6 +25,9 @@ VIEWS = {
     "class_tokens": f"{SCORED} token_id token {RANKED}",
     "class_words": f"{SCORED} word {RANKED}",
     "token_overlap": "explainer method k shared_count overlap",
+    "shortcuts": "target word words doc_count predicted_share label_share label_skew insertion_count flip_rate ci_low"
+    " ci_high removal_count removal_rate removal_ci_low removal_ci_high is_accepted rank",
+    "interventions": "target word row_index action is_flipped",
     "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged"
     " change",
     "game_curves": "explainer method game fraction doc_count accuracy agreement probability change",
@@ -75,6 +78,8 @@ def test_a_store_of_format_1_opens_whole():
         "class_tokens": 5 + 6,
         "class_words": 5 + 5,
         "token_overlap": 100,
+        "shortcuts": 0,
+        "interventions": 0,
         "game_steps": 2 * 2 * 2 * 21,  # documents, explainers, games, steps
         "game_curves": 2 * 2 * 21,
         "layer_scores": 0,

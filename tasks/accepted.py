@@ -1,0 +1,23 @@
+"""The words that a user accepts as fair cues, spelled as the `shortcuts` view spells them."""
+
+from collections.abc import Iterable
+
+from saliency_ops.errors import InputError
+from saliency_ops.words import split_words
+
+
+def accepted_cues(entries: Iterable[str]) -> tuple[str, ...]:
+    """Commas part the cues of an entry, unless the entry is only punctuation, or one pair."""
+    cues = set[str]()
+    for entry in entries:
+        words = split_words(entry)
+        is_whole = len(words) == 1 or words[1:-1] == ["+"]
+        for piece in filter(str.strip, [entry] if is_whole else entry.split(",")):
+            words = split_words(piece)
+            if len(words) > 1 and words[1:-1] != ["+"]:
+                raise InputError(
+                    f"--accept takes words, or pairs such as 'not + bad', with commas between them. {piece.strip()!r}"
+                    f" is {len(words)} words: {', '.join(map(repr, words))}."
+                )
+            cues.add(" + ".join(sorted(words[::2])))
+    return tuple(sorted(cues))
