@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from saliency_ops.errors import InputError
+from pydantic_core import PydanticCustomError
+
 from saliency_ops.words import split_words
 
 
@@ -15,9 +16,11 @@ def accepted_cues(entries: Iterable[str]) -> tuple[str, ...]:
         for piece in filter(str.strip, [entry] if is_whole else entry.split(",")):
             words = split_words(piece)
             if len(words) > 1 and words[1:-1] != ["+"]:
-                raise InputError(
-                    f"--accept takes words, or pairs such as 'not + bad', with commas between them. {piece.strip()!r}"
-                    f" is {len(words)} words: {', '.join(map(repr, words))}."
+                raise PydanticCustomError(
+                    "cue",
+                    "should list words, or pairs such as 'not + bad', with commas between them, and {piece} is the"
+                    " words {words}",
+                    {"piece": repr(piece.strip()), "words": ", ".join(map(repr, words))},
                 )
             cues.add(" + ".join(sorted(words[::2])))
     return tuple(sorted(cues))

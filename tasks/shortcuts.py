@@ -57,10 +57,11 @@ class Trials:
 
     def unfinished_groups(self, run: Run, sample: Sample) -> dict[int, list[int]]:
         """Each with its documents. The first call freezes the plan."""
-        if not run.store.has(self.cues):
-            run.store.delete(run.store.list(f"{self.folder}/interventions"))  # those of a plan that was lost
-            _publish_cues(run, sample, self.cues)
         present = run.store.list(self.folder)
+        if not run.store.has(self.cues):
+            run.store.delete(present)  # the results of a plan that was lost
+            present = {}
+            _publish_cues(run, sample, self.cues)
         left = {group: set[int]() for group in range(_group_count(sample)) if self.group(group) not in present}
         if left:
             is_left = pc.field("group_index").isin([*left])

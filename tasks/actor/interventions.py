@@ -42,7 +42,7 @@ def intervene(model: Model, run: Run, trials: Trials, group: int) -> None:
 
 
 def _usual_phrases(removals: list[Row]) -> dict[int, list[tuple[int, str]]]:
-    """Each cue as its documents most often have it: in which case, order and text of a pair, and whether side by side."""
+    """Each cue as its documents most often have it: its case, its order, and which text of a pair."""
     forms = defaultdict[int, Counter[tuple[tuple[int, str], ...]]](Counter)
     for each in removals:
         forms[each["cue"]][tuple(zip(each["segments"], each["phrases"], strict=True))] += 1

@@ -31,6 +31,8 @@ def write_run(
     documents,
     games=(),
     results=(),
+    cues=(),
+    settings=None,
     run_id="run",
     classes=("a", "b"),
     frequencies=None,
@@ -51,6 +53,8 @@ def write_run(
     whole = [{key: row[key] for key in ("run_id", "doc_id", "label", "target", "predicted_on_whole")} for row in rows]
     add("games", [whole[step["row_index"]] | step for step in games])
     add("metric_results", [whole[result["row_index"]] | result for result in results])
+    add("cues", [{"run_id": run_id} | row for row in cues])
+    add("interventions", [{"run_id": run_id} | row for row in cues if "is_flipped" in row])
     add("frequencies", [{"table_id": run_id, "term": term, "doc_count": n} for term, n in (frequencies or {}).items()])
     with open_views(store, [draft(run_id, files)]) as views:
         for table in ("token_sums", "word_sums"):
@@ -67,7 +71,7 @@ def write_run(
         engine="tuned",
         idf_source="paper",
         doc_count=len(rows),
-        settings={"seed": 0},
+        settings={"seed": 0} | (settings or {}),
         classes=list(classes),
         head=head,
         thresholds={},

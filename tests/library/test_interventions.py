@@ -1,0 +1,41 @@
+import pytest
+
+from saliency_ops.interventions import with_phrases, without_words
+from saliency_ops.problems.texts import Texts
+from support import tiny
+
+
+def read(row, max_length=64):
+    inputs = Texts(tiny.wordpiece_tokenizer(), max_length)
+    (example,) = inputs.encode([row])
+    return example, inputs.words(example)
+
+
+def outcomes(row, phrases, max_length=64):
+    return {tuple(with_phrases(*read(row, max_length), phrases, str(seed))) for seed in range(60)}
+
+
+def test_a_word_loses_all_its_tokens_wherever_it_occurs_and_no_longer_word_does():
+    variant = without_words(*read(("Unbelievably good", "goodness, unbelievably")), ["unbelievably", "good"])
+    starts, ends = variant.example.offsets[variant.kept(False) & variant.example.content].T
+    assert "".join(variant.example.texts[1][start:end] for start, end in zip(starts, ends, strict=True)) == "goodness,"
+
+
+@pytest.mark.parametrize(
+    ("row", "phrases", "expected"),
+    [
+        ("a well-made film.", [(0, "X")], ["X a well-made film.", "a X well-made film.", "a well-made X film."]),
+        ("a film", [(0, "X"), (0, "Y")], ["X Y a film", "X a Y film", "a X Y film"]),
+        ("很好", [(0, "X")], ["X 很好", "很 X 好"]),
+    ],
+)
+def test_phrases_go_between_words_in_their_order(row, phrases, expected):
+    assert outcomes(row, phrases) == {(each,) for each in expected}
+
+
+def test_a_phrase_goes_into_its_own_text_of_a_pair():
+    assert outcomes(("a film", "good"), [(1, "X")]) == {("a film", "X good")}
+
+
+def test_a_phrase_goes_into_the_part_of_a_long_text_that_is_read():
+    assert outcomes("a good old film", [(0, "X")], max_length=4) == {("X a good",), ("a X good",)}
