@@ -101,5 +101,5 @@ def _publish_cues(run: Run, sample: Sample, path: str) -> None:
         views.execute(sql.read("stages/nominees"), common | nominating)
         trying = {"budget": budget, "insertions": insertions, "removals": insertions // 2}
         trying |= {"group_count": _group_count(sample), "has_classes": run.checked.head != "regression"}
-        cues = views.execute(sql.read("stages/cues"), common | trying).to_arrow_table()
+        cues = views.sql(sql.read("stages/cues"), params=common | trying).to_arrow_table()
     run.store.publish_table(path, cues.cast(TABLES["cues"]))

@@ -30,23 +30,35 @@ frequencies as (
 ),
 
 singles as (
-    select target, word, round(sum(share) / sqrt(any_value(doc_count)), 9) as strength
+    select target, word, doc_count, sum(share) as total, round(total / sqrt(doc_count), 9) as strength
     from shares
     inner join frequencies using (word)
-    group by all
+    group by target, word, doc_count
 ),
 
 leaders as (
-    select * from shares qualify row_number() over (partition by row_index, target order by share desc, word) <= 5
+    select *
+    from shares
+    inner join singles using (target, word)
+    qualify row_number() over (partition by row_index, target order by share desc, word) <= 5
+),
+
+-- A pair is as strong as the lesser of its words' gains from being together. Words that only agree gain nothing.
+gains as (
+    select
+        target,
+        list_sort([one.word, other.word]) as words,
+        count(*) as pair_count,
+        avg(one.share) - (one.total - sum(one.share)) / greatest(one.doc_count - pair_count, 1) as gain
+    from leaders as one
+    inner join leaders as other using (row_index, target)
+    where one.word != other.word
+    group by target, one.word, other.word, one.total, one.doc_count
+    having pair_count >= $min_doc_count * $share
 ),
 
 pairs as (
-    select target, [one.word, other.word] as words, round(sum(least(one.share, other.share)) / sqrt(count(*)), 9) as strength
-    from leaders as one
-    inner join leaders as other using (row_index, target)
-    where one.word < other.word
-    group by all
-    having count(*) >= $min_doc_count * $share
+    select target, words, round(min(gain * sqrt(pair_count)), 9) as strength from gains group by all having strength > 0
 ),
 
 -- A pair has every fourth turn, and each of its words is tried alone just before it.

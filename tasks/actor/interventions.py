@@ -30,7 +30,7 @@ def intervene(model: Model, run: Run, trials: Trials, group: int) -> None:
         if trial["action"] == _REMOVAL:
             return without_words(examples[row], words[row], trial["words"])
         texts = with_phrases(examples[row], words[row], phrases[trial["cue"]], f"{run.seed}:{row}")
-        return Variant(*problem.encode([texts]))
+        return Variant(problem.encode([texts])[0])
 
     own = [each for each in own if each["row_index"] in examples]  # some may have been forgotten, or be left out
     variants, found = list(map(changed, own)), []

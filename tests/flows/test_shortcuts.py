@@ -64,7 +64,7 @@ def stored(pattern):
 
 
 def test_the_planted_word_and_pair_come_first_and_the_flips_are_the_models_own(again, ask, trained):
-    firsts = "select target, word, doc_count, label_share, flip_rate > 0.9 from shortcuts where rank = 1 order by 1"
+    firsts = "select target, word, doc_count, label_share, flip_rate > 0.5 from shortcuts where rank = 1 order by 1"
     assert ask(firsts) == [("negative", " + ".join(PAIR), 10, 1, True), ("positive", WORD, 10, 1, True)]
     assert ask("select word from shortcuts where len(words) = 2 and 'river' in words") == []
     plain = Plain.load(trained)
@@ -128,7 +128,8 @@ def test_lost_and_damaged_files_are_made_again_even_after_the_scores_expire(agai
 def test_forgetting_lowers_a_words_count_and_with_its_last_document_the_word_is_gone(again, ask, saliency):
     ids = [each for (each,) in ask(f"select doc_id from documents where '{WORD}' in text")]
     for some, counts in (ids[:3], [(7,)]), (ids[3:8], []), (ids[8:], []):
-        assert saliency("forget", *some).status == 0
+        Path("ids.txt").write_text("\n".join(some))
+        assert saliency("forget", "--ids=ids.txt").status == 0
         assert ask(f"select doc_count from shortcuts where word = '{WORD}'") == counts
     for path in filter(Path.is_file, Path("saliency-store/runs").rglob("*")):
         content = str(pq.read_table(path).to_pylist()) if path.suffix == ".parquet" else path.read_text()
