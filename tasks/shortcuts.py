@@ -56,7 +56,7 @@ class Trials:
         return [StoredFile(table="cues", path=self.cues), *groups]
 
     def unfinished_groups(self, run: Run, sample: Sample) -> dict[int, list[int]]:
-        """Each with its documents. The first call freezes the plan."""
+        """Each with its documents. The first call freezes the plan, and finishes the groups that have none."""
         present = run.store.list(self.folder)
         if not run.store.has(self.cues):
             run.store.delete(present)  # the results of a plan that was lost
@@ -67,7 +67,9 @@ class Trials:
             is_left = pc.field("group_index").isin([*left])
             for each in run.store.read_table(self.cues, ["group_index", "row_index"], is_left).to_pylist():
                 left[each["group_index"]].add(each["row_index"])
-        return {group: sorted(rows) for group, rows in left.items()}
+        for group in (group for group, rows in left.items() if not rows):
+            run.store.publish_table(self.group(group), TABLES["interventions"].empty_table())
+        return {group: sorted(rows) for group, rows in left.items() if rows}
 
 
 def trial_files(run: Run, sample: Sample) -> list[StoredFile]:
