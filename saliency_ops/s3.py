@@ -53,7 +53,7 @@ class S3Path(PurePosixPath):
 
     @property
     def url(self) -> str:
-        return f"s3:/{self}"
+        return f"s3:/{self!s}"
 
     def __fspath__(self) -> str:
         raise TypeError(f"{self.url} is not a local file")

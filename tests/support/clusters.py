@@ -1,10 +1,11 @@
-"""A Ray cluster of several nodes, each a `ray start` of its own, all on loopback."""
+"""A Ray cluster of several nodes, each in processes of its own, all on loopback."""
 
 import secrets
 import shutil
 import socket
 import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 from saliency_ops.tasks.privacy import NO_TELEMETRY
 from support.commands import Watched, free_port
@@ -15,8 +16,7 @@ class Cluster(ExitStack):
         super().__init__()
         self._folder, home = folder, tempfile.mkdtemp(prefix="ray-", dir="/tmp")  # short, for its sockets' paths
         self.callback(shutil.rmtree, home, ignore_errors=True)
-        with open(f"{home}/ray_bootstrap_config.yaml", "w") as file:  # noqa: PTH123
-            file.write("{}\n")  # or the head asks the cloud metadata addresses
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")  # or the head asks the cloud metadata addresses
         sink = self.enter_context(socket.socket())  # for the one report that says that reports are off
         sink.bind(("127.0.0.1", 0))
         self.token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
@@ -32,19 +32,20 @@ class Cluster(ExitStack):
         self._head += ["--head", "--dashboard-host=127.0.0.1", "--disable-usage-stats", f"--temp-dir={home}"]
 
     def start_head(self, cpus, has_jobs_api, variables=None):
+        options = [f"--num-cpus={cpus}", f"--include-dashboard={has_jobs_api}", f"--object-store-memory={80 << 20}"]
+        options += [f"--dashboard-agent-listen-port={free_port()}", "--min-worker-port=0", "--max-worker-port=0"]
         return self._start(
-            *self._head, f"--num-cpus={cpus}", f"--include-dashboard={has_jobs_api}", variables=variables
+            "ray", "start", "--block", "--node-ip-address=127.0.0.1", *self._head, *options, more=variables
         )
 
     def add_node(self, cpus, gpus=0, wrapper=()):
         """Its GPUs are only Ray's bookkeeping."""
-        return self._start(f"--address={self.address}", f"--num-cpus={cpus}", f"--num-gpus={gpus}", wrapper=wrapper)
+        script = Path(__file__).with_name("node.py")
+        return self._start("python", "-P", script, self.address, cpus, gpus, free_port(), wrapper=wrapper)
 
-    def _start(self, *options, variables=None, wrapper=()):
-        options += ("--block", "--node-ip-address=127.0.0.1", f"--object-store-memory={80 << 20}")
-        options += (f"--dashboard-agent-listen-port={free_port()}", "--min-worker-port=0", "--max-worker-port=0")
-        variables = self._variables | {"PYTHONUNBUFFERED": "1"} | (variables or {})
-        node = Watched(self._folder, "start", *options, variables=variables, program="ray", wrapper=wrapper)
+    def _start(self, program, *arguments, more=None, wrapper=()):
+        variables = self._variables | {"PYTHONUNBUFFERED": "1"} | (more or {})
+        node = Watched(self._folder, *arguments, variables=variables, program=program, wrapper=wrapper)
         self.callback(node.kill)
         assert node.until(lambda: "Ray runtime started" in node.out.read_text()) is None, node.err.read_text()
         return node

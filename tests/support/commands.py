@@ -11,9 +11,11 @@ from pathlib import Path
 
 import psutil
 
+import saliency_ops
 from saliency_ops.tasks.janitor import is_alive
 
 PATIENCE = 400
+_UNDER_TEST = Path(saliency_ops.__file__).parents[1]
 _OURS = ("PREFECT", "RAY", "DO_NOT_TRACK", "XDG_STATE_HOME")  # the command must set these itself
 
 
@@ -23,7 +25,7 @@ def guarded_variables(folder):
     return {name: value for name, value in os.environ.items() if not name.startswith(_OURS)} | {
         "HOME": str(folder / "home"),
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "PYTHONPATH": f"{Path(__file__).with_name('guard')}:{folder / 'plugins'}",
+        "PYTHONPATH": f"{Path(__file__).with_name('guard')}:{folder / 'plugins'}:{_UNDER_TEST}",
         "GUARD_LOG": str(folder / "guard.log"),
     }
 
