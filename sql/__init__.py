@@ -9,6 +9,7 @@ from importlib.resources import files
 _DEFINITIONS = (
     "macros/_stored",
     "macros/_margin_of_error",
+    "macros/_weighted_margin",
     "macros/_wilson",
     "macros/_idf",
     "views/runs",

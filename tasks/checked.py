@@ -59,3 +59,4 @@ class Checked(BaseModel):
     targets: list[str]  # PREDICTED, LABEL or classes
     idf: IdfChoice
     min_doc_count: int
+    may_stratify: bool  # the papers' protocols draw their samples plainly

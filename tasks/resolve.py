@@ -70,6 +70,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]
         targets=sorted(targets),
         idf=idf,
         min_doc_count=settings.min_doc_count,
+        may_stratify=settings.protocol is None,
     )
     slow = [] if settings.address else slow_precision_notices(precision, best_device())
     return checked, model.notices + slow + idf_notices

@@ -1,4 +1,4 @@
-"""The documents for the games and metrics: a frozen, seeded sample, in groups that are each one job."""
+"""The documents for the games and metrics: a frozen, stratified sample, in groups that are each one job."""
 
 from itertools import product
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from saliency_ops import sql
-from saliency_ops.tasks.checked import PREDICTED
+from saliency_ops.tasks.checked import LABEL, PREDICTED
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.store.manifest import StoredFile, draft
@@ -19,6 +19,10 @@ _GROUP_COUNT, _GROUP_SIZES = 32, (5, 256)
 class Sample(BaseModel):
     sample_id: str
     groups: list[list[int]]
+    weights: dict[int, float] = {}  # by row, where they are not 1
+
+    def weighted(self, group: int) -> dict[int, float]:
+        return {row: self.weights.get(row, 1) for row in self.groups[group]}
 
     def unfinished_groups(self, run: Run) -> list[int]:
         present = run.store.list(f"{run.folder}/results")
@@ -35,7 +39,12 @@ def sample_path(run: Run, games: int | Literal["all"]) -> str:
 
 
 def sample_id(run: Run, games: int | Literal["all"]) -> str:
-    return short_hash({"size": _size(run, games), "seed": run.seed})
+    form = {"form": "stratified"} if _is_stratified(run, games) else {}
+    return short_hash({"size": _size(run, games), "seed": run.seed, **form})
+
+
+def _is_stratified(run: Run, games: int | Literal["all"]) -> bool:
+    return run.checked.may_stratify and _size(run, games) < run.plan.row_count
 
 
 def _size(run: Run, games: int | Literal["all"]) -> int:
@@ -43,14 +52,17 @@ def _size(run: Run, games: int | Literal["all"]) -> int:
 
 
 def draw_sample(run: Run, games: int | Literal["all"]) -> Sample:
-    size, path = _size(run, games), sample_path(run, games)
+    size, path, targets = _size(run, games), sample_path(run, games), run.checked.targets
     if not run.store.has(path):
         files = [StoredFile(table="documents", path=run.documents(shard)) for shard in run.plan.shards]
         with open_views(run.store, [draft(run.plan.run_id, files)]) as views:
-            parameters = {"seed": str(run.seed), "size": size, "only_predicted": run.checked.targets == [PREDICTED]}
-            found = views.execute(sql.read("stages/game_sample"), parameters).fetchall()
-        rows = [row for (row,) in found]
+            parameters = {"seed": str(run.seed), "size": size, "only_predicted": targets == [PREDICTED]}
+            by_label = LABEL in targets and PREDICTED not in targets and run.checked.head != "question-answering"
+            parameters |= {"is_stratified": _is_stratified(run, games), "by_label": by_label}
+            found = dict(views.execute(sql.read("stages/game_sample"), parameters).fetchall())
+        rows, weights = [*found], {row: weight for row, weight in found.items() if weight != 1}
         step = min(max(len(rows) // _GROUP_COUNT, _GROUP_SIZES[0]), _GROUP_SIZES[1])
         groups = [rows[start : start + step] for start in range(0, len(rows), step)]
-        run.store.publish_text(path, Sample(sample_id=sample_id(run, games), groups=groups).model_dump_json())
+        sample = Sample(sample_id=sample_id(run, games), groups=groups, weights=weights)
+        run.store.publish_text(path, sample.model_dump_json())
     return run.store.read_record(path, Sample)

@@ -77,10 +77,10 @@ def explain(pool: Pool, run: Run, shards: list[int], max_failed: float, watcher:
 
 
 def measure(pool: Pool, run: Run, sample: Sample, max_failed: float, watcher: Watcher | None = None) -> None:
-    groups = {group: sample.groups[group] for group in sample.unfinished_groups(run)}
+    groups = {group: sample.weighted(group) for group in sample.unfinished_groups(run)}
     jobs = [
-        Job(f"Group {key}", "measure", (run, sample.sample_id, key, rows), len(rows), rows)
-        for key, rows in groups.items()
+        Job(f"Group {key}", "measure", (run, sample.sample_id, key, weights), len(weights), [*weights])
+        for key, weights in groups.items()
     ]
     activity = "Playing the games" if all(each.name == GAMES for each in run.checked.measures) else "Measuring"
     _run(pool, run, activity, jobs, max_failed, "is left out of the games and metrics", watcher)

@@ -20,6 +20,7 @@ select
     method,
     slice,
     row_index,
+    sample_weight,
     game || '_auc' as metric,
     basis,
     sum(height * width) / count(distinct (target, draw)) as value

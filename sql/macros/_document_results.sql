@@ -9,7 +9,7 @@ with results as (
         split_part(metric, ':', 1) as name,
         count(label) over (partition by run_id, explainer, metric) > 0 as has_labels,
         if(has_labels, label, predicted_on_whole) as truth,
-        1 / count(*) over (partition by figure, row_index, part) as share
+        sample_weight / count(*) over (partition by figure, row_index, part) as share
     from _sliced('metric_results', sliced_by, kept)
     qualify predicted is null or truth is not null
 ),
@@ -55,6 +55,10 @@ pulls as (
     group by figure, row_index
 ),
 
+weights as (
+    select distinct figure, row_index, sample_weight from results
+),
+
 names as (
     select distinct
         figure,
@@ -74,7 +78,13 @@ names as (
     from results
 )
 
-select unnest(figure), names.* exclude (figure), row_index, whole + pull * count(*) over (partition by figure) as value
+select
+    unnest(figure),
+    names.* exclude (figure),
+    row_index,
+    sample_weight,
+    whole + pull / sample_weight * sum(sample_weight) over (partition by figure) as value
 from pulls
+inner join weights using (figure, row_index)
 inner join figures using (figure)
 inner join names using (figure);

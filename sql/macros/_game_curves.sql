@@ -11,9 +11,9 @@ select
     game,
     fraction,
     count(distinct row_index) as doc_count,
-    avg(is_correct::int) as accuracy,
-    avg(is_unchanged::int) as agreement,
-    avg(probability) as probability,
-    avg(change) as change
+    weighted_avg(is_correct::int, sample_weight) as accuracy,
+    weighted_avg(is_unchanged::int, sample_weight) as agreement,
+    weighted_avg(probability, sample_weight) as probability,
+    weighted_avg(change, sample_weight) as change
 from _sliced('game_steps', sliced_by, kept)
 group by all;

@@ -1,14 +1,20 @@
--- Each metric's mean over documents, with its 95% interval, cut to the values that the metric can take.
+-- Each metric's weighted mean over documents, with its 95% interval, cut to the values that the metric can take.
 create or replace temp macro _metrics(sliced_by, kept) as table
-with means as (
+with distances as (
+    select *, value - sum(sample_weight * value) over figure / sum(sample_weight) over figure as distance
+    from _document_metrics(sliced_by, kept)
+    window figure as (partition by run_id, explainer, slice, metric)
+),
+
+means as (
     select
-        * exclude (row_index, value),
+        * exclude (row_index, value, sample_weight, distance),
         if(metric like 'log_odds%' or basis in ('value', 'answers'), 'infinity'::double, 1) as highest,
         if(basis in ('probability', 'ranks', 'value') or metric like 'drop%', -highest, 0) as lowest,
         count(*) as doc_count,
-        avg(value) as value,
-        _margin_of_error(stddev_samp(value), count(*)) as margin
-    from _document_metrics(sliced_by, kept)
+        weighted_avg(value, sample_weight) as value,
+        _weighted_margin(distance, sample_weight) as margin
+    from distances
     group by all
 )
 

@@ -18,6 +18,7 @@ select
     steps.probability,
     steps.predicted = steps.label as is_correct,
     steps.predicted = steps.predicted_on_whole as is_unchanged,
-    steps.change
+    steps.change,
+    steps.sample_weight
 from _stored('games') as steps
 inner join runs using (run_id);

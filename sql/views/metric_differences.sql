@@ -4,7 +4,8 @@ with documents_played as (
     select * from _document_metrics('nothing', null)
 ),
 
-means as (
+-- Of two samples, the documents that are in both are about as rare as in the smaller.
+differences as (
     select
         run_id,
         one.audit,
@@ -15,12 +16,22 @@ means as (
         other.explainer as baseline,
         metric,
         basis,
-        count(*) as doc_count,
-        avg(one.value - other.value) as value,
-        _margin_of_error(stddev_samp(one.value - other.value), count(*)) as margin
+        greatest(one.sample_weight, other.sample_weight) as weight,
+        one.value - other.value as difference,
+        difference - sum(weight * difference) over figure / sum(weight) over figure as distance
     from documents_played as one
     inner join documents_played as other using (run_id, row_index, metric, basis)
     where one.explainer != other.explainer
+    window figure as (partition by run_id, one.explainer, other.explainer, metric)
+),
+
+means as (
+    select
+        * exclude (weight, difference, distance),
+        count(*) as doc_count,
+        weighted_avg(difference, weight) as value,
+        _weighted_margin(distance, weight) as margin
+    from differences
     group by all
 )
 

@@ -18,7 +18,8 @@ from saliency_ops.tasks.checked import GAMES, Measure, Method
 from saliency_ops.tasks.plan import Run
 
 
-def measure_group(model: Model, run: Run, sample_id: str, group: int, rows: list[int]) -> None:
+def measure_group(model: Model, run: Run, sample_id: str, group: int, weights: dict[int, float]) -> None:
+    rows = [*weights]
     head, items = model.problem.head, read_items(model.problem, run, rows)
     examples = examples_of(items)
     stored = read_stored(run, None, rows, ["logits"])
@@ -32,7 +33,7 @@ def measure_group(model: Model, run: Run, sample_id: str, group: int, rows: list
             item, verdict = items[row], head.verdict(examples[row], outputs[row], target, outputs[row])
             key = {"row_index": row, "doc_id": item.staged["doc_id"], "draw": draw, "target": target.name}
             key |= {"explainer": method.explainer, "method": method.name, "predicted_on_whole": verdict}
-            key |= {"label": item.gold and head.truth(item.gold, target, verdict)}
+            key |= {"label": item.gold and head.truth(item.gold, target, verdict), "sample_weight": weights[row]}
             yield (
                 key,
                 Case(

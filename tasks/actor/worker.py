@@ -46,8 +46,8 @@ class AuditWorker:
     def explain(self, run: Run, shard: int) -> None:
         explain_shard(self._model, run, shard)
 
-    def measure(self, run: Run, sample_id: str, group: int, rows: list[int]) -> None:
-        measure_group(self._model, run, sample_id, group, rows)
+    def measure(self, run: Run, sample_id: str, group: int, weights: dict[int, float]) -> None:
+        measure_group(self._model, run, sample_id, group, weights)
 
     def intervene(self, run: Run, trials: Trials, group: int) -> None:
         intervene(self._model, run, trials, group)

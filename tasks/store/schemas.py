@@ -76,6 +76,7 @@ SCORES = pa.schema(
 )
 # These repeat their document's id, label and prediction, so that curves and metrics never read the documents.
 _CASE = _RESULT | {"row_index": _LONG, "doc_id": _TEXT, "label": _TEXT, "predicted_on_whole": _TEXT, "draw": _INT}
+_CASE |= {"sample_weight": _DOUBLE}
 GAMES = pa.schema(
     _CASE
     | {

@@ -29,12 +29,12 @@ VIEWS = {
     " ci_high removal_count removal_rate removal_ci_low removal_ci_high is_accepted rank",
     "interventions": "target word row_index action is_flipped",
     "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged"
-    " change",
+    " change sample_weight",
     "game_curves": "explainer method game fraction doc_count accuracy agreement probability change",
     "layer_scores": f"{ROW} {SCORED} layer position token score",
     "diagnostics": f"{ROW} {SCORED} diagnostic value",
     "layer_coherence": "layer token_count coherence own_probability",
-    "metric_results": f"{ROW} {SCORED} label predicted_on_whole draw metric part value weight predicted",
+    "metric_results": f"{ROW} {SCORED} label predicted_on_whole draw metric part value weight predicted sample_weight",
     "metrics": "explainer method metric basis doc_count value ci_low ci_high",
     "metric_differences": "explainer method baseline metric basis doc_count value ci_low ci_high",
 }

@@ -31,6 +31,7 @@ def write_run(
     documents,
     games=(),
     results=(),
+    weights=None,
     cues=(),
     settings=None,
     run_id="run",
@@ -51,6 +52,7 @@ def write_run(
     for table in ("corpus", "documents", "scores"):
         add(table, rows)
     whole = [{key: row[key] for key in ("run_id", "doc_id", "label", "target", "predicted_on_whole")} for row in rows]
+    whole = [each | {"sample_weight": weight} for each, weight in zip(whole, weights or [1] * len(rows), strict=True)]
     add("games", [whole[step["row_index"]] | step for step in games])
     add("metric_results", [whole[result["row_index"]] | result for result in results])
     add("cues", [{"run_id": run_id} | row for row in cues])
