@@ -14,7 +14,7 @@ from saliency_ops.errors import InputError, first_line
 
 SCHEME = "s3://"
 _ATTEMPTS = 12  # with botocore's pauses, these outlast an outage of about a minute
-_BLOCK_BYTES = 4 << 20
+_BLOCK_BYTES = 5 << 20  # the least that an upload's part may have
 _WITH_SECRET = re.compile(r"\w+://([^/]*@|[^/:]*:(?!\d+(/|$)).*@|.*\?.*(signature|credential|token|key)\w*=)", re.I)
 _BUCKET = re.compile(r"s3://[\w.-]+(/|$)")
 

@@ -63,7 +63,9 @@ def new_connection(store: Store | None = None) -> duckdb.DuckDBPyConnection:
     )
     connection.execute("set enable_progress_bar = false")
     if store and s3.is_url(str(store)):
-        connection.register_filesystem(s3.filesystem())  # in place of the httpfs extension, which is a download
+        from saliency_ops.tasks.store.snapshot import Snapshot
+
+        connection.register_filesystem(Snapshot(str(store)))  # in place of the httpfs extension, which is a download
     return connection
 
 

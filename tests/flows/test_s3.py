@@ -92,6 +92,7 @@ def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
     for name, rows in ("a", rows_of(reviews())[:4]), ("b", rows_of(reviews())[4:6]):
         files.put(corpus(rows), f"{bucket}/2026-03-01/{name}.jsonl")
         audit(f"{bucket}/{{date}}/", "--date=2026-03-01", "--explainer=gradcam", f"--store={store}", *OPTIONS)
+    assert ask(f"copy (from runs) to '{bucket}/out.csv'; select doc_count from '{bucket}/*.csv'", store) == [(6,)]
     assert "Retired run" in saliency("prune", f"--store={store}", "--grace=0").out
     assert len(files.ls(f"{store}/runs")) == 1
     files.pipe(files.glob(f"{store}/runs/*/results/*/scores/*")[0], b"torn")

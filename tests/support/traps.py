@@ -19,7 +19,7 @@ def trapped(batch):
             time.sleep(0.1)
     if 202 in counts:
         os._exit(1)
-    return Attribution(batch.trace.saliency(0))
+    return Attribution(batch.trace.saliency(0).relu())
 
 
 class Trap:
