@@ -96,7 +96,14 @@ services:
     ports: ["127.0.0.1:8265:8265"]
     healthcheck:
       <<: *patience
-      test: [CMD, wget, --quiet, --output-document=-, "http://127.0.0.1:8265/api/gcs_healthz"]
+      # The first answers before the node is up, even one that then fails to start.
+      test:
+        - CMD
+        - wget
+        - --quiet
+        - --output-document=-
+        - http://127.0.0.1:8265/api/gcs_healthz
+        - http://127.0.0.1:52365/api/local_raylet_healthz
 
   ray-worker:
     <<: *node
