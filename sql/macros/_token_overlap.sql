@@ -1,0 +1,49 @@
+-- The share of top-k tokens that two classes have in common, over all pairs of explained classes. Lower is better.
+-- `ranking` names a table like class_tokens that also has a `slice`.
+create or replace temp macro _token_overlap(ranking, largest_k) as table
+with top_tokens as (
+    -- In a list, a null slice joins with itself.
+    select *, [slice] as slice_key from query_table(ranking) where rank <= largest_k
+),
+
+class_pairs as (
+    select
+        run_id,
+        audit,
+        model,
+        window_start,
+        explainer,
+        method,
+        slice,
+        slice_key,
+        count(distinct target) * (count(distinct target) - 1) / 2 as pair_count
+    from top_tokens
+    group by all
+    having pair_count > 0
+),
+
+-- A token that enters a class's top k makes one pair with each class that held it already.
+entries as (
+    select
+        run_id,
+        explainer,
+        slice_key,
+        rank,
+        row_number() over (partition by run_id, explainer, slice_key, token_id order by rank) - 1 as new_count
+    from top_tokens
+),
+
+gains as (
+    select run_id, explainer, slice_key, rank, sum(new_count) as new_count from entries group by all
+),
+
+counts as (
+    select class_pairs.*, sizes.k, sum(if(gains.rank <= sizes.k, gains.new_count, 0))::bigint as shared_count
+    from class_pairs
+    inner join gains using (run_id, explainer, slice_key)
+    cross join range(1, largest_k + 1) as sizes (k)
+    group by all
+)
+
+select * exclude (slice_key, pair_count), shared_count / (k * pair_count) as overlap
+from counts;

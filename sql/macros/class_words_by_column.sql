@@ -1,0 +1,28 @@
+-- class_words within each value of a kept column. It reads every word's score, where class_words reads stored sums.
+create or replace temp macro class_words_by_column(kept) as table
+with sums as (
+    select
+        run_id,
+        audit,
+        model,
+        window_start,
+        explainer,
+        method,
+        slice,
+        target,
+        word,
+        count(distinct row_index) as doc_count,
+        sum(score) as score_sum
+    from _sliced('word_scores', 'column', kept)
+    group by all
+)
+
+select
+    sums.*,
+    whole.idf,
+    whole.idf * sums.score_sum as weight,
+    row_number() over (
+        partition by run_id, explainer, sums.slice, target order by whole.idf * sums.score_sum desc, word
+    ) as rank
+from sums
+inner join class_words as whole using (run_id, explainer, target, word);
