@@ -12,7 +12,7 @@ assert installed.is_relative_to(sys.prefix), f"saliency_ops was imported from {i
 for folder in ("saliency_ops", "flows", "tasks", "sql"):
     assert folder == "saliency_ops" or not installed.with_name(folder).exists(), f"{folder} is installed at the top"
     for path in (root / folder).rglob("*.*"):
-        if path.suffix in (".py", ".sql", ".parquet"):
+        if path.suffix in (".py", ".sql", ".parquet", ".css", ".js"):
             inside = path.relative_to(root / "saliency_ops" if folder == "saliency_ops" else root)
             assert (installed / inside).is_file(), f"{inside} is missing from the package"
             if path.suffix == ".py" and path.stem != "__init__":

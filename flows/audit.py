@@ -18,6 +18,7 @@ from saliency_ops.tasks.intake import take_in
 from saliency_ops.tasks.layers import with_chosen_layers
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.pool.pool import Pool
+from saliency_ops.tasks.report import publish_report
 from saliency_ops.tasks.requests import record_request
 from saliency_ops.tasks.reuse import find_reusable
 from saliency_ops.tasks.sample import Sample, draw_sample
@@ -25,7 +26,7 @@ from saliency_ops.tasks.series import Entry
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.summary import write_summary
-from saliency_ops.tasks.terminal import Notices, notice, waiting
+from saliency_ops.tasks.terminal import Notices, notice, printable, waiting
 
 _ENOUGH_SHARDS_FOR = 1000  # workers
 
@@ -36,6 +37,7 @@ class Audited:
     row_count: int
     has_changed: bool
     fired: Fired
+    report: str  # its location, if there is one
 
 
 @flow(name="saliency-audit", persist_result=False)
@@ -46,7 +48,8 @@ def audit(settings: AuditSettings, checked: Checked) -> tuple[str, Fired]:
         audited = audit_on(pool, settings, checked, Notices())
     if not audited.has_changed:
         notice("Nothing to do: the store already holds this audit.")
-    return summarise(settings, audited.run_id), audited.fired
+    summary = summarise(settings, audited.run_id)
+    return summary + f"\nReport: {printable(audited.report)}\n" * bool(audited.report), audited.fired
 
 
 def audit_on(pool: Pool, settings: AuditSettings, checked: Checked, notices: Notices) -> Audited:
@@ -63,7 +66,8 @@ def audit_on(pool: Pool, settings: AuditSettings, checked: Checked, notices: Not
             try_shortcuts(pool, run, settings, sample)
             has_changed = commit(run, settings, sample, attempt.started_at) or pool.job_count > job_count
         attempt.is_worth_keeping = has_changed
-    return Audited(run.plan.run_id, run.plan.row_count, has_changed, raise_alerts(run, settings))
+    fired = raise_alerts(run, settings)
+    return Audited(run.plan.run_id, run.plan.row_count, has_changed, fired, "" if settings.no_report else report(run))
 
 
 @step
@@ -118,6 +122,12 @@ def commit(run: Run, settings: AuditSettings, sample: Sample, read_at: datetime)
     if (current := run.series.current(run.store)) and current.run_id != run.plan.run_id:
         notice(f"Run {current.run_id} read the corpus later than this one, and stays current.")
     return has_changed
+
+
+@step
+def report(run: Run) -> str:
+    with waiting("Writing the report"):
+        return publish_report(run.store, run.plan.run_id)
 
 
 @step

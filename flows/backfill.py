@@ -43,9 +43,8 @@ def audit_windows(settings: AuditSettings, checked: Checked, windows: Sequence[W
             try:
                 audited = audit_on(pool, settings.of_window(window), checked, notices)
                 state = "done" if audited.has_changed else "up to date"
-                outcomes.append(
-                    Outcome(str(window), state, audited.run_id, audited.row_count, str(audited.fired), audited.fired)
-                )
+                facts = audited.run_id, audited.row_count, str(audited.fired), audited.fired, audited.report
+                outcomes.append(Outcome(str(window), state, *facts))
             except NoData:
                 outcomes.append(Outcome(str(window), "no data"))
             except (InputError, RunError, OSError, duckdb.Error) as error:

@@ -19,6 +19,7 @@ _COMMANDS = {
     "schedule": "audit each new window on a schedule",
     "query": "run SQL on a store",
     "compare": "say what changed between runs, windows or models",
+    "report": "write a run's findings as one HTML file",
     "explain": "explain one text, highlighted",
     "explainers": "list the explainers and metrics, with their options",
     "inspect": "show how a corpus will be read",

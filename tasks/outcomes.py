@@ -29,11 +29,13 @@ class Outcome:
     row_count: int = 0
     detail: str = ""
     fired: Fired = field(default_factory=Fired)
+    report: str = ""
 
 
 def write_outcomes(outcomes: Sequence[Outcome], out: TextIO) -> None:
-    rows = [(each.window, each.state, each.run_id, each.row_count, each.detail) for each in outcomes]
-    write_table(["window", "state", "run_id", "rows", "detail"], rows, out)
+    heads = ["window", "state", "run_id", "rows", "detail", *["report"] * any(each.report for each in outcomes)]
+    rows = [(each.window, each.state, each.run_id, each.row_count, each.detail, each.report) for each in outcomes]
+    write_table(heads, [row[: len(heads)] for row in rows], out)
 
 
 def raise_fired(outcomes: Sequence[Outcome]) -> None:

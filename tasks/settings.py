@@ -203,6 +203,7 @@ class AuditSettings(Alerting, Working, Stored, Explaining, Reading):
     name: str | None = option(None, "AUDIT", "names the series, which has one current run per model and window")
     shard_size: PositiveInt | None = option(None, "ROWS", "rows per shard (default: chosen from the corpus)")
     max_failed: Annotated[float, Field(ge=0, le=1)] = option(0.05, "SHARE", "fail the run if more of its rows fail")
+    no_report: bool = option(False, None, "write no HTML report")
 
     @property
     def audit_name(self) -> str | None:
@@ -211,7 +212,7 @@ class AuditSettings(Alerting, Working, Stored, Explaining, Reading):
 
     def of_results(self) -> dict[str, Any]:
         """Those that bear on the results."""
-        operational = {*Alerting.model_fields, *Working.model_fields, "store", "shard_size", "max_failed"}
+        operational = {*Alerting.model_fields, *Working.model_fields, "store", "shard_size", "max_failed", "no_report"}
         return self.model_dump(mode="json", include=AuditSettings.model_fields.keys() - operational)
 
     def of_window(self, window: Window) -> "AuditSettings":

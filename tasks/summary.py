@@ -15,6 +15,7 @@ from saliency_ops.tasks.tables import write_table
 from saliency_ops.tasks.terminal import counted, printable
 
 LOWER_IS_BETTER = ("hiding_auc", "positive_auc", "log_odds", "kendall_tau", "sufficiency")
+VERDICTS = {2: "better in both games", 1: "better in one game", 0: "not clearly better"}
 _WORD_COUNT = 10
 _MOST_WORD_LISTS = 3
 _SHORTCUT_COUNT, _MOST_SHORTCUT_ROWS = 3, 12
@@ -23,7 +24,6 @@ _FAR_BELOW_CHANCE = 0.6  # of the accuracy of a guess
 _ENOUGH_LABELS = 10
 _LEAST_GAIN = 0.1
 _MOST_FLAGS = 10
-_VERDICTS = {2: "better in both games", 1: "better in one game", 0: "not clearly better"}
 
 
 def write_summary(store: str, run_id: str, out: TextIO) -> None:
@@ -34,12 +34,11 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
         shortcuts = _rows(views, "shortcuts", run_id=run_id, word_count=_SHORTCUT_COUNT)
         (coverage,) = _rows(views, "coverage", run_id=run_id)
         problems = _rows(views, "problems", run_id=run_id)
-        has_classes = coverage["head"] in ("single-label", "one-logit") and coverage["label_count"] >= _ENOUGH_LABELS
-        confusions = _rows(views, "confusions", run_id=run_id) if has_classes else []
+        doubts = list(label_doubts(views, coverage))
     # The games come best first.
     explainers = list(dict.fromkeys(row["explainer"] for row in games + words + metrics if row["method"] != "random"))
     _write_coverage(coverage, problems, out)
-    for line in _label_doubts(coverage, confusions) if confusions else []:
+    for line in doubts:
         print(printable(line), file=out)
     _write_words(explainers, words, out)
     _write_shortcuts(shortcuts, out)
@@ -102,8 +101,12 @@ def _quality(run: dict[str, Any]) -> Iterator[str]:
         yield f"Accuracy is {run['accuracy']:.3f} on {rows}."
 
 
-def _label_doubts(run: dict[str, Any], confusions: list[dict[str, Any]]) -> Iterator[str]:
+def label_doubts(views: DuckDBPyConnection, run: dict[str, Any]) -> Iterator[str]:
     """Swapped labels show as another one-to-one reading that fits far better. With three, they can score chance."""
+    if run["head"] not in ("single-label", "one-logit") or run["label_count"] < _ENOUGH_LABELS:
+        return
+    if not (confusions := _rows(views, "confusions", run_id=run["run_id"])):
+        return
     other = sum(row["usual_count"] for row in confusions) / run["label_count"]
     is_one_to_one = len({row["usual"] for row in confusions}) == len({row["read_as"] for row in confusions}) > 1
     changed = [row for row in confusions if row["usual"] != row["read_as"]]
@@ -170,7 +173,7 @@ def _write_games(games: list[dict[str, Any]], out: TextIO) -> None:
             row["doc_count"],
             area(row, "revealing"),
             area(row, "hiding"),
-            _VERDICTS.get(row["wins"], ""),
+            VERDICTS.get(row["wins"], ""),
         )
         for row in games
     ]

@@ -99,6 +99,9 @@ class Store:
     def run(self, run_id: str) -> str:
         return f"runs/{run_id}"
 
+    def report(self, run_id: str) -> str:
+        return f"{self.run(run_id)}/report.html"
+
     def has(self, path: str) -> bool:
         return self.backend.has(path)
 

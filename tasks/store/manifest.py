@@ -118,4 +118,7 @@ def newest_manifests(store: Store) -> dict[str, Manifest]:
 
 
 def append_manifest(store: Store, run_id: str, build: Callable[[Manifest | None], Manifest | None]) -> bool:
-    return journal.append(store, f"{MANIFESTS}/{run_id}", Manifest, build)
+    """The run's report goes with the manifest that it was made from."""
+    if is_new := journal.append(store, f"{MANIFESTS}/{run_id}", Manifest, build):
+        store.delete(filter(store.has, [store.report(run_id)]))
+    return is_new

@@ -1,4 +1,4 @@
-"""Take runs, or their token scores, out of the views. Each is one new manifest, and deletes nothing."""
+"""Take runs, or their token scores, out of the views. Each is one new manifest, and deletes no data."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable

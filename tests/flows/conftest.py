@@ -27,10 +27,18 @@ def prefect_server():
             yield os.environ["PREFECT_API_URL"]
 
 
+@pytest.fixture(scope="session")
+def report_cache(tmp_path_factory):
+    """The report's charting library takes seconds to bundle, so all the tests share one."""
+    return tmp_path_factory.mktemp("report-cache")
+
+
 @pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
+def scratch(tmp_path, tmp_path_factory, monkeypatch, report_cache):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SALIENCY_CACHE", str(tmp_path / "cache"))
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "report").symlink_to(report_cache)
+    monkeypatch.setenv("SALIENCY_CACHE", str(cache))
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     yield
     for number, handler in handlers.items():
@@ -68,8 +76,9 @@ def corpus(tmp_path):
 def audit(saliency, prefect_server, tiny_model):
     """Audits with the tiny model and without Ray. Later options overrule these."""
 
-    def run(*arguments):
-        result = saliency("audit", "--model", tiny_model, "--workers=0", "--precision=fp32", "--games=0", *arguments)
+    def run(*arguments, report=False):
+        options = "--workers=0", "--precision=fp32", "--games=0", *["--no-report"] * (not report)
+        result = saliency("audit", "--model", tiny_model, *options, *arguments)
         assert result.status == 0, result.err
         return result
 

@@ -2,21 +2,7 @@ import pytest
 from pytest import approx
 
 from saliency_ops import connect
-from support.stores import document, write_run
-
-
-def cue(number, words, inserted, removed="..", labels="aa", weight=1, target="a"):
-    """`inserted` and `removed` have an x for each flip. `labels` are its documents', with ? for none."""
-    key = {"cue": number, "target": target, "base_share": 0.25}
-    holders = [
-        key
-        | {"row_index": 1000 + row, "words": words.split(), "weight": weight, "is_predicted": row < len(removed)}
-        | {"is_label": None if label == "?" else label == target}
-        | ({"action": "removal", "is_flipped": removed[row] == "x"} if row < len(removed) else {})
-        for row, label in enumerate(labels)
-    ]
-    hosts = [{"row_index": row, "action": "insertion", "is_flipped": each == "x"} for row, each in enumerate(inserted)]
-    return holders + [key | host for host in hosts]
+from support.stores import cue, document, write_run
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Stores filled by hand, so that the SQL can be checked on tables small enough to work out on paper."""
 
 from datetime import UTC, datetime
+from zlib import crc32
 
 import pyarrow as pa
 
@@ -26,6 +27,20 @@ def curve(row, explainer, game, predictions, draw=0):
     return [key | step | {"probability": 1 - step["fraction"] / 2} for step in steps]
 
 
+def cue(number, words, inserted, removed="..", labels="aa", weight=1, target="a"):
+    """`inserted` and `removed` have an x for each flip. `labels` are its documents', with ? for none."""
+    key = {"cue": number, "target": target, "base_share": 0.25}
+    holders = [
+        key
+        | {"row_index": 1000 + row, "words": words.split(), "weight": weight, "is_predicted": row < len(removed)}
+        | {"is_label": None if label == "?" else label == target}
+        | ({"action": "removal", "is_flipped": removed[row] == "x"} if row < len(removed) else {})
+        for row, label in enumerate(labels)
+    ]
+    hosts = [{"row_index": row, "action": "insertion", "is_flipped": each == "x"} for row, each in enumerate(inserted)]
+    return holders + [key | host for host in hosts]
+
+
 def write_run(
     root,
     documents,
@@ -39,6 +54,7 @@ def write_run(
     frequencies=None,
     reference_size=9,
     head="single-label",
+    created_at=datetime(2026, 1, 1, tzinfo=UTC),
 ):
     """One run with the explainer `gates`, whose special tokens score 100."""
     create_store(store := Store.at(root))
@@ -48,9 +64,10 @@ def write_run(
         files.append(StoredFile(table=table, path=f"runs/{run_id}/{table}.parquet"))
         store.publish_table(files[-1].path, pa.Table.from_pylist(rows, TABLES[table]))
 
-    rows = [_row(index, each, run_id, classes) for index, each in enumerate(documents)]
-    for table in ("corpus", "documents", "scores"):
+    rows = [each | _row(index, each, run_id, classes) for index, each in enumerate(documents)]
+    for table in ("corpus", "documents"):
         add(table, rows)
+    add("scores", [row for row in rows if row["status"] == "ok"])
     whole = [{key: row[key] for key in ("run_id", "doc_id", "label", "target", "predicted_on_whole")} for row in rows]
     whole = [each | {"sample_weight": weight} for each, weight in zip(whole, weights or [1] * len(rows), strict=True)]
     add("games", [whole[step["row_index"]] | step for step in games])
@@ -78,7 +95,7 @@ def write_run(
         head=head,
         thresholds={},
         max_length=512,
-        created_at=datetime(2026, 1, 1, tzinfo=UTC),
+        created_at=created_at,
         token_idf=idf,
         word_idf=idf,
     )
@@ -102,19 +119,21 @@ def _row(index, given, run_id, classes):
         "row_index": index,
         "part_id": run_id,
         "part_row": index,
-        "doc_id": f"d{index}",
+        "doc_id": given.get("doc_id", f"d{index}"),
         "text": text,
         "label": given["label"],
         "meta": given["meta"],
-        "status": "ok",
+        "status": given.get("status", "ok"),
         "predicted": predicted,
         "predicted_classes": [predicted],
+        "is_correct": given["label"] and given["label"] == predicted,
+        "probability": given.get("probability", 0.75),
         "label_classes": given["label"] and [given["label"]],
         "predicted_on_whole": predicted,
         "logits": [2.0 * (name == predicted) for name in classes],
         "probabilities": [0.75 if name == predicted else 0.25 / (len(classes) - 1) for name in classes],
         "token_count": len(tokens),
-        "token_ids": [VOCABULARY.index(token) for token in tokens],
+        "token_ids": [VOCABULARY.index(each) if each in VOCABULARY else crc32(each.encode()) // 2 for each in tokens],
         "tokens": tokens,
         "token_segments": [0] * len(tokens),
         "token_char_starts": starts,

@@ -1,0 +1,47 @@
+-- The words within reach of each place, with their scores as shares of the document's largest.
+with places as (
+    select unnest(
+        from_json(
+            $places,
+            '[{"id": "int", "explainer": "text", "target": "text", "row_index": "long", "segment": "int", "centre": "int"}]'
+        ),
+        recursive := true
+    )
+),
+
+words as (
+    select
+        *,
+        score / nullif(max(abs(score)) over (partition by row_index, explainer, target), 0) as strength,
+        word in (from _quotable_words($run_id, $min_doc_count)) as is_quotable
+    from word_scores
+    where run_id = $run_id and explainer in $explainers and list_contains($rows, row_index)
+),
+
+passages as (
+    select
+        id,
+        row_index,
+        segment,
+        min(char_start) as first,
+        max(char_end) as last,
+        list(
+            {'start': char_start, 'end': char_end, 'strength': coalesce(strength, 0), 'is_quotable': is_quotable}
+            order by char_start
+        ) as words
+    from places
+    inner join words using (row_index, explainer, target, segment)
+    where char_start between centre - $reach and centre + $reach
+    group by all
+)
+
+select
+    id,
+    first,
+    words,
+    if(segment = 1, text_pair, text)[first + 1:least(last, first + 3 * $reach)] as text,
+    length(rtrim(if(segment = 1, text_pair, text))) > last as goes_on,
+    if(segment = 1, answer_start, null) as answer_start,
+    if(segment = 1, answer_end, null) as answer_end
+from passages
+inner join (select * from documents where run_id = $run_id and list_contains($rows, row_index)) using (row_index)

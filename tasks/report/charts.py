@@ -1,0 +1,142 @@
+"""Vega-Lite and Vega specifications. Text goes in as data, never into an expression."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from saliency_ops.tasks.report.html import Html, clipped, tag
+from saliency_ops.tasks.report.queries import Row
+
+Spec = dict[str, Any]
+
+# Okabe and Ito's colours, which stay distinct under colour blindness. Orange speaks for a class and blue against it.
+FOR, GREY = "#e69f00", "#7b8494"
+SERIES = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+
+
+def chart(description: str, spec: Spec) -> Html:
+    source = Html(json.dumps(spec, separators=(",", ":"), ensure_ascii=False).replace("<", "\\u003c"))
+    return tag("div.chart", tag("script", source, type="application/json"), role="group", aria_label=description)
+
+
+def data(rows: Sequence[Row]) -> Spec:
+    def short(value: object) -> object:
+        return (
+            float(f"{value:.4g}") if isinstance(value, float) else clipped(value) if isinstance(value, str) else value
+        )
+
+    return {"values": [{column: short(value) for column, value in row.items()} for row in rows]}
+
+
+def number(field: str, title: str | None = None, **more: object) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title, **more}
+
+
+def tooltip(**titles: str) -> list[Spec]:
+    return [{"field": field, "title": title} for field, title in titles.items()]
+
+
+def lines(rows: Sequence[Row], series: str, names: Sequence[str], x: Spec, y: Spec, has_dots: bool = False) -> Spec:
+    """One line for each name. `random` is grey and dashed."""
+    encoding = {
+        "x": x,
+        "y": y,
+        "color": {
+            "field": series,
+            "scale": {"domain": list(map(clipped, names)), "range": _colours(names)},
+            "legend": None,
+        },
+    }
+    tips = [{"field": series}, *({"field": axis["field"], "title": axis["title"] or axis["field"]} for axis in (x, y))]
+    dashes = [[5, 4] if colour == GREY else [1, 0] for colour in _colours(names)]
+    dash = {"field": series, "scale": {"domain": list(map(clipped, names)), "range": dashes}, "legend": None}
+    layers = [
+        {"mark": "line", "encoding": {"strokeDash": dash}},
+        *[{"mark": {"type": "circle", "size": 30, "opacity": 1}}] * has_dots,
+        {"mark": {"type": "circle", "size": 160, "opacity": 0}, "encoding": {"tooltip": tips}},
+    ]
+    return {"data": data(rows), "height": 220, "encoding": encoding, "layer": layers}
+
+
+def legend(names: Sequence[str]) -> Html:
+    """In HTML, where long names wrap."""
+    keys = (
+        tag("li", tag("i", style=f"border-top:3px {'dashed' if colour == GREY else 'solid'} {colour}"), clipped(each))
+        for each, colour in zip(names, _colours(names), strict=True)
+    )
+    return tag("ul.legend", keys)
+
+
+def labelled_rows(rows: Sequence[Row], label: str, layers: Sequence[Spec], step: int = 21) -> Spec:
+    """A row for each datum, in order. The labels are marks and not an axis, so that they can be clicked."""
+    text = {"type": "text", "align": "right", "dx": -7, "limit": {"expr": "min(260, room * 0.52)"}, "fontSize": 13}
+    return {
+        "data": data([row | {"line": index} for index, row in enumerate(rows)]),
+        "height": step * len(rows),
+        "encoding": {"y": {"field": "line", "type": "ordinal", "axis": None}},
+        "layer": [*layers, {"mark": text, "encoding": {"x": {"value": 0}, "text": {"field": label}}}],
+    }
+
+
+def intervals(rows: Sequence[Row], label: str, x: Spec) -> Spec:
+    """A dot with its interval in each row. Rows that are `is_reference` are grey, and a line runs through them."""
+    colour = {"condition": {"test": "datum.is_reference", "value": GREY}, "value": SERIES[1]}
+    tips = tooltip(**{label: label, x["field"]: "value"}, ci_low="from", ci_high="to", doc_count="documents")
+    reference = {
+        "mark": {"type": "rule", "strokeDash": [4, 4], "color": GREY},
+        "transform": [{"filter": "datum.is_reference"}],
+        "encoding": {"x": x, "y": None},
+    }
+    whisker = {"x": x | {"field": "ci_low"}, "x2": {"field": "ci_high"}, "color": colour}
+    layers: list[Spec] = [
+        {"mark": {"type": "rule", "strokeWidth": 2}, "encoding": whisker},
+        {"mark": {"type": "circle", "size": 80, "opacity": 1}, "encoding": {"x": x, "color": colour, "tooltip": tips}},
+    ]
+    return labelled_rows(rows, label, [reference] * any(row.get("is_reference") for row in rows) + layers, step=24)
+
+
+def signed(field: str, rows: Sequence[Row]) -> Spec:
+    largest = max(abs(row[field]) for row in rows) or 1
+    scale = {"domain": [-largest, 0, largest], "range": ["#0072b2", "#f7f7f5", "#d97b00"], "interpolate": "lab"}
+    key = {"orient": "bottom", "gradientLength": 150, "gradientThickness": 8, "format": ".2~g", "tickCount": 3}
+    return number(field, scale=scale, legend=key)
+
+
+def cloud(rows: Sequence[Row]) -> Spec:
+    """Vega's word cloud, of rows with a `word` and a `weight`, heaviest first."""
+    largest = rows[0]["weight"]
+    sized = [row | {"size": (row["weight"] / largest) ** 0.6} for row in rows]
+    layout = {
+        "type": "wordcloud",
+        "size": [{"signal": "width"}, {"signal": "height"}],
+        "text": {"field": "datum.word"},
+        "font": "sans-serif",
+        "fontWeight": "bold",
+        "fontSize": {"expr": "min(9 + datum.datum.size * min(29, width / 16), 1.4 * width / length(datum.datum.word))"},
+        "padding": 2,
+        "spiral": "archimedean",
+    }
+    enter = {
+        "text": {"field": "word"},
+        "align": {"value": "center"},
+        "baseline": {"value": "alphabetic"},
+        "fill": {"signal": "datum.size > 0.66 ? '#a84a00' : datum.size > 0.4 ? '#b06f00' : '#596273'"},
+    }
+    return {
+        "height": 60 + 5 * len(rows),
+        "data": [{"name": "words", **data(sized)}],
+        "marks": [
+            {
+                "type": "text",
+                "from": {"data": "words"},
+                "encode": {"enter": enter},
+                "transform": [layout],
+            }
+        ],
+    }
+
+
+def _colours(names: Sequence[str]) -> list[str]:
+    return [
+        GREY if each.partition(":")[0] == "random" else SERIES[index % len(SERIES)] for index, each in enumerate(names)
+    ]

@@ -1,0 +1,78 @@
+"""What every section needs to know of the run."""
+
+import math
+from collections import Counter
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from duckdb import DuckDBPyConnection
+
+from saliency_ops.tasks.report.queries import Condition, Query, Row, run_query
+from saliency_ops.tasks.report.source import Source
+
+_MOST_CLASSES = 12
+_SAMPLED_TOKENS = 2_000_000
+
+
+class Context:
+    def __init__(self, views: DuckDBPyConnection, source: Source) -> None:
+        self.views, self.source, self.stride = views, source, 1
+        self.run_id, self.min_doc_count = source.manifest.run.run_id, source.min_doc_count
+        self.has_tokens = source.manifest.run.has_tokens
+        self.zone = ZoneInfo(source.manifest.run.timezone or "UTC")
+        self.mentions: dict[tuple[str, str, str, bool], int] = {}
+        self.facts = self.query("report/run")
+        self.coverage, self.games = self.query("summary/coverage"), self.query("summary/games")
+        (size,), (explained,) = self.query("report/size").rows, self.query("report/explained").rows
+        self.run: Row = self.facts.rows[0] | self.coverage.rows[0] | size
+        self.stride = math.ceil(size["token_count"] / _SAMPLED_TOKENS) or 1
+        self.target_count = len(explained["targets"])
+        self.targets: list[str] = explained["targets"][:_MOST_CLASSES]
+        if self.target_count <= _MOST_CLASSES:
+            self.targets.sort()
+        ranked = dict.fromkeys([*self.games.distinct("explainer"), *explained["explainers"]])
+        self.explainers = _methods_first([each for each in ranked if each in explained["explainers"]])
+
+    def query(self, name: str, **values: object) -> Query:
+        """Any query may use $run_id, $min_doc_count, and $sampled, a condition that bounds the scores that it reads."""
+        sampled = Condition(f"hash(row_index) % {self.stride} = 0" if self.stride > 1 else "true")
+        common = {"run_id": self.run_id, "min_doc_count": self.min_doc_count, "sampled": sampled}
+        return run_query(self.views, name, **common | values)
+
+    def mention(self, explainer: str, target: str, word: str, is_wrong: bool = False) -> int | None:
+        """The number under which the page keeps the documents in which this word mattered, if the store has them."""
+        key = explainer, target, word, is_wrong
+        return self.mentions.setdefault(key, len(self.mentions)) if self.has_tokens else None
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.explainers) and not self.run["has_images"]
+
+    @property
+    def has_examples(self) -> bool:
+        return bool(self.has_tokens and self.explainers and self.examples.rows)
+
+    @property
+    def noun(self) -> str:
+        return "image" if self.run["has_images"] else "document"
+
+    @property
+    def sample_note(self) -> str:
+        return f" From a sample of one {self.noun} in {self.stride:,}." * (self.stride > 1)
+
+    @cached_property
+    def metrics(self) -> Query:
+        return self.query("report/metrics")
+
+    @cached_property
+    def examples(self) -> Query:
+        return self.query("report/examples", explainer=self.explainers[0], targets=self.targets, example_count=8)
+
+
+def _methods_first(explainers: list[str]) -> list[str]:
+    """The best of each method before the second best of any, so that a sweep of layers does not fill every figure."""
+    seen, turns = Counter[str](), {}
+    for explainer in explainers:
+        seen.update([method := explainer.partition(":")[0]])
+        turns[explainer] = seen[method]
+    return sorted(explainers, key=turns.__getitem__)

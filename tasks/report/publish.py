@@ -1,0 +1,30 @@
+"""The report that a run keeps in its store."""
+
+import duckdb
+
+from saliency_ops.errors import RunError, first_line
+from saliency_ops.tasks.report.page import FINGERPRINT_BYTES, render_report
+from saliency_ops.tasks.report.source import Source
+from saliency_ops.tasks.store.layout import Store
+
+
+def publish_report(store: Store, run_id: str) -> str:
+    """Returns its location. One that was made from what the store holds now is left alone."""
+    path = store.report(run_id)
+    try:
+        # It looks again after writing, since a document may have been forgotten meanwhile.
+        while not _is_made_from(store, path, source := Source.of(store, run_id)):
+            store.publish_text(path, render_report(source), replace=True)
+    except duckdb.Error as error:
+        raise RunError(
+            f"Run {run_id} is stored, but its report could not be made: {first_line(error)} --no-report leaves it out."
+        ) from error
+    return store.url(path)
+
+
+def _is_made_from(store: Store, path: str, source: Source) -> bool:
+    try:
+        with store.backend.open(path) as file:
+            return source.fingerprint.encode() in file.read(FINGERPRINT_BYTES)
+    except FileNotFoundError:
+        return False

@@ -1,0 +1,51 @@
+"""SQL with its values written out, so that the text that a figure shows is the text that ran."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from saliency_ops import sql
+
+Row = dict[str, Any]
+
+
+class Condition(str):
+    """SQL of our own, which goes into a query as it is."""
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    rows: list[Row]
+
+    def where(self, **values: object) -> list[Row]:
+        return [row for row in self.rows if all(row[column] == value for column, value in values.items())]
+
+    def distinct(self, column: str) -> list[Any]:
+        return list(dict.fromkeys(row[column] for row in self.rows))
+
+
+def run_query(views: DuckDBPyConnection, name: str, **values: object) -> Query:
+    text = re.sub(r"\$(\w+)", lambda match: literal(values[match[1]]), sql.read(name)).strip()
+    result = views.execute(text)
+    columns = [column for column, *_ in result.description]
+    return Query(text, [dict(zip(columns, row, strict=True)) for row in result.fetchall()])
+
+
+def literal(value: object) -> str:
+    """A list of dicts becomes JSON."""
+    match value:
+        case Condition() | int():
+            return str(value)
+        case str() if value.isprintable():
+            return "'" + value.replace("'", "''") + "'"
+        case str():
+            return f"({literal(json.dumps(value))}::json ->> '$')"
+        case [dict(), *_]:
+            return literal(json.dumps(value))
+        case list():
+            return f"[{', '.join(map(literal, value))}]"
+    raise TypeError(f"{value!r} has no SQL literal")

@@ -1,0 +1,63 @@
+"""All that a report is made from."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC
+from importlib.metadata import version
+
+from duckdb import DuckDBPyConnection
+
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.alerts.baselines import earlier_runs
+from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
+from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.series import Series
+from saliency_ops.tasks.settings import MIN_DOC_COUNT
+from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store.manifest import Manifest, RunFacts, newest_manifest
+from saliency_ops.tasks.store.query import open_views
+from saliency_ops.tasks.windows import Window
+
+TREND_WINDOWS = 14
+
+
+@dataclass(frozen=True)
+class Source:
+    store: Store
+    manifest: Manifest
+    earlier: list[Manifest]  # of the windows that the trend shows, and of their baselines
+    min_doc_count: int
+
+    @classmethod
+    def of(cls, store: Store, run_id: str, min_doc_count: int | None = None) -> "Source":
+        """By default, words are as rare as the run's latest audit said."""
+        manifest = newest_manifest(store, run_id)
+        if manifest is None or manifest.is_retired:
+            raise InputError(f"The store has no finished run {run_id}.")
+        min_doc_count = min_doc_count or manifest.run.settings.get("min_doc_count", MIN_DOC_COUNT)
+        return cls(store, manifest, _earlier(store, manifest.run), min_doc_count)
+
+    @property
+    def fingerprint(self) -> str:
+        return short_hash(self._records(), self.min_doc_count, version("saliency-ops"))
+
+    def has(self, table: str) -> bool:
+        return any(file.table == table for file in self.manifest.files)
+
+    def open_run(self) -> DuckDBPyConnection:
+        return open_views(self.store, [self.manifest.model_dump_json()], superseded=True)
+
+    def open_series(self) -> DuckDBPyConnection:
+        log = [json.dumps({"run_id": each.run.run_id}) for each in self.earlier]
+        return open_views(self.store, self._records(), log, superseded=True)
+
+    def _records(self) -> list[str]:
+        return [each.model_dump_json() for each in (*self.earlier, self.manifest)]
+
+
+def _earlier(store: Store, run: RunFacts) -> list[Manifest]:
+    if not (run.series_id and run.window_start):
+        return []
+    series = Series(run.series_id, Window(run.window_start.astimezone(UTC).replace(tzinfo=None), "hour", "UTC"))
+    run_ids = earlier_runs(store, series, run.run_id, TREND_WINDOWS - 1 + BASELINE_WINDOWS)
+    return [each for run_id in run_ids if (each := newest_manifest(store, run_id)) and not each.is_retired]

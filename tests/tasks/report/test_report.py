@@ -1,0 +1,189 @@
+"""What a report says, on stores worked out by hand."""
+
+import random
+from math import log
+
+import pytest
+from pytest import approx
+
+from saliency_ops import connect
+from saliency_ops.tasks.report import Source, publish_report, render_report
+from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store.manifest import append_manifest
+from support.pages import Page
+from support.stores import cue, curve, document, write_run
+
+DOCUMENTS = [
+    *(document("a good film" + " !" * k, "a", [0, k, 1] + [0] * k, "a", {"topic": "x"}) for k in range(1, 7)),
+    *[document("thursday news", "a", [2, -1], "b", {"topic": "y"})] * 5,
+    *[document("bad film", "b", [3, 1], "b", {"topic": "x"})] * 8,
+    document("bad zebediah library", "b", [45, 90, -10], "b", {"topic": "secret"}),
+]
+FREQUENCIES = {"a": 9, "library": 5}  # of 9 documents, so that every other word has an IDF of ln 10
+# On three documents of class a, gates restores the class at once and random never; hiding tells them apart in none.
+GAMES = [
+    step
+    for row in range(3)
+    for explainer, revealed in [("gates", "baa"), ("random", "bbb")]
+    for step in curve(row, explainer, "revealing", revealed) + curve(row, explainer, "hiding", "aab")
+]
+
+
+def report(root, min_doc_count=None):
+    return Page(render_report(Source.of(Store.at(root), "run", min_doc_count)))
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return write_run(tmp_path_factory.mktemp("store"), DOCUMENTS, GAMES, frequencies=FREQUENCIES)
+
+
+@pytest.fixture(scope="module")
+def page(store):
+    return report(store)
+
+
+def test_it_opens_with_the_findings_and_the_warnings_come_first(page):
+    assert page.sections()[0] == "findings"
+    assert page.findings() == [
+        "! Where topic is y the model is right on only 0% of 5, against 75% overall.",
+        "For a the model relies most on good, thursday and film.",
+        "For b the model relies most on bad and film.",
+        "The model predicts a for 55% and b for 45% of the documents. It is right on 75% of 20 labelled documents.",
+        "Wrong predictions of a lean on thursday at least twice as much as right ones do.",
+        "These findings come from gates, which beats a random order in one of the two games on 3 documents.",
+        "The two classes share 5% of their top 20 tokens.",
+        "Every row was explained in full.",
+    ]
+
+
+def test_bars_and_clouds_hold_the_weights(page):
+    expected = [{"good": 21, "thursday": 10, "film": 6}, {"bad": 69, "film": 8}]
+    for kind in "Top words", "Word cloud":
+        shown = [{row["word"]: row["weight"] / log(10) for row in rows} for rows in page.charts(kind)]
+        assert shown == [approx(each, rel=1e-3) for each in expected]
+
+
+def test_the_tables_hold_the_counts(page):
+    assert page.rows("predictions") == [
+        ["a", "11", "55%", "5", "54.5%", "100%"],
+        ["b", "9", "45%", "0", "100%", "64.3%"],
+    ]
+    assert page.rows("slices") == [["x", "14", "good film", "bad film"], ["y", "5", "thursday", ""]]
+    assert [(row[0], row[2][:5], row[3][:5], row[4]) for row in page.rows("faithfulness")] == [
+        ("gates", "0.750", "0.750", "better in one game"),
+        ("random", "0.000", "0.750", ""),
+    ]
+    assert page.texts(".tokens .term") == ["film"]
+
+
+def test_a_slice_has_wilsons_interval(page):
+    """For n of n it starts at n / (n + z²), and for 0 of n it ends at z² / (n + z²)."""
+    x, y, _ = page.charts("Accuracy by slice")[0]
+    assert (x["ci_low"], y["ci_high"]) == approx((14 / (14 + 1.96**2), 1.96**2 / (5 + 1.96**2)), abs=1e-3)
+
+
+def test_the_curves_have_randoms_beside_them(page):
+    assert [(row["explainer"], row["value"]) for row in page.charts("Revealing")[0]] == [
+        *(("gates", value) for value in (0, 1, 1)),
+        *[("random", 0)] * 3,
+    ]
+
+
+def test_a_word_leads_to_the_documents_in_which_it_scored_highest(page):
+    assert page.passages("good") == ["a good film" + " !" * k for k in (6, 5, 4, 3, 2)]
+
+
+def test_a_rare_word_or_value_is_nowhere_in_the_file_unless_asked_for(page, store):
+    assert "zebediah" not in page.html and "secret" not in str(page.soup)
+    assert page.passages("bad")[0] == "bad ••• library"
+    card = next(each for each in page.soup(class_="passage") if "library" in each.get_text())
+    assert [mark["class"] for mark in card("mark")] == [["f4"], ["f9"], ["a1"]]
+    assert report(store, min_doc_count=1).passages("zebediah") == ["bad zebediah library"]
+
+
+def test_every_figure_shows_sql_that_runs(page, store):
+    views = connect(store)
+    for figure in page.soup.select("figure"):
+        queries = [each.get_text() for each in figure.select(".sql pre")]
+        assert queries and all(views.execute(query).fetchall() for query in queries), figure.h3
+
+
+def test_shortcuts_are_listed_with_the_accepted_ones_marked_and_the_rare_ones_left_out(tmp_path):
+    """Wilson's interval for 9 of 10 is from 0.596 to 0.982, and for 2 of 2 from 0.342 to 1."""
+    cues = [
+        *cue(1, "good", "x" * 10, labels="aaa"),
+        *cue(2, "thursday", "x" * 9 + ".", "xx", labels="aaab"),
+        *cue(3, "zebediah", "x" * 10, labels="aa"),
+        *cue(4, "film", "....", labels="aaa"),
+    ]
+    page = report(write_run(tmp_path, DOCUMENTS, cues=cues, settings={"accept": ["good"]}))
+    assert page.rows("shortcuts") == [
+        ["thursday", "a", "4", "90% 60 to 98", "100% 34 to 100", "75% +50 points"],
+        ["good accepted", "a", "3", "100% 72 to 100", "0% 0 to 66", "100% +75 points"],
+    ]
+    assert "cannot know which cues are fair" in page.texts("#shortcuts")[0] and "zebediah" not in page.html
+    finding = "Put into documents of other classes, thursday turns 90% to a. Only you can tell whether that is fair."
+    assert finding in page.findings()
+
+
+def test_a_run_with_no_labels_no_games_and_no_common_word_says_so(tmp_path):
+    page = report(write_run(tmp_path, [document("good film", "a", [1, 2])]))
+    assert page.findings() == [
+        "! No word speaks for a class and is in at least 3 documents of it. Audit more rows.",
+        "! No games were played, so nothing here shows that the explanations are faithful.",
+        "The model predicts a for 100% of the documents.",
+        "Every row was explained in full.",
+    ]
+
+
+def test_an_explainer_no_better_than_random_and_swapped_labels_are_warnings(tmp_path):
+    documents = [document("good", "a", [1], "b"), document("bad", "b", [1], "a")] * 6
+    games = [
+        step
+        for row in range(3)
+        for explainer in ("gates", "random")
+        for game in ("hiding", "revealing")
+        for step in curve(row, explainer, game, "ab")
+    ]
+    assert report(write_run(tmp_path, documents, games)).findings()[:2] == [
+        "! The labels look swapped: accuracy would be 1.000 with --label-map=a=b --label-map=b=a",
+        "! gates is not clearly better than a random order on 3 documents, so treat its explanations with caution.",
+    ]
+
+
+def test_a_large_run_is_sampled_for_its_texts_but_not_for_its_totals(store, page, monkeypatch):
+    monkeypatch.setattr("saliency_ops.tasks.report.context._SAMPLED_TOKENS", 25)  # of 108
+    sampled = report(store)
+    assert "From a sample of one document in 5." in sampled.texts("#errors figcaption p")[0]
+    assert sampled.charts("Top words") == page.charts("Top words")
+    assert sampled.rows("predictions") == page.rows("predictions")
+    assert 0 < len(sampled.passages("bad")) < 5 and all(template.p for template in sampled.soup("template"))
+
+
+def test_many_classes_of_dense_text_stay_under_5_mb_and_every_word_keeps_a_document(tmp_path):
+    """Each character is a word with a colour of its own, and there are more classes than are shown."""
+    generator, classes = random.Random(0), [f"class {number}" for number in range(14)]
+    characters = [chr(0x20000 + number) for number in range(40)]
+    documents = [
+        document(" ".join(generator.choices(characters, k=250)), name, [generator.uniform(0.5, 1) for _ in range(250)])
+        for name in classes * 6
+    ]
+    html = render_report(Source.of(Store.at(write_run(tmp_path, documents, classes=classes)), "run"))
+    assert 4_500_000 < len(html.encode()) < 5_000_000
+    assert "the 12 largest of 14 explained classes" in html
+    assert html.count("<template") == 12 * 30 and '"></template>' not in html
+
+
+def test_a_stored_report_is_replaced_only_when_its_run_has_changed(tmp_path):
+    store, path = Store.at(write_run(tmp_path, DOCUMENTS[:1])), tmp_path / "runs/run/report.html"
+    assert publish_report(store, "run") == str(path)
+    first = path.stat().st_ino
+    publish_report(store, "run")
+    assert path.stat().st_ino == first
+    append_manifest(
+        store, "run", lambda old: old.model_copy(update={"run": old.run.model_copy(update={"audit": "new"})})
+    )
+    assert not path.exists()
+    publish_report(store, "run")
+    assert Page(path.read_text()).texts("h1") == ["new"]
