@@ -10,13 +10,13 @@ from saliency_ops.tasks.terminal import notice
 
 def create_store(store: Store) -> None:
     """Give a new or existing store all that it needs to be queried, with this release's views."""
-    is_new = store.publish_text(MARKER, json.dumps({"format": FORMAT, "id": uuid.uuid4().hex}) + "\n")
-    if is_new and isinstance(store.backend, Bucket) and not store.backend.lets_the_first_writer_win(MARKER):
-        notice("This S3 server ignores conditional writes. Run only one audit at a time on this store.")
-    present = store.list("schemas")
+    present = store.list("schemas")  # before the marker: from then on a query needs them
     for name, schema in TABLES.items():
         if (path := f"schemas/{name}.parquet") not in present:
             store.publish_table(path, schema.empty_table())
+    is_new = store.publish_text(MARKER, json.dumps({"format": FORMAT, "id": uuid.uuid4().hex}) + "\n")
+    if is_new and isinstance(store.backend, Bucket) and not store.backend.lets_the_first_writer_win(MARKER):
+        notice("This S3 server ignores conditional writes. Run only one audit at a time on this store.")
     script = views_script()
     if not store.has("views.sql") or store.backend.read("views.sql") != script.encode():
         store.publish_text("views.sql", script, replace=True)

@@ -87,8 +87,17 @@ class Store:
                 raise InputError(f"The store {self} cannot be written: {nearest} is not a writable folder.")
         if not self.exists():
             taken = [name for name in ("views.sql", *_OWN_FOLDERS) if self.has(name) or self.list(name)]
+            if "schemas" in taken and self._has_only_our_schemas():
+                taken.remove("schemas")
             if taken and not self.exists():  # another audit may have made it a store meanwhile
                 raise InputError(f"{self} is not a store, and has its own {taken[0]}. Give --store another folder.")
+
+    def _has_only_our_schemas(self) -> bool:
+        """As a store has that is being made, or whose maker was killed."""
+        from saliency_ops.tasks.store.schemas import TABLES
+
+        found, ours = self.list("schemas"), {f"schemas/{name}.parquet" for name in TABLES}
+        return all(path in ours and not len(self.read_table(path)) for path in found)
 
     def url(self, path: str) -> str:
         return f"{self}/{path}"
