@@ -1,8 +1,10 @@
 """The report that a run keeps in its store."""
 
+from collections.abc import Iterable
+
 import duckdb
 
-from saliency_ops.errors import RunError, first_line
+from saliency_ops.errors import InputError, RunError, first_line
 from saliency_ops.tasks.report.page import FINGERPRINT_BYTES, render_report
 from saliency_ops.tasks.report.source import Source
 from saliency_ops.tasks.store.layout import Store
@@ -20,6 +22,18 @@ def publish_report(store: Store, run_id: str) -> str:
             f"Run {run_id} is stored, but its report could not be made: {first_line(error)} --no-report leaves it out."
         ) from error
     return store.url(path)
+
+
+def drop_stale_reports(store: Store, run_ids: Iterable[str]) -> None:
+    """A report also tells of earlier windows, so it can be out of date though its own run has not changed."""
+
+    def is_stale(run_id: str) -> bool:
+        try:
+            return not _is_made_from(store, store.report(run_id), Source.of(store, run_id))
+        except InputError:  # its run is retired
+            return True
+
+    store.delete(store.report(run_id) for run_id in run_ids if is_stale(run_id))
 
 
 def _is_made_from(store: Store, path: str, source: Source) -> bool:

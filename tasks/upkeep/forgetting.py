@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from saliency_ops import sql
 from saliency_ops.tasks.alerts.record import run_of
+from saliency_ops.tasks.report import drop_stale_reports
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import StoredFile, draft
 from saliency_ops.tasks.store.query import open_views
@@ -42,6 +43,7 @@ def forget(store: Store, ids: Collection[str]) -> Forgotten:
     store.delete(path for path in listing if TEMPORARY.fullmatch(path) or path.startswith("sources/"))
     for run_id in sorted(changed | touched):
         recommit(store, run_id)
+    drop_stale_reports(store, [run_id for run_id in runs_in(listing) if store.report(run_id) in listing])
 
     new = {path for path, (_, count) in blanked.items() if count}
     return Forgotten(

@@ -30,7 +30,8 @@ def prefect_server():
 @pytest.fixture(scope="session")
 def report_cache(tmp_path_factory):
     """The report's charting library takes seconds to bundle, so all the tests share one."""
-    return tmp_path_factory.mktemp("report-cache")
+    (folder := tmp_path_factory.mktemp("cache") / "report").mkdir()
+    return folder
 
 
 @pytest.fixture(autouse=True)

@@ -51,7 +51,7 @@ def wait_for_charts(page):
 
 
 @pytest.fixture(scope="module")
-def hostile(tmp_path_factory, prefect_server):
+def hostile(tmp_path_factory, prefect_server, report_cache):
     """The report of an audit that stores all it can, with markup wherever a user's text can go."""
     root, classes = tmp_path_factory.mktemp("hostile"), (ATTACK, "it's <u>")
     rows = [
@@ -67,7 +67,7 @@ def hostile(tmp_path_factory, prefect_server):
         *(f"--explainer={each}" for each in explainers),
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SALIENCY_CACHE", str(root / "cache"))
+        patch.setenv("SALIENCY_CACHE", str(report_cache.parent))
         assert main(list(map(str, arguments))) == 0
     (path,) = root.glob("store/runs/*/report.html")
     return path
@@ -151,6 +151,22 @@ def test_a_report_follows_forget_and_prune(audit, saliency, corpus):
     assert "This run's token rows were pruned, so the report has its totals and no texts." in pruned.findings()
     assert pruned.findings()[1] == page.findings()[1] and "relies most on" in page.findings()[1]
     assert not pruned.soup.select("[data-mention], .passage")
+
+
+def test_forget_reaches_a_word_that_a_later_windows_trend_names(audit, saliency, corpus):
+    days = [tiny.reviews()[70:74], [f"{text} zorblax" for text in tiny.reviews()[:40]], tiny.reviews()[40:70]]
+    options = "--explainer=gates", "--target=positive", "--id=id"
+    reports = []
+    for day, texts in enumerate(days, 1):
+        corpus([{"id": f"{day}-{row}", "text": text} for row, text in enumerate(texts)], f"2026-03-0{day}.jsonl")
+        result = audit("{date}.jsonl", f"--date=2026-03-0{day}", *options, report=True)
+        reports.append(Path(result.out.rpartition("Report: ")[2].strip()))
+    assert ["zorblax" in each.read_text() for each in reports] == [False, True, True]
+    Path("ids").write_text("\n".join(f"2-{row}" for row in range(40)))
+    assert saliency("forget", "--ids=ids").status == 0
+    assert [each.exists() for each in reports] == [True, False, False]
+    assert saliency("report", "--run", reports[2].parent.name, "--out=again.html").status == 0
+    assert "zorblax" not in Path("again.html").read_text()
 
 
 def test_each_window_has_a_report_with_its_alerts_and_the_trend(saliency, corpus, ask, prefect_server, tiny_model):

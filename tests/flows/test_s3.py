@@ -91,7 +91,11 @@ def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
     files, store = s3.filesystem(), f"{bucket}/store"
     for name, rows in ("a", rows_of(reviews())[:4]), ("b", rows_of(reviews())[4:6]):
         files.put(corpus(rows), f"{bucket}/2026-03-01/{name}.jsonl")
-        audit(f"{bucket}/{{date}}/", "--date=2026-03-01", "--explainer=gradcam", f"--store={store}", *OPTIONS)
+        options = "--date=2026-03-01", "--explainer=gradcam", f"--store={store}", *OPTIONS
+        report = audit(f"{bucket}/{{date}}/", *options, report=True).out.split()[-1]
+    assert report.startswith(f"{store}/runs/") and len(files.glob(f"{store}/runs/*/report.html")) == 2
+    assert saliency("report", f"--store={store}", "--out=copy.html").status == 0
+    assert Path("copy.html").read_bytes() == files.cat(report)
     assert ask(f"copy (from runs) to '{bucket}/out.csv'; select doc_count from '{bucket}/*.csv'", store) == [(6,)]
     assert "Retired run" in saliency("prune", f"--store={store}", "--grace=0").out
     assert len(files.ls(f"{store}/runs")) == 1
@@ -100,6 +104,8 @@ def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
     Path("ids").write_text("d1")
     assert saliency("forget", "--ids=ids", f"--store={store}").status == 0
     assert ask("select count(distinct doc_id) from token_scores", store) == [(5,)]
+    files.invalidate_cache()
+    assert not files.glob(f"{store}/runs/*/report.html")
     assert saliency("verify", f"--store={store}", "--dry-run").status == 0
 
 
