@@ -19,6 +19,6 @@ products as (
     having count(*) = 2
 )
 
-select target, word, sum(product) as product_sum
+select target, word, sum(product) as product_sum, count(*) as both_count
 from products
 group by all

@@ -30,7 +30,7 @@ def compare_classes(
     with scratch_table(views, "sums", shares=shares, explainers=explainers, **given):
         classes = list(rows(views, "drift", is_same_corpus=pairs.is_same_corpus, min_docs=criteria.min_docs))
         # Words that are too small a change to test still count, or the choice of words would bias the correction.
-        test_count = sum(row.pop("word_count") for row in classes) * (1 if pairs.pairs_words else 2)
+        test_count = sum(row.pop("word_count") for row in classes) * 2
         for word, alone in _tested(views, sides, pairs, criteria):
             p_values = {cause: min(1.0, p_value * test_count * family_count) for cause, p_value in alone.items()}
             key, p_value = (word.explainer, word.target), min(p_values.values(), default=1.0)
@@ -64,10 +64,11 @@ def _tested(
     for explainer, own in by_explainer.items():
         given = {"run_ids": sides.run_ids, "class_names": sides.class_names_json, "explainer": explainer}
         found = rows(views, "products", words=sorted({word.word for word in own}), **given)
-        products = {(row["target"], row["word"]): row["product_sum"] for row in found}
+        products = {(row["target"], row["word"]): (row["product_sum"], row["both_count"]) for row in found}
         for word in own:
-            yield word, word.test_pairs(criteria.min_effect, products.get((word.target, word.word), 0.0))
+            yield word, word.test_pairs(criteria.min_effect, *products.get((word.target, word.word), (0.0, 0)))
 
 
 def _has_risen(word: WordChange) -> bool:
-    return (word.change or word.frequency - word.baseline_frequency) > 0
+    """A word that only became more frequent rose, even if it scores below zero."""
+    return word.change > 0 if "reliance" in word.causes else word.frequency > word.baseline_frequency

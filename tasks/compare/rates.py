@@ -17,9 +17,12 @@ def compare_rates(
     changes = []
     for target in targets if n0 and n1 else []:
         k0, k1 = before.predicted[target], after.predicted[target]
-        mean, p_value = (k0 / n0 + k1 / n1) / 2, 1.0
-        if abs(k1 / n1 - k0 / n0) >= criteria.min_effect * math.sqrt(mean * (1 - mean)):
-            alone = fisher(k0, n0, k1, n1) if flips is None else mcnemar(*flips.get(target, (0, 0)))
+        mean, change, p_value = (k0 / n0 + k1 / n1) / 2, k1 / n1 - k0 / n0, 1.0
+        moves = None if flips is None else flips.get(target, (0, 0))
+        # Of a document's being in the class, or in the same corpus of its moving in or out.
+        variance = mean * (1 - mean) if moves is None else max(0, sum(moves) / n1 - change**2)
+        if abs(change) >= criteria.min_effect * math.sqrt(variance):
+            alone = fisher(k0, n0, k1, n1) if moves is None else mcnemar(*moves)
             p_value = min(1.0, alone * len(targets) * family_count)
         changes.append(RateChange(target, k0 / n0, k1 / n1, p_value, p_value <= criteria.alpha))
     return changes

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Cause = Literal["frequency", "reliance"]
+Cause = Literal["frequency", "reliance", "prediction"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from saliency_ops.tasks.compare.results import Cause, WordChange
-from saliency_ops.tasks.compare.significance import fisher, sign_flips, two_means
+from saliency_ops.tasks.compare.significance import fisher, mcnemar, sign_flips, two_means
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,15 @@ class Word:
             p_values["reliance"] = two_means(self.k0, self.s0, self.q0, self.k1, self.s1, self.q1)
         return p_values
 
-    def test_pairs(self, min_effect: float, product_sum: float) -> dict[Cause, float]:
-        if self.total_size < min_effect:
-            return {}
-        square_sum = self.q0 / self.n0**2 + self.q1 / self.n1**2
-        return {"reliance": sign_flips(self._change, square_sum, product_sum / self.n0 / self.n1)}
+    def test_pairs(self, min_effect: float, product_sum: float, both_count: int) -> dict[Cause, float]:
+        """`both_count` of the word's documents are in the class on both sides."""
+        p_values: dict[Cause, float] = {}
+        if self.frequency_size >= min_effect:  # or a class that grows would name every common word
+            p_values["frequency"] = mcnemar(self.k1 - both_count, self.k0 - both_count)
+        if self.total_size >= min_effect:
+            square_sum = self.q0 / self.n0**2 + self.q1 / self.n1**2
+            p_values["reliance"] = sign_flips(self._change, square_sum, product_sum / self.n0 / self.n1)
+        return p_values
 
     def described(self, causes: list[Cause], p_value: float, is_same_corpus: bool) -> WordChange:
         before, after = self.k0 / self.n0, self.k1 / self.n1
@@ -47,7 +51,7 @@ class Word:
         from_frequency = 0.0 if is_same_corpus else (after - before) * sum(known) / len(known)
         return WordChange(
             word=self.word,
-            causes=["reliance"] if is_same_corpus else causes,
+            causes=["prediction" if is_same_corpus and cause == "frequency" else cause for cause in causes],
             baseline_frequency=before,
             frequency=after,
             baseline_reliance=reliances[0],

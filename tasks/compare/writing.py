@@ -27,7 +27,11 @@ def headline(found: Comparison) -> str:
 
 def reasons(word: WordChange, is_same_corpus: bool) -> str:
     before, after = word.baseline_reliance or 0, word.reliance or 0
-    said = {"frequency": "more frequent" if word.frequency > word.baseline_frequency else "less frequent"}
+    is_commoner = word.frequency > word.baseline_frequency
+    said = {
+        "frequency": "more frequent" if is_commoner else "less frequent",
+        "prediction": f"the model moves its documents {'into' if is_commoner else 'out of'} the class",
+    }
     has_grown = word.change > 0 if is_same_corpus else after > before
     if before + after >= 0:
         said["reliance"] = "the model leans on it " + ("more" if has_grown else "less")

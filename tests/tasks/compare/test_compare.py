@@ -133,10 +133,25 @@ def test_the_same_corpus_is_paired_by_text(views, run_id):
     assert [(each.baseline_doc_count, each.doc_count) for each in found.classes] == [(40, 52), (40, 28)]
 
 
+def test_a_word_whose_documents_change_class_is_named_though_it_scores_nothing(tmp_path):
+    """2% of the documents move, all one way. That is 0.04 of the rate's spread, and 0.14 of the moves'."""
+    for run_id, predicted in ("old", "b"), ("new", "a"):
+        cued = document("news bad film", predicted, [0, 0, 1])
+        write_run(tmp_path, [cued] * 20 + [GOOD] * 490 + [BAD] * 490, run_id=run_id)
+    found = compare(connect(tmp_path), ["old"], ["new"])
+    assert found.rates[0].p_value == approx(2 / 2**20 * 2 * 2)
+    a, b = found.classes
+    assert "news" in [word.word for word in a.rose] and "news" in [word.word for word in b.fell]
+    news = words(found)["news"]
+    assert (news.causes, news.change) == (["prediction"], 0)
+    assert news.p_value == approx(2 / 2**20 * 7 * 2 * 2)  # seven words in their classes
+    assert "prediction" not in getattr(words(found).get("film"), "causes", [])
+
+
 def test_pairing_finds_what_the_spread_between_documents_hides(views):
     good = words(compare(views, ["wide"], ["nudged"]))["good"]
     assert (good.causes, good.change_from_reliance) == (["reliance"], approx(0.04))
-    assert good.p_value == approx(2 * exp(-40 / 2) * 2 * 2)
+    assert good.p_value == approx(2 * exp(-40 / 2) * 2 * 2 * 2)  # two words, two tests of each, and half of alpha
 
 
 def test_without_token_rows_the_sums_still_serve(views):
