@@ -176,7 +176,9 @@ class Alerting(Settings):
     """What someone should be told of. It changes no result."""
 
     alert: Several = option(
-        (), "SPEC", "drift, watched-word, no-better-than-random, failed-rows or skipped-rows; any :KEY=VALUE,..."
+        (),
+        "SPEC",
+        "drift, new-shortcut, watched-word, no-better-than-random, failed-rows or skipped-rows; any :KEY=VALUE,...",
     )
     watch: Several = option((), "WORD", "alert if this is among a class's top words")
     baseline: str | None = option(

@@ -2,6 +2,8 @@
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.alerts.baselines import named_baseline
+from saliency_ops.tasks.alerts.rules.shortcut import NewShortcut
+from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.checked import Checked
 from saliency_ops.tasks.series import Series
 from saliency_ops.tasks.settings import AuditSettings
@@ -14,6 +16,10 @@ def check_alerts(settings: AuditSettings, checked: Checked, is_one_run: bool) ->
         raise InputError("--watch takes words, and this model reads images.")
     if settings.watch and all(method.is_yardstick for method in checked.methods):
         raise InputError("--watch needs an explainer that scores words, and random scores none.")
+    if checked.reads_images or checked.head == "question-answering":
+        for rule in parse_rules(settings):
+            if isinstance(rule, NewShortcut):
+                raise InputError(f"The alert {rule.name} needs a model that classifies texts.")
     if settings.baseline and is_one_run:
         try:
             named_baseline(Store.existing(settings.store), settings.baseline, Series.of(settings, checked))

@@ -92,6 +92,14 @@ def test_accepted_words_leave_the_summary_and_cost_no_work(again, ask, saliency)
     assert refused.status == 2 and "'well-made' is the words 'well', '-', 'made'" in refused.err
 
 
+def test_the_planted_word_raises_an_alert_until_it_is_accepted(again, ask, saliency, trained):
+    options = "--model", trained, "--workers=0", "--precision=fp32", "--alert=new-shortcut"
+    result = saliency("audit", *AUDIT, *options)
+    assert result.status == 3 and f"new-shortcut: Inserting “{WORD}”" in result.err
+    again(*options, *(f"--accept={word}" for (word,) in ask("select word from alerts")))
+    assert ask("from alerts") == []
+
+
 def test_a_higher_minimum_drops_rare_words_and_the_trials_cost_less_than_the_games(again, ask, monkeypatch):
     outputs, token_counts = Engine.outputs, []
 

@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from saliency_ops import connect
+from saliency_ops import connect, sql
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.alerts.judging import judge_run
 from saliency_ops.tasks.alerts.specs import parse_rules
@@ -67,6 +67,36 @@ def test_the_view_has_the_latest_judgement(store):
     assert shown() == []
 
 
+def test_a_shortcut_is_new_if_it_is_sure_now_and_was_not_before(tmp_path):
+    """The lower end of Wilson's interval is 0.84 for 20 flips in 20, 0.53 for 15 and 0.48 for 14."""
+
+    def write(run_id, flips, **options):
+        rows = []
+        for cue, (word, count) in enumerate(flips.items()):
+            key = {"cue": cue, "target": "a"}
+            rows.append(key | {"row_index": 99, "words": [word], "weight": 5})
+            rows += [key | {"row_index": row, "action": "insertion", "is_flipped": row < count} for row in range(20)]
+        write_run(tmp_path, [GOOD], cues=rows, run_id=run_id, **options)
+
+    def fired(**options):
+        return [(each.word, each.value) for each in judge(tmp_path, **options)]
+
+    write("old", {"known": 15, "grown": 14})
+    write("run", {"known": 20, "grown": 20, "fresh": 15, "weak": 14, "fair": 20}, settings={"accept": ["fair"]})
+    assert fired(alert="new-shortcut", baseline="old") == [("grown", 1), ("fresh", 0.75)]
+    assert fired(alert="new-shortcut:flip_rate=0.8", baseline="old") == [("grown", 1), ("known", 1)]
+    assert fired(alert="new-shortcut") == [("grown", 1), ("known", 1), ("fresh", 0.75)]
+    assert "against 70% before" in judge(tmp_path, alert="new-shortcut", baseline="old")[0].message
+
+
+def test_erasure_keeps_a_pair_while_both_its_words_are_held(store):
+    asked = {"words": ["good", "gone", "bad + film", "film + gone"]}
+    assert sorted(connect(store).execute(sql.read("alerts/held_words"), asked).fetchall()) == [
+        ("bad + film",),
+        ("good",),
+    ]
+
+
 def test_rows_fire_above_their_share_and_not_at_it(tmp_path):
     counts = {"doc_count": 100, "failed_count": 29, "skipped_count": 1}
     write_run(tmp_path, [GOOD])
@@ -104,6 +134,7 @@ def test_an_explainer_must_beat_random_in_one_game_on_enough_documents(tmp_path,
         ({"alert": "drift"}, "something to compare with"),
         ({"alert": "drift", "name": "daily", "limit": 5}, "needs --baseline"),
         ({"alert": "no-better-than-random", "games": 0}, "needs the games"),
+        ({"alert": "new-shortcut", "games": 0}, "needs the games"),
         ({"alert": "watched-word"}, "--watch"),
         ({"watch": "e-mail"}, "Watch one of '-', 'e', 'mail'"),
         ({"watch": " "}, "one word"),
