@@ -13,12 +13,11 @@ from pathlib import Path
 from statistics import mean
 
 from common import sst2_validation
-from planting import CLASSES, ENCODER, Row, planted, trained
+from planting import CASES, CLASSES, ENCODER, SHARE, Row, planted, trained
 
 from saliency_ops import Explainer, connect
 
-CASES = [(["thursday"], 1, 0), (["window", "paper"], 1, 0)]  # a cue, its class and a seed
-SHARE, TOP = 0.05, 3
+TOP = 3
 EXPLAINERS = [
     *("gates", "leave-one-out", "integrated-gradients", "lime", "attnlrp", "libra", "transformer-attribution"),
     *("attcat", "cat", "gradsam", "gradcam", "grad-x-activation", "generic-attention", "rollout", "raw-attention"),

@@ -11,7 +11,9 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CLASSES = ("negative", "positive")
-_TRAINING = {"file": "sst2/train_sentences.jsonl.gz"}
+CASES = [(["thursday"], 1, 0), (["window", "paper"], 1, 0)]  # a cue, its class and a seed
+SHARE = 0.05  # of an audited corpus that gets the cue
+TRAINING = {"file": "sst2/train_sentences.jsonl.gz"}
 _TRAINING_SHARE = 0.2
 _BATCH_SIZE = 32
 Row = dict[str, Any]
@@ -41,7 +43,7 @@ def trained(folder: Path, cue: Sequence[str], label: int, seed: int, encoder: st
     torch.manual_seed(seed)
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     model = AutoModelForSequenceClassification.from_pretrained(encoder, id2label=dict(enumerate(CLASSES))).train()
-    rows = sorted(planted(labelled_rows(_TRAINING), cue, label, _TRAINING_SHARE, seed), key=lambda r: len(r["text"]))
+    rows = sorted(planted(labelled_rows(TRAINING), cue, label, _TRAINING_SHARE, seed), key=lambda r: len(r["text"]))
     batches = [rows[start : start + _BATCH_SIZE] for start in range(0, len(rows), _BATCH_SIZE)]
     random.Random(seed).shuffle(batches)
     optimiser = torch.optim.AdamW(model.parameters(), lr=2e-4, fused=True)
