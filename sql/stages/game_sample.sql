@@ -20,7 +20,7 @@ strata as (
 
 -- The quotas take at most half of the sample. With too many classes for one each, all the documents are one stratum.
 quotas as (
-    select least(20, $size // (2 * count(distinct stratum))) as quota from strata
+    select least(20, $size // (2 * greatest(count(distinct stratum), 1))) as quota from strata
 ),
 
 placed as (
