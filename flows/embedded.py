@@ -5,7 +5,7 @@ import secrets
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,15 +22,22 @@ from saliency_ops.tasks.terminal import notice, waiting
 @contextmanager
 def prefect_api() -> Iterator[None]:
     """Prefect reads its settings when it is imported, so import flows only inside this."""
+    with starting_prefect_api() as connect:
+        connect()
+        yield
+
+
+@contextmanager
+def starting_prefect_api() -> Iterator[Callable[[], None]]:
+    """Gives the call that waits for the server. Do other slow work before it, and import flows after it."""
     _prepare()
     if os.environ.get("PREFECT_API_URL"):
-        _check_reachable()
-        yield
+        yield _check_reachable
         return
     with scratch_folder("prefect-") as scratch, socket.create_server(("127.0.0.1", 0)) as listener:
         variables = _variables(scratch.folder, listener, _new_password())
-        with environment(variables), _serving(listener, scratch, "ephemeral"):
-            yield
+        with environment(variables), _serving(listener, scratch, "ephemeral") as connect:
+            yield connect
 
 
 @contextmanager
@@ -48,7 +55,13 @@ def lasting_prefect_api(port: int) -> Iterator[None]:
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     publish(secret := home / "password", lambda path: path.write_text(_new_password()))
     variables = _variables(home, listener, secret.read_text().strip())
-    with listener, environment(variables), scratch_folder("prefect-") as logs, _serving(listener, logs, "lasting"):
+    with (
+        listener,
+        environment(variables),
+        scratch_folder("prefect-") as logs,
+        _serving(listener, logs, "lasting") as connect,
+    ):
+        connect()
         notice(f"Prefect's UI is at http://127.0.0.1:{port}, and its password in {secret}")
         yield
 
@@ -75,7 +88,7 @@ def _variables(home: Path, listener: socket.socket, password: str) -> dict[str, 
 
 
 @contextmanager
-def _serving(listener: socket.socket, scratch: Scratch, kind: str) -> Iterator[None]:
+def _serving(listener: socket.socket, scratch: Scratch, kind: str) -> Iterator[Callable[[], None]]:
     log = scratch.folder / "server.log"
     with log.open("wb") as errors:
         # In a session of its own the server outlasts Ctrl-C, and can record that the flow was interrupted.
@@ -87,8 +100,8 @@ def _serving(listener: socket.socket, scratch: Scratch, kind: str) -> Iterator[N
             stderr=errors,
             start_new_session=True,
         )
-    try:
-        scratch.adopt([psutil.Process(server.pid)])
+
+    def connect() -> None:
         with waiting("Starting Prefect"):
             import prefect.flow_engine  # noqa: F401 (seconds of work, done while the server starts)
 
@@ -96,7 +109,10 @@ def _serving(listener: socket.socket, scratch: Scratch, kind: str) -> Iterator[N
             if not server.stdout.readline():
                 cause = log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise RunError(f"The embedded Prefect server did not start: {cause}")
-        yield
+
+    try:
+        scratch.adopt([psutil.Process(server.pid)])
+        yield connect
     finally:
         with uninterrupted():
             _stop_reporting()

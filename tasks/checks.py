@@ -1,4 +1,4 @@
-"""All that can be wrong with an audit's input, found before anything is started or written."""
+"""All that can be wrong with an audit's input, found before any worker is started or anything is written."""
 
 import re
 from collections.abc import Sequence

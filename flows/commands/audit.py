@@ -28,11 +28,12 @@ def run(arguments: Namespace) -> None:
 
 
 def _run_here(settings: AuditSettings) -> None:
-    from saliency_ops.flows.embedded import prefect_api
+    from saliency_ops.flows.embedded import starting_prefect_api
     from saliency_ops.tasks.checks import check_audit
 
-    checked = check_audit(settings)
-    with prefect_api():
+    with starting_prefect_api() as connect:
+        checked = check_audit(settings)
+        connect()
         from saliency_ops.flows.audit import audit
 
         summary, fired = audit(settings, checked)

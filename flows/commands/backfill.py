@@ -24,22 +24,30 @@ def run(arguments: Namespace) -> None:
     settings.windows()
     if is_remote(settings):
         submit("backfill", settings, sys.stdout)
+    elif settings.dry_run:
+        _foresee(settings)
     else:
         _run_here(settings)
 
 
-def _run_here(settings: BackfillSettings) -> None:
-    from saliency_ops.flows.embedded import prefect_api
+def _foresee(settings: BackfillSettings) -> None:
     from saliency_ops.tasks.checks import check_audit
-    from saliency_ops.tasks.outcomes import foresee, raise_fired, write_outcomes
+    from saliency_ops.tasks.outcomes import foresee, write_outcomes
 
     checked = check_audit(settings, settings.windows())
-    if settings.dry_run:
-        write_outcomes(outcomes := list(foresee(settings, checked, settings.windows())), sys.stdout)
-        if count := sum(each.state == "failed" for each in outcomes):
-            raise RunError(f"{count:,} of {len(outcomes):,} windows would fail.")
-        return
-    with prefect_api():
+    write_outcomes(outcomes := list(foresee(settings, checked, settings.windows())), sys.stdout)
+    if count := sum(each.state == "failed" for each in outcomes):
+        raise RunError(f"{count:,} of {len(outcomes):,} windows would fail.")
+
+
+def _run_here(settings: BackfillSettings) -> None:
+    from saliency_ops.flows.embedded import starting_prefect_api
+    from saliency_ops.tasks.checks import check_audit
+    from saliency_ops.tasks.outcomes import raise_fired, write_outcomes
+
+    with starting_prefect_api() as connect:
+        checked = check_audit(settings, settings.windows())
+        connect()
         from saliency_ops.flows.backfill import WindowsFailed, backfill
 
         try:

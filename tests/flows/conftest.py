@@ -19,26 +19,30 @@ class Result:
 
 
 @pytest.fixture(scope="session")
-def prefect_server():
+def slow_to_make(tmp_path_factory):
+    """The parts of the cache that take seconds, which all the tests share: the charting library, Prefect's database."""
+    folder = tmp_path_factory.mktemp("cache")
+    for name in ("report", "prefect"):
+        (folder / name).mkdir()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def prefect_server(slow_to_make):
     """One embedded server for all the flows that run in this process, whatever server the developer has set."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PREFECT_API_URL", raising=False)
+        patch.setenv("SALIENCY_CACHE", str(slow_to_make))
         with prefect_api():
             yield os.environ["PREFECT_API_URL"]
 
 
-@pytest.fixture(scope="session")
-def report_cache(tmp_path_factory):
-    """The report's charting library takes seconds to bundle, so all the tests share one."""
-    (folder := tmp_path_factory.mktemp("cache") / "report").mkdir()
-    return folder
-
-
 @pytest.fixture(autouse=True)
-def scratch(tmp_path, tmp_path_factory, monkeypatch, report_cache):
+def scratch(tmp_path, tmp_path_factory, monkeypatch, slow_to_make):
     monkeypatch.chdir(tmp_path)
     cache = tmp_path_factory.mktemp("cache")
-    (cache / "report").symlink_to(report_cache)
+    for folder in slow_to_make.iterdir():
+        (cache / folder.name).symlink_to(folder)
     monkeypatch.setenv("SALIENCY_CACHE", str(cache))
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     yield

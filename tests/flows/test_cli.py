@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -36,8 +37,9 @@ from support.stores import document, write_run
         ("corpus.jsonl --config absent.toml", "absent.toml cannot be read"),
     ],
 )
-def test_bad_input_gets_one_line_before_anything_starts(saliency, corpus, tiny_model, monkeypatch, arguments, message):
-    monkeypatch.setattr("saliency_ops.flows.embedded.prefect_api", lambda: pytest.fail("Prefect was started"))
+def test_bad_input_gets_one_line_before_the_flow_starts(saliency, corpus, tiny_model, monkeypatch, arguments, message):
+    never = nullcontext(lambda: pytest.fail("it waited for Prefect"))
+    monkeypatch.setattr("saliency_ops.flows.embedded.starting_prefect_api", lambda: never)
     corpus(["fine"])
     result = saliency("audit", "--model", tiny_model, *arguments.split())
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1) and message in result.err

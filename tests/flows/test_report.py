@@ -51,7 +51,7 @@ def wait_for_charts(page):
 
 
 @pytest.fixture(scope="module")
-def hostile(tmp_path_factory, prefect_server, report_cache):
+def hostile(tmp_path_factory, prefect_server, slow_to_make):
     """The report of an audit that stores all it can, with markup wherever a user's text can go."""
     root, classes = tmp_path_factory.mktemp("hostile"), (ATTACK, "it's <u>")
     rows = [
@@ -67,7 +67,7 @@ def hostile(tmp_path_factory, prefect_server, report_cache):
         *(f"--explainer={each}" for each in explainers),
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SALIENCY_CACHE", str(report_cache.parent))
+        patch.setenv("SALIENCY_CACHE", str(slow_to_make))
         assert main(list(map(str, arguments))) == 0
     (path,) = root.glob("store/runs/*/report.html")
     return path
