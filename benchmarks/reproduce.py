@@ -25,11 +25,11 @@ def data_of(name: str, options: argparse.Namespace) -> dict[str, Any]:
     return {"file": Path(options.data[name]).resolve(), "options": kept} if name in options.data else ours
 
 
-def audit(name: str, table: dict[str, Any], specs: list[str], rows: list[Any], options: argparse.Namespace) -> None:
-    corpus = options.folder / f"{name}-{len(rows)}.jsonl"
+def audit(name: str, series: str, specs: list[str], rows: list[Any], options: argparse.Namespace) -> None:
+    table, corpus = TABLES[name], options.folder / f"{name}-{len(rows)}.jsonl"
     corpus.write_text("".join(json.dumps(row) + "\n" for row in rows))
     model = options.model.get(name) or (table["model"] if "/" in table["model"] else SHARED / "models" / table["model"])
-    command = [Path(sys.executable).with_name("saliency"), "audit", corpus, f"--model={model}", f"--name={name}"]
+    command = [Path(sys.executable).with_name("saliency"), "audit", corpus, f"--model={model}", f"--name={series}"]
     command += [f"--store={options.folder / 'store'}", "--games=all", *table.get("options", [])]
     command += [f"--protocol={table['protocol']}"] if "protocol" in table else []
     command += [f"--precision={options.precision}", *(f"--explainer={spec}" for spec in specs)]
@@ -45,10 +45,10 @@ def run_table(name: str, options: argparse.Namespace) -> None:
     random.Random(0).shuffle(rows)  # so a smaller sample is the start of every larger one
     count = len(rows) if options.documents == "all" else int(options.documents or table["documents"])
     costly = table.get("costly", [])
-    audit(name, table, [spec for spec in table["rows"] if spec not in costly], rows[:count], options)
+    audit(name, name, [spec for spec in table["rows"] if spec not in costly], rows[:count], options)
     if costly and options.costly:
         # With the paper's own method again, so that the two can be compared on the same documents.
-        audit(name, table, [table["claimed"], *costly], rows[: min(count, options.costly)], options)
+        audit(name, f"{name}-costly", [table["claimed"], *costly], rows[: min(count, options.costly)], options)
 
 
 def main() -> None:

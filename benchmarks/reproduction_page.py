@@ -36,7 +36,8 @@ def page(store: Path, tables: dict[str, Any], not_run: dict[str, str], earlier: 
         """Of the audit's newest model, the results of larger runs last."""
         query = f"""
             select {view}.*, runs.precision, runs.doc_count as sample_size from {view} join runs using (run_id)
-            where runs.audit = $name and runs.model = (select arg_max(model, created_at) from runs where audit = $name)
+            where runs.audit in ($name, $name || '-costly')
+                and runs.model = (select arg_max(model, created_at) from runs where audit = $name)
             order by runs.doc_count"""
         return views.sql(query, params={"name": name}).to_arrow_table().to_pylist()
 
