@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/saliency audit examples/reviews.jsonl --model $(MODEL) --id id --keep topic --games 50
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -34,7 +34,7 @@ def test_drift_exits_3_and_names_the_word(saliency, store):
 def test_one_changed_prediction_is_listed_and_is_no_drift(saliency, store):
     result = saliency("compare", "old-1", "old-2", store)
     assert result.status == 0 and "No drift" in result.out and "changed for 1 of 60" in result.out
-    assert result.out.splitlines()[-1].split() == ["d59", "\\x1b[31m'a", "b", "good"]
+    assert result.out.splitlines()[-1].split() == ["d59", "\\x1b[31m'a", "0.75", "b", "0.75", "good"]
 
 
 def test_the_json_keeps_its_keys(saliency, store):
@@ -72,16 +72,9 @@ def test_bad_input_exits_2(saliency, store, arguments, message):
     assert (result.status, result.out) == (2, "") and message in result.err
 
 
-def test_it_imports_nothing_slow_and_alerts_though_its_reader_has_left(store):
-    command = [
-        sys.executable,
-        "-X",
-        "importtime",
-        Path(sys.executable).with_name("saliency"),
-        "compare",
-        "old-1",
-        "new",
-    ]
+def test_it_imports_nothing_slow_and_alerts_though_its_reader_has_left(store, monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    command = [sys.executable, "-Ximporttime", Path(sys.executable).with_name("saliency"), "compare", "old-1", "new"]
     with subprocess.Popen([*command, store], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.stdout.close()
         imported = {line.rpartition("|")[2].strip() for line in process.stderr}

@@ -43,10 +43,8 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
     addresses = [ipaddress.ip_address(host.removeprefix("::ffff:")) for host in first.hosts | second.hosts]
     assert addresses and all(address.is_loopback for address in addresses)
     assert not second.guard_log.exists() and list(second.home.iterdir()) == []
-    lines = second.err.read_text().splitlines()
-    assert [
-        line for line in lines if not line.startswith(("Reading", "Using", "Resuming", "Explaining", "Playing"))
-    ] == []
+    expected = ("Reading", "Using", "Resuming", "Explaining", "Playing", "Testing shortcuts")
+    assert [line for line in second.err.read_text().splitlines() if not line.startswith(expected)] == []
 
     audit(REVIEWS, "--games=20", "--idf=corpus", "--store=alone")
     metrics = "select explainer, metric, round(value, 6) from metrics where method != 'magnitude'"

@@ -39,7 +39,7 @@ def queried_meanwhile():
     answers, stop = [], threading.Event()
 
     def ask():
-        while not stop.wait(0.5):
+        while not stop.wait(1):
             try:
                 answers.extend(connect(STORE).execute(counts).fetchall() if (STORE / "store.json").exists() else [])
             except Exception as error:

@@ -83,7 +83,7 @@ def test_an_audit_from_and_to_s3_outlasts_an_outage(server, bucket, spawn, trap,
     assert ("httpfs",) not in connect(f"{bucket}/store").execute(extensions).fetchall()
     with get_client(sync_client=True) as client:
         kept = [json.dumps(each.parameters) for each in client.read_flow_runs()]
-    kept += [run.out.read_text(), run.err.read_text(), *map(str, files.cat(f"{bucket}/store", recursive=True).values())]
+    kept += [run.out.read_text(), run.err.read_text(), *map(str, files.cat(files.find(f"{bucket}/store")).values())]
     assert any(bucket in each for each in kept) and not any(SECRET in each for each in kept)
 
 

@@ -169,7 +169,7 @@ def test_the_summary_says_how_much_went_unread_and_windows_read_it_all(audit, co
 def test_a_folder_of_images_gets_patch_scores_and_its_damaged_files_are_failed_rows(audit, ask, vit, photos):
     (photos / "positive/empty.png").touch()
     (photos / "positive/torn.png").write_bytes((photos / "positive/c.png").read_bytes()[:200])
-    result = audit(photos, "--model", vit[0], "--games=all", "--metric=positive_auc")
+    result = audit(photos, "--model", vit[0], "--games=all", "--metric=positive_auc", "--max-failed=0.4")
     assert "3 of 5 rows explained; 0 skipped, 2 failed." in result.out and "in place of decoded-gradcam" in result.err
     assert ask("select doc_id, label, status from documents order by row_index") == [
         *((name, name.partition("/")[0], "ok") for name in ("negative/a.png", "negative/b.jpg", "positive/c.png")),
