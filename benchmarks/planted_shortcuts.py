@@ -19,7 +19,8 @@ from saliency_ops import Explainer, connect
 
 TOP = 3
 EXPLAINERS = [
-    *("gates", "leave-one-out", "integrated-gradients", "lime", "attnlrp", "libra", "transformer-attribution"),
+    *("gates", "gates:passes=1", "shapley:removal=hide", "leave-one-out", "integrated-gradients", "lime"),
+    *("attnlrp", "libra", "transformer-attribution"),
     *("attcat", "cat", "gradsam", "gradcam", "grad-x-activation", "generic-attention", "rollout", "raw-attention"),
 ]
 

@@ -3,6 +3,7 @@
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from torch.nn import functional
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
+from saliency_ops.engine.gating import GatedMap
 from saliency_ops.engine.layers import fused_attention
 from saliency_ops.engine.trace import Tape
 from saliency_ops.engine.variants import Grid
@@ -23,6 +25,7 @@ DROPOUTS = {
     "mpnet": "attention.attn.dropout",
 }
 _ALIGNMENT = 8  # fused kernels want a head's width to be a multiple of this
+_QUERIES_AT_ONCE = 128
 
 
 class Keys(Enum):
@@ -85,9 +88,25 @@ def _attend(
     if tape.gates is None:
         return _merged(fused_attention(query, key, value, _allowed(attention_mask), scale))
     gates = shifted(tape.gates) if keys is Keys.SHIFTED else tape.gates
-    return _merged(
-        _gated(query * scale, key, value, _widened(current, attention_mask), gates, keys is not Keys.ENCODED)
-    )
+    query = query * scale
+    mixed = _gated(query, key, value, _widened(current, attention_mask), gates, keys is not Keys.ENCODED)
+    read = partial(_gate_effects, query.detach(), key.detach(), value.detach(), attention_mask, gates, keys)
+    return _merged(tape.behind_gates(current.block, mixed, read))
+
+
+def _gate_effects(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, gates: Tensor, keys: Keys, gradient: Tensor
+) -> Tensor:
+    """From the gradient at `_gated`'s output. The map is formed again, a few queries at a time."""
+    effects = torch.zeros_like(gates)
+    for start in range(0, query.shape[2], _QUERIES_AT_ONCE):
+        rows = slice(start, start + _QUERIES_AT_ONCE)
+        scores = (query[:, :, rows].to(value.dtype) @ key.to(value.dtype).mT).float()
+        softmax = (scores if mask is None else scores + mask[:, :, rows]).softmax(-1)
+        softmax = softmax if mask is None else softmax * (mask[:, :, rows] == 0)
+        read = GatedMap(softmax, gates, None if keys is Keys.ENCODED else start).reader()
+        effects += read((gradient[:, :, rows] @ value.mT).float())
+    return functional.pad(effects[:, 1:], (0, 1)) if keys is Keys.SHIFTED else effects
 
 
 def _allowed(mask: Tensor | None) -> Tensor | None:

@@ -116,12 +116,13 @@ class GeneralEngine(Engine):
             if pools_last_token(self._module):
                 hooks.enter_context(self._module.score.register_forward_hook(scored))
             if pools_mean(self._module) and tape.gates is not None:
-                gated = partial(_gated_for_pooling, tape.gates * grid.attended, grid.attended)
+                gated = partial(_gated_for_pooling, tape, self.layer_count, grid.attended)
                 hooks.enter_context(self._module.base_model.final_norm.register_forward_hook(gated))
             hooks.callback(attention.current_pass.reset, attention.current_pass.set(current))
             yield current, pooled
 
 
-def _gated_for_pooling(gates: Tensor, attended: Tensor, _: nn.Module, __: Any, states: Tensor) -> Tensor:
+def _gated_for_pooling(tape: Tape, block: int, attended: Tensor, _: nn.Module, __: Any, states: Tensor) -> Tensor:
     """States whose plain mean is the gated mean of these. Otherwise a token would reach the head with its gate shut."""
-    return states * (gates * attended.sum(-1, keepdim=True) / gates.sum(-1, keepdim=True))[..., None]
+    shares = tape.gated(block, attended[:, None, None, :].float(), first_query=None)[:, 0, 0]
+    return states * (shares * attended.sum(-1, keepdim=True))[..., None]

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from saliency_ops.arrays import Floats
+from saliency_ops.engine.gating import GatedMap
 from saliency_ops.engine.variants import Grid
 from saliency_ops.problems.base import Objective, Target
 
@@ -35,7 +36,7 @@ class Needs:
 
     hidden: frozenset[int] = frozenset()
     attention: frozenset[int] = frozenset()
-    gates: bool = False
+    gates: bool = False  # what each does to the target, between shut and open
     objective: Objective = Objective.LOGIT
     rules: Rules = Rules.GRADIENT
     backward: bool = True  # false if the values are enough, with no gradients
@@ -76,7 +77,7 @@ class Trace:
     hidden_grads: dict[int, Tensor] = field(default_factory=dict)
     attention: dict[int, Tensor] = field(default_factory=dict)  # (batch, heads, queries, keys)
     attention_grads: dict[int, Tensor] = field(default_factory=dict)
-    gate_grads: Tensor | None = None  # (batch, columns)
+    gate_effects: dict[int, Tensor] = field(default_factory=dict)  # (batch, columns) in each block
     bias_saliency: Tensor | None = None  # (batch, columns)
     hidden_relevance: dict[int, Tensor] = field(default_factory=dict)  # (batch, columns), summed over features
     attention_relevance: dict[int, Tensor] = field(default_factory=dict)
@@ -102,10 +103,11 @@ class Tape:
         self._hidden: dict[int, Tensor] = {}
         self._attention: dict[int, Tensor] = {}
         self._bias_terms: list[Tensor] = []
+        self._gate_effects: dict[int, Tensor] = {}
+        self._gate_leaves: list[Tensor] = []
         self.gates = grid.gates
-        if needs.gates:
-            ones = torch.ones_like(grid.visible, dtype=torch.float32)
-            self.gates = (ones if grid.gates is None else grid.gates).requires_grad_()
+        if needs.gates and grid.gates is None:
+            self.gates = torch.ones_like(grid.visible, dtype=torch.float32)
 
     def hidden(self, layer: int, states: Tensor) -> Tensor:
         if layer in self.needs.hidden:
@@ -124,12 +126,24 @@ class Tape:
         """Whether the block must spell out its attention map, which fused attention never does."""
         return self.gates is not None or block in self.needs.attention
 
+    def gated(self, block: int, softmax: Tensor, first_query: int | None) -> Tensor:
+        if self.gates is None:
+            return softmax
+        gated = GatedMap(softmax, self.gates, first_query)
+        return self.behind_gates(block, gated.weights, gated.reader())
+
+    def behind_gates(self, block: int, values: Tensor, read: Callable[[Tensor], Tensor]) -> Tensor:
+        """`read` turns the gradient at these values into the gates' effects. Like any hook, it must hold no graph."""
+        if self.needs.gates:
+            effects = self._gate_effects
+            if not values.requires_grad:
+                self._gate_leaves.append(values.requires_grad_())
+            values.register_hook(lambda grad: effects.update({block: read(grad) + effects.get(block, 0)}))
+        return values
+
     def weights(self, block: int, weights: Tensor) -> Tensor:
         """The map that multiplies the values, from the (batch, heads, queries, keys) softmax in float32."""
-        if self.gates is not None:
-            is_self = torch.eye(*weights.shape[-2:], dtype=torch.bool, device=weights.device)
-            weights = weights * torch.where(is_self, 1.0, self.gates[:, None, None, :])
-            weights = weights / weights.sum(-1, keepdim=True).clamp_min(torch.finfo(torch.float32).tiny)
+        weights = self.gated(block, weights, first_query=0)
         if block in self.needs.attention:
             self._attention[block] = weights.requires_grad_() if self.needs.backward else weights
         return weights
@@ -140,8 +154,7 @@ class Tape:
         trace.attention = {block: weights.detach() for block, weights in self._attention.items()}
         # A confident model's loss has gradients that underflow in half precision: send unit ones, and scale after.
         scale = cotangent.flatten(1).abs().amax(1).clamp_min(torch.finfo(torch.float32).tiny)
-        gates = [self.gates] if self.needs.gates and self.gates is not None else []
-        leaves = [*self._hidden.values(), *self._attention.values(), *gates]
+        leaves = [*self._hidden.values(), *self._attention.values(), *self._gate_leaves]
         if not (leaves and self.needs.backward):
             return
         grads = iter(torch.autograd.grad(outputs, leaves, _per_row(cotangent, 1 / scale).to(outputs.dtype)))
@@ -150,8 +163,7 @@ class Tape:
             trace.hidden_grads[layer] = _per_row(self.to_grid(next(grads)), scale)
         for block in self._attention:
             trace.attention_grads[block] = _per_row(next(grads), scale)
-        if gates:
-            trace.gate_grads = _per_row(next(grads), scale)
+        trace.gate_effects = {block: _per_row(effects, scale) for block, effects in self._gate_effects.items()}
         if self._bias_terms:
             trace.bias_saliency = _per_row(torch.stack(self._bias_terms).sum(0), scale)
 

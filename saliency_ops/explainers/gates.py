@@ -1,44 +1,95 @@
+"""Our own explainer: a search for the fewest tokens whose hiding overturns the target."""
+
+import math
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
-from saliency_ops.arrays import Bools, Floats, pad, ranks
+from saliency_ops.arrays import Floats, pad, ranks
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.options import Amount, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
-from saliency_ops.problems.base import Objective
+from saliency_ops.explainers.sampling import Doubles
+from saliency_ops.explainers.totals import summing_to
+from saliency_ops.problems.base import Example, Head, Objective, Target
+
+_SHORT = 64  # tokens. A longer text keeps the gates of this length: lower ones put its filler first
+
+
+class _Search:
+    """One document's gates for the next pass, and its scores so far."""
+
+    def __init__(self, example: Example, target: Target, mass: float) -> None:
+        self.example, self.target = example, target
+        self._size = int(example.content.sum())
+        self._count: int | None = None  # of hidden tokens
+        self._enough: int | None = None  # the last count that overturned the target
+        self.scores = np.zeros(len(example))
+        self.gates = np.where(example.content, min(1, mass / np.clip(self._size, 1, _SHORT)), 1).astype(np.float32)
+        self.seen: dict[bytes, tuple[Floats, Floats]] = {}  # by gates: their effects, and the outputs
+
+    def advance(self, head: Head) -> None:
+        effects, outputs = self.seen[self.gates.tobytes()]
+        self.scores += effects / max(np.abs(effects).sum(), np.finfo(np.float32).tiny)
+        holds = any(
+            (each.index, each.sign) == (self.target.index, self.target.sign)
+            for each in head.predictions(self.example, outputs)
+        )
+        self._count = max(1, min(self._next_count(holds), self._size - 1))
+        self.gates = (ranks(self.scores, self.example.content) >= self._count).astype(np.float32)
+
+    def _next_count(self, holds: bool) -> int:
+        if (count := self._count) is None:
+            return round(math.sqrt(self._size))
+        if not holds:
+            self._enough = count
+            return 7 * count // 10
+        if self._enough is None:
+            return count + max(1, min(count, 2 * (self._size - count) // 5))
+        return min((count + self._enough + 1) // 2, self._enough - 1)
 
 
 @explainer(
-    "gates", version=1, paper="ours", cost="1 pass for each of passes", options={"passes": Count(4), "mass": Amount(1)}
+    "gates",
+    version=2,
+    paper="ours",
+    cost="up to 1 pass for each of passes",
+    options={"passes": Count(10), "mass": Amount(1)},
 )
 def gates(batch: Batch, passes: int, mass: float) -> Attribution:
-    """What each token adds to an almost empty text, where gradients are not saturated.
+    """What opening each token's gate does to the log-odds, in texts on either side of the decision.
 
-    Every token's attention is turned down until the text weighs as much as `mass` tokens, and the gradient of the
-    logit margin at those gates is averaged over passes. The best tokens so far sit out the next pass, so that weaker
-    or redundant evidence shows.
+    The first pass reads an almost empty text, where gradients are not saturated. Each later one hides the best tokens
+    so far, so that redundant evidence shows: more of them while the target holds, and fewer once it is overturned.
     """
-    content = pad([example.content for example in batch.examples])
-    counts = content.sum(-1, keepdims=True)
-    openings = np.where(content, np.minimum(1, mass / np.maximum(counts, 1)), 1).astype(np.float32)
-    totals, turns, live = np.zeros(content.shape), np.zeros(content.shape), content
-    for done in range(1, passes + 1):
-        gradients = _gate_gradients(batch, openings, hidden=content & ~live) * live
-        totals += gradients / np.maximum(np.abs(gradients).sum(-1, keepdims=True), np.finfo(np.float32).tiny)
-        turns += live
-        scores = totals / np.maximum(turns, 1)
-        live = content & (ranks(scores, content) >= np.round(counts * done / (2 * passes)))
-    return Attribution(torch.from_numpy(scores))
+    head = batch.engine.problem.head
+    searches = [_Search(example, target, mass) for example, target in zip(batch.examples, batch.targets, strict=True)]
+    for _ in range(passes):
+        _run(batch, [search for search in searches if search.gates.tobytes() not in search.seen])
+        for search in searches:
+            search.advance(head)
+    wholes = batch.outputs or batch.engine.outputs([Variant(example) for example in batch.examples])
+    empties = batch.engine.outputs([Variant(example, example.content) for example in batch.examples])
+    return Attribution(
+        torch.from_numpy(pad([_sized(*each, head) for each in zip(searches, wholes, empties, strict=True)]))
+    )
 
 
-def _gate_gradients(batch: Batch, openings: Floats, hidden: Bools) -> Floats:
-    variants = [
-        Variant(example, removed=hidden[row, : len(example)], gates=openings[row, : len(example)])
-        for row, example in enumerate(batch.examples)
-    ]
-    gradients = np.zeros_like(openings)
-    for trace in batch.engine.trace(variants, batch.targets, Needs(gates=True, objective=Objective.MARGIN)):
-        assert trace.gate_grads is not None
-        gradients[trace.indices, : trace.gate_grads.shape[1]] = trace.gate_grads.cpu().numpy()
-    return gradients
+def _run(batch: Batch, searches: Sequence[_Search]) -> None:
+    variants = [Variant(search.example, gates=search.gates) for search in searches]
+    needs = Needs(gates=True, objective=Objective.ODDS)
+    for trace in batch.engine.trace(variants, [search.target for search in searches], needs):
+        effects = torch.stack(list(trace.gate_effects.values())).sum(0).cpu().numpy()
+        for index, row, outputs in zip(trace.indices, effects, trace.outputs, strict=True):
+            search = searches[index]
+            search.seen[search.gates.tobytes()] = row[: len(search.example)] * search.example.content, outputs
+
+
+def _sized(search: _Search, whole: Floats, empty: Floats, head: Head) -> Doubles:
+    outputs = torch.from_numpy(np.stack([whole, empty, *(outputs for _, outputs in search.seen.values())])).double()
+    odds = head.scalars(outputs, [search.target] * len(outputs), Objective.ODDS).numpy()
+    scores, content = search.scores.copy(), search.example.content
+    scores[content] = summing_to(scores[content], total=odds[0] - odds[1], size=np.ptp(odds))
+    return scores

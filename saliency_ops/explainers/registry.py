@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from torch import Tensor
 
+from saliency_ops.arrays import Floats
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.trace import Needs, Trace
 from saliency_ops.errors import InputError, choices, first_line
@@ -34,6 +35,7 @@ class Batch:
     seed: int | str
     traced: Trace | None = None
     shared: dict[object, Tensor] = field(default_factory=dict)  # work that several explainers of this batch can reuse
+    outputs: Sequence[Floats] | None = None  # on the whole inputs, if an earlier pass has them
 
     @property
     def trace(self) -> Trace:

@@ -1,6 +1,7 @@
 """Run several explainers over many examples, in as few passes as their needs allow."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from operator import or_
 
@@ -104,6 +105,8 @@ def run_explainers(
     for start in range(0, len(examples), _DOCUMENTS_PER_CALL):
         indices = range(len(examples))[start : start + _DOCUMENTS_PER_CALL]
         batch = Batch([examples[i] for i in indices], [results[i].target for i in indices], engine, decoder, seed)
+        if known := [each for index in indices if (each := results[index].outputs) is not None]:
+            batch = replace(batch, outputs=known)
         score(batch, indices, [spec for spec in specs if spec.needs is None])
     return [results[index] for index in range(len(examples))]
 

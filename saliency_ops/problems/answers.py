@@ -65,12 +65,14 @@ class Answers(Head):
         return float(np.prod(np.power(chances, _SIDES.get(target.name, (1, 1)))))
 
     def scalars(self, outputs: Tensor, targets: Sequence[Target], objective: Objective) -> Tensor:
+        spans = torch.tensor([[target.index] for target in targets], device=outputs.device)
         if objective is Objective.MARGIN:
             is_read = outputs > ABSENT / 2
             outputs = outputs - (outputs * is_read).sum(1, keepdim=True) / is_read.sum(1, keepdim=True)
         elif objective is Objective.LOSS:
             outputs = -outputs.log_softmax(1)
-        spans = torch.tensor([[target.index] for target in targets], device=outputs.device)
+        elif objective is Objective.ODDS:
+            outputs = outputs - outputs.scatter(1, spans, ABSENT).logsumexp(1, keepdim=True)
         weights = outputs.new_tensor([_SIDES.get(target.name, (1, 1)) for target in targets])
         return (outputs.gather(1, spans)[:, 0] * weights).sum(1)
 

@@ -86,6 +86,7 @@ class Objective(Enum):
 
     LOGIT = "logit"
     MARGIN = "margin"  # the logit less the mean of those that it competes with
+    ODDS = "odds"  # the log-odds, or a regression's value
     LOSS = "loss"  # minus the log-probability
 
 

@@ -57,6 +57,9 @@ class SingleLabel(Classes):
             outputs = outputs - outputs.mean(-1, keepdim=True)
         elif objective is Objective.LOSS:
             outputs = -outputs.log_softmax(-1)
+        elif objective is Objective.ODDS:
+            own = torch.tensor([target.index for target in targets], device=outputs.device)
+            outputs = outputs - outputs.scatter(1, own, -torch.inf).logsumexp(1, keepdim=True)
         return self._logits(outputs, targets)
 
 

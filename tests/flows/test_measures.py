@@ -114,16 +114,14 @@ def test_layer_terms_and_completeness_errors_are_stored(audit, ask, corpus):
 
 
 def test_a_named_audit_keeps_the_layer_that_its_first_run_chose(audit, ask, corpus):
-    chosen = "select distinct explainer from class_words"
+    chosen = "select distinct explainer from class_words where run_id = (select arg_max(run_id, created_at) from runs)"
     assert "chosen by a pilot game" in audit(corpus(TEXTS), "--explainer=decoded-gradcam", "--name=daily").err
     (path,) = Path("saliency-store").glob("series/*/layers/*.json")
     ((first,),) = ask(chosen)
     other = f"decoded-gradcam:layer={(int(first[-1]) + 1) % BLOCKS}"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"explainer": other}))
-    shutil.rmtree("saliency-store/runs")
     audit(corpus(TEXTS[:4]), "--explainer=decoded-gradcam", "--name=daily")
     assert ask(chosen) == [(other,)]
-    shutil.rmtree("saliency-store/runs")
     audit(corpus(TEXTS), "--explainer=decoded-gradcam", "--name=daily", "--limit=6")  # a trial stands alone
     assert ask(chosen) == [(first,)]
 
@@ -150,7 +148,7 @@ def test_coherence_is_the_decoders_probability_on_the_inputs_tokens(audit, ask, 
 def test_explainers_lists_each_with_its_cost_options_and_paper(saliency):
     listed = {each["name"]: each for each in json.loads(saliency("explainers", "--format=json").out)}
     assert listed["attcat"]["paper"] == listed["aopc"]["paper"] == "Qiang et al. 2022" and listed["attcat"]["cost"]
-    assert "passes=4" in saliency("explainers").out.partition("  gates")[2]
+    assert "passes=10" in saliency("explainers").out.partition("  gates")[2]
 
 
 def test_a_rare_class_gets_curves_unless_a_protocol_draws_the_sample(audit, ask, corpus, tiny_model):

@@ -54,7 +54,7 @@ def test_each_text_gets_its_prediction_tokens_and_default_scores_in_order(explai
 
 
 def test_scores_are_keyed_as_asked_and_layer_all_by_canonical_spec(tiny_model, bert):
-    asked = ["gradcam", "gradcam:layer=00", "gates:passes=4, mass=2", "decoded-simple:layer=all"]
+    asked = ["gradcam", "gradcam:layer=00", "gates:passes=10, mass=2", "decoded-simple:layer=all"]
     (explanation,) = Explainer(str(tiny_model), asked, "fp32").explain(TEXTS[1])
     assert list(explanation.scores) == [*asked[:3], *(f"decoded-simple:layer={layer}" for layer in range(5))]
     assert error(explanation.scores["gradcam:layer=00"], bert.gradcam(TEXTS[1], 0)) < 1e-3

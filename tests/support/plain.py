@@ -4,12 +4,13 @@ This is the oracle for the engines and explainers, so it imports nothing from sa
 """
 
 import math
-from contextlib import ExitStack
 from fractions import Fraction
 
 import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
+
+from support import plain_gates
 
 
 class Plain:
@@ -80,37 +81,10 @@ class Plain:
             return self.masked_lm(input_ids=torch.tensor([[self.tokenizer.mask_token_id]])).logits[0]
 
     def gated_logits(self, text, gates):
-        """A[i, j] ∝ g_j · exp(score), which is the log of the gate added to the score. A token's own gate is 1."""
-        count = len(gates)
-        # The smallest float stands for a closed gate: its logarithm is finite, and its weight is nothing.
-        bias = gates.clamp_min(torch.finfo(gates.dtype).tiny).log().expand(count, count) * (1 - torch.eye(count))
+        return plain_gates.gated_output(self, text, gates).logits[0]
 
-        def add_bias(_, args, kwargs):
-            return args, kwargs | {"attention_mask": bias[None, None]}
-
-        with ExitStack() as hooks:
-            for part in self.module.modules():
-                if hasattr(part, "query") or hasattr(part, "q_lin"):
-                    hooks.enter_context(part.register_forward_pre_hook(add_bias, with_kwargs=True))
-            return self.module(**self.tokenizer(text, return_tensors="pt")).logits[0]
-
-    def gates(self, text, passes=4, mass=1, target=None):
-        count = len(self.ids(text))
-        content = list(range(1, count - 1))
-        target = int(self.logits(text).argmax()) if target is None else target
-        shares = {position: [] for position in content}
-        live = content
-        for done in range(1, passes + 1):
-            gates = torch.ones(count)
-            gates[content] = 0
-            gates[live] = min(1, mass / len(content))
-            logits = self.gated_logits(text, gates.requires_grad_())
-            (gradient,) = torch.autograd.grad(logits[target] - logits.mean(), gates)
-            for position in live:
-                shares[position].append(float(gradient[position] / gradient[live].abs().sum()))
-            scores = np.array([0, *(np.mean(shares[position]) for position in content), 0])
-            live = ranked(scores)[round(len(content) * done / (2 * passes)) :]
-        return scores
+    def gates(self, text, passes=10, mass=1, target=None):
+        return plain_gates.gates(self, text, passes, mass, target)
 
     def games(self, text, scores):
         """{(game, fraction): (number hidden, logits)}"""

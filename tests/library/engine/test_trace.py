@@ -8,10 +8,12 @@ from saliency_ops.engine.variants import Variant
 from saliency_ops.problems.base import Objective
 from support.models import TEXTS
 from support.plain import error
+from support.plain_gates import gate_effects
 
 SCALARS = {
     Objective.LOGIT: lambda logits: logits.max(),
     Objective.MARGIN: lambda logits: logits.max() - logits.mean(),
+    Objective.ODDS: lambda logits: logits.softmax(0).max().logit(),
     Objective.LOSS: lambda logits: -logits.softmax(0).max().log(),
 }
 
@@ -25,7 +27,7 @@ def traced(model, needs):
 def test_attention_maps_and_their_gradients(model, plain, blocks):
     trace = traced(model, Needs(attention=frozenset(blocks)))
     assert set(trace.attention) == set(trace.attention_grads) == set(blocks)
-    assert not trace.hidden and trace.gate_grads is None
+    assert not trace.hidden and not trace.gate_effects
     for row, index in enumerate(trace.indices):
         output = plain.module(**plain.tokenizer(TEXTS[index], return_tensors="pt"), output_attentions=True)
         gradients = torch.autograd.grad(output.logits.max(), output.attentions)
@@ -51,13 +53,13 @@ def test_hidden_states_and_their_gradients(model, plain, objective):
             assert error(trace.hidden_grads[layer][row, :count], gradients[layer][0]) < 1e-4
 
 
-def test_gate_gradients_beside_other_needs(model, plain):
-    trace = traced(model, Needs(hidden=frozenset({2}), attention=frozenset({3}), gates=True))
+def test_the_gates_effects_beside_other_needs(model, plain):
+    trace = traced(model, Needs(hidden=frozenset({2}), attention=frozenset({3}), gates=True, objective=Objective.ODDS))
     for row, index in enumerate(trace.indices):
-        gates = torch.ones(len(plain.ids(TEXTS[index])), requires_grad=True)
-        (expected,) = torch.autograd.grad(plain.gated_logits(TEXTS[index], gates).max(), gates)
-        assert error(trace.gate_grads[row, : len(gates)], expected) < 1e-4
-        assert error(trace.saliency(2)[row, : len(gates)], plain.saliency(TEXTS[index], 2)[1]) < 1e-3
+        count, (target,) = len(plain.ids(TEXTS[index])), trace.targets[row].index
+        expected, _ = gate_effects(plain, TEXTS[index], torch.ones(count), target)
+        assert error([trace.gate_effects[block][row, :count].numpy() for block in (1, 2, 3, 4)], expected) < 1e-3
+        assert set(trace.hidden_grads) == {2} and set(trace.attention_grads) == {3}
 
 
 def test_a_trace_that_needs_nothing_has_the_outputs(model, plain):

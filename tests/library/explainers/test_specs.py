@@ -13,7 +13,7 @@ from saliency_ops.explainers.specs import parse_spec, parse_specs
         ("decoded-gradcam:layer=auto,form=equation", "decoded-gradcam:layer=7"),
         ("decoded-simple:top=3,layer=12,form=algorithm", "decoded-simple:form=algorithm,layer=12,top=3"),
         (" gates : passes = 2 , mass = 20.0 ", "gates:mass=20,passes=2"),
-        ("gates:passes=4,mass=1.0", "gates"),
+        ("gates:passes=10,mass=1.0", "gates"),
         ("gates:mass=.75", "gates:mass=0.75"),
         ("random:draws=1", "random"),
         ("random:draws=20", "random:draws=20"),
@@ -36,7 +36,7 @@ def test_layer_all_gives_one_spec_per_layer_with_the_other_options_kept():
 
 
 def test_two_spellings_of_one_spec_run_once():
-    specs = parse_specs(["gates", "gradcam", "gates:passes=4", "gradcam:layer=all"], layer_count=1)
+    specs = parse_specs(["gates", "gradcam", "gates:passes=10", "gradcam:layer=all"], layer_count=1)
     assert [str(spec) for spec in specs] == ["gates", "gradcam:layer=0", "gradcam:layer=1"]
 
 
