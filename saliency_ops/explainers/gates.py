@@ -16,6 +16,7 @@ from saliency_ops.explainers.totals import summing_to
 from saliency_ops.problems.base import Example, Head, Objective, Target
 
 _SHORT = 64  # tokens. A longer text keeps the gates of this length: lower ones put its filler first
+_CHECKED = 2  # tokens that are also hidden alone
 
 
 class _Search:
@@ -29,6 +30,7 @@ class _Search:
         self.scores = np.zeros(len(example))
         self.gates = np.where(example.content, min(1, mass / np.clip(self._size, 1, _SHORT)), 1).astype(np.float32)
         self.seen: dict[bytes, tuple[Floats, Floats]] = {}  # by gates: their effects, and the outputs
+        self.without: dict[int, Floats] = {}  # the outputs with one position hidden
 
     def advance(self, head: Head) -> None:
         effects, outputs = self.seen[self.gates.tobytes()]
@@ -53,9 +55,9 @@ class _Search:
 
 @explainer(
     "gates",
-    version=2,
+    version=3,
     paper="ours",
-    cost="up to 1 pass for each of passes",
+    cost="up to 1 pass for each of passes, and 3 predictions",
     options={"passes": Count(10), "mass": Amount(1)},
 )
 def gates(batch: Batch, passes: int, mass: float) -> Attribution:
@@ -63,13 +65,16 @@ def gates(batch: Batch, passes: int, mass: float) -> Attribution:
 
     The first pass reads an almost empty text, where gradients are not saturated. Each later one hides the best tokens
     so far, so that redundant evidence shows: more of them while the target holds, and fewer once it is overturned.
+    The last reads the whole text.
     """
     head = batch.engine.problem.head
     searches = [_Search(example, target, mass) for example, target in zip(batch.examples, batch.targets, strict=True)]
-    for _ in range(passes):
-        _run(batch, [search for search in searches if search.gates.tobytes() not in search.seen])
+    for _ in range(max(passes - 1, 1)):
+        _run(batch, searches)
         for search in searches:
             search.advance(head)
+    if passes > 1:
+        _check(batch, searches)
     wholes = batch.outputs or batch.engine.outputs([Variant(example) for example in batch.examples])
     empties = batch.engine.outputs([Variant(example, example.content) for example in batch.examples])
     return Attribution(
@@ -77,7 +82,8 @@ def gates(batch: Batch, passes: int, mass: float) -> Attribution:
     )
 
 
-def _run(batch: Batch, searches: Sequence[_Search]) -> None:
+def _run(batch: Batch, every: Sequence[_Search]) -> None:
+    searches = [search for search in every if search.gates.tobytes() not in search.seen]
     variants = [Variant(search.example, gates=search.gates) for search in searches]
     needs = Needs(gates=True, objective=Objective.ODDS)
     for trace in batch.engine.trace(variants, [search.target for search in searches], needs):
@@ -87,9 +93,27 @@ def _run(batch: Batch, searches: Sequence[_Search]) -> None:
             search.seen[search.gates.tobytes()] = row[: len(search.example)] * search.example.content, outputs
 
 
+def _check(batch: Batch, searches: Sequence[_Search]) -> None:
+    """A word that only switches on another has almost no gradient, shut or open. So the strongest are hidden alone."""
+    for search in searches:
+        search.gates = np.ones_like(search.gates)
+    _run(batch, searches)
+    checked = []
+    for search in searches:
+        effects, _ = search.seen[search.gates.tobytes()]
+        is_checked = (ranks(np.abs(effects), search.example.content) < _CHECKED) & search.example.content
+        checked += [(search, int(position)) for position in np.flatnonzero(is_checked)]
+    variants = [Variant(search.example, np.arange(len(search.example)) == position) for search, position in checked]
+    for (search, position), outputs in zip(checked, batch.engine.outputs(variants), strict=True):
+        search.without[position] = outputs
+
+
 def _sized(search: _Search, whole: Floats, empty: Floats, head: Head) -> Doubles:
-    outputs = torch.from_numpy(np.stack([whole, empty, *(outputs for _, outputs in search.seen.values())])).double()
-    odds = head.scalars(outputs, [search.target] * len(outputs), Objective.ODDS).numpy()
-    scores, content = search.scores.copy(), search.example.content
-    scores[content] = summing_to(scores[content], total=odds[0] - odds[1], size=np.ptp(odds))
+    rows = [whole, empty, *search.without.values(), *(outputs for _, outputs in search.seen.values())]
+    odds = head.scalars(torch.from_numpy(np.stack(rows)).double(), [search.target] * len(rows), Objective.ODDS).numpy()
+    scores, content = search.scores * np.ptp(odds) / (np.abs(search.scores).sum() or 1), search.example.content
+    for position, loss in zip(search.without, odds[0] - odds[2:], strict=False):
+        if loss > 0:
+            scores[position] = max(scores[position], loss)
+    scores[content] = summing_to(scores[content], odds[0] - odds[1])
     return scores

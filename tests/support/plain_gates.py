@@ -62,7 +62,7 @@ def gates(plain, text, passes, mass, target):
     target = int(whole.argmax()) if target is None else target
     odds = [float(log_odds(each, target)) for each in (whole, plain.logits_hiding(text, range(1, size + 1)))]
     scores, openings, count, enough = np.zeros(size), torch.full([size], min(1.0, mass / min(size, 64))), None, None
-    for _ in range(passes):
+    for _ in range(passes - 1 or 1):
         effects, logits = gate_effects(plain, text, torch.cat([torch.ones(1), openings, torch.ones(1)]), target)
         effects = effects.sum(0)[1:-1]
         scores += effects / np.abs(effects).sum()
@@ -78,8 +78,15 @@ def gates(plain, text, passes, mass, target):
         count = max(1, min(count, size - 1))
         openings = torch.ones(size)
         openings[np.argsort(-scores, kind="stable")[:count].tolist()] = 0
-    magnitude = np.abs(scores).sum() or 1  # a lone token's shares are 1 or -1, and may cancel
-    return np.pad(_with_sum(scores * (max(odds) - min(odds)) / magnitude, odds[0] - odds[1]), 1)
+    losses = {}
+    if passes > 1:
+        effects = gate_effects(plain, text, torch.ones(size + 2), target)[0].sum(0)[1:-1]
+        for token in np.argsort(-np.abs(effects), kind="stable")[:2]:
+            odds.append(float(log_odds(plain.logits_hiding(text, [token + 1]), target)))
+            losses[token] = odds[0] - odds[-1]
+    scores *= (max(odds) - min(odds)) / (np.abs(scores).sum() or 1)  # a lone token's shares may cancel
+    scores = np.array([max(each, losses[i]) if losses.get(i, 0) > 0 else each for i, each in enumerate(scores)])
+    return np.pad(_with_sum(scores, odds[0] - odds[1]), 1)
 
 
 def _with_sum(scores, total):

@@ -24,10 +24,10 @@ def test_scores_sum_to_what_the_log_odds_gain_from_an_empty_text(model, plain, s
         assert result[spec].sum() == pytest.approx(float(after - before), abs=1e-3)
 
 
-@given(st.lists(st.integers(-50, 50), min_size=1, max_size=8), st.integers(-9, 9), st.integers(1, 20))
-def test_any_scores_get_any_sum_in_the_same_order(values, total, size):
+@given(st.lists(st.integers(-50, 50), min_size=1, max_size=8), st.integers(-9, 9))
+def test_any_scores_get_any_sum_in_the_same_order(values, total):
     before = np.array(values, float)
-    after = summing_to(before, total, size)
+    after = summing_to(before, total)
     assert after.sum() == pytest.approx(total, abs=1e-9)
     assert (np.sign(after[:, None] - after) == np.sign(before[:, None] - before)).all()
     if (before * total > 0).any():
