@@ -152,6 +152,8 @@ def _guess_inputs(
         raise InputError(f"{file} has no column {earlier!r}, which the earlier files have. A pattern can leave it out.")
     if _is_table(reader) and reader.has_names and naming.looks_like_data(names):
         raise InputError(f"{file} seems to have no header. Pass --no-header, or if it has one, --text.")
+    if reading.timestamp:
+        names = [name for name in names if name not in naming.matches(reading.timestamp, names)] or names
     if reading.text_pair:
         others = [name for name in names if name not in naming.matches(reading.text_pair, names)]
         return {"text": naming.guess_text(others or names, head, file)}

@@ -158,3 +158,8 @@ def test_a_sample_gives_every_row_of_every_file_the_same_chance(tmp_path):
     corpus = open_corpus(Reading(corpus=str(tmp_path), sample=2))
     counts = Counter(each.text for seed in range(500) for each in replace(corpus, seed=seed).documents())
     assert len(counts) == 10 and all(60 < count < 140 for count in counts.values())  # 100, with a deviation of 9
+
+
+def test_the_column_of_times_is_never_taken_for_the_text(read):
+    content = "note,at\nfine,2026-03-01T10:00:00\ndull,2026-03-02T10:00:00\n"
+    assert [each.text for each in read("a.csv", content, timestamp="at", date="2026-03-01")] == ["fine"]
