@@ -25,6 +25,7 @@ from saliency_ops.tasks.store.manifest import (
 )
 from saliency_ops.tasks.store.query import open_views
 from saliency_ops.tasks.sums import SUMS, publish_sums, status_counts
+from saliency_ops.tasks.terminal import counted, notice
 from saliency_ops.tasks.upkeep.erasure import erase_from_run
 
 
@@ -50,6 +51,8 @@ def finish_run(run: Run, settings: AuditSettings, sample: Sample) -> bool:
                 f" {settings.max_failed:g} allows, so no view shows this audit. In the first, {first_failure}."
                 " Finished work is kept; a higher --max-failed accepts it."
             )
+        if forgotten := plan.row_count - counts["doc_count"]:
+            notice(f"Leaving out {counted(forgotten, 'forgotten row')}.")
         weights = _weights(run, settings, views)
         for method, table in product(run.findings, SUMS):
             if not store.has(path := f"{run.result(method)}/{table}.parquet"):

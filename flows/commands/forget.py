@@ -15,22 +15,34 @@ _MOST_SHOWN = 3
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--ids", metavar="FILE", required=True, help="one doc_id a line, in UTF-8; - for stdin")
+    parser.add_argument("--ahead", action="store_true", help="also bar ids that the store does not hold yet")
+    parser.add_argument("--dry-run", action="store_true", help="only count the rows")
     add_options(parser, Stored)
     add_config(parser)
 
 
 def run(arguments: Namespace) -> None:
-    from saliency_ops.tasks.upkeep.forgetting import forget
+    from saliency_ops.tasks.upkeep.forgetting import find, forget
 
     store, ids = Store.existing(read_settings(arguments, Stored).store), _read_ids(arguments.ids)
-    with waiting("Erasing"):
-        forgotten = forget(store, ids)
-    print(f"Erased {counted(forgotten.row_count, 'row')} from {counted(len(forgotten.run_ids), 'run')}.")
-    if unmatched := forgotten.unmatched:
-        shown = ", ".join(map(repr, unmatched[:_MOST_SHOWN])) + ", ..." * (len(unmatched) > _MOST_SHOWN)
-        notice(f"No stored document has {counted(len(unmatched), 'id')} of the {len(ids):,}: {shown}.")
-    if forgotten.is_audit_running:
-        notice("An audit is at work on this store, and may write them again. Run this once more when it has ended.")
+    with waiting("Looking for them"):
+        found = find(store, ids)
+    unknown = [] if arguments.ahead else found.unknown
+    if arguments.dry_run:
+        print(f"Would erase {counted(len(found.rows), 'row')}.")
+    elif known := set(ids).difference(unknown):
+        with waiting("Erasing"):
+            forgotten = forget(store, known, found.rows)
+        print(f"Erased {counted(forgotten.row_count, 'row')} from {counted(len(forgotten.run_ids), 'run')}.")
+        if forgotten.is_audit_running:
+            notice("An audit is at work on this store, and may write them again. Run this once more when it has ended.")
+    if unknown:
+        shown = ", ".join(map(repr, unknown[:_MOST_SHOWN])) + ", ..." * (len(unknown) > _MOST_SHOWN)
+        example = f" Its ids look like {found.example!r}; an audit's --id names their column." * bool(found.example)
+        raise InputError(
+            f"The store does not know {len(unknown):,} of the {counted(len(ids), 'id')}: {shown}.{example}"
+            " --ahead bars unknown ids from later audits."
+        )
 
 
 def _read_ids(path: str) -> list[str]:

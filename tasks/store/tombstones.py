@@ -39,6 +39,9 @@ class Tombstones:
             return False
         return self._mark("id", row["doc_id"]) in self.marks or self._of_content(row) in self.marks
 
+    def has_id(self, doc_id: str) -> bool:
+        return any(self._mark(kind, doc_id) in self.marks for kind in ("id", "made"))
+
     def add(self, store: Store, ids: Iterable[str], rows: Iterable[Row]) -> "Tombstones":
         """`rows` are the staged ones that have one of the ids."""
         marks = set[str]()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,17 +22,29 @@ from saliency_ops.tasks.upkeep.inventory import Inventory, runs_in
 
 
 @dataclass(frozen=True)
+class Found:
+    rows: list[dict[str, Any]]  # an id may have a row in several windows, or versions of a file
+    unknown: list[str]  # neither stored nor forgotten before
+    example: str | None  # a stored id
+
+
+@dataclass(frozen=True)
 class Forgotten:
-    row_count: int  # an id may have a row in several windows, or versions of a file
+    row_count: int
     run_ids: list[str]
-    unmatched: list[str]
     is_audit_running: bool
 
 
-def forget(store: Store, ids: Collection[str]) -> Forgotten:
+def find(store: Store, ids: Collection[str]) -> Found:
     parts = list(filter(SHARED.fullmatch, store.list("corpus")))
-    is_asked = pc.field("doc_id").isin(pa.array(ids, pa.string()))
+    is_asked, tombstones = pc.field("doc_id").isin(pa.array(ids, pa.string())), Tombstones.of(store)
     rows = [row for path in parts for row in store.read_table(path, where=is_asked).to_pylist()]
+    stored = (each.as_py() for path in parts for each in store.read_table(path, ["doc_id"])["doc_id"].drop_null())
+    absent = set(ids) - {row["doc_id"] for row in rows}
+    return Found(rows, sorted(each for each in absent if not tombstones.has_id(each)), next(stored, None))
+
+
+def forget(store: Store, ids: Collection[str], rows: list[dict[str, Any]]) -> Forgotten:
     tombstones = Tombstones.of(store).add(store, ids, rows)  # first, so that no audit stages them from now on
 
     listing = store.list_all()
@@ -49,7 +62,6 @@ def forget(store: Store, ids: Collection[str]) -> Forgotten:
     return Forgotten(
         row_count=sum(count for _, count in blanked.values()),
         run_ids=[key for key, plan in inventory.plans.items() if new & {store.part(p.part_id) for p in plan.parts}],
-        unmatched=sorted(set(ids) - {row["doc_id"] for row in rows}),
         is_audit_running=bool(inventory.live),
     )
 

@@ -147,14 +147,20 @@ def test_a_forgotten_document_is_in_no_file_and_no_later_audit(audited, saliency
         saliency("prune", "--keep-tokens=0")
     assert len(files_with("zebediah")) >= 5 and files_with("ticket-77")
     Path("ids.txt").write_bytes(b"\xef\xbb\xbfticket-77\r\n\r\nnobody\r\n")
+    assert saliency("forget", "--ids=ids.txt", "--dry-run").out == "Would erase 2 rows.\n" and files_with("ticket-77")
     result = saliency("forget", "--ids=ids.txt")
-    assert result.out == "Erased 2 rows from 2 runs.\n" and "'nobody'" in result.err
+    assert (result.status, result.out) == (2, "Erased 2 rows from 2 runs.\n")
+    assert "does not know 1 of the 2 ids: 'nobody'." in result.err
+    assert saliency("forget", "--ids=ids.txt").err == result.err  # an id that is forgotten already is known
     assert files_with("ebediah") == files_with("ticket-77") == []
     assert ask("select doc_count from runs") == [(8,)] and saliency("verify", "--dry-run").status == 0
     if not has_expired:
         audited(ROWS, "--store=clean")
         assert_same_rows(STORE, "clean")
-    audited(rows), audited([*rows, {"id": "late", "text": "good"}])
+    assert "Leaving out 1 forgotten row." in audited(rows).err
+    Path("ids.txt").write_text("early")
+    assert saliency("forget", "--ids=ids.txt", "--ahead").status == 0
+    audited([*rows, {"id": "nobody", "text": "good"}, {"id": "early", "text": "Zebediah again"}])
     assert files_with("ebediah") == files_with("ticket-77") == []
     assert ask("select count(*) from documents") == [(9,)]
 
