@@ -1,4 +1,4 @@
-select target, word, doc_count, weight
+select target, word, doc_count, weight, rank
 from class_words
 where
     run_id = $run_id

@@ -8,6 +8,7 @@ from saliency_ops.tasks.report.parts import Finding, Section, figure, listed, na
 from saliency_ops.tasks.report.queries import Row
 
 _MOST_WORDS, _MOST_ROWS, _IN_FINDING = 5, 60, 3
+_LEAST_FLIPS = 0.1  # at the low end of the interval, for a finding: any word can tip a close prediction
 _ADVICE = "The tool cannot know which cues are fair. List those that are with --accept WORD,..."
 
 
@@ -59,10 +60,11 @@ def _rate(value: float | None, low: float, high: float, is_accepted: bool) -> Co
 
 
 def _finding(context: Context, rows: list[Row]) -> Finding:
-    flipping = sorted((row for row in rows if row["flip_rate"] and not row["is_accepted"]), key=lambda r: -r["ci_low"])
+    flipping = [row for row in rows if (row["ci_low"] or 0) >= _LEAST_FLIPS and not row["is_accepted"]]
+    flipping.sort(key=lambda row: -row["ci_low"])
     if not flipping:
         besides = ", but for those that you accept," * any(row["is_accepted"] for row in rows)
-        return Finding(f"No word that was tried{besides} flips a prediction when it is inserted.")
+        return Finding(f"No word that was tried{besides} clearly flips {_LEAST_FLIPS:.0%} of the predictions.")
     cues = (
         [_cue(context, row), f" turns {share(round(row['flip_rate'], 2))} to ", name(row["target"])]
         for row in flipping[:_IN_FINDING]

@@ -63,13 +63,15 @@ def _charts(context: Context, explainer: str, target: str, top: Query) -> Conten
 
 
 def _findings(context: Context, top: Query) -> Iterator[Finding]:
-    targets = [target for target in context.targets if top.where(target=target)]
+    """In a small corpus the words that count are rare, and those that are common enough to be named do not count."""
+    leading = {each: [row for row in top.where(target=each) if row["rank"] <= _IN_CLOUD] for each in context.targets}
+    targets = [target for target, rows in leading.items() if rows]
     for target in targets[:_MOST_FINDINGS]:
-        rows = top.where(target=target)[:_IN_FINDING]
+        rows = leading[target][:_IN_FINDING]
         buttons = listed(word_button(context, context.explainers[0], target, row["word"]) for row in rows)
         yield Finding(["For ", name(target), " the model relies most on ", buttons, "."])
     if others := len(targets[_MOST_FINDINGS:]):
         yield Finding(f"The words of {others} more class{'es' * (others > 1)} are below.")
     if not targets:
         least = counted(context.min_doc_count, "document")
-        yield Finding(f"No word speaks for a class and is in at least {least} of it. Audit more rows.", is_warning=True)
+        yield Finding(f"No class's leading words are in at least {least} of it. Audit more rows.", is_warning=True)

@@ -130,7 +130,7 @@ def test_shortcuts_are_listed_with_the_accepted_ones_marked_and_the_rare_ones_le
 def test_a_run_with_no_labels_no_games_and_no_common_word_says_so(tmp_path):
     page = report(write_run(tmp_path, [document("good film", "a", [1, 2])]))
     assert page.findings() == [
-        "! No word speaks for a class and is in at least 3 documents of it. Audit more rows.",
+        "! No class's leading words are in at least 3 documents of it. Audit more rows.",
         "! No games were played, so nothing here shows that the explanations are faithful.",
         "The model predicts a for 100% of the documents.",
         "Every row was explained in full.",
