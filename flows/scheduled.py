@@ -68,7 +68,8 @@ def deployment(name: str, settings: ScheduleSettings, **options: Any) -> RunnerD
     try:
         schedule = Cron(settings.cron, timezone=settings.timezone, slug="audit")
     except ValueError:
-        raise InputError(f'cron cannot be {settings.cron!r}. Write five fields, as in "0 2 * * *".') from None
+        fields = "the minute (0-59), hour (0-23), day, month and weekday"
+        raise InputError(f'cron cannot be {settings.cron!r}. Write {fields}, as in "0 2 * * *".') from None
     return RunnerDeployment.from_flow(
         scheduled_audit,
         name,

@@ -9,11 +9,13 @@ from argparse import ArgumentParser, Namespace
 import duckdb
 
 from saliency_ops.errors import Alert, InputError, RunError, first_line
+from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.compare import Comparison, Criteria, compare, headline
 from saliency_ops.tasks.compare.runs import StoredRun, stored_runs
 from saliency_ops.tasks.compare.selection import select_runs
 from saliency_ops.tasks.compare.writing import write_json, write_text
-from saliency_ops.tasks.store.layout import DEFAULT_STORE, Store
+from saliency_ops.tasks.settings import Stored
+from saliency_ops.tasks.store.layout import REPAIR, Store
 from saliency_ops.tasks.store.query import connect
 from saliency_ops.tasks.terminal import notice, printable, waiting, writing_results
 
@@ -29,7 +31,8 @@ _CRITERIA = {
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("baseline", metavar="BASELINE_RUN", help="what to compare with, such as 2026-03-01..2026-03-07")
     parser.add_argument("run", metavar="RUN", help="what may have changed")
-    parser.add_argument("--store", metavar="DIR_OR_URL", default=DEFAULT_STORE, help="default: %(default)s")
+    add_options(parser, Stored)
+    add_config(parser)
     parser.add_argument("--format", choices=list(_WRITERS), default="table", help="json is one object")
     parser.add_argument("--name", metavar="AUDIT", help="look only among this audit's runs")
     parser.add_argument(
@@ -47,23 +50,24 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    store = read_settings(arguments, Stored).store
     criteria = Criteria(**{name: getattr(arguments, name) for name in _CRITERIA})
     if arguments.notify:
         _check_blocks(arguments)
-    with connect(arguments.store, superseded=True) as views, waiting("Comparing"):
+    with connect(store, superseded=True) as views, waiting("Comparing"):
         try:
             runs = stored_runs(views)
             baseline, new = (select_runs(runs, typed, arguments.name) for typed in (arguments.baseline, arguments.run))
             found = compare(views, baseline, new, criteria, arguments.explainer or ())
         except duckdb.Error as error:
-            raise RunError(f"The runs could not be read: {first_line(error)}") from error
+            raise RunError(f"The runs could not be read: {first_line(error)}\n{REPAIR}") from error
     for note in found.notes:
         notice(note)
     with writing_results():
         _WRITERS[arguments.format](found, sys.stdout)
     if found.has_drifted and not arguments.no_alert:
         if os.environ.get("PREFECT_API_URL"):
-            _announce(found, runs[new[-1]], arguments)
+            _announce(found, runs[new[-1]], store, arguments.notify)
         raise Alert(printable(headline(found)))
 
 
@@ -81,14 +85,14 @@ def _check_blocks(arguments: Namespace) -> None:
             load_block(name)
 
 
-def _announce(found: Comparison, last: StoredRun, arguments: Namespace) -> None:
+def _announce(found: Comparison, last: StoredRun, store: str, blocks: list[str]) -> None:
     """Drift stays the exit status, whatever becomes of the messages."""
     from saliency_ops.flows.notifications import EVENTS, send
     from saliency_ops.tasks.alerts.messages import Origin
     from saliency_ops.tasks.alerts.rules.drift import drift_findings
 
-    origin = Origin(last.run_id, last.audit, last.model, None, str(Store.at(arguments.store)))
-    for recipient in [EVENTS, *arguments.notify]:
+    origin = Origin(last.run_id, last.audit, last.model, None, str(Store.at(store)))
+    for recipient in [EVENTS, *blocks]:
         try:
             send(recipient, origin, list(drift_findings(found)))
         except RunError as error:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.settings import PruneSettings
 from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store.run_ids import stored_ids
 from saliency_ops.tasks.terminal import counted
 
 
@@ -25,19 +26,20 @@ def run(arguments: Namespace) -> None:
     grace, keep = settings.durations()
     store = Store.existing(settings.store)
     store = store.rehearsal() if settings.dry_run else store
-    inventory = Inventory(store, settings.run)
+    named = stored_ids(store, settings.run)
+    inventory = Inventory(store, named)
 
     def report(done: str, would: str, what: str) -> None:
         print(f"Would {would} {what}." if settings.dry_run else f"{done} {what}.")
 
-    for run_id in (retired := retirement.to_retire(inventory, settings.run)):
+    for run_id in (retired := retirement.to_retire(inventory, named)):
         retirement.retire(store, run_id)
         report("Retired", "retire", f"run {run_id}")
     for run_id in [] if keep is None else retirement.to_expire(inventory, datetime.now(UTC) - keep):
         if run_id not in retired:
             retirement.expire(store, run_id)
             report("Retired", "retire", f"the token scores of run {run_id}")
-    garbage = Garbage(store, grace, settings.run)
+    garbage = Garbage(store, grace, named)
     store.delete(garbage.paths)
     report("Deleted", "delete", f"{counted(len(garbage.paths), 'file')} ({decimal(garbage.size)})")
     if garbage.has_more:

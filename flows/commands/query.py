@@ -7,13 +7,16 @@ from argparse import ArgumentParser, Namespace
 from itertools import chain
 
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.store.layout import DEFAULT_STORE, REPAIR, Store
+from saliency_ops.flows.options import add_config, add_options, read_settings
+from saliency_ops.tasks.settings import Stored
+from saliency_ops.tasks.store.layout import REPAIR, Store
 from saliency_ops.tasks.tables import WRITERS
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("sql", metavar="SQL", help="one or more statements, the last of which is printed; - for stdin")
-    parser.add_argument("--store", metavar="DIR_OR_URL", default=DEFAULT_STORE, help="default: %(default)s")
+    add_options(parser, Stored)
+    add_config(parser)
     parser.add_argument("--format", choices=list(WRITERS), default="table", help="json is one array of objects")
     parser.add_argument("--superseded", action="store_true", help="also show the runs that later ones have replaced")
 
@@ -23,8 +26,9 @@ def run(arguments: Namespace) -> None:
 
     from saliency_ops.tasks.store.query import connect
 
+    store = read_settings(arguments, Stored).store
     statements = sys.stdin.read() if arguments.sql == "-" else arguments.sql
-    with connect(arguments.store, superseded=arguments.superseded) as views:
+    with connect(store, superseded=arguments.superseded) as views:
         try:
             if not views.extract_statements(statements):
                 raise InputError('The query is empty. Try "select * from runs".')
@@ -34,7 +38,7 @@ def run(arguments: Namespace) -> None:
             rows = chain(first, chain.from_iterable(iter(lambda: result.fetchmany(10_000), [])))
             WRITERS[arguments.format](names, rows, sys.stdout)
         except duckdb.Error as error:
-            is_ours = str(Store.at(arguments.store)) in str(error)
+            is_ours = str(Store.at(store)) in str(error)
             raise InputError(f"{error}\n{REPAIR}" if is_ours else str(error)) from error
 
 

@@ -3,15 +3,19 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from saliency_ops.errors import InputError, choices, first_line
+from saliency_ops.errors import InputError, first_line
+from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.s3 import is_url
-from saliency_ops.tasks.store.layout import DEFAULT_STORE, REPAIR, Store
+from saliency_ops.tasks.settings import Stored
+from saliency_ops.tasks.store.layout import REPAIR, Store
 from saliency_ops.tasks.store.publish import publish
+from saliency_ops.tasks.store.run_ids import completed
 from saliency_ops.tasks.terminal import printable, waiting
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--store", metavar="DIR_OR_URL", default=DEFAULT_STORE, help="default: %(default)s")
+    add_options(parser, Stored)
+    add_config(parser)
     parser.add_argument("--run", metavar="RUN", help="a run's id, or the start of it (default: the newest run)")
     parser.add_argument("--out", metavar="FILE.html", help="default: saliency-report-RUN.html")
     parser.add_argument(
@@ -24,15 +28,15 @@ def run(arguments: Namespace) -> None:
 
     from saliency_ops.tasks.report import Source, render_report
 
-    out = arguments.out
+    store, out = read_settings(arguments, Stored).store, arguments.out
     if arguments.min_doc_count is not None and arguments.min_doc_count < 1:
         raise InputError("--min-doc-count must be at least 1, which shows every word.")
     if out is not None and (is_url(out) or Path(out).suffix.lower() not in (".html", ".htm")):
         raise InputError(f"--out must name a local .html file, not {out!r}.")
-    run_id = _choose(arguments.store, arguments.run)
+    run_id = _choose(store, arguments.run)
     with waiting("Writing the report"):
         try:
-            page = render_report(Source.of(Store.at(arguments.store), run_id, arguments.min_doc_count))
+            page = render_report(Source.of(Store.at(store), run_id, arguments.min_doc_count))
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise InputError(f"{first_line(error)}\n{REPAIR}") from error
     path = Path(out or f"saliency-report-{run_id}.html").expanduser()
@@ -50,11 +54,4 @@ def _choose(store: str, asked: str | None) -> str:
         found = views.execute("select run_id from runs order by is_current desc, created_at desc, run_id").fetchall()
     if not (runs := [each for (each,) in found]):
         raise InputError("The store has no finished run. Run `saliency audit` first.")
-    if asked is None or asked in runs:
-        return asked or runs[0]
-    matches = [each for each in runs if each.startswith(asked)]
-    if not matches:
-        raise InputError(f"The store has no run {asked!r}. {choices(asked, runs)}")
-    if len(matches) > 1:
-        raise InputError(f"--run {asked!r} could be any of {len(matches)} runs. Give more of the id.")
-    return str(matches[0])
+    return str(runs[0]) if asked is None else completed(asked, runs)

@@ -9,6 +9,7 @@ from saliency_ops.errors import InputError, RunError
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.settings import VerifySettings
 from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store.run_ids import stored_ids
 from saliency_ops.tasks.tables import write_table
 from saliency_ops.tasks.terminal import counted
 
@@ -28,10 +29,8 @@ def run(arguments: Namespace) -> None:
     settings = read_settings(arguments, VerifySettings)
     check_placement(settings)
     store = Store.existing(settings.store)
-    for run_id in settings.run:
-        if not (run_id.isalnum() and (store.list(store.run(run_id)) or store.list(f"manifests/{run_id}"))):
-            raise InputError(f"The store has no run {run_id!r}. `saliency runs` lists them.")
-    file_count, verdicts = verify(store, settings.run, None if settings.dry_run else partial(_new_pool, settings))
+    run_ids = stored_ids(store, settings.run)
+    file_count, verdicts = verify(store, run_ids, None if settings.dry_run else partial(_new_pool, settings))
     if verdicts:
         write_table(["file", "problem", "outcome"], [(v.path, v.problem, v.outcome) for v in verdicts], sys.stdout)
     if count := sum(not each.is_mended for each in verdicts):

@@ -111,7 +111,8 @@ def _check(batch: Batch, searches: Sequence[_Search]) -> None:
 def _sized(search: _Search, whole: Floats, empty: Floats, head: Head) -> Doubles:
     rows = [whole, empty, *search.without.values(), *(outputs for _, outputs in search.seen.values())]
     odds = head.scalars(torch.from_numpy(np.stack(rows)).double(), [search.target] * len(rows), Objective.ODDS).numpy()
-    scores, content = search.scores * np.ptp(odds) / (np.abs(search.scores).sum() or 1), search.example.content
+    scores, content = search.scores.copy(), search.example.content
+    scores *= np.ptp(odds) / (np.abs(scores).sum() or 1)
     for position, loss in zip(search.without, odds[0] - odds[2:], strict=False):
         if loss > 0:
             scores[position] = max(scores[position], loss)

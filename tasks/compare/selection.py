@@ -28,7 +28,7 @@ def select_runs(
     if typed in runs:
         found = [runs[typed]]
     elif named := _named(current, typed):
-        found = _one_series(named, typed)
+        found = _one_series(named, typed, "Give run ids, or a model with --name AUDIT.")
     elif dated := _DATED.fullmatch(typed):
         own = [run for run in current if dated["name"] or series_id in (None, run.series_id)]
         found = _by_dates(own, typed, **dated.groupdict())
@@ -43,10 +43,10 @@ def _named(runs: list[StoredRun], name: str) -> list[StoredRun]:
     return [run for run in runs if name in (run.audit, run.model)]
 
 
-def _one_series(runs: list[StoredRun], typed: str) -> list[StoredRun]:
+def _one_series(runs: list[StoredRun], typed: str, advice: str) -> list[StoredRun]:
     latest = {run.series_id or run.run_id: run for run in runs}
     if len(latest) > 1:
-        raise _ambiguous(typed, list(latest.values()), "Give run ids, or a model with --name AUDIT.")
+        raise _ambiguous(typed, list(latest.values()), f"{advice} Each series' newest run:")
     return runs
 
 
@@ -73,7 +73,8 @@ def _by_dates(runs: list[StoredRun], typed: str, name: str | None, first: str, l
     opening, _ = _first_hour(first), _first_hour(last)
     if opening[: len(last)] > last:
         raise InputError(f"{typed} ends before it starts.")
-    windows = _one_series([run for run in (_named(runs, name) if name else runs) if run.series_id], typed)
+    windows = [run for run in (_named(runs, name) if name else runs) if run.series_id]
+    _one_series(windows, typed, "Write MODEL@DATE or AUDIT@DATE, or pass --name AUDIT.")
     if not windows:
         raise InputError(f"{typed} names windows, and no {f'series is called {name!r}' if name else 'run has one'}.")
     spans = [(run, _local(run, run.window_start), _local(run, run.window_end)) for run in windows]

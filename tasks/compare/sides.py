@@ -63,6 +63,9 @@ class Sides:
             yield f"Only one side has the class {lone[0]!r}" + f" and {len(lone) - 1:,} more" * (len(lone) > 1) + "."
         if len({(run.targets or "").lower() for run in self.both}) > 1:
             yield "The runs differ in --target, which by itself changes the documents that a class's words come from."
+        baseline, run = ({(each.model, each.window_start) for each in side} for side in (self.baseline, self.run))
+        if all({each[part] for each in baseline} != {each[part] for each in run} for part in (0, 1)):
+            yield "The sides differ in both model and windows, so a change may be the model's or the texts'."
 
 
 def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> tuple[list[str], list[str]]:

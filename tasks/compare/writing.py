@@ -54,7 +54,7 @@ def write_text(found: Comparison, out: TextIO) -> None:
     ]
     _write_some(["class", "predicted for", "p", ""], rate_rows, out)
     classes = sorted(found.classes, key=lambda each: not each.has_drifted)
-    _write_some(["explainer", "class", "documents", "drift", "p", ""], [*map(_class_row, classes)], out)
+    _write_some(["explainer", "class", "documents", "drift", "least p of a word", ""], [*map(_class_row, classes)], out)
     for each in classes[:_MOST_ROWS]:
         if words := each.rose + each.fell:
             title = f"{each.target} by {each.explainer}: {counted(each.word_count, 'word')} changed"

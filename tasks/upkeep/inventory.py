@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from saliency_ops.errors import InputError, choices
 from saliency_ops.tasks.attempts import Attempt, read_attempts
 from saliency_ops.tasks.plan import Plan
 from saliency_ops.tasks.requests import read_requests
@@ -28,6 +27,7 @@ class Standing:
     failed: int | None
     docs_per_second: float | None
     started_at: datetime
+    series_id: str | None
     error: str | None
 
 
@@ -44,11 +44,6 @@ class Inventory:
         paths = [f"{store.run(each)}/plan.json" for each in {*self.manifests, *self._attempts_on, *more_runs} if each]
         plans = sorted(store.read_records(paths, Plan).values(), key=lambda plan: plan.created_at)
         self.plans = {plan.run_id: plan for plan in plans}
-
-    def check_known(self, run_ids: Iterable[str]) -> None:
-        known = self.plans.keys() | self.manifests.keys()
-        for run_id in set(run_ids) - known:
-            raise InputError(f"The store has no run {run_id!r}. {choices(run_id, sorted(known))}")
 
     def is_live(self, run_id: str) -> bool:
         return any(each.run_id == run_id for each in self.live)
@@ -71,11 +66,12 @@ class Inventory:
             model=manifest.run.model if manifest else plan.model,
             window=plan.window,
             state=state,
-            rows=plan.row_count,
+            rows=manifest.run.doc_count if manifest else plan.row_count,
             coverage=1.0 if is_finished else self._coverage(plan),
             failed=manifest.run.failed_count if manifest else None,
             docs_per_second=round(sum(each.explained_count for each in attempts) / seconds, 1) if seconds else None,
             started_at=plan.created_at.replace(microsecond=0),
+            series_id=plan.log and plan.log.split("/")[1],
             error=attempts[-1].error if state == "failed" else None,
         )
 

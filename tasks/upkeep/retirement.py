@@ -14,7 +14,6 @@ from saliency_ops.tasks.upkeep.inventory import Inventory
 
 
 def to_retire(inventory: Inventory, named: Collection[str]) -> list[str]:
-    inventory.check_known(named)
     for run_id in filter(inventory.is_live, named):
         raise InputError(f"An audit is working on run {run_id}. Stop it, or wait for its end.")
     superseded = {run_id for run_id, plan in inventory.plans.items() if inventory.is_superseded(plan)}

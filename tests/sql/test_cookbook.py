@@ -54,8 +54,8 @@ EXPECTED = {
         ("gates", "hiding_auc", -0.375, *(approx(-0.375 + side * 12.706 / 8, abs=0.01) for side in (-1, 1)), False)
     ],
     "Has a word become commoner, or does it weigh more?": [
-        (OLD, "old", "a", 1, 99),
-        (NEW, "run", "a", approx(4 / 6), 7 / 4),
+        (None, OLD, "old", "a", 1, 99),
+        (None, NEW, "run", "a", approx(4 / 6), 7 / 4),
     ],
     "What was not explained, and why?": [("skipped", "the text is too long", 1, "d5")],
 }

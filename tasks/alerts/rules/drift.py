@@ -24,8 +24,6 @@ class Drift(ComparingRule):
         is_windowed = settings.timestamp or any(map(PLACEHOLDER.search, settings.corpus))
         if not (settings.baseline or settings.name or is_windowed):
             raise InputError("The alert drift needs something to compare with: --baseline, windows, or a --name.")
-        if not settings.baseline and (settings.limit or settings.sample):
-            raise InputError("With --limit or --sample a run is in no series, so the alert drift needs --baseline.")
 
     def judge(self, case: Case) -> Iterator[Finding]:
         if not case.baseline_ids:
