@@ -51,7 +51,7 @@ _ALL = [
         "Long reviews: rationales",
         DISTILBERT,
         "eraser",
-        range(1, 199, 6),
+        range(1, 199, 10),
         [OURS, ONE_PASS, *LEADING, *CHEAP],
         _RATIONALES,
     ),
