@@ -7,47 +7,48 @@ from leaderboard_page import Standing
 from saliency_ops.tasks.report.charts import GREY, SERIES
 
 PANELS = ("sst2", "ag-news", "reviews")
-_LINE = 0.033  # of the vertical axis, that a label takes
+_CAPTION = "Lower is more faithful. Bars are paired 95% intervals; grey dots are other explainers, on fewer documents."
+_LINE = 0.034  # of the vertical axis, that a label takes
+_TICKS = [10, 100, 1000, 10_000, 100_000]
+_X = {"type": "quantitative", "title": "milliseconds a document", "axis": {"values": _TICKS}}
+_X["scale"] = {"type": "log", "domain": [5, 500_000], "nice": False}
+_Y = {"type": "quantitative", "title": f"hiding area, less that of {OURS}", "scale": {"domain": [-0.1, 0.7]}}
+_COLOUR = {"condition": {"test": f"indexof(datum.name, '{OURS}') == 0", "value": SERIES[0]}, "value": SERIES[1]}
 
 
 def plot(results: dict[str, list[Standing]]) -> bytes:
     panels = [_panel(name, results[name], results.get(f"{name}-others", [])) for name in PANELS]
-    title = (
-        "Lower is more faithful. Bars are paired 95% intervals; grey dots are the other explainers, on fewer documents."
-    )
-    heading = {"text": title, "orient": "bottom", "fontWeight": "normal", "anchor": "start"}
+    heading = {"text": _CAPTION, "orient": "bottom", "fontWeight": "normal", "anchor": "start"}
     return vl_convert.vegalite_to_png({"hconcat": panels, "title": heading}, scale=1.5, allowed_base_urls=[])
 
 
 def _panel(name: str, named: list[Standing], others: list[Standing]) -> dict[str, object]:
-    points, free = [], -1.0
-    for row in named:
-        if row.milliseconds is not None:
-            figure = row.figures["hiding_auc"]
-            y, half = figure.difference or 0, figure.half_interval or 0
-            free = max(y, free + _LINE)
-            points.append(
-                {"name": row.explainer, "x": row.milliseconds, "y": y, "low": y - half, "high": y + half, "label": free}
-            )
-    rest = [{"x": row.milliseconds, "y": row.figures["hiding_auc"].difference} for row in others]
-    x = {
-        "field": "x",
-        "type": "quantitative",
-        "title": "milliseconds a document",
-        "scale": {"type": "log", "domain": [10, 100_000]},
-    }
-    x["axis"] = {"values": [10, 100, 1000, 10_000, 100_000]}
-    title = f"hiding area, less that of {OURS}"
-
-    def layer(mark: dict[str, object], field: str, **more: object) -> dict[str, object]:
-        y = {"field": field, "type": "quantitative", "title": title, "scale": {"domain": [-0.1, 0.7]}}
-        colour = {"condition": {"test": f"indexof(datum.name, '{OURS}') == 0", "value": SERIES[0]}, "value": SERIES[1]}
-        return {"mark": mark, "encoding": {"x": x, "y": y, **({} if "color" in mark else {"color": colour}), **more}}
-
-    layers = [
-        layer({"type": "circle", "color": GREY, "opacity": 0.5}, "y") | {"data": {"values": rest}},
-        layer({"type": "rule"}, "low", y2={"field": "high"}),
-        layer({"type": "circle", "size": 50, "opacity": 1}, "y"),
-        layer({"type": "text", "align": "left", "dx": 8}, "label", text={"field": "name"}),
+    rest = [
+        {"x": row.milliseconds, "y": row.figures["hiding_auc"].difference} for row in others if row.explainer != OURS
     ]
-    return {"title": BOARDS[name].title, "width": 280, "height": 320, "data": {"values": points}, "layer": layers}
+    layers = [
+        _layer({"type": "circle", "color": GREY, "opacity": 0.5}, "x", "y") | {"data": {"values": rest}},
+        _layer({"type": "rule", "strokeDash": [1, 2]}, "x", "y", x2="label_x", y2="label_y"),
+        _layer({"type": "rule", "clip": True}, "x", "low", y2="high"),
+        _layer({"type": "circle", "size": 50, "opacity": 1}, "x", "y"),
+        _layer({"type": "text", "align": "left", "dx": 3}, "label_x", "label_y", text="name"),
+    ]
+    data = {"values": _points([row for row in named if row.milliseconds])}
+    return {"title": BOARDS[name].title, "width": 280, "height": 320, "data": data, "layer": layers}
+
+
+def _points(rows: list[Standing]) -> list[dict[str, object]]:
+    """The labels of all but the costliest explainer stand in one column, a line apart at least."""
+    column, free, points = 1.6 * sorted(row.milliseconds for row in rows)[-2], -1.0, []
+    for row in rows:
+        figure = row.figures["hiding_auc"]
+        x, y, half = row.milliseconds, figure.difference or 0, figure.half_interval or 0
+        free = max(y, free + _LINE)
+        label = {"name": row.explainer, "label_x": max(column, 1.3 * x), "label_y": free}
+        points.append({"x": x, "y": y, "low": y - half, "high": y + half} | label)
+    return points
+
+
+def _layer(mark: dict[str, object], x: str, y: str, **fields: str) -> dict[str, object]:
+    encoding = {"x": _X | {"field": x}, "y": _Y | {"field": y}} | {key: {"field": each} for key, each in fields.items()}
+    return {"mark": mark, "encoding": encoding if "color" in mark else encoding | {"color": _COLOUR}}
