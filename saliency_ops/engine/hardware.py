@@ -20,11 +20,14 @@ def has_bf16(device: torch.device) -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
-def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    """torch's fp32 product goes to MKL, which is as fast as any on Intel processors, and half as fast on AMD's."""
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
     if device.type != "cpu" or not is_x86 or not torch.backends.mkldnn.is_available():
         return False
-    return dtype == torch.float32 or (dtype == torch.bfloat16 and has_bf16(device))
+    if dtype == torch.float32:
+        return not (torch.backends.mkl.is_available() and "Intel" in str(torch.cpu.get_capabilities().get("cpu_name")))
+    return dtype == torch.bfloat16 and has_bf16(device)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

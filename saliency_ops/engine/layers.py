@@ -10,22 +10,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers.activations import ACT2FN
 
-from saliency_ops.engine.hardware import has_onednn
+from saliency_ops.engine.hardware import prefers_onednn
 
 Layer = Callable[[Tensor], Tensor]
 
 
 class Linear:
-    """(rows, in) -> (rows, out), with no gradient for the weights.
-
-    On a CPU it calls oneDNN with weights packed once. torch's default goes to MKL, which repacks them on every call
-    and leaves AVX-512 unused on AMD processors.
-    """
+    """(rows, in) -> (rows, out), with no gradient for the weights. For oneDNN they are packed once."""
 
     def __init__(self, weight: Tensor, bias: Tensor, device: torch.device, dtype: torch.dtype) -> None:
         self.weight = weight.detach().to(device, dtype).contiguous()
         self.bias = bias.detach().to(device, dtype).contiguous()
-        self._is_onednn = has_onednn(device, dtype)
+        self._is_onednn = prefers_onednn(device, dtype)
 
     @classmethod
     def of(cls, *modules: Any, device: torch.device, dtype: torch.dtype) -> "Linear":
