@@ -144,7 +144,9 @@ class Explaining(Seeded):
     threshold: Several = option(
         (), "[CLASS=]P", "where a class starts to be predicted, unless the head is single-label"
     )
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = option("auto", None, "auto is bf16 where the hardware has it")
+    precision: Literal["auto", "fp32", "tf32", "bf16", "fp16"] = option(
+        "auto", None, "auto is bf16 where the hardware has it"
+    )
     engine: Literal["auto", "tuned", "general"] = option("auto", None, "auto is the tuned engine where it fits")
     allow_pickle: bool = option(False, None, "load pickled weights, which can run code")
     allow_remote_code: bool = option(False, None, "run the Python code that comes with the model")

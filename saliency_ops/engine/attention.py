@@ -58,7 +58,7 @@ def at_dropout(_: nn.Module, __: Any, weights: Tensor) -> Tensor:
     current = current_pass.get()
     attended, exact = current.grid.attended, weights.float()
     current.maps_seen += 1
-    if not attended.all():  # DeBERTa spreads a masked query over every column, the batch's padding included
+    if not current.grid.attends_to_all:  # DeBERTa spreads a masked query over every column, padding included
         exact = exact * attended[:, None, None, :]
         exact = exact / exact.sum(-1, keepdim=True).clamp_min(torch.finfo(torch.float32).tiny)
     return current.tape.weights(current.block, exact).to(weights.dtype)

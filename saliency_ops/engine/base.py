@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import ClassVar, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from saliency_ops.arrays import Floats, pad
-from saliency_ops.engine.hardware import is_out_of_memory
+from saliency_ops.engine.budget import token_budget
+from saliency_ops.engine.hardware import fp32_products, is_out_of_memory, to_device
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape, Trace
 from saliency_ops.engine.variants import Grid, Variant, lay_out
 from saliency_ops.errors import InputError
@@ -18,8 +20,6 @@ from saliency_ops.problems.base import ABSENT, Problem, Target
 
 T = TypeVar("T")
 
-# Grid cells in one batch. A CPU's matrix products are at full speed long before a GPU's.
-TOKEN_BUDGETS = {"cpu": 2048, "cuda": 16384}
 _RELEVANCE_CELL = 4  # in float64, and with every activation on record, a cell takes the memory of about this many
 
 
@@ -39,12 +39,18 @@ class Engine(ABC):
     has_rules: ClassVar[bool] = False  # whether it can go back by other rules than the gradient's
     batch_count: ClassVar[int] = 0  # of all the engines in this process: while it rises, the work is not hung
 
-    def __init__(self, problem: Problem, layer_count: int, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, config: Any, problem: Problem, device: torch.device, dtype: torch.dtype) -> None:
         self.problem = problem
-        self.layer_count = layer_count
+        self.layer_count: int = config.num_hidden_layers
         self.device = device
         self.dtype = dtype
-        self.token_budget = TOKEN_BUDGETS[device.type]
+        self.in_tf32 = False
+        self._config = config
+
+    @cached_property
+    def token_budget(self) -> int:
+        """Found at the first batch, when the weights have taken their memory."""
+        return token_budget(self._config, self.problem.inputs.max_length, self.device)
 
     @abstractmethod
     def _forward(self, grid: Grid, tape: Tape) -> Tensor:
@@ -102,7 +108,7 @@ class Engine(ABC):
                 grid = lay_out(members, self.problem, self.device, drop_hidden=False)
                 if needs.masks_specials:
                     content = pad([variant.example.content[variant.kept(False)] for variant in members])
-                    grid = replace(grid, attended=grid.visible & torch.from_numpy(content).to(self.device))
+                    grid = replace(grid, attended=grid.visible & to_device(content, self.device))
                 outputs, rewind = self._record(grid, needs)
                 rows = self._rows(outputs, members)
                 chosen = [
@@ -141,7 +147,8 @@ class Engine(ABC):
             width = widths[order[done]] * cell
             indices = order[done : done + max(1, self.token_budget // width)]
             try:
-                result = run(indices)
+                with fp32_products(self.in_tf32):
+                    result = run(indices)
             except RuntimeError as error:
                 if len(indices) == 1 or not is_out_of_memory(error):
                     raise

@@ -38,7 +38,7 @@ class GeneralEngine(Engine):
 
     def __init__(self, module: Any, problem: Problem, device: torch.device, dtype: torch.dtype) -> None:
         config = module.config
-        super().__init__(problem, config.num_hidden_layers, device, dtype)
+        super().__init__(config, problem, device, dtype)
         self._module = module.eval().requires_grad_(False).to(device)
         self._first_position = first_position(module)
         self._encoder = module.base_model.get_encoder() if config.is_encoder_decoder else module
@@ -77,7 +77,7 @@ class GeneralEngine(Engine):
     def _arguments(self, grid: Grid) -> dict[str, Tensor]:
         # Ids go in, never inputs_embeds, with which some heads cannot find their token.
         arguments = dict(grid.inputs)
-        if "input_ids" in arguments or not grid.attended.all():
+        if "input_ids" in arguments or not grid.attends_to_all:
             arguments["attention_mask"] = grid.attended.long()
         if self._first_position:  # RoBERTa counts non-pad ids, so a padded-out token would shift the later ones
             arguments["position_ids"] = grid.positions + self._first_position

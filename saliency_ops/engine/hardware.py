@@ -1,12 +1,17 @@
 """What this machine can do."""
 
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
 from saliency_ops.errors import InputError, choices
 
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+DTYPES = {"fp32": torch.float32, "tf32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def best_device() -> torch.device:
@@ -28,6 +33,26 @@ def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
     if dtype == torch.float32:
         return not (torch.backends.mkl.is_available() and "Intel" in str(torch.cpu.get_capabilities().get("cpu_name")))
     return dtype == torch.bfloat16 and has_bf16(device)
+
+
+def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+    """From pinned memory the copy is queued. From any other it would wait for all the work before it."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+@contextmanager
+def fp32_products(in_tf32: bool) -> Iterator[None]:
+    """How a GPU multiplies float32 matrices. The setting is the whole process's, so the caller's is put back."""
+    setting = torch.backends.cuda.matmul
+    if ((before := setting.fp32_precision) == "tf32") == in_tf32:
+        yield
+        return
+    setting.fp32_precision = "tf32" if in_tf32 else "ieee"
+    try:
+        yield
+    finally:
+        setting.fp32_precision = before
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -34,7 +34,7 @@ def attention_operands(query: Tensor, key: Tensor, value: Tensor, rules: Rules) 
 
 
 def _scaled(inputs: Tensor, slope: float) -> Tensor:
-    return _with_slope(inputs, inputs.detach(), inputs.new_tensor(slope))
+    return _with_slope(inputs, inputs.detach(), inputs.new_full((), slope))
 
 
 def _with_slope(inputs: Tensor, outputs: Tensor, slope: Tensor) -> Tensor:

@@ -26,18 +26,15 @@ class _Packing:
     """Moves the tokens that are to be computed between the packed form and the grid."""
 
     def __init__(self, grid: Grid) -> None:
-        computed = grid.computed
-        self._shape = computed.shape
-        self._cells = computed.flatten().nonzero()[:, 0]
-        self._is_full = len(self._cells) == computed.numel()
-        self.key_mask = None if self._is_full and grid.attended is computed else grid.attended[:, None, None, :]
+        self._shape, self._cells = grid.computed.shape, grid.cells
+        self.key_mask = None if grid.attends_to_all else grid.attended[:, None, None, :]
 
     def pack(self, grid: Tensor) -> Tensor:
         cells = grid.flatten(0, 1)
-        return cells if self._is_full else cells.index_select(0, self._cells)
+        return cells if self._cells is None else cells.index_select(0, self._cells)
 
     def spread(self, packed: Tensor) -> Tensor:
-        if not self._is_full:
+        if self._cells is not None:
             packed = packed.new_zeros(self._shape.numel(), packed.shape[1]).index_copy_(0, self._cells, packed)
         return packed.view(*self._shape, -1)
 
@@ -134,7 +131,7 @@ class TunedEngine(Engine):
 
     def __init__(self, module: Any, problem: Problem, device: torch.device, dtype: torch.dtype) -> None:
         config, family = module.config, FAMILIES[module.config.model_type]
-        super().__init__(problem, config.num_hidden_layers, device, dtype)
+        super().__init__(config, problem, device, dtype)
         self.head_count: int = config.num_attention_heads
         self.activation: Layer = ACT2FN[getattr(config, family.activation)]
         # The embeddings and the head cost next to nothing, so they keep float32's accuracy.

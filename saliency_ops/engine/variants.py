@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from saliency_ops.arrays import Bools, Floats, pad
+from saliency_ops.engine.hardware import to_device
 from saliency_ops.problems.base import Example, Problem, Removal
 
 _PER_TOKEN_INPUTS = ("input_ids", "token_type_ids")
@@ -58,10 +59,16 @@ class Grid:
     positions: Tensor  # each column's position number, from 0
     visible: Tensor  # false for padding and hidden tokens
     computed: Tensor  # the columns whose states may be read: hidden tokens too, if the head reads every position
+    cells: Tensor | None  # the computed ones' places in the flattened grid, or None if that is all of them
     readouts: list[int]  # the column that the head reads: the example's, or if that is gone the last visible before it
     attended: Tensor  # the columns that serve as keys: the visible ones, unless a pass narrows them
     gates: Tensor | None
     embeddings: dict[int, dict[int, Tensor]]  # layer -> batch row -> (length, features)
+
+    @property
+    def attends_to_all(self) -> bool:
+        """Known without asking the device, which would wait for all its queued work."""
+        return self.cells is None and self.attended is self.computed
 
     def substitute(self, layer: int, states: Tensor) -> Tensor:
         """Write the variants' own embeddings into a layer's (batch, columns, features) states."""
@@ -74,7 +81,7 @@ def lay_out(variants: Sequence[Variant], problem: Problem, device: torch.device,
     """Pad variants into one batch. With `drop_hidden`, hidden tokens are left out and the rest keep their positions."""
 
     def tensor(array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(device)
+        return to_device(array, device)
 
     kept = [variant.kept(drop_hidden) for variant in variants]
 
@@ -102,15 +109,20 @@ def lay_out(variants: Sequence[Variant], problem: Problem, device: torch.device,
     for row, (variant, keep) in enumerate(zip(variants, kept, strict=True)):
         if variant.embeddings is not None:
             states = variant.embeddings.to(device)
-            embeddings.setdefault(variant.layer, {})[row] = states if keep.all() else states[tensor(keep)]
-    visible = columns([variant.kept(drop_hidden=True) for variant in variants])
+            embeddings.setdefault(variant.layer, {})[row] = (
+                states if keep.all() else states[tensor(np.flatnonzero(keep))]
+            )
+    is_visible = pad([variant.kept(drop_hidden=True)[keep] for variant, keep in zip(variants, kept, strict=True)])
     is_pooled = not problem.head.is_per_position or all(variant.removed is None for variant in variants)
+    is_computed = is_visible if is_pooled else pad([keep[keep] for keep in kept])
+    visible = tensor(is_visible)
     return Grid(
         inputs=inputs,
         lengths=[int(keep.sum()) for keep in kept],
         positions=columns(positions),
         visible=visible,
-        computed=visible if is_pooled else columns(kept),
+        computed=visible if is_pooled else tensor(is_computed),
+        cells=None if is_computed.all() else tensor(np.flatnonzero(is_computed)),
         readouts=[_readout(variant, keep) for variant, keep in zip(variants, kept, strict=True)],
         attended=visible,
         gates=gates,

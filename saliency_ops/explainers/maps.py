@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from saliency_ops.arrays import pad
+from saliency_ops.engine.hardware import to_device
 from saliency_ops.engine.trace import Needs, Trace
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.registry import Batch
@@ -63,7 +64,7 @@ def without_readout(batch: Batch, scores: Tensor) -> Tensor:
 
 
 def content(batch: Batch) -> Tensor:
-    return torch.from_numpy(pad([example.content for example in batch.examples])).to(batch.engine.device)
+    return to_device(pad([example.content for example in batch.examples]), batch.engine.device)
 
 
 def roll_out(batch: Batch, maps: Sequence[Tensor], normalise: bool) -> tuple[Tensor, Tensor]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from saliency_ops.engine.hardware import to_device
 from saliency_ops.engine.variants import WORDS, Variant
 from saliency_ops.explainers.gradients import absolute_shares, check_length_matters, padded_out
 from saliency_ops.explainers.options import Count
@@ -68,8 +69,8 @@ def smooth(batch: Batch, samples: int) -> Attribution:
     def path(example: Example) -> Path:
         (words,) = batch.engine.embed([Variant(example)], WORDS)
         generator, spread = batch.generator(example), _NOISE * (words.max() - words.min())
-        noises = (torch.from_numpy(generator.standard_normal(words.shape, np.float32)) for _ in range(samples))
-        points = ((1 / samples, words + spread * noise.to(words.device)) for noise in noises)
+        noises = (generator.standard_normal(words.shape, np.float32) for _ in range(samples))
+        points = ((1 / samples, words + spread * to_device(noise, words.device)) for noise in noises)
         # In float64, where the squares of a confident model's gradients do not underflow.
         return Path(points, partial(torch.linalg.vector_norm, dim=-1, dtype=torch.float64))
 

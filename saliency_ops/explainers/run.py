@@ -8,6 +8,7 @@ from operator import or_
 from torch import Tensor
 
 from saliency_ops.engine.base import Engine
+from saliency_ops.engine.hardware import fp32_products
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.errors import InputError, first_line
@@ -78,7 +79,8 @@ def run_explainers(
 
     def score(batch: Batch, indices: Sequence[int], members: Sequence[Spec]) -> None:
         for spec in members:
-            attribution = _attribute(spec, batch)
+            with fp32_products(engine.in_tf32):
+                attribution = _attribute(spec, batch)
             scores = attribution.scores.detach().float().cpu().numpy()
             layers = None if attribution.layers is None else attribution.layers.detach().float().cpu().numpy()
             diagnostics = {name: values.tolist() for name, values in attribution.diagnostics.items()}

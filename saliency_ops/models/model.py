@@ -74,6 +74,7 @@ def prepare(
         if name == "general":
             _check_general(checkpoint, problem, expected, device)
         built = _ENGINES[name](checkpoint.module, problem, device, DTYPES[precision])
+    built.in_tf32 = precision == "tf32"
     return Model(checkpoint, problem, built, precision, notices=notices)
 
 
@@ -87,6 +88,8 @@ def _head_notices(head: Head, chosen: Choices) -> list[str]:
 
 
 def slow_precision_notices(precision: str, device: torch.device) -> list[str]:
+    if precision == "tf32" and not (device.type == "cuda" and has_bf16(device)):  # the two came together
+        return ["This machine has no tf32, and computes in fp32."]
     is_native = has_bf16(device) if precision == "bf16" else precision == "fp32" or device.type == "cuda"
     return [] if is_native else [f"This machine emulates {precision}, which is slower than fp32."]
 

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from saliency_ops import Explainer
+from saliency_ops.engine.hardware import fp32_products
 from saliency_ops.engine.variants import Variant
 from saliency_ops.games import Entry, play
 from saliency_ops.problems.base import Removal
@@ -39,8 +40,8 @@ def test_explainers_in_fp32(model, on_gpu):
             assert error(ours[spec], theirs[spec]) < 1e-3, spec
 
 
-@pytest.mark.parametrize("precision", ["bf16", "fp16"])
-def test_explainers_in_half_precision(model, on_gpu, precision):
+@pytest.mark.parametrize("precision", ["tf32", "bf16", "fp16"])
+def test_explainers_in_lower_precision(model, on_gpu, precision):
     texts = [*tiny.reviews()[:16], LONG_TEXT]
     ours, theirs = (scores(each, texts, SPECS, target="positive") for each in (on_gpu(precision), model))
     for spec in SPECS:
@@ -88,6 +89,12 @@ def test_the_fp32_retry_runs_on_the_gpu_too(model, on_gpu):
     assert exact.engine.device.type == DEVICE
     (ours,), (theirs,) = (scores(each, [TEXTS[1]], SPECS) for each in (exact, model))
     assert all(error(ours[spec], theirs[spec]) < 1e-3 for spec in SPECS)
+
+
+def test_fp32_stays_exact_where_the_caller_has_turned_tf32_on(model, on_gpu):
+    with fp32_products(in_tf32=True):
+        (ours,), (theirs,) = (scores(each, [LONG_TEXT], ["gradcam:layer=0"]) for each in (on_gpu("fp32"), model))
+    assert error(ours["gradcam:layer=0"], theirs["gradcam:layer=0"]) < 1e-4
 
 
 def test_the_gpu_is_taken_unasked(tiny_model):

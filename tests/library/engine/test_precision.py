@@ -1,3 +1,5 @@
+import platform
+
 import numpy as np
 import pytest
 import torch
@@ -34,10 +36,20 @@ def test_half_precision_is_close_to_plain_autograd_in_fp32(folder, plain, engine
         assert all(result[spec].dtype == np.float32 for result in results)
 
 
-def test_the_default_kernels_give_the_same_scores_as_onednn(folder, plain, monkeypatch):
-    monkeypatch.setattr(layers, "has_onednn", lambda *_: False)
+@pytest.mark.parametrize("is_onednn", [False, True])
+def test_both_kernels_give_the_same_scores(folder, plain, monkeypatch, is_onednn):
+    if is_onednn and platform.machine() != "x86_64":
+        pytest.skip("oneDNN is used on x86 alone")
+    monkeypatch.setattr(layers, "prefers_onednn", lambda *_: is_onednn)
     (result,) = scores(load(folder, "tuned", decodes=True), [TEXTS[1]], ["decoded-gradcam:layer=1"])
     assert error(result["decoded-gradcam:layer=1"], plain.decoded_gradcam(TEXTS[1], 1)) < 1e-3
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has the choice")
+@pytest.mark.parametrize(("name", "expected"), [("Intel Xeon 2.80GHz", False), ("AMD EPYC 9B14", True)])
+def test_fp32_leaves_mkl_on_all_but_intel_processors(monkeypatch, name, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": name})
+    assert hardware.prefers_onednn(CPU, torch.float32) is expected
 
 
 @pytest.mark.parametrize(("has_bf16", "expected"), [(True, "bf16"), (False, "fp32")])
@@ -48,7 +60,7 @@ def test_auto_takes_bf16_only_where_the_hardware_has_it(monkeypatch, has_bf16, e
 
 
 def test_an_unknown_precision_is_refused_with_the_choices():
-    with pytest.raises(InputError, match=r"'int8'.*auto, fp32, bf16, fp16"):
+    with pytest.raises(InputError, match=r"'int8'.*auto, fp32, tf32, bf16, fp16"):
         hardware.resolve_precision("int8", CPU)
 
 

@@ -1,0 +1,23 @@
+"""How many grid cells go into one batch."""
+
+from typing import Any
+
+import torch
+
+_ON_A_CPU = 2048  # its matrix products are at full speed long before a GPU's
+_MOST = 65_536
+_SHARE_OF_FREE_MEMORY = 0.5  # the rest is for the explainers' own tensors, and for fragmentation
+_STATES_A_BLOCK = 16  # what a backward pass keeps of each cell, in multiples of the hidden size
+_MAPS_A_BLOCK = 4  # the softmax, the gated map, and their gradients
+_USUAL_COLUMNS = 512  # longer texts that need their maps rely on the halving of a batch that does not fit
+
+
+def token_budget(config: Any, max_length: int, device: torch.device) -> int:
+    """On a GPU, as many as fit a backward pass in float32 with every attention map spelled out."""
+    if device.type != "cuda":
+        return _ON_A_CPU
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    free = torch.cuda.mem_get_info(device)[0] + cached
+    maps = _MAPS_A_BLOCK * config.num_attention_heads * min(max_length, _USUAL_COLUMNS)
+    cell = torch.float32.itemsize * config.num_hidden_layers * (_STATES_A_BLOCK * config.hidden_size + maps)
+    return max(1, min(_MOST, int(_SHARE_OF_FREE_MEMORY * free / cell)))
