@@ -16,8 +16,9 @@ import duckdb
 import pyarrow as pa
 from drift_audits import CUE, SALIENCY, audited
 
-from saliency_ops import connect, sql
+from saliency_ops import connect
 from saliency_ops.tasks.compare import Comparison, Criteria, compare
+from saliency_ops.tasks.sums import summed
 from saliency_ops.tasks.tables import write_table
 
 Documents = list[tuple[str, int]]  # the audit that each comes from, and its row
@@ -59,8 +60,7 @@ class Splitter:
         ]
         self.views.execute("delete from members")
         self.views.from_arrow(pa.table([*zip(*members, strict=True)], list("abcd"))).insert_into("members")
-        stage = sql.read("stages/word_sums")
-        sums = [self.views.sql(stage, params={"explainer": name}).to_arrow_table() for name in self.explainers]
+        sums = [summed(self.views, "word_sums", name) for name in self.explainers]
         self.views.register("_class_shares", pa.concat_tables(sums))
         return [compare(self.views, ["baseline"], ["run"], each) for each in criteria or [DEFAULT]]
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import duckdb
 
-from saliency_ops import sql
 from saliency_ops.tasks.compare import compare, trend
 from saliency_ops.tasks.store.create import create_store
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import StoredFile, draft
 from saliency_ops.tasks.store.query import open_views
 from saliency_ops.tasks.store.schemas import TABLES
+from saliency_ops.tasks.sums import summed
 
 WINDOW_COUNT = 37  # 30 points, each with a whole baseline
 # The second run has the first one's texts and other scores, and one prediction in 50 changed.
@@ -47,10 +47,8 @@ def build(root: Path, run_id: str, doc_count: int) -> list[StoredFile]:
             f"copy ({query}) to '{root / path}'", {"run_id": run_id, "doc_count": doc_count}
         )
         files.append(StoredFile(table=table, path=path))
-    sums = capped(open_views(store, [draft(run_id, files)])).sql(
-        sql.read("stages/word_sums"), params={"explainer": "gates"}
-    )
-    store.publish_table(path := f"{run_id}-word_sums.parquet", sums.to_arrow_table().cast(TABLES["word_sums"]))
+    sums = summed(capped(open_views(store, [draft(run_id, files)])), "word_sums", "gates")
+    store.publish_table(path := f"{run_id}-word_sums.parquet", sums)
     return [*files, StoredFile(table="word_sums", path=path)]
 
 

@@ -38,7 +38,8 @@ select unnest(from_json(content -> 'run', '{
 }')), is_current
 from _shown;
 
--- Each table is exactly the files that the manifests list, after a file of no rows that gives it its columns.
+-- Each table is exactly the files that the manifests list, or else a file of no rows that gives it its columns. That one
+-- never goes in front of the others: DuckDB takes the first file for a sample, and would plan its joins for no rows.
 set variable saliency_files = (
     with listed as (
         select unnest(from_json(content -> 'files', '[{"table": "varchar", "path": "varchar"}]'), recursive := true)
@@ -48,8 +49,9 @@ set variable saliency_files = (
     tables as (
         select
             name,
-            ['schemas/' || name || '.parquet'] || (
-                select coalesce(list(distinct path order by path), []) from listed where listed."table" = name
+            coalesce(
+                (select list(distinct path order by path) from listed where listed."table" = name),
+                ['schemas/' || name || '.parquet']
             ) as paths
         from unnest([
             'corpus', 'documents', 'scores', 'games', 'metric_results', 'coherence', 'token_sums', 'word_sums',
@@ -61,4 +63,17 @@ set variable saliency_files = (
     from tables
 );
 
-create or replace temp macro _files(name) as getvariable('saliency_files')[name];
+-- Each run's files of sums, spelled as DuckDB spells them. A join on the name opens no other run's.
+create or replace temp table _sum_files as
+select listed.run_id, regexp_replace(own.file, 'schemas/token_sums.parquet$', '') || listed.path as filename
+from (
+    select
+        content ->> '$.run.run_id' as run_id,
+        unnest(from_json(content -> 'files', '[{"table": "varchar", "path": "varchar"}]'), recursive := true)
+    from _shown
+) as listed
+cross join glob(getvariable('saliency_root') || 'schemas/token_sums.parquet') as own
+where listed."table" in ('token_sums', 'word_sums');
+
+-- Until the views are made, so that making them opens none of the listed files.
+create or replace temp macro _files(name) as [getvariable('saliency_root') || 'schemas/' || name || '.parquet'];

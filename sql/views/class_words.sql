@@ -13,8 +13,12 @@ select
     sums.score_sum,
     _idf(frequencies.doc_count, runs.word_idf.doc_count) as idf,
     idf * sums.score_sum as weight,
-    row_number() over (partition by run_id, sums.explainer, sums.target order by weight desc, sums.word) as rank
-from _stored('word_sums') as sums
-inner join _runs as runs using (run_id)
+    -- A filter reaches the files only if its column is in the partition.
+    row_number() over (
+        partition by run_id, runs.audit, runs.model, runs.window_start, sums.explainer, sums.method, sums.target
+        order by weight desc, sums.word
+    ) as rank
+from read_parquet(_files('word_sums'), hive_partitioning = false, filename = true) as sums
+inner join (_sum_files inner join _runs using (run_id)) as runs using (run_id, filename)
 left join _stored('frequencies') as frequencies
     on runs.word_idf.table_id = frequencies.table_id and sums.word = frequencies.term;

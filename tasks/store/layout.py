@@ -157,6 +157,8 @@ class Store:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
+        if {"scores", "score_sum"} & {*table.column_names}:  # all distinct, they would grow by half
+            options["use_dictionary"] = False
         pq.write_table(table, sink := pa.BufferOutputStream(), compression="zstd", write_page_checksum=True, **options)
         return self.backend.write(path, sink.getvalue().to_pybytes(), replace)
 

@@ -4,9 +4,9 @@ import json
 import os
 import tempfile
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -46,11 +46,34 @@ def open_views(
         connection.execute(f"set variable saliency_{name} = [{', '.join(map(quoted, records))}]::varchar[]")
     # A cursor sees neither its connection's temporary objects nor its variables, so ours are permanent and spelled out.
     connection.execute(_permanent(sql.read("store/find_root") + sql.read("store/read_manifests")))
-    ((files,),) = connection.execute("select getvariable('saliency_files')").fetchall()
-    lists = " ".join(f"when {quoted(name)} then [{', '.join(map(quoted, paths))}]" for name, paths in files.items())
-    connection.execute(f"create or replace macro _files(name) as case name {lists} end")
     connection.execute(_permanent(sql.definitions()))
+    _show(connection, _listed_files(connection))
     return connection
+
+
+@contextmanager
+def only_shards(views: duckdb.DuckDBPyConnection, names: Collection[str]) -> Iterator[None]:
+    """For a while, the views show only the documents and scores in the files of these names."""
+    files = _listed_files(views)
+    narrowed = {
+        table: [path for path in files[table] if path.rpartition("/")[2] in names] for table in ("documents", "scores")
+    }
+    _show(views, narrowed)
+    try:
+        yield
+    finally:
+        _show(views, files)
+
+
+def _listed_files(views: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:
+    ((files,),) = views.execute("select getvariable('saliency_files')").fetchall()
+    return dict(files)
+
+
+def _show(views: duckdb.DuckDBPyConnection, files: Mapping[str, Sequence[str]]) -> None:
+    """Each list is one string, since DuckDB copies a macro's whole tree wherever a view uses it."""
+    lists = " ".join(f"when {quoted(name)} then {quoted(json.dumps(paths))}" for name, paths in files.items())
+    views.execute(f"create or replace macro _files(name) as (case name {lists} end)::json::varchar[]")
 
 
 def new_connection(store: Store | None = None) -> duckdb.DuckDBPyConnection:
@@ -71,7 +94,7 @@ def new_connection(store: Store | None = None) -> duckdb.DuckDBPyConnection:
 
 def views_script() -> str:
     steps = ("find_root", "find_manifests", "read_manifests")
-    return "\n".join([*(sql.read(f"store/{step}") for step in steps), sql.definitions()])
+    return "\n".join([*(sql.read(f"store/{step}") for step in steps), sql.definitions(), sql.read("store/show_files")])
 
 
 def quoted(text: str) -> str:

@@ -14,6 +14,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from saliency_ops import Explainer
 from saliency_ops.engine import hardware
+from saliency_ops.tasks import sums
 from saliency_ops.tasks.actor import shards
 from saliency_ops.tasks.store.layout import Store
 from support.tiny import CLASSES, REVIEWS, reviews
@@ -173,6 +174,22 @@ def test_the_shard_size_changes_nothing(audit, ask, corpus):
     assert ask("select run_id from runs", "1") == ask("select run_id from runs", "100")
     assert same_scores(ask(SCORES, "1"), ask(SCORES, "100"))
     assert ask(STEPS, "1") == ask(STEPS, "100")
+
+
+def test_summing_a_few_shards_at_a_time_changes_nothing(audit, ask, corpus, monkeypatch):
+    options = corpus([*TEXTS, "", "good good good"]), "--explainer=gradcam", "--explainer=cat", "--shard-size=2"
+    audit(*options)
+    monkeypatch.setattr(sums, "_TOKENS_AT_ONCE", 40)
+    audit(*options, "--store=grouped")
+    counted = """
+        select explainer, target, token, count(distinct row_index), round(sum(score), 6)
+        from token_scores where not is_special group by all order by all"""
+    stored = "select explainer, target, token, doc_count, round(score_sum, 6) from class_tokens order by all"
+    shares = "select * replace (round(share_sum, 6) as share_sum, round(share_square_sum, 6) as share_square_sum)"
+    assert ask(stored, "grouped") == ask(counted) != []
+    assert ask(f"{shares} from _class_shares order by all", "grouped") == ask(
+        f"{shares} from _class_shares order by all"
+    )
 
 
 def test_the_same_command_again_does_nothing(audit, corpus):

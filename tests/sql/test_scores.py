@@ -1,5 +1,7 @@
 from math import log
 
+import duckdb
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -98,3 +100,22 @@ def test_runs_do_not_mix(tmp_path):
         ("first", approx(9 * log(2)), 1),
         ("second", approx(2 * log(2)), 1),
     ]
+
+
+@pytest.mark.parametrize("view", ["class_tokens", "class_words"])
+def test_one_runs_sums_are_read_without_opening_the_others(tmp_path, view):
+    filler = " ".join(f"w{index}" for index in range(200))  # enough for DuckDB to join from the runs' side
+    for run_id in ("a", "b", "c"):
+        write_run(tmp_path, [document(f"good film {filler}", "a", [2, 1, *[0] * 200])], run_id=run_id)
+    for path in tmp_path.glob("runs/c/*_sums.parquet"):
+        path.write_bytes(b"damaged")
+    views = connect(tmp_path)
+    assert views.execute(f"select sum(score_sum) from {view} where run_id = 'b'").fetchall() == [(3,)]
+    with pytest.raises(duckdb.Error, match="runs/c"):
+        views.execute(f"select * from {view}").fetchall()
+
+
+def test_scores_take_under_five_bytes_each(tmp_path):
+    scores = np.random.default_rng(0).standard_normal((500, 20), np.float32)
+    write_run(tmp_path, [document("good " * 20, "a", list(row)) for row in scores])
+    assert (tmp_path / "runs/run/scores.parquet").stat().st_size < 5 * scores.size

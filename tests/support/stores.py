@@ -5,12 +5,12 @@ from zlib import crc32
 
 import pyarrow as pa
 
-from saliency_ops import sql
 from saliency_ops.tasks.store.create import create_store
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import Frequencies, Manifest, RunFacts, StoredFile, append_manifest, draft
 from saliency_ops.tasks.store.query import open_views
 from saliency_ops.tasks.store.schemas import TABLES
+from saliency_ops.tasks.sums import summed
 
 VOCABULARY = ["[CLS]", "[SEP]", "the", "good", "bad", "film", "un", "##kind", "news"]
 
@@ -77,10 +77,7 @@ def write_run(
     add("frequencies", [{"table_id": run_id, "term": term, "doc_count": n} for term, n in (frequencies or {}).items()])
     with open_views(store, [draft(run_id, files)]) as views:
         for table in ("token_sums", "word_sums"):
-            add(
-                table,
-                views.sql(sql.read(f"stages/{table}"), params={"explainer": "gates"}).to_arrow_table().to_pylist(),
-            )
+            add(table, summed(views, table, "gates").to_pylist())
     idf = Frequencies(table_id=run_id, doc_count=reference_size)
     facts = RunFacts(
         run_id=run_id,

@@ -1,0 +1,1 @@
+create or replace temp macro _files(name) as getvariable('saliency_files')[name];
