@@ -14,7 +14,7 @@ import psutil
 from saliency_ops.errors import InputError, RunError
 from saliency_ops.tasks.janitor import Scratch, scratch_folder
 from saliency_ops.tasks.privacy import turn_off_telemetry
-from saliency_ops.tasks.processes import environment, uninterrupted
+from saliency_ops.tasks.processes import environment, uncollected, uninterrupted
 from saliency_ops.tasks.store.publish import publish
 from saliency_ops.tasks.terminal import notice, waiting
 
@@ -102,7 +102,7 @@ def _serving(listener: socket.socket, scratch: Scratch, kind: str) -> Iterator[C
         )
 
     def connect() -> None:
-        with waiting("Starting Prefect"):
+        with waiting("Starting Prefect"), uncollected():
             import prefect.flow_engine  # noqa: F401 (seconds of work, done while the server starts)
 
             assert server.stdout

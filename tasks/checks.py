@@ -14,6 +14,7 @@ from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.idf.tables import check_table
 from saliency_ops.tasks.pool.nodes import Shape
 from saliency_ops.tasks.pool.submission import check_portable, is_remote
+from saliency_ops.tasks.processes import uncollected
 from saliency_ops.tasks.settings import AuditSettings, ScheduleSettings, Working
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.terminal import notice, waiting
@@ -48,7 +49,7 @@ def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> Chec
         raise InputError("--metrics-only needs a --metric. To measure nothing, pass --games 0.")
     settings.choices()
     parse_rules(settings)
-    with waiting("Loading the model"):
+    with waiting("Loading the model"), uncollected():
         from saliency_ops.tasks.resolve import resolve  # only now torch, so that a mistyped file is reported at once
 
         checked, notices = resolve(settings, corpus)

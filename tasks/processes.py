@@ -1,5 +1,6 @@
 """Changes to this process that are undone on the way out."""
 
+import gc
 import math
 import os
 import signal
@@ -25,6 +26,18 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For large imports. What they build stays, and looking through it for garbage takes a fifth of their time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def interrupt_on_signals() -> None:

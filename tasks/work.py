@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -21,6 +22,7 @@ from saliency_ops.tasks.store.manifest import REASONS, newest_manifest
 from saliency_ops.tasks.terminal import waiting
 
 Watcher = Callable[[int, int], None]  # is told the documents that are done, and their total
+_warm: ContextVar[Pool | None] = ContextVar("warm_pool", default=None)  # a flow takes only what Prefect can serialise
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,24 @@ def new_pool(settings: Working, gpu_count: int) -> Pool:
 
 
 @contextmanager
+def warming_up(settings: Working, gpu_count: int) -> Iterator[None]:
+    """Start this machine's actors before Prefect is imported, for the `open_pool` within to take over."""
+    if settings.address or settings.workers == 0:
+        yield
+        return
+    with new_pool(settings, gpu_count) as pool:
+        pool.warm_up()
+        token = _warm.set(pool)
+        try:
+            yield
+        finally:
+            _warm.reset(token)
+
+
+@contextmanager
 def open_pool(settings: AuditSettings, checked: Checked) -> Iterator[tuple[Pool, Checked]]:
     """With the settings as the workers' hardware resolves them. It makes the store, which they must all see."""
-    with new_pool(settings, checked.gpu_count) as pool:
+    with _warm.get() or new_pool(settings, checked.gpu_count) as pool:
         create_store(store := Store.at(settings.store))
         if settings.address:
             with waiting("Checking the cluster"):

@@ -33,10 +33,13 @@ def _run_here(settings: AuditSettings) -> None:
 
     with starting_prefect_api() as connect:
         checked = check_audit(settings)
-        connect()
-        from saliency_ops.flows.audit import audit
+        from saliency_ops.tasks.work import warming_up
 
-        summary, fired = audit(settings, checked)
+        with warming_up(settings, checked.gpu_count):
+            connect()
+            from saliency_ops.flows.audit import audit
+
+            summary, fired = audit(settings, checked)
     with writing_results():
         print(summary, end="")
     if fired.findings:

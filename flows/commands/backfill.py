@@ -47,14 +47,17 @@ def _run_here(settings: BackfillSettings) -> None:
 
     with starting_prefect_api() as connect:
         checked = check_audit(settings, settings.windows())
-        connect()
-        from saliency_ops.flows.backfill import WindowsFailed, backfill
+        from saliency_ops.tasks.work import warming_up
 
-        try:
-            outcomes = backfill(settings, checked)
-        except WindowsFailed as error:
-            write_outcomes(error.outcomes, sys.stdout)
-            raise
+        with warming_up(settings, checked.gpu_count):
+            connect()
+            from saliency_ops.flows.backfill import WindowsFailed, backfill
+
+            try:
+                outcomes = backfill(settings, checked)
+            except WindowsFailed as error:
+                write_outcomes(error.outcomes, sys.stdout)
+                raise
     with writing_results():
         write_outcomes(outcomes, sys.stdout)
     raise_fired(outcomes)

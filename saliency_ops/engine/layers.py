@@ -22,6 +22,7 @@ class Linear:
         self.weight = weight.detach().to(device, dtype).contiguous()
         self.bias = bias.detach().to(device, dtype).contiguous()
         self._is_onednn = prefers_onednn(device, dtype)
+        self._is_emulated = device.type == "cpu" and dtype.itemsize == 2 and not self._is_onednn
 
     @classmethod
     def of(cls, *modules: Any, device: torch.device, dtype: torch.dtype) -> "Linear":
@@ -31,10 +32,17 @@ class Linear:
         return cls(weights[0] if len(weights) == 1 else torch.cat(weights), torch.cat(biases), device, dtype)
 
     def __call__(self, rows: Tensor) -> Tensor:
+        if self._is_emulated:
+            return functional.linear(rows.float(), *self._widened).to(rows.dtype)
         if not self._is_onednn:
             return functional.linear(rows, self.weight, self.bias)
         result: Tensor = _PackedProduct.apply(rows, self)  # type: ignore[no-untyped-call]
         return result
+
+    @cached_property
+    def _widened(self) -> tuple[Tensor, Tensor]:
+        """Hardware for half precision also sums its products in float32. torch's emulation takes five times as long."""
+        return self.weight.float(), self.bias.float()
 
     @cached_property
     def packed(self) -> Tensor:

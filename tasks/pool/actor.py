@@ -2,10 +2,12 @@
 
 import os
 import pickle
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
 from saliency_ops.tasks.privacy import turn_off_telemetry
+from saliency_ops.tasks.processes import uncollected
 
 PULSE = "pulse"  # the concurrency group that answers while a job runs
 
@@ -22,6 +24,10 @@ class Actor:
         import ray
 
         return str(ray.get_runtime_context().get_node_id())
+
+    def warm_up(self, worker: str) -> None:
+        with suppress(Exception), uncollected():  # `load` will meet the same error, and report it
+            resolve_name(worker)
 
     def load(self, worker: str, setup: bytes) -> None:
         self._worker = None  # so that two models are never in memory at once

@@ -62,6 +62,10 @@ class Crew:
         self._failure: RunError | None = None
         self._failed_starts = 0
 
+    def warm_up(self) -> None:
+        while len(self._slots) < self._shape.count(1):
+            self._hire_one()
+
     def work(self, setup: bytes, turns: list[Turn]) -> Iterator[int]:
         """Yields 0 when the first job starts, and then the documents of each piece of work as it is finished."""
         self._queue, self._failure, self._failed_starts = deque(turns), None, 0
@@ -89,8 +93,12 @@ class Crew:
         for slot in [each for each in self._slots[wanted:] if each.state == "placing"]:
             self._dismiss(slot)  # or an autoscaler would start a machine for it
         while self._queue and len(self._slots) < wanted:
-            actor = self._class.options(**self._shape.resources()).remote(self._shape.variables)
-            self._slots.append(_Slot(actor, actor.node.remote().future()))
+            self._hire_one()
+
+    def _hire_one(self) -> None:
+        actor = self._class.options(**self._shape.resources()).remote(self._shape.variables)
+        self._slots.append(_Slot(actor, actor.node.remote().future()))
+        actor.warm_up.remote(self._worker)
 
     def _assign(self, setup: bytes) -> None:
         for slot in self._slots:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Pool(ExitStack):
     """Workers built as `worker(setup)`, where `worker` is a dotted name, and kept for as long as the setup is equal.
 
-    It joins a cluster at once, but starts nothing until its first job.
+    It joins a cluster at once, but starts nothing until its first job or `warm_up`.
     """
 
     def __init__(self, worker: str, settings: Working, gpu_count: int = 0) -> None:
@@ -33,6 +33,11 @@ class Pool(ExitStack):
             with waiting("Joining the cluster"):
                 self.enter_context(joined_ray(settings.address))
         self.shape = Shape.on_the_cluster(settings) if settings.address else Shape.on_this_machine(settings, gpu_count)
+
+    def warm_up(self) -> None:
+        """Start the actors. They go on with their imports while the caller does its own."""
+        with waiting("Starting the workers"):
+            self._started().warm_up()
 
     def run(
         self,
@@ -66,10 +71,15 @@ class Pool(ExitStack):
             yield job.doc_count
 
     def _on_actors(self, setup: bytes, jobs: Sequence[Job], steps: Callable[[Job], Steps[None]]) -> Iterator[int]:
+        crew = self._started()
+        from saliency_ops.tasks.pool.crew import Turn
+
+        yield from crew.work(setup, [Turn(each := steps(job), next(each), job.doc_count) for job in jobs])
+
+    def _started(self) -> "Crew":
         if not (self._crew or self.shape.is_elastic):
             self.enter_context(embedded_ray(self.shape.size or 1, self._gpu_count))
-        from saliency_ops.tasks.pool.crew import Crew, Turn  # only now Ray, which reads its settings at import
+        from saliency_ops.tasks.pool.crew import Crew  # only now Ray, which reads its settings at import
 
         self._crew = self._crew or Crew(self._worker, self.shape, self._settings.timeout)
-        turns = [Turn(each := steps(job), next(each), job.doc_count) for job in jobs]
-        yield from self._crew.work(setup, turns)
+        return self._crew
