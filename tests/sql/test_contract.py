@@ -1,5 +1,8 @@
 """Users' queries rest on these names, and their stores on this format. Add to both; never change either."""
 
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,7 @@ from saliency_ops import connect, sql
 from saliency_ops.tasks.store.create import create_store
 from saliency_ops.tasks.store.layout import Store
 
+FORMAT_1 = Path(__file__).parent / "stores" / "format-1"
 ROW = "row_index doc_id"
 SCORED = "explainer method target"
 RANKED = "doc_count score_sum idf weight rank"
@@ -59,33 +63,46 @@ def test_every_view_and_macro_file_is_loaded():
 
 
 def test_a_store_of_format_1_opens_whole():
-    """It holds "The film is good." and "Awful, unbelievably dull!" (7 and 8 positions), and an empty row."""
-    views = connect(Path(__file__).parent / "stores" / "format-1")
+    """A series of two windows with three explainers. The second's first run is superseded, and a row of it forgotten.
+
+    Its three texts have 7, 8 and 7 positions, two of them special, and five words each. The model has 4 blocks.
+    """
+    views = connect(FORMAT_1)
     counts = {view: views.execute(f"select count(*) from (select * from {view})").fetchall()[0][0] for view in VIEWS}
-    assert views.execute("select doc_id, text, label, status, meta from documents order by row_index").fetchall() == [
+    assert views.execute("select doc_id, text, label, status, meta from documents order by doc_id").fetchall() == [
         ("1", "The film is good.", "positive", "ok", {"topic": "film"}),
         ("2", "Awful, unbelievably dull!", "negative", "ok", {"topic": "book"}),
         ("3", "", None, "skipped", {"topic": "film"}),
+        ("4", "The plot is bad.", "negative", "ok", {"topic": "film"}),
     ]
     assert counts == {
-        "runs": 1,
-        "documents": 3,
-        "alerts": 0,
+        "runs": 2,
+        "documents": 4,
+        "alerts": 1,  # of the empty row
         "images": 0,
-        "predictions": 2 * 2,
-        "token_scores": 7 + 8,
-        "word_scores": 5 + 5,
-        "class_tokens": 5 + 6,
-        "class_words": 5 + 5,
-        "token_overlap": 100,
-        "shortcuts": 0,
-        "interventions": 0,
-        "game_steps": 2 * 2 * 2 * 21,  # documents, explainers, games, steps
-        "game_curves": 2 * 2 * 21,
-        "layer_scores": 0,
-        "diagnostics": 0,
-        "layer_coherence": 0,
-        "metric_results": 2 * 2,
-        "metrics": 2 * 3,
-        "metric_differences": 2 * 3,
+        "predictions": 3 * 2,
+        "token_scores": 3 * (7 + 8 + 7),
+        "word_scores": 3 * 15,
+        "class_tokens": 3 * (5 + 6 + 5),
+        "class_words": 3 * 15,
+        "token_overlap": 3 * 100,  # only the first window has two classes
+        "shortcuts": 8,
+        "interventions": 16,
+        "game_steps": 3 * 4 * 2 * 21,  # documents, explainers with random, games, steps
+        "game_curves": 2 * 4 * 2 * 21,
+        "layer_scores": 4 * (7 + 8 + 7),
+        "diagnostics": 3,
+        "layer_coherence": 2 * 5,
+        "metric_results": 3 * 4,
+        "metrics": 2 * 4 * 3,
+        "metric_differences": 2 * 4 * 3 * 3,
     }
+    assert connect(FORMAT_1, superseded=True).execute("select count(*) from runs").fetchall() == [(3,)]
+
+
+@pytest.mark.parametrize("command", ["runs", "verify", "report --run=3fd11287", "prune --dry-run"])
+def test_the_commands_take_a_store_of_format_1(tmp_path, command):
+    shutil.copytree(FORMAT_1, tmp_path / "saliency-store")
+    saliency = Path(sys.executable).with_name("saliency")
+    result = subprocess.run([saliency, *command.split()], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
