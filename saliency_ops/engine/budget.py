@@ -1,5 +1,6 @@
 """How many grid cells go into one batch."""
 
+import os
 from typing import Any
 
 import torch
@@ -16,8 +17,9 @@ def token_budget(config: Any, max_length: int, device: torch.device) -> int:
     """On a GPU, as many as fit a backward pass in float32 with every attention map spelled out."""
     if device.type != "cuda":
         return _ON_A_CPU
-    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    free = torch.cuda.mem_get_info(device)[0] + cached
+    (unreserved, total), used = torch.cuda.mem_get_info(device), torch.cuda.memory_allocated(device)
+    own = total * float(os.environ.get("SALIENCY_GPU_SHARE", 1))  # workers on one card each find it nearly empty
+    free = min(own, unreserved + torch.cuda.memory_reserved(device)) - used
     maps = _MAPS_A_BLOCK * config.num_attention_heads * min(max_length, _USUAL_COLUMNS)
     cell = torch.float32.itemsize * config.num_hidden_layers * (_STATES_A_BLOCK * config.hidden_size + maps)
     return max(1, min(_MOST, int(_SHARE_OF_FREE_MEMORY * free / cell)))

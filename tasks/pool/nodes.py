@@ -36,7 +36,7 @@ class Shape:
         share = share or (10_000 // math.ceil(size / gpu_count) / 10_000 if gpu_count else 0)
         threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, usable_cores() // size))
         variables = {"HOME": str(Path.home()), "OMP_NUM_THREADS": threads, "RAYON_NUM_THREADS": threads}
-        return cls(1, share, size, False, variables | _hiding_gpus(share))
+        return cls(1, share, size, False, variables | _about_gpus(share))
 
     @classmethod
     def on_the_cluster(cls, settings: Working) -> "Shape":
@@ -45,7 +45,7 @@ class Shape:
         share = float(any(each.get("GPU") for each in resources)) if share is None else share
         smallest = min((int(each["CPU"]) for each in resources if each.get("CPU", 0) >= 1), default=1)
         cpus = 1 if share else min(_CORES_PER_WORKER, smallest)
-        return cls(cpus, share, settings.workers, True, {"RAYON_NUM_THREADS": str(cpus)} | _hiding_gpus(share))
+        return cls(cpus, share, settings.workers, True, {"RAYON_NUM_THREADS": str(cpus)} | _about_gpus(share))
 
     def __str__(self) -> str:
         return f"a worker with {self.cpus} CPU and {self.gpus:g} GPU"
@@ -83,5 +83,5 @@ def _call(function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
     return function(*arguments)
 
 
-def _hiding_gpus(share: float) -> dict[str, str]:
-    return {} if share else {"CUDA_VISIBLE_DEVICES": ""}
+def _about_gpus(share: float) -> dict[str, str]:
+    return {"SALIENCY_GPU_SHARE": str(share)} if share else {"CUDA_VISIBLE_DEVICES": ""}

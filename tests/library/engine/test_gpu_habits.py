@@ -6,10 +6,11 @@ from types import SimpleNamespace
 import pytest
 import torch
 from torch.overrides import TorchFunctionMode
+from transformers import AutoConfig
 
 from saliency_ops.engine.budget import token_budget
 from saliency_ops.models.model import slow_precision_notices
-from support import tiny
+from support import architectures, tiny
 from support.models import TEXTS, load, scores
 
 BERT_BASE = SimpleNamespace(num_hidden_layers=12, hidden_size=768, num_attention_heads=12)
@@ -44,18 +45,36 @@ def test_more_documents_in_a_batch_bring_no_more_waits(tiny_model, spec):
     assert 0 < counts[0] == counts[1]
 
 
-def test_a_gpus_token_budget_follows_its_free_memory(monkeypatch):
-    def budget(free, cached=0, max_length=512):
+@pytest.fixture
+def budget(monkeypatch):
+    """On a card of 80 GiB, of which the weights take one."""
+
+    def find(free, cached=0, max_length=512, config=BERT_BASE):
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free * 2**30, 80 * 2**30))
         monkeypatch.setattr(torch.cuda, "memory_reserved", lambda _: (1 + cached) * 2**30)
         monkeypatch.setattr(torch.cuda, "memory_allocated", lambda _: 2**30)
-        return token_budget(BERT_BASE, max_length, torch.device("cuda"))
+        return token_budget(config, max_length, torch.device("cuda"))
 
+    return find
+
+
+def test_a_gpus_token_budget_follows_its_free_memory(budget):
     assert budget(0) == 1
     assert 4096 < budget(16) < 8192
     assert budget(64) == pytest.approx(4 * budget(16), abs=4)
     assert budget(8, cached=8) == budget(16) < budget(16, max_length=64)
-    assert budget(1000) == budget(2000)
+
+
+def test_workers_that_share_a_gpu_keep_to_their_share(budget, monkeypatch):
+    alone = budget(19)
+    monkeypatch.setenv("SALIENCY_GPU_SHARE", "0.25")
+    assert budget(79) == alone
+
+
+@pytest.mark.parametrize("name", architectures.NAMES)
+def test_every_architecture_gets_a_budget_and_a_tiny_one_the_largest(budget, tmp_path, name):
+    folder, _, _ = architectures.build(tmp_path, name)
+    assert budget(79, config=AutoConfig.from_pretrained(folder)) == 65_536
 
 
 @pytest.mark.parametrize(("precision", "callers", "ours"), [("tf32", "ieee", "tf32"), ("fp32", "tf32", "ieee")])
