@@ -7,7 +7,7 @@ from functools import partial
 
 import baselines
 from common import machine
-from peak import peak_flops
+from peak import Peak
 from timing import race
 from workloads import Subject, arguments, by_length, corpus, useful_flops
 
@@ -16,7 +16,7 @@ from saliency_ops.engine.hardware import DTYPES, best_device
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--batches", type=int, default=3, help="of the sorted corpus, evenly spaced")
+    parser.add_argument("--batches", type=int, default=2, help="of the sorted corpus, evenly spaced")
     parser.add_argument("--tokens", type=int, default=1024, help="in each of Captum's batches")
     options = parser.parse_args()
     print(machine(device := best_device()))
@@ -24,6 +24,7 @@ def main() -> None:
         for precision in options.precisions:
             frozen, explainer = subject.frozen(DTYPES[precision]), subject.explainer(["gradcam:layer=0"], precision)
             baselines.gradcam(frozen, [corpus("sst2")[:4]])  # a warm-up
+            products = Peak(precision, device)
             for data in options.data:
                 batches = by_length(subject, corpus(data), options.tokens, options.batches)
                 texts = [text for batch in batches for text in batch]
@@ -32,7 +33,7 @@ def main() -> None:
                     "Captum": partial(baselines.gradcam, frozen, batches),
                     "one pass": partial(baselines.gradcam, frozen, batches, in_one_pass=True),
                 }
-                seconds, lengths = race(contenders, options.rounds), subject.lengths(texts)
+                seconds, lengths = race(contenders | products.contenders, options.rounds), subject.lengths(texts)
                 ours, engine = seconds["ours"], explainer._model.engine.name
                 line = (
                     f"{subject.name}, {engine} engine, {precision}, {len(texts)} of {data}:"
@@ -42,7 +43,7 @@ def main() -> None:
                 if engine == "tuned":
                     useful, peak = (
                         useful_flops(subject.module.config, lengths) / ours.median,
-                        peak_flops(precision, device),
+                        products.flops(seconds),
                     )
                     line += f"; {useful / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s, {useful / peak:.0%}"
                 print(line, flush=True)

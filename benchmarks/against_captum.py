@@ -18,7 +18,7 @@ SPEC, DECODED = "gradcam:layer=0", "decoded-gradcam"
 
 def main() -> None:
     parser = arguments(__doc__, ["sst2"])
-    parser.add_argument("--documents", type=int, default=128)
+    parser.add_argument("--documents", type=int, default=96)
     options = parser.parse_args()
     print(machine(best_device()))
     for subject in map(Subject.load, options.models):

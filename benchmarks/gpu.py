@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import torch
 from common import machine
-from peak import peak_flops
+from peak import Peak
 from timing import race
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from torch.profiler import ProfilerActivity, profile
@@ -76,15 +76,16 @@ def main() -> None:
     subject = build(options.layers, options.width)
     print(f"{subject.name}; {machine(device)}")
     ours = {each: subject.explainer(["gradcam:layer=0"], each) for each in options.precisions}
-    peaks = {each: peak_flops(each, device) for each in options.precisions}
+    peaks = {each: Peak(each, device) for each in options.precisions}
     for name, shape in LENGTHS.items():
         texts = made_up(*shape, options.tokens)
         contenders = {each: partial(explainer.explain, texts) for each, explainer in ours.items()}
         contenders["baseline"] = partial(baseline, subject, texts)
+        contenders |= {key: each for peak in peaks.values() for key, each in peak.contenders.items()}
         race(contenders, 1)  # a warm-up
         seconds, flops = race(contenders, options.rounds), useful_flops(subject.module.config, subject.lengths(texts))
-        for precision, peak in peaks.items():
-            own = seconds[precision]
+        for precision, products in peaks.items():
+            own, peak = seconds[precision], products.flops(seconds)
             # A low share means that the host holds the card back, with its launches or its work on each document.
             busy = f", kernels {kernel_seconds(contenders[precision]) / own.median:.0%} of the time" if is_gpu else ""
             print(

@@ -22,8 +22,8 @@ from saliency_ops.models.choices import Choices
 from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
 
-TIMED_DOCUMENTS = {"sst2": 24, "ag-news": 6, "reviews": 2}
-_ENOUGH_SECONDS, _MOST_ROUNDS = 2, 5
+TIMED_DOCUMENTS = {"sst2": 16, "ag-news": 3, "reviews": 1}
+_ENOUGH_SECONDS, _MOST_ROUNDS = 1, 5
 
 
 def milliseconds(board: Board, doc_count: int) -> dict[str, float]:

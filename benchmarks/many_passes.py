@@ -13,7 +13,7 @@ from workloads import Subject, arguments, corpus, in_order
 
 from saliency_ops.engine.hardware import DTYPES, best_device
 
-SAMPLES = {"integrated-gradients": 10, "occlusion": 0, "shapley": 1}  # time is in proportion to them on both sides
+SAMPLES = {"integrated-gradients": 10, "occlusion": 0, "shapley": 1}  # few, since both sides' time grows with them
 _ROWS_AT_ONCE = 32
 
 

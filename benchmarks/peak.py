@@ -1,23 +1,29 @@
-"""The machine's best large matrix product."""
+"""Large matrix products, to race beside the engine. The better of their medians is the machine's peak."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import torch
-from timing import race
+from timing import Rounds
 
 from saliency_ops.engine.hardware import DTYPES, fp32_products
 from saliency_ops.engine.layers import Linear
 
+_REPEATS = 3
 
-def peak_flops(precision: str, device: torch.device) -> float:
-    """The fastest of several rounds, by torch's own kernel or the engine's."""
-    size = 8192 if device.type == "cuda" else 2048
-    square = torch.randn(size, size, device=device).to(DTYPES[precision])
-    kernels = {"torch": square.matmul, "engine": Linear(square, square[0], device, square.dtype)}
 
-    def multiply(name: str) -> float:
-        return float(kernels[name](square)[0, 0])  # reading a number waits for the device
+class Peak:
+    def __init__(self, precision: str, device: torch.device) -> None:
+        self._size, self._in_tf32 = 8192 if device.type == "cuda" else 2048, precision == "tf32"
+        self._square = square = torch.randn(self._size, self._size, device=device).to(DTYPES[precision])
+        kernels = {"torch": square.matmul, "engine": Linear(square, square[0], device, square.dtype)}
+        self.contenders = {
+            f"{name}'s {precision} product": partial(self._multiply, each) for name, each in kernels.items()
+        }
 
-    with fp32_products(precision == "tf32"):
-        seconds = race({name: partial(multiply, name) for name in kernels}, rounds=7)
-    return 2 * size**3 / min(min(each.values) for each in seconds.values())
+    def _multiply(self, kernel: Linear) -> float:
+        with fp32_products(self._in_tf32):
+            return float(sum(kernel(self._square)[0, 0] for _ in range(_REPEATS)))  # reading it waits for the device
+
+    def flops(self, seconds: Mapping[str, Rounds]) -> float:
+        return _REPEATS * 2 * self._size**3 / min(seconds[name].median for name in self.contenders)

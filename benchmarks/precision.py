@@ -55,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="distilbert")
     parser.add_argument("--data", default="sst2", help="a set whose labels are the model's")
-    parser.add_argument("--documents", type=int, default=200)
+    parser.add_argument("--documents", type=int, default=100)
     parser.add_argument("--precisions", nargs="+", default=["bf16"])
     parser.add_argument("--explainers", nargs="+", default=["gates", "decoded-gradcam"])
     options = parser.parse_args()

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-_ON_A_CPU = 2048  # its matrix products are at full speed long before a GPU's
+_ON_A_CPU = 1024  # its matrix products are at full speed by then, and more would only take memory
 _MOST = 65_536
 _SHARE_OF_FREE_MEMORY = 0.5  # the rest is for the explainers' own tensors, and for fragmentation
 _STATES_A_BLOCK = 16  # what a backward pass keeps of each cell, in multiples of the hidden size

@@ -12,6 +12,11 @@ class Flaky:
         log = self.folder / name
         with log.open("a") as file:
             print(os.getpid(), os.environ["HOME"], file=file)
+        while (
+            how == "meet" and len({pid for each in self.folder.glob("?") for pid in each.read_text().split()[:1]}) < 2
+        ):
+            self.progress = time.monotonic_ns()
+            time.sleep(0.1)  # or the worker that starts first would do every job
         if len(log.read_text().splitlines()) <= failures:
             if how == "die":
                 os._exit(1)

@@ -22,7 +22,7 @@ def test_actors_live_on_are_replaced_and_give_up_in_the_end(tmp_path, monkeypatc
         return [line.split(" ", 1) for line in (tmp_path / name).read_text().splitlines()]
 
     with Pool("support.workers:Flaky", Working(workers=2, timeout=4)) as pool:
-        pool.run("First", tmp_path, [job(name) for name in "abcd"])
+        pool.run("First", tmp_path, [job(name, 0, "meet") for name in "abcd"])
         pool.run("Second", tmp_path, [job(name) for name in "ef"])
         pool.run("Third", tmp_path, [job("dies", 1, "die"), job("raises", 2)])
         pool.run("Slow", tmp_path, [job("hangs", 1, "hang"), Job("plods", "plod", ("plods", 9))])
