@@ -26,9 +26,9 @@ TIMED_DOCUMENTS = {"sst2": 16, "ag-news": 3, "reviews": 1}
 _ENOUGH_SECONDS, _MOST_ROUNDS = 1, 5
 
 
-def milliseconds(board: Board, doc_count: int) -> dict[str, float]:
+def milliseconds(board: Board, audited: list[Board], doc_count: int) -> dict[str, float]:
     """For each explainer on this board's data, from a text to its prediction and scores. Short runs are repeated."""
-    names = [*{name: None for each in BOARDS.values() if each.data == board.data for name in each.explainers}]
+    names = [*{name: None for each in audited if each.data == board.data for name in each.explainers}]
     model = prepare(load_checkpoint(locate(board.model)), "auto", Choices())
     select_explainers(model, names, None, False)
     texts, found = [row["text"] for row in board.rows()[:doc_count]], {}
@@ -54,12 +54,15 @@ def main() -> None:
     for name in options.only:
         if name in BOARDS:
             audit(BOARDS[name], options.folder)
+    audited = [board for board in BOARDS.values() if (options.folder / board.name / "manifests").exists()]
     if "times" in options.only:
-        timed = {BOARDS[name].data: milliseconds(BOARDS[name], count) for name, count in TIMED_DOCUMENTS.items()}
+        timed = {
+            BOARDS[name].data: milliseconds(BOARDS[name], audited, count) for name, count in TIMED_DOCUMENTS.items()
+        }
         kept.write_text(json.dumps([machine(best_device()), timed]))
     if "page" in options.only:
         times = Times(*json.loads(kept.read_text()))
-        results = {name: standings(board, options.folder, times) for name, board in BOARDS.items()}
+        results = {board.name: standings(board, options.folder, times) for board in audited}
         (options.docs / "leaderboard.md").write_text(page(results, times, TIMED_DOCUMENTS))
         (options.docs / "leaderboard.png").write_bytes(plot(results))
 

@@ -77,6 +77,11 @@ def page(results: dict[str, list[Standing]], times: Times, timed_counts: dict[st
     precision = " and ".join(sorted({each.precision for rows in results.values() for each in rows}))
     counts = "{}, {} and {}".format(*timed_counts.values())
     sections = [_section(BOARDS[name], rows) for name, rows in results.items()]
+    sections += [
+        f"## {board.title}\n\nNot measured. `--only {name} times page` adds it."
+        for name, board in BOARDS.items()
+        if name not in results
+    ]
     return (
         "\n\n".join([INTRODUCTION.format(precision=precision, counts=counts, machine=times.machine), *sections]) + "\n"
     )
