@@ -7,7 +7,8 @@ from leaderboard_page import Standing
 from saliency_ops.tasks.report.charts import GREY, SERIES
 
 PANELS = ("sst2", "ag-news", "reviews")
-_CAPTION = "Lower is more faithful. Bars are paired 95% intervals; grey dots are other explainers, on fewer documents."
+_CAPTION = "Lower is more faithful. Bars are paired 95% intervals."
+_OTHERS = " Grey dots are other explainers, on fewer documents."
 _LINE = 0.034  # of the vertical axis, that a label takes
 _TICKS = [10, 100, 1000, 10_000, 100_000]
 _X = {"type": "quantitative", "title": "milliseconds a document", "axis": {"values": _TICKS}}
@@ -18,7 +19,8 @@ _COLOUR = {"condition": {"test": f"indexof(datum.name, '{OURS}') == 0", "value":
 
 def plot(results: dict[str, list[Standing]]) -> bytes:
     panels = [_panel(name, results[name], results.get(f"{name}-others", [])) for name in PANELS]
-    heading = {"text": _CAPTION, "orient": "bottom", "fontWeight": "normal", "anchor": "start"}
+    caption = _CAPTION + _OTHERS * any(f"{name}-others" in results for name in PANELS)
+    heading = {"text": caption, "orient": "bottom", "fontWeight": "normal", "anchor": "start"}
     return vl_convert.vegalite_to_png({"hconcat": panels, "title": heading}, scale=1.5, allowed_base_urls=[])
 
 
