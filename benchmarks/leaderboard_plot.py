@@ -18,16 +18,18 @@ _COLOUR = {"condition": {"test": f"indexof(datum.name, '{OURS}') == 0", "value":
 
 
 def plot(results: dict[str, list[Standing]]) -> bytes:
-    panels = [_panel(name, results[name], results.get(f"{name}-others", [])) for name in PANELS]
-    caption = _CAPTION + _OTHERS * any(f"{name}-others" in results for name in PANELS)
+    panels = [_panel(name, results[name], _others(name, results)) for name in PANELS]
+    caption = _CAPTION + _OTHERS * any(_others(name, results) for name in PANELS)
     heading = {"text": caption, "orient": "bottom", "fontWeight": "normal", "anchor": "start"}
     return vl_convert.vegalite_to_png({"hconcat": panels, "title": heading}, scale=1.5, allowed_base_urls=[])
 
 
+def _others(name: str, results: dict[str, list[Standing]]) -> list[Standing]:
+    return [row for row in results.get(f"{name}-others", []) if row.explainer != OURS and row.milliseconds]
+
+
 def _panel(name: str, named: list[Standing], others: list[Standing]) -> dict[str, object]:
-    rest = [
-        {"x": row.milliseconds, "y": row.figures["hiding_auc"].difference} for row in others if row.explainer != OURS
-    ]
+    rest = [{"x": row.milliseconds, "y": row.figures["hiding_auc"].difference} for row in others]
     layers = [
         _layer({"type": "circle", "color": GREY, "opacity": 0.5}, "x", "y") | {"data": {"values": rest}},
         _layer({"type": "rule", "strokeDash": [1, 2]}, "x", "y", x2="label_x", y2="label_y"),
