@@ -80,13 +80,12 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
     with waiting("Finding the model"):
         from saliency_ops.explainers.specs import split_spec
         from saliency_ops.metrics.registry import parse_metric
-        from saliency_ops.models.source import locate
 
         for text in settings.explainer:
             split_spec(text)
         for text in settings.metric:
             parse_metric(text)
-        locate(settings.model, settings.allow_pickle, runs_code=settings.allow_remote_code)
+        settings.source()
 
 
 def _first_corpus(settings: AuditSettings, store: Store, windows: Sequence[Window]) -> Corpus:

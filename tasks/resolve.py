@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 
 from saliency_ops import games
-from saliency_ops.engine.hardware import best_device, resolve_precision
+from saliency_ops.engine.hardware import best_device, gpu_count, resolve_precision
 from saliency_ops.errors import InputError
 from saliency_ops.explainers.options import Layer
 from saliency_ops.explainers.rehearsal import rehearse
@@ -15,7 +15,6 @@ from saliency_ops.metrics.registry import MetricSpec, parse_metric
 from saliency_ops.metrics.rehearsal import rehearse_metrics
 from saliency_ops.models.checkpoint import Checkpoint, Kind, load_checkpoint
 from saliency_ops.models.model import prepare, slow_precision_notices
-from saliency_ops.models.source import locate
 from saliency_ops.problems.classes import Thresholded
 from saliency_ops.tasks.checked import GAMES, LABEL, PREDICTED, Checked, Measure, Method, Pinned
 from saliency_ops.tasks.corpus.columns import Columns
@@ -32,7 +31,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]
     """The resolved settings, and notices."""
     metrics = list(dict.fromkeys(spec for text in settings.metric for spec in parse_metric(text)))
     methods = [split_spec(text)[0] for text in settings.explainer]
-    source = locate(settings.model, settings.allow_pickle, runs_code=settings.allow_remote_code)
+    source = settings.source()
     checkpoint = load_checkpoint(source)
     _check_pairing(checkpoint, corpus.columns)
     # On the CPU, so that the driver holds no memory on the workers' GPUs.
@@ -64,7 +63,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]
         max_length=model.problem.inputs.max_length,
         precision=precision,
         engine=model.engine.name,
-        gpu_count=torch.cuda.device_count(),
+        gpu_count=gpu_count(),
         methods=[method for text in asked for method in _methods(text, layer_count)],
         measures=measures,
         targets=sorted(targets),

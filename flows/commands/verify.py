@@ -40,11 +40,10 @@ def run(arguments: Namespace) -> None:
 
 
 def _new_pool(settings: VerifySettings) -> "Pool":
-    import torch
-
+    from saliency_ops.engine.hardware import gpu_count
     from saliency_ops.tasks.pool.submission import is_remote
     from saliency_ops.tasks.work import new_pool
 
     if is_remote(settings):
         raise InputError("A repair cannot go through the Jobs API. Run it on a node, with --address auto.")
-    return new_pool(settings, torch.cuda.device_count())
+    return new_pool(settings, gpu_count())

@@ -18,6 +18,10 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def gpu_count() -> int:
+    return torch.cuda.device_count()
+
+
 def has_bf16(device: torch.device) -> bool:
     """Whether bf16 runs on instructions of its own. Emulated, it is slower than fp32."""
     if device.type == "cuda":

@@ -1,5 +1,7 @@
 """Every record becomes a document: with its text, pair or image, or with the reason why it has none."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,6 +33,12 @@ class Document(NamedTuple):
     has_failed: bool = False  # it names an image that cannot be used; otherwise the reason is one to skip it
 
 
+class FileRow(NamedTuple):
+    number: int  # in its file, from 1
+    key: bytes | None  # for a row with no id of its own, a hash of all its fields, by which `forget` tells twins apart
+    document: Document
+
+
 @dataclass(frozen=True)
 class OpenFile:
     file: CorpusFile
@@ -54,12 +62,15 @@ class OpenFile:
         names += [self.timing.column] if self.timing else []
         paths = [name for name in names if "." in name]
         outer = {} if self.file.members else partitions(self.file.folder)
-        for record in self.reader.records(names):
+        for record in self.reader.records(names if self.columns.id else None):  # a row's key takes every field
             if paths or outer:
                 record.values = outer | {path: lookup(record.values, path) for path in paths} | record.values
             yield record
 
     def documents(self) -> Iterator[Document]:
+        return (row.document for row in self.rows())
+
+    def rows(self) -> Iterator[FileRow]:
         for number, record in self.records():
             made_id = record.place if self.file.members else f"{self.file.name}:{number}"
             document = Document(
@@ -70,7 +81,16 @@ class OpenFile:
             document = (self._with_image if self.columns.image else self._with_texts)(document, record)
             if reason := record.fault or document.reason:
                 document = document._replace(reason=_storable(f"{reason} ({self.file.name}, {record.place})"))
-            yield document
+            yield FileRow(number, None if _cell(record, self.columns.id) else self._key(record), document)
+
+    def _key(self, record: Record) -> bytes:
+        """Leaves out the label, which may be corrected, and what only this command or the file's place has added."""
+        if self.file.members:
+            return b""
+        added = {self.columns.label, *partitions(self.file.folder)}
+        own = {name: value for name, value in record.values.items() if name not in added and "." not in name}
+        cells = sorted(filter(None, map(as_text, own.values())))
+        return hashlib.blake2b(json.dumps(cells).encode(), digest_size=8).digest()
 
     def _with_texts(self, document: Document, record: Record) -> Document:
         text, pair = _cell(record, self.columns.text), _cell(record, self.columns.text_pair)

@@ -1,0 +1,146 @@
+"""The settings of whole commands."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
+
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.accepted import accepted_cues
+from saliency_ops.tasks.settings.base import Date, Settings, Several, option
+from saliency_ops.tasks.settings.explaining import Explaining
+from saliency_ops.tasks.settings.reading import Reading, Texts
+from saliency_ops.tasks.store.layout import DEFAULT_STORE
+from saliency_ops.tasks.windows import Window, parse_age
+
+MIN_DOC_COUNT = 3
+
+
+class Stored(Settings):
+    store: str = option(DEFAULT_STORE, "DIR_OR_URL", "the folder of results, or s3://BUCKET/PATH")
+
+
+class Working(Settings):
+    """Where the work runs. It changes no result."""
+
+    workers: NonNegativeInt | None = option(
+        None, "N", "Ray actors; 0 works in this process (default: one per GPU, or per four cores)"
+    )
+    address: str | None = option(
+        None, "RAY_ADDRESS", "a Ray cluster: auto or HOST:PORT from one of its nodes, or http://HOST:8265 from outside"
+    )
+    gpus_per_worker: Annotated[float, Field(ge=0, le=1)] | None = option(
+        None, "SHARE", "such as 0.5 for two actors on each GPU, or 0 for none (default: 1 where there are GPUs)"
+    )
+    timeout: PositiveFloat = option(600, "SECONDS", "replace an actor that finishes no batch for this long")
+
+
+class Alerting(Settings):
+    """What someone should be told of. It changes no result."""
+
+    alert: Several = option(
+        (),
+        "SPEC",
+        "drift, new-shortcut, watched-word, no-better-than-random, failed-rows or skipped-rows; any :KEY=VALUE,...",
+    )
+    watch: Several = option((), "WORD", "alert if this is among a class's top words")
+    baseline: str | None = option(
+        None, "RUN", "what alerts compare with, as in `saliency compare` (default: the windows or the run before)"
+    )
+    notify: Several = option((), "TYPE/NAME", "a Prefect block that sends the alerts, such as slack-webhook/audits")
+
+
+class AuditSettings(Alerting, Working, Stored, Explaining, Reading):
+    games: NonNegativeInt | Literal["all"] = option(200, "N|all", "documents for the games and metrics; 0 for none")
+    metric: Several = option((), "SPEC", "a metric beside the games, such as aopc; `saliency explainers` lists them")
+    metrics_only: bool = option(False, None, "leave out the two games, which cost more than most metrics")
+    target: Several = option(("predicted",), "predicted|label|CLASS", "the class to explain")
+    protocol: Literal["dls", "attcat", "gradsam", "chefer", "chefer-images"] | None = option(
+        None,
+        "dls|attcat|gradsam|chefer|chefer-images",
+        "a paper's own explainers, target and metrics, where you name none",
+    )
+    idf: str = option("wikipedia", "wikipedia|corpus|FILE", "the document frequencies that weight the aggregates")
+    min_doc_count: PositiveInt = option(MIN_DOC_COUNT, "N", "leave words in fewer documents out of the findings")
+    accept: Annotated[Several, AfterValidator(accepted_cues)] = option(
+        (), "WORD,...", "words that are fair cues, and so no shortcuts"
+    )
+    name: str | None = option(None, "AUDIT", "names the series, which has one current run per model and window")
+    shard_size: PositiveInt | None = option(None, "ROWS", "rows per shard (default: chosen from the corpus)")
+    max_failed: Annotated[float, Field(ge=0, le=1)] = option(0.05, "SHARE", "fail the run if more of its rows fail")
+    no_report: bool = option(False, None, "write no HTML report")
+
+    @property
+    def audit_name(self) -> str | None:
+        """Windows are a series even without a name."""
+        return self.name or (" ".join(self.corpus) if self.date else None)
+
+    def of_results(self) -> dict[str, Any]:
+        """Those that bear on the results."""
+        operational = {*Alerting.model_fields, *Working.model_fields, "store", "shard_size", "max_failed", "no_report"}
+        return self.model_dump(mode="json", include=AuditSettings.model_fields.keys() - operational)
+
+    def of_window(self, window: Window) -> "AuditSettings":
+        own = self.model_dump(include=set(AuditSettings.model_fields))
+        return AuditSettings.model_validate(own | {"date": str(window)})
+
+
+class BackfillSettings(AuditSettings):
+    from_: Date = option(..., "DATE", "the first window")
+    to: Date = option(..., "DATE", "the last window")
+    dry_run: bool = option(False, None, "list what each window lacks, and change nothing")
+
+    def windows(self) -> list[Window]:
+        first = Window.parse(self.from_, "--from", self.window, self.timezone)
+        last = Window.parse(self.to, "--to", self.window, self.timezone, is_last=True)
+        if not (windows := list(first.through(last))):
+            raise InputError(f"--from {self.from_} is after --to {self.to}.")
+        self.check_windowed(first)
+        return windows
+
+
+class ScheduleSettings(AuditSettings):
+    cron: str = option(..., "CRON", 'when to run, in `timezone`, such as "0 2 * * *"')
+    lag: NonNegativeInt = option(0, "N", "audit the window that lies N before the scheduled time's; 1 is yesterday")
+    lookback: NonNegativeInt = option(0, "N", "also run the N windows before it again, for late data")
+
+    def backfill(self, scheduled: datetime, date: str | None = None) -> BackfillSettings:
+        """What one run does: the scheduled time's windows, or that of a date."""
+        last = Window.holding(scheduled, self.window, self.timezone).back(self.lag)
+        span = {"from_": date or str(last.back(self.lookback)), "to": date or str(last)}
+        return BackfillSettings.model_validate(self.model_dump(include=set(AuditSettings.model_fields)) | span)
+
+
+class VerifySettings(Working, Stored):
+    run: Several = option((), "RUN", "check only this run")
+    dry_run: bool = option(False, None, "list what is wrong, and change nothing")
+
+
+class PruneSettings(Stored):
+    run: Several = option((), "RUN", "also retire this run, though it is not superseded")
+    keep_tokens: str | None = option(None, "AGE", "retire the token scores of older runs, such as 90d; the sums stay")
+    grace: str = option("7d", "AGE", "delete only what has been retired for this long; 0 for at once")
+    dry_run: bool = option(False, None, "list what would be done, and change nothing")
+
+    def durations(self) -> tuple[timedelta, timedelta | None]:
+        keep = None if self.keep_tokens is None else parse_age(self.keep_tokens, "--keep-tokens")
+        return parse_age(self.grace, "--grace"), keep
+
+
+class IdfSettings(Texts):
+    corpus: Several = option((), "CORPUS", "files, folders or glob patterns (default: Wikipedia, from the Hub)")
+    model: Several = option(..., "NAME_OR_DIR", "a model whose tokens to count")
+    articles: PositiveInt = option(50_000, "N", "the size of the random sample")
+    wikipedia: str = option("20231101.en", "DUMP", "the dump and language of wikimedia/wikipedia")
+    name: str | None = option(None, "SOURCE", "what idf_source calls the table (default: the corpus's file name)")
+    out: str | None = option(None, "FILE", "write the table here (default: the cache, where audits find it)")
+    workers: NonNegativeInt | None = option(None, "N", "Ray actors; 0 works in this process (default: by cores)")
+
+    def reading(self) -> Reading:
+        return Reading(**self.model_dump(include=set(Texts.model_fields)), no_label=True)
