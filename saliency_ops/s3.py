@@ -2,7 +2,9 @@
 
 import io
 import os
+import random
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ from saliency_ops.errors import InputError, first_line
 
 SCHEME = "s3://"
 _ATTEMPTS = 12  # with botocore's pauses, these outlast an outage of about a minute
+_CONFLICT_PAUSES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20)  # the longest waits, in seconds, for a racing write to end
 _BLOCK_BYTES = 5 << 20  # the least that an upload's part may have
 _WITH_SECRET = re.compile(r"\w+://([^/]*@|[^/:]*:(?!\d+(/|$)).*@|.*\?.*(signature|credential|token|key)\w*=)", re.I)
 _BUCKET = re.compile(r"s3://[\w.-]+(/|$)")
@@ -29,7 +32,7 @@ class Status:
 
 
 class S3Path(PurePosixPath):
-    """/BUCKET/KEY, with the few methods of a `Path` that reading needs."""
+    """/BUCKET/KEY, with the few methods of a `Path` that we need."""
 
     @classmethod
     def at(cls, url: str, noun: str) -> "S3Path":
@@ -90,6 +93,18 @@ class S3Path(PurePosixPath):
     def read_bytes(self) -> bytes:
         with reaching(self.url):
             return bytes(filesystem().cat_file(self.url, max_concurrency=1))
+
+    def write_bytes(self, data: bytes, replace: bool) -> None:
+        """Unless it is to `replace`, this fails if the object exists."""
+        for pause in [*_CONFLICT_PAUSES, None]:
+            with reaching(self.url):
+                try:
+                    filesystem().pipe_file(self.url, data, mode="overwrite" if replace else "create")
+                    return
+                except OSError as error:
+                    if pause is None or not _is_conflict(error):
+                        raise
+            time.sleep(random.uniform(0, pause))
 
     def below(self, start: str = "", most: int = 1000) -> Iterator[tuple["S3Path", Status]]:
         """Every object under this prefix whose name from there on has this start, in pages of `most`."""
@@ -159,6 +174,12 @@ def reaching(url: str) -> Iterator[None]:
         if not type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp", "s3fs")):
             raise
         raise ConnectionError(f"{url}: {first_line(error)}") from error
+
+
+def _is_conflict(error: OSError) -> bool:
+    """S3's 409: another write to the key was under way, and nobody has won yet. Its 412 means that somebody has."""
+    response = getattr(error.__cause__, "response", {})
+    return bool(response.get("Error", {}).get("Code") == "ConditionalRequestConflict")
 
 
 @cache

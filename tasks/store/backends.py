@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from saliency_ops.s3 import S3Path, Status, filesystem, reaching
+from saliency_ops.s3 import S3Path, Status
 from saliency_ops.tasks.store.publish import publish
 
 Listing = dict[str, Status]
@@ -101,10 +101,8 @@ class Bucket(Backend):
     def write(self, path: str, data: bytes, replace: bool) -> bool:
         if not replace and self.has(path):
             return False
-        url = (self.root / path).url
         try:
-            with reaching(url):
-                filesystem().pipe_file(url, data, mode="overwrite" if replace else "create")
+            (self.root / path).write_bytes(data, replace)
         except OSError:
             # Servers word a lost race differently. What counts is whether there is a file now.
             if replace or not self.has(path):
@@ -120,9 +118,9 @@ class Bucket(Backend):
             self.root.call("delete_object", Key=(self.root / path).key)
 
     def lets_the_first_writer_win(self, existing: str) -> bool:
-        url, data = (self.root / existing).url, self.read(existing)
-        with suppress(OSError), reaching(url):
-            filesystem().pipe_file(url, data, mode="create")
+        data = self.read(existing)
+        with suppress(OSError):
+            (self.root / existing).write_bytes(data, replace=False)
             return False
         return True
 

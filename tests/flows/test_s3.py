@@ -7,9 +7,12 @@ import uuid
 from pathlib import Path
 
 import pytest
+from moto.s3.exceptions import S3ClientError
+from moto.s3.responses import S3Response
 from moto.server import ThreadedMotoServer
 
 from saliency_ops import connect, s3
+from saliency_ops.tasks.store.backends import Bucket
 from support.commands import free_port
 from support.rows import assert_same_rows
 from support.tiny import reviews
@@ -116,3 +119,40 @@ def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
 def test_a_bad_url_is_refused_and_its_secret_not_repeated(server, saliency, store, message):
     result = saliency("runs", f"--store={store}")
     assert result.status == 2 and message in result.err and SECRET not in result.err
+
+
+class Conflict(S3ClientError):
+    code = 409
+
+    def __init__(self):
+        super().__init__("ConditionalRequestConflict", "Another write is under way.")
+
+
+def conflict(monkeypatch, count, rival=None):
+    """The server answers the next `count` uploads with a 409. Then the `rival`'s bytes get there first."""
+    uploads, put = [], S3Response.put_object
+
+    def racing(response):
+        uploads.append(response)
+        if len(uploads) <= count:
+            raise Conflict
+        if rival:
+            response.backend.put_object(response.bucket_name, response.parse_key_name(), rival)
+        return put(response)
+
+    monkeypatch.setattr(S3Response, "put_object", racing)
+    monkeypatch.setattr(s3, "_CONFLICT_PAUSES", (0, 0, 0))
+    return uploads
+
+
+@pytest.mark.parametrize("rival", [None, b"theirs"])
+def test_a_write_that_conflicts_is_tried_until_somebody_wins(bucket, monkeypatch, rival):
+    store, uploads = Bucket(s3.S3Path.at(bucket, "store")), conflict(monkeypatch, 2, rival)
+    assert store.write("file", b"ours", replace=False) == (rival is None)
+    assert store.read("file") == (rival or b"ours") and len(uploads) == 3
+
+
+def test_a_conflict_that_never_ends_is_an_error(bucket, monkeypatch):
+    conflict(monkeypatch, 100)
+    with pytest.raises(OSError, match="file: .*Another write is under way"):
+        Bucket(s3.S3Path.at(bucket, "store")).write("file", b"ours", replace=False)
