@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 from pydantic_core import PydanticCustomError
 
-from saliency_ops.words import split_words
+from saliency_ops.words import typed_words
 
 
 def accepted_cues(entries: Iterable[str]) -> tuple[str, ...]:
     """Commas part the cues of an entry, unless the entry is only punctuation, or one pair."""
     cues = set[str]()
     for entry in entries:
-        words = split_words(entry)
+        words = typed_words(entry)
         is_whole = len(words) == 1 or words[1:-1] == ["+"]
         for piece in filter(str.strip, [entry] if is_whole else entry.split(",")):
-            words = split_words(piece)
+            words = typed_words(piece)
             if len(words) > 1 and words[1:-1] != ["+"]:
                 raise PydanticCustomError(
                     "cue",
