@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from numbers import Real
 from typing import Any
 
@@ -58,10 +59,11 @@ class Explainer:
             split_spec(text)
         if not isinstance(model, str | os.PathLike):
             checkpoint = adopt_checkpoint(model, tokenizer)
-        elif tokenizer is None:
-            checkpoint = load_checkpoint(locate(os.fspath(model), allow_pickle, runs_code=allow_remote_code))
         else:
-            raise InputError("tokenizer= goes with a loaded model. A named one brings its own.")
+            is_named = isinstance(tokenizer, str | os.PathLike)
+            place = str(tokenizer) if is_named else None
+            source = locate(os.fspath(model), allow_pickle, runs_code=allow_remote_code, tokenizer=place)
+            checkpoint = load_checkpoint(source, None if is_named else deepcopy(tokenizer))
         self._model = prepare(checkpoint, precision, Choices(max_length, long, head, _thresholds(threshold)), engine)
         self._seed = seed
         self._specs: dict[str, Spec] = {}

@@ -11,14 +11,18 @@ from saliency_ops.errors import InputError
 from saliency_ops.s3 import S3Path
 
 
-def fetch(url: str, patterns: Sequence[str]) -> Path:
-    """The folder is named by the files' ETags, so a model that is uploaded again is fetched again."""
+def fetch(url: str, patterns: Sequence[str], weight_forms: Sequence[Sequence[str]]) -> Path:
+    """Copy the files that match the patterns, and the weights in the first of their forms that is there.
+
+    The copy's folder is named by the files' ETags, so a model that is uploaded again is fetched again.
+    """
     folder = S3Path.at(url, "model")
-    files = {
-        path: status.etag
-        for path, status in folder.below()
-        if path.parent == folder and any(path.match(pattern) for pattern in patterns)
-    }
+    etags = {path: status.etag for path, status in folder.below() if path.parent == folder}
+
+    def matching(wanted: Sequence[str]) -> dict[S3Path, str]:
+        return {path: etag for path, etag in etags.items() if any(map(path.match, wanted))}
+
+    files = matching(patterns) | next(filter(None, map(matching, weight_forms)), {})
     if not files:
         raise InputError(f"There is no model at {url}. Name the prefix that holds its config.json.")
     copy = cache_folder() / "models" / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:24]

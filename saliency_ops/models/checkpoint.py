@@ -2,8 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
@@ -16,14 +14,15 @@ from transformers import (
     AutoModelForImageClassification,
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
-    AutoTokenizer,
 )
-from transformers.models.auto.image_processing_auto import AutoImageProcessor
-from transformers.utils import logging as transformers_logging
 
 from saliency_ops.engine.families import IMAGE_FAMILIES, first_position
-from saliency_ops.errors import InputError, first_line
-from saliency_ops.models.source import Source, locate
+from saliency_ops.errors import InputError
+from saliency_ops.models.loading import loading as loading
+from saliency_ops.models.loading import needs_code
+from saliency_ops.models.processor import load_processor
+from saliency_ops.models.processor import load_tokenizer as load_tokenizer
+from saliency_ops.models.source import Source, locate, locate_tokenizer
 
 _OTHER_TASKS = (
     "ForTokenClassification",
@@ -69,35 +68,13 @@ class Checkpoint:
         return int(positions) - first_position(self.module) if positions > 0 else _NO_LIMIT
 
 
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Silence transformers' load reports, whose findings are checked here, and name the model in its errors."""
-    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    try:
-        with torch.inference_mode(False):
-            yield
-    except InputError:
-        raise
-    except Exception as error:  # tokenizers reports a damaged file with a bare Exception
-        if "trust_remote_code" in str(error):
-            raise _needs_code(name) from error
-        raise InputError(f"{name} cannot be loaded: {first_line(error)}") from error
-    finally:
-        transformers_logging.set_verbosity(verbosity)
-        if had_bars:
-            transformers_logging.enable_progress_bar()
-
-
-def _needs_code(name: str) -> InputError:
-    return InputError(f"{name} needs Python code of its own. If you trust it, pass --allow-remote-code.")
-
-
-def load_checkpoint(source: Source) -> Checkpoint:
+def load_checkpoint(source: Source, processor: Any | None = None) -> Checkpoint:
+    """With the source's own tokenizer or image processor, unless one is given."""
     with loading(source.name):
         module = _load_whole(source) if source.base is None else _load_adapter(source, source.base)
-        return _checked(Checkpoint(source.name, module.eval(), _load_processor(source, module), source))
+        if processor is None:
+            processor = load_processor(source, module.config)
+        return _checked(Checkpoint(source.name, module.eval(), processor, source))
 
 
 def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
@@ -116,26 +93,9 @@ def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
             raise InputError(f"{architecture} is not a classifier. {_SERVED}")
         _kind(name or "The model", module.config, [architecture])
         if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
-            tokenizer = _load_processor(locate(os.fspath(tokenizer or name), needs_weights=False), module)
+            source = locate(name, needs_weights=False) if tokenizer is None else locate_tokenizer(os.fspath(tokenizer))
+            tokenizer = load_processor(source, module.config)
         return _checked(Checkpoint(name or architecture, module.eval(), deepcopy(tokenizer), None))
-
-
-def load_tokenizer(source: Source) -> Any:
-    holder = source.base if source.base and not source.has_tokenizer() else source
-    if not holder.has_tokenizer():  # transformers would make one with an empty vocabulary
-        raise InputError(f"{source.name} has no tokenizer files. Add them with tokenizer.save_pretrained(folder).")
-    with loading(source.name):
-        return AutoTokenizer.from_pretrained(holder.folder, trust_remote_code=source.runs_code)
-
-
-def _load_processor(source: Source, module: Any) -> Any:
-    if module.config.model_type not in IMAGE_FAMILIES:
-        return load_tokenizer(source)
-    for holder in filter(None, [source, source.base]):
-        if holder.files(["preprocessor_config.json"]):
-            # Always Pillow's resizing, so that predictions do not depend on whether torchvision is installed.
-            return AutoImageProcessor.from_pretrained(holder.folder, backend="pil", trust_remote_code=source.runs_code)
-    raise InputError(f"{source.name} has no preprocessor_config.json. Add it with processor.save_pretrained(folder).")
 
 
 def _load_module(source: Source, config: Any, kind: Kind) -> tuple[Any, set[str]]:
@@ -146,6 +106,7 @@ def _load_module(source: Source, config: Any, kind: Kind) -> tuple[Any, set[str]
         dtype=torch.float32,
         output_loading_info=True,
         ignore_mismatched_sizes=True,
+        weights_only=not source.allows_pickle,
         trust_remote_code=source.runs_code,
     )
     return module, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
@@ -155,7 +116,7 @@ def _load_whole(source: Source) -> Any:
     config = AutoConfig.from_pretrained(source.folder, trust_remote_code=source.runs_code)
     module, untrained = _load_module(source, config, _kind(source.name, config, config.architectures or []))
     if untrained and getattr(config, "auto_map", None) and not source.runs_code:
-        raise _needs_code(source.name)
+        raise needs_code(source.name)
     _refuse_untrained(source.name, untrained)
     return module
 

@@ -2,47 +2,68 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, IncompleteSnapshotError, LocalEntryNotFoundError
-from tqdm import tqdm
-
 from saliency_ops.errors import InputError
 from saliency_ops.models.bucket import fetch
+from saliency_ops.models.hub import EXTRAS, download
 from saliency_ops.s3 import is_url
 
-_CARD = "README.md"
 _SETTINGS = ["*config.json", "*.index.json"]
 _TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]
 _CODE = ["*.py"]
 _SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
+_TRAINER_CHECKPOINT = re.compile(r"checkpoint-[^/]+")
 
 
 @dataclass(frozen=True)
 class Source:
-    name: str  # as the user gave it
+    name: str  # as the user gave it, with any @REVISION
     folder: Path
     base: "Source | None" = None  # the checkpoint that an adapter applies to
     runs_code: bool = False  # the user has allowed the Python code that comes with it
-    allows_pickle: bool = False
+    allows_pickle: bool = False  # the user has allowed pickled weights to run code as they load
+    tokenizer: "Source | None" = None  # where its tokenizer is, if neither with it nor with its base
+
+    @property
+    def repo(self) -> str | None:
+        """Its repository on the Hub, whose cache keeps it in models--OWNER--NAME/snapshots/COMMIT."""
+        repo = self.name.partition("@")[0]
+        return repo if self.folder.parts[-3:-1] == (f"models--{repo.replace('/', '--')}", "snapshots") else None
+
+    @property
+    def revision(self) -> str | None:
+        """The commit on the Hub, or None for a folder and for S3."""
+        return self.folder.name if self.repo else None
 
     @property
     def is_local(self) -> bool:
         """Named by its folder, so that another machine cannot download it."""
-        return not is_url(self.name) and self.folder.parent.name != "snapshots"
+        return not is_url(self.name) and self.repo is None
 
-    def here(self) -> "Source":
-        """The same model on this machine, whose cache may lie elsewhere or be empty."""
-        if self.folder.is_dir() and (self.base is None or self.base.folder.is_dir()):
-            return self
-        return locate(str(self.folder) if self.is_local else self.name, self.allows_pickle, runs_code=self.runs_code)
+    def here(self, needs_weights: bool = True) -> "Source":
+        """The same files on this machine, whose cache may lie elsewhere, be empty, or hold only some of them."""
+        if self.repo:
+            cache = self.folder.parents[2] if self.folder.is_dir() else None
+            folder = _from_hub(self.repo, self.revision, needs_weights, self.runs_code, cache)
+        elif self.folder.is_dir():
+            folder = self.folder
+        else:
+            folder = _find_folder(str(self.folder) if self.is_local else self.name, needs_weights, self.runs_code)
+        return replace(
+            self,
+            folder=folder,
+            base=self.base and self.base.here(needs_weights),
+            tokenizer=self.tokenizer and self.tokenizer.here(needs_weights=False),
+        )
 
-    def files(self, patterns: list[str]) -> list[Path]:
-        return sorted({file for pattern in patterns for file in self.folder.glob(pattern)})
+    def files(self, patterns: Sequence[str]) -> list[Path]:
+        return _files(self.folder, patterns)
 
     def weight_files(self) -> list[Path]:
         return self.files(_SAFE_WEIGHTS) or self.files(_PICKLED_WEIGHTS)
@@ -58,77 +79,119 @@ class Source:
 
     def fingerprint(self) -> str:
         """A hash of the weights, configuration and tokenizer, wherever they lie."""
+        code = _CODE if self.runs_code else []
+        paths = [*self.files(_SETTINGS + _TOKENIZER + code), *self.weight_files()]
+        if self.tokenizer:
+            paths += self.tokenizer.files(["tokenizer_config.json", "preprocessor_config.json", *_TOKENIZER, *code])
         digest = hashlib.sha256(self.base.fingerprint().encode() if self.base else b"")
-        for path in [*self.files(_SETTINGS + _TOKENIZER + _CODE * self.runs_code), *self.weight_files()]:
+        for path in paths:
             with path.open("rb") as file:
                 digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
 
 
-def locate(name: str, allow_pickle: bool = False, needs_weights: bool = True, runs_code: bool = False) -> Source:
-    """The files of a model, and of its base if it is an adapter. Downloads what is missing."""
-    path = Path(name).expanduser()
-    patterns = [_CARD, *_SETTINGS, *_TOKENIZER, *_SAFE_WEIGHTS * needs_weights, *_CODE * runs_code]
-    if is_url(name):
-        source = Source(name, fetch(name, patterns + _PICKLED_WEIGHTS * allow_pickle), runs_code=runs_code)
-    elif path.is_dir():
-        source = Source(name, path.resolve(), runs_code=runs_code)
-    elif path.exists():
-        raise InputError(f"The model {name} is a file. Give the folder that holds it and its config.json.")
-    elif name.startswith((".", "/", "~")) or name.count("/") > 1:
-        raise InputError(f"The model folder {name} does not exist.")
-    else:
-        source = Source(name, _download(name, patterns), runs_code=runs_code)
-        if allow_pickle and not source.files(_SAFE_WEIGHTS):
-            _download(name, _PICKLED_WEIGHTS, revision=source.folder.name)
-    source = replace(source, allows_pickle=allow_pickle)
+def locate(
+    name: str,
+    allow_pickle: bool = False,
+    needs_weights: bool = True,
+    runs_code: bool = False,
+    tokenizer: str | None = None,
+) -> Source:
+    """The files of a model, of its base if it is an adapter, and of its tokenizer. Downloads what is missing."""
+    folder = _find_folder(name, needs_weights, runs_code)
+    source = Source(name, folder, runs_code=runs_code, allows_pickle=allow_pickle)
     if not source.files(["config.json", "adapter_config.json"]):
         raise InputError(f"{name} is not a transformers model: it has no config.json or adapter_config.json.")
-    if needs_weights and not (source.weight_files() if allow_pickle else source.files(_SAFE_WEIGHTS)):
-        hint = (
-            "" if allow_pickle else " in safetensors form. If it has pickled ones that you trust, pass --allow-pickle"
-        )
-        raise InputError(f"{name} has no weights{hint}.")
-    if not source.files(["adapter_config.json"]):
-        return source
-    base = source.read_json("adapter_config.json").get("base_model_name_or_path")
-    if not base or Path(base).resolve() == source.folder:
-        raise InputError(f"The adapter {name} names no base model: set base_model_name_or_path in adapter_config.json.")
+    if needs_weights and not source.weight_files():
+        raise InputError(f"{name} has no weights: neither safetensors files nor a pytorch_model.bin.")
+    if source.files(["adapter_config.json"]):
+        source = replace(source, base=_locate_base(source, needs_weights))
+    if tokenizer is None:
+        return replace(source, tokenizer=_tokenizer_above(source))
     try:
-        return replace(source, base=locate(base, allow_pickle, needs_weights, runs_code))
+        return replace(source, tokenizer=locate_tokenizer(tokenizer, runs_code))
     except InputError as error:
-        raise InputError(f"The base of the adapter {name} cannot be used. {error}") from error
+        raise InputError(f"--tokenizer cannot be used. {error}") from error
 
 
-class _LateBar(tqdm):  # type: ignore[misc]
-    """Shows only on a terminal, and only for a real download: a look at the cache is over too soon."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        kwargs.pop("name", None)
-        super().__init__(*args, **kwargs | {"delay": 3, "leave": False, "disable": None})
-
-    def refresh(self, *args: Any, **kwargs: Any) -> None:
-        # The Hub's client redraws its bars itself, and tqdm's delay does not hold that back.
-        if not self.disable and self.last_print_t >= self.start_t + self.delay:
-            super().refresh(*args, **kwargs)
+def locate_tokenizer(name: str, runs_code: bool = False) -> Source:
+    """The files of a tokenizer or an image processor, with or without a model beside them."""
+    source = Source(name, _find_folder(name, False, runs_code), runs_code=runs_code)
+    if source.has_tokenizer() or source.files(["preprocessor_config.json"]):
+        return source
+    raise InputError(f"{name} has no tokenizer files.")
 
 
-def _download(name: str, patterns: list[str], revision: str | None = None) -> Path:
-    try:
-        folder = snapshot_download(
-            name, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*"], tqdm_class=_LateBar
-        )
-        return Path(folder)
-    except HFValidationError as error:
-        raise InputError(f"The model {name!r} is neither a folder nor the name of a Hub repository.") from error
-    except IncompleteSnapshotError as error:
-        if _CARD in patterns:  # a model runs without its card, and caches are often filled without it
-            return _download(name, [each for each in patterns if each != _CARD], revision)
-        raise InputError(f"The model {name} is only partly cached. {error}") from error
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
-        status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
-        cause = f"it answered {status}" if status else "it cannot be reached, and the model is not cached"
+def _locate_base(adapter: Source, needs_weights: bool) -> Source:
+    settings = adapter.read_json("adapter_config.json")
+    name = settings.get("base_model_name_or_path")
+    if not name or Path(name).resolve() == adapter.folder:
         raise InputError(
-            f"The model {name} is not a folder, and the Hugging Face Hub did not supply it: {cause}."
-            " Check the name and the connection; a private model needs HF_TOKEN."
-        ) from error
+            f"The adapter {adapter.name} names no base model: set base_model_name_or_path in adapter_config.json."
+        )
+    if settings.get("revision") and not (is_url(name) or _is_path(name) or Path(name).is_dir()):
+        name = f"{name}@{settings['revision']}"
+    try:
+        return locate(name, adapter.allows_pickle, needs_weights, adapter.runs_code)
+    except InputError as error:
+        raise InputError(f"The base of the adapter {adapter.name} cannot be used. {error}") from error
+
+
+def _tokenizer_above(source: Source) -> Source | None:
+    """A Trainer saves to OUTPUT/checkpoint-STEP, and training scripts often save the tokenizer to OUTPUT alone."""
+    place = source.name.rstrip("/") if is_url(source.name) else source.folder.as_posix()
+    parent, _, own_name = place.rpartition("/")
+    if source.has_tokenizer() or source.files(["preprocessor_config.json"]):
+        return None
+    if not _TRAINER_CHECKPOINT.fullmatch(own_name):
+        return None
+    try:
+        above = locate_tokenizer(parent, source.runs_code)
+    except InputError:
+        return None
+    if source.base and source.base.has_tokenizer():
+        from saliency_ops.models.processor import load_tokenizer  # it imports this module, and torch
+
+        # An adapter is the same model with or without a copy of its base's tokenizer above it.
+        if load_tokenizer(above).get_vocab() == load_tokenizer(source.base).get_vocab():
+            return None
+    return above
+
+
+def _find_folder(name: str, needs_weights: bool, runs_code: bool) -> Path:
+    path = Path(name).expanduser()
+    if is_url(name):
+        return fetch(name, _small_files(runs_code), [_SAFE_WEIGHTS, _PICKLED_WEIGHTS] if needs_weights else [])
+    if path.is_dir():
+        return path.resolve()
+    if path.exists():
+        raise InputError(f"The model {name} is a file. Give the folder that holds it and its config.json.")
+    repo, at, revision = name.partition("@")
+    if _is_path(repo):
+        hint = " Only a name on the Hub takes @REVISION." if at else ""
+        raise InputError(f"The model folder {name} does not exist.{hint}")
+    if at and not revision:
+        raise InputError(f"Write a branch, a tag or a commit after the @ of {name}.")
+    return _from_hub(repo, revision or None, needs_weights, runs_code)
+
+
+def _from_hub(repo: str, revision: str | None, needs_weights: bool, runs_code: bool, cache: Path | None = None) -> Path:
+    if not needs_weights:
+        return download(repo, revision, _small_files(runs_code), cache)
+    folder = download(repo, revision, _small_files(runs_code) + _SAFE_WEIGHTS, cache)
+    if not _files(folder, _SAFE_WEIGHTS):  # many repositories hold both forms, and one is enough
+        download(repo, folder.name, _PICKLED_WEIGHTS, cache)
+    return folder
+
+
+def _small_files(runs_code: bool) -> list[str]:
+    return [*EXTRAS, *_SETTINGS, *_TOKENIZER, *(_CODE if runs_code else [])]
+
+
+def _is_path(name: str) -> bool:
+    """Whether it is spelt as no name on the Hub is."""
+    return name.startswith((".", "/", "~")) or name.count("/") > 1
+
+
+def _files(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    return sorted({file for pattern in patterns for file in folder.glob(pattern)})

@@ -2,9 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import (
-    PositiveInt,
-)
+from pydantic import PositiveInt
 
 from saliency_ops.models.choices import Choices, parse_thresholds
 from saliency_ops.tasks.settings.base import Seeded, Several, option
@@ -16,7 +14,10 @@ if TYPE_CHECKING:
 class Explaining(Seeded):
     """Which model is explained, and how."""
 
-    model: str = option(..., "NAME_OR_DIR", "the model or PEFT adapter: a Hub name, a folder or s3://BUCKET/PATH")
+    model: str = option(
+        ..., "NAME_OR_DIR", "the model or PEFT adapter: a Hub NAME or NAME@REVISION, a folder or s3://BUCKET/PATH"
+    )
+    tokenizer: str | None = option(None, "NAME_OR_DIR", "the tokenizer that it was trained with (default: its own)")
     explainer: Several = option(
         (),
         "SPEC",
@@ -35,7 +36,7 @@ class Explaining(Seeded):
         "auto", None, "auto is bf16 where the hardware has it"
     )
     engine: Literal["auto", "tuned", "general"] = option("auto", None, "auto is the tuned engine where it fits")
-    allow_pickle: bool = option(False, None, "load pickled weights, which can run code")
+    allow_pickle: bool = option(False, None, "let pickled weights run code as they load")
     allow_remote_code: bool = option(False, None, "run the Python code that comes with the model")
 
     def choices(self) -> Choices:
@@ -45,4 +46,4 @@ class Explaining(Seeded):
         """Find the model's files, and download those that are missing."""
         from saliency_ops.models.source import locate
 
-        return locate(self.model, self.allow_pickle, runs_code=self.allow_remote_code)
+        return locate(self.model, self.allow_pickle, runs_code=self.allow_remote_code, tokenizer=self.tokenizer)

@@ -144,8 +144,8 @@ def test_what_is_not_a_classifier_with_a_tokenizer_is_refused(tiny_model, bert):
         Explainer(bert.masked_lm)
     with pytest.raises(InputError, match="pass its tokenizer too"):
         Explainer(tiny.classifier("bert", bert.tokenizer))
-    with pytest.raises(InputError, match="tokenizer= goes with a loaded model"):
-        Explainer(tiny_model, tokenizer=bert.tokenizer)
+    with pytest.raises(InputError, match="--tokenizer cannot be used"):
+        Explainer(tiny_model, tokenizer="./absent")
 
 
 def test_the_seed_decides_the_random_order(tiny_model):

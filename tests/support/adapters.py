@@ -1,5 +1,7 @@
 """Tiny PEFT adapters, as a user's training run would save them."""
 
+import json
+
 import torch
 from transformers import AutoModelForSequenceClassification
 
@@ -24,4 +26,11 @@ def save(adapted, folder, with_config=True):
     adapted.save_pretrained(folder)
     if with_config:
         adapted.config.save_pretrained(folder)
+    return folder
+
+
+def rebase(folder, base, revision=None):
+    """Make a saved adapter name another base."""
+    path = folder / "adapter_config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"base_model_name_or_path": base, "revision": revision}))
     return folder

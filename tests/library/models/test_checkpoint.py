@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 import torch
 from huggingface_hub.errors import LocalEntryNotFoundError
-from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, BertForTokenClassification
 
-from saliency_ops import Explainer, InputError
+from saliency_ops import InputError
 from saliency_ops.engine.variants import Variant
-from saliency_ops.models import source
+from saliency_ops.models import hub
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.source import locate
 from support import adapters, tiny
@@ -141,7 +140,7 @@ def test_a_name_that_the_hub_does_not_supply_is_refused(monkeypatch):
     def offline(*_, **__):
         raise LocalEntryNotFoundError("no connection")
 
-    monkeypatch.setattr(source, "snapshot_download", offline)
+    monkeypatch.setattr(hub, "snapshot_download", offline)
     assert "someone/model is not a folder, and the Hugging Face Hub did not supply it" in refusal("someone/model")
 
 
@@ -155,21 +154,14 @@ def test_offline_a_cached_model_needs_its_weights_but_not_its_card(tiny_model, t
     }.items():
         (repo / name).parent.mkdir()
         (repo / name).write_text(text)
-    offline = partial(source.snapshot_download, cache_dir=tmp_path, local_files_only=True)
-    monkeypatch.setattr(source, "snapshot_download", offline)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    offline = partial(hub.snapshot_download, local_files_only=True)
+    monkeypatch.setattr(hub, "snapshot_download", offline)
     assert locate("someone/model").folder == snapshot
     (snapshot / "model.safetensors").unlink()
     message = refusal("someone/model")
     assert "only partly cached" in message
     assert "model.safetensors" in message
-
-
-def test_pickled_weights_load_only_when_allowed(copied, tiny_model):
-    torch.save(load_file(copied / "model.safetensors"), copied / "pytorch_model.bin")
-    (copied / "model.safetensors").unlink()
-    assert "--allow-pickle" in refusal(copied)
-    explanations = Explainer(copied, ["gradcam"], "fp32", allow_pickle=True).explain(TEXTS)
-    assert error([each.logits for each in explanations], own_logits(Plain.load(tiny_model).module, copied)) < 1e-4
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,63 @@
+"""One commit of a Hugging Face Hub repository, copied into the Hub's own cache."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import (
+    HfHubHTTPError,
+    HFValidationError,
+    IncompleteSnapshotError,
+    LocalEntryNotFoundError,
+    RevisionNotFoundError,
+)
+from tqdm import tqdm
+
+from saliency_ops.errors import InputError
+
+# A model runs without these, and caches are often filled without them.
+EXTRAS = ["README.md", "chat_template.jinja"]
+
+
+class _LateBar(tqdm):  # type: ignore[misc]
+    """Shows only on a terminal, and only for a real download: a look at the cache is over too soon."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs.pop("name", None)
+        super().__init__(*args, **kwargs | {"delay": 3, "leave": False, "disable": None})
+
+    def refresh(self, *args: Any, **kwargs: Any) -> None:
+        # The Hub's client redraws its bars itself, and tqdm's delay does not hold that back.
+        if not self.disable and self.last_print_t >= self.start_t + self.delay:
+            super().refresh(*args, **kwargs)
+
+
+def download(repo: str, revision: str | None, patterns: Sequence[str], cache: Path | None = None) -> Path:
+    """Returns the snapshot's folder, which is named by its commit."""
+    try:
+        folder = snapshot_download(
+            repo,
+            revision=revision,
+            cache_dir=cache,
+            allow_patterns=list(patterns),
+            ignore_patterns=["*/*"],
+            tqdm_class=_LateBar,
+        )
+        return Path(folder)
+    except HFValidationError as error:
+        raise InputError(f"The model {repo!r} is neither a folder nor the name of a Hub repository.") from error
+    except RevisionNotFoundError as error:
+        raise InputError(f"The Hub repository {repo} has no branch, tag or commit {revision!r}.") from error
+    except IncompleteSnapshotError as error:
+        if (needed := [each for each in patterns if each not in EXTRAS]) != list(patterns):
+            return download(repo, revision, needed, cache)
+        raise InputError(f"The model {repo} is only partly cached. {error}") from error
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
+        cause = f"it answered {status}" if status else "it cannot be reached, and the model is not cached"
+        name = f"{repo}@{revision}" if revision else repo
+        raise InputError(
+            f"The model {name} is not a folder, and the Hugging Face Hub did not supply it: {cause}."
+            " Check the name and the connection; a private model needs HF_TOKEN."
+        ) from error
