@@ -20,6 +20,6 @@ select
         order by weight desc, sums.token_id
     ) as rank
 from read_parquet(_files('token_sums'), hive_partitioning = false, filename = true) as sums
-inner join (_sum_files inner join _runs using (run_id)) as runs using (run_id, filename)
+inner join (select * from _sum_files inner join _runs using (run_id)) as runs using (run_id, filename)
 left join _stored('frequencies') as frequencies
     on runs.token_idf.table_id = frequencies.table_id and sums.token = frequencies.term;

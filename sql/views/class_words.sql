@@ -19,6 +19,6 @@ select
         order by weight desc, sums.word
     ) as rank
 from read_parquet(_files('word_sums'), hive_partitioning = false, filename = true) as sums
-inner join (_sum_files inner join _runs using (run_id)) as runs using (run_id, filename)
+inner join (select * from _sum_files inner join _runs using (run_id)) as runs using (run_id, filename)
 left join _stored('frequencies') as frequencies
     on runs.word_idf.table_id = frequencies.table_id and sums.word = frequencies.term;
