@@ -7,7 +7,7 @@ import numpy as np
 
 from saliency_ops.engine.variants import Variant
 from saliency_ops.problems.base import Example, Removal
-from saliency_ops.words import Word, normalise
+from saliency_ops.words import Word, is_unspaced, normalise
 
 
 def without_words(example: Example, words: Sequence[Word], unwanted: Collection[str]) -> Variant:
@@ -29,12 +29,21 @@ def with_phrases(example: Example, words: Sequence[Word], phrases: Sequence[tupl
         own = [word for word in words if word.segment == segment]
         first, last = (own[0].char_start, own[-1].char_end) if own and example.is_truncated else (0, len(text))
         starts = [word.char_start for word in own] or [first]
-        spaced = [start for start in starts[1:] if text[start - 1].isspace()]  # so that "well-made" stays whole
+        # Only after a space, so that "well-made" stays whole, or before a word of a script that has no spaces.
+        gaps = [start for start in starts[1:] if text[start - 1].isspace() or is_unspaced(text[start])]
         added, generator = [phrase for each, phrase in phrases if each == segment], random.Random(seed)
-        places = sorted(generator.choices([starts[0], *spaced] if spaced else starts, k=len(added)))
+        places = sorted(generator.choices([starts[0], *gaps] if gaps else starts, k=len(added)))
         pieces = [text[start:end] for start, end in zip([first, *places], [*places, last], strict=True)]
         joined = pieces[0]
         for phrase, piece in zip(added, pieces[1:], strict=True):
-            joined += " " * bool(joined[-1:].strip()) + f"{phrase} {piece}"
+            joined = _join(_join(joined, phrase), piece)
         texts.append(joined)
     return texts
+
+
+def _join(left: str, right: str) -> str:
+    """With a space between them, unless there is one or their script has none: the model would notice it."""
+    if not left[-1:].strip() or not right[:1].strip():
+        return left + right
+    letters = [each for each in (left[-1], right[0]) if each.isalnum() or is_unspaced(each)]
+    return left + right if letters and all(map(is_unspaced, letters)) else f"{left} {right}"

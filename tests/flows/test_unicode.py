@@ -16,7 +16,7 @@ WORDS = {
     "foo 雲 bar": ["foo", "雲", "bar"],
     "foo 霧 naïve": ["foo", "霧", "naïve"],
 }
-CHINESE = "这部电影很好 naïve"
+CHINESE = "电影非常好看 naïve"
 
 
 @pytest.fixture(scope="module", params=TOKENIZERS)
@@ -47,7 +47,7 @@ def test_words_are_stored_as_typed_and_blank_rows_cost_only_themselves(audit, as
     scored = "from word_scores join documents using (row_index) where isfinite(score) and score <> 0"
     words = dict(ask(f"select text, list(word order by char_start) {scored} group by text"))
     chinese = words.pop(CHINESE)  # SentencePiece makes one token, and so one word, of a run of unknown characters
-    assert chinese in ([*"这部电影很好", "naïve"], CHINESE.split())
+    assert chinese in (["电影", "非常", "好看", "naïve"], CHINESE.split())
     assert words == {"good": ["good"], **WORDS}
     every = [chinese, *words.values()]
     assert dict(ask("select word, sum(doc_count) from class_words group by word")) == {

@@ -18,6 +18,7 @@ _AWKWARD = [
     *"\xad\u200b\u200c\u200d\u2060\ufeff\u200e\u200f\u202e\u2066\u0600",  # zero-width, bidi and format characters
     *"ﬁİß㍿½…™´ﷺΣǅＡ\u212b",  # those that a normaliser expands or replaces
     *("한글", "\u1112\u1161\u11ab", "\u1161", "ㄱㅏ", "ｶﾞ", "か", "雲", "שלום", "سلام", "क्षि"),
+    *("อร่อยมาก", "ๆ", "๑", "ภาษา", "ខ្មែរ", "။", "电影好看", "ゲーム", "⺀"),  # scripts without spaces
     *("👍🏽", "👨‍👩‍👧", "🇫🇷", "❤️", "𝐀", "𠮷", "\U0010ffff"),
     *("[SEP]", "[UNK]", "</s>", "<mask>", "＜s＞", "▁", "Ġ", "##"),
 ]
