@@ -30,6 +30,7 @@ def run(arguments: Namespace) -> None:
     from saliency_ops.tasks.protocols import with_protocol
 
     settings = with_protocol(read_settings(arguments, ScheduleSettings))
+    _check_cron(settings.cron)
     has_server = bool(os.environ.get("PREFECT_API_URL"))
     if arguments.work_pool and not has_server:
         raise InputError("--work-pool needs the server that has the pool. Name it in PREFECT_API_URL.")
@@ -47,6 +48,20 @@ def run(arguments: Namespace) -> None:
             print(f"Deployed {about}, to the work pool {arguments.work_pool}.")
         else:
             _serve(name, settings, about)
+
+
+def _check_cron(cron: str) -> None:
+    """With the parser that Prefect has a copy of. Prefect itself cannot be imported until its server is chosen."""
+    from croniter import CroniterError, croniter
+
+    advice = 'Write the minute (0-59), hour (0-23), day, month and weekday, as in "0 2 * * *".'
+    is_random = "r" in cron.lower().split()  # croniter's own extension, which Prefect refuses
+    if is_random or not croniter.is_valid(cron):
+        raise InputError(f"cron cannot be {cron!r}. {advice}")
+    try:
+        croniter(cron).get_next()
+    except CroniterError:
+        raise InputError(f"cron cannot be {cron!r}, since no date matches it. {advice}") from None
 
 
 def _check_blocks(settings: ScheduleSettings, has_server: bool) -> None:

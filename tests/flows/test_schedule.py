@@ -94,7 +94,6 @@ def test_with_a_work_pool_it_deploys_and_exits(saliency, prefect_server, config,
     ("changes", "message"),
     [
         ({"cron": None}, "The key cron in nightly.toml is required"),
-        ({"cron": "at two"}, "cron cannot be 'at two'"),
         ({"timezone": "Mars"}, "time zone 'Mars' is unknown"),
         ({"corpus": "logs/all.jsonl"}, "Every window would read all of"),
         ({"corpus": "lgos/{date}.jsonl"}, "lgos does not exist"),
@@ -105,3 +104,14 @@ def test_with_a_work_pool_it_deploys_and_exits(saliency, prefect_server, config,
 def test_a_config_that_cannot_work_is_refused_before_the_first_run(saliency, prefect_server, config, changes, message):
     result = saliency("schedule", config(**changes))
     assert result.status == 2 and message in result.err
+
+
+@pytest.mark.parametrize("cron", ["at two", "", "0 24 * * *", "0 2 * *", "H 2 * * *", "R 2 * * *", "0 2 30 2 *"])
+def test_a_bad_cron_line_is_refused_before_the_model_is_looked_for(saliency, config, cron):
+    result = saliency("schedule", config(cron=cron, model="./missing"))
+    assert result.status == 2 and f"cron cannot be {cron!r}" in result.err
+
+
+@pytest.mark.parametrize("cron", ["@daily", "*/15 9-17 * * MON-FRI", "0 2 L * *", "0 2 29 2 *", "0 2 * * 1#2"])
+def test_a_good_cron_line_passes(saliency, config, cron):
+    assert "audits each window whole" in saliency("schedule", config(cron=cron, limit=5)).err
