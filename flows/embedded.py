@@ -5,6 +5,7 @@ import secrets
 import socket
 import subprocess
 import sys
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +35,7 @@ def starting_prefect_api() -> Iterator[Callable[[], None]]:
     if os.environ.get("PREFECT_API_URL"):
         yield _check_reachable
         return
+    _mention_ignored_profile()
     with scratch_folder("prefect-") as scratch, socket.create_server(("127.0.0.1", 0)) as listener:
         variables = _variables(scratch.folder, listener, _new_password())
         with environment(variables), _serving(listener, scratch, "ephemeral") as connect:
@@ -44,6 +46,7 @@ def starting_prefect_api() -> Iterator[Callable[[], None]]:
 def lasting_prefect_api(port: int) -> Iterator[None]:
     """A server that runs schedules and has the UI. Its database is there again the next time."""
     _prepare()
+    _mention_ignored_profile()
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -69,6 +72,22 @@ def lasting_prefect_api(port: int) -> Iterator[None]:
 def _prepare() -> None:
     turn_off_telemetry()
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+
+def _mention_ignored_profile() -> None:
+    """A profile may name a shared server for some other project, so an audit's results never go there unasked."""
+    home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect")
+    path = Path(os.environ.get("PREFECT_PROFILES_PATH") or home / "profiles.toml")
+    try:
+        profiles = tomllib.loads(path.expanduser().read_text("utf-8"))
+    except (OSError, ValueError, RuntimeError):  # the last if the user has no home folder
+        return
+    name = os.environ.get("PREFECT_PROFILE") or profiles.get("active")
+    if profiles.get("profiles", {}).get(name, {}).get("PREFECT_API_URL"):
+        notice(
+            f"Using a private Prefect server, and not the one in your Prefect profile {name!r}. To record runs there,"
+            " set the environment variable PREFECT_API_URL to the address that `prefect config view` shows."
+        )
 
 
 def _new_password() -> str:

@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 import support
+from saliency_ops.flows import embedded
 from support.plugins import install_manuals_plugin
 from support.tiny import REVIEWS
 
@@ -72,3 +74,33 @@ def test_the_guard_notices_a_name_that_is_not_this_machines(tmp_path):
     script = "import sys; sys.audit('socket.getaddrinfo', 'example.invalid', 80, 0, 0, 0)"
     assert subprocess.run([sys.executable, "-c", script], env=os.environ | variables, capture_output=True).returncode
     assert "example.invalid" in Path("guard.log").read_text()
+
+
+PROFILES = """
+active = "team"
+profiles.team.PREFECT_API_URL = "http://me:secret@127.0.0.1:4200/api"
+profiles.alone.PREFECT_LOGGING_LEVEL = "INFO"
+"""
+
+
+@pytest.mark.parametrize(
+    ("profiles", "variables", "is_told"),
+    [
+        (PROFILES, {}, True),
+        (PROFILES, {"PREFECT_PROFILE": "alone"}, False),
+        (PROFILES, {"PREFECT_API_URL": "http://127.0.0.1:4200/api"}, False),
+        ("not TOML", {}, False),
+    ],
+    ids=["ignored", "no server", "used", "damaged"],
+)
+def test_a_profiles_server_that_is_ignored_gets_a_notice(monkeypatch, capsys, tmp_path, profiles, variables, is_told):
+    (tmp_path / "profiles.toml").write_text(profiles)
+    for name in "PREFECT_API_URL", "PREFECT_PROFILE", "PREFECT_PROFILES_PATH":
+        monkeypatch.delenv(name, raising=False)
+    for name, value in (variables | {"PREFECT_HOME": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(embedded, "_serving", lambda *_: nullcontext())
+    with embedded.starting_prefect_api():
+        told = capsys.readouterr().err
+    assert ("'team'" in told and "PREFECT_API_URL" in told) if is_told else not told
+    assert "secret" not in told
