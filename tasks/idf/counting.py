@@ -16,7 +16,7 @@ from saliency_ops.tasks.idf.tables import SCHEMA, WORDS
 from saliency_ops.tasks.pool.jobs import Job
 from saliency_ops.tasks.store.publish import publish
 from saliency_ops.tasks.store.query import new_connection
-from saliency_ops.words import distinct_words
+from saliency_ops.words import distinct_words, group_tokens, is_unspaced, normalise
 
 _SHARD_TEXTS = 1000
 _TEXTS_PER_RARE_WORD = 20_000  # a word in fewer than one text of this many is left out
@@ -28,13 +28,24 @@ class CountWorker:
 
     def count(self, texts_path: Path, counts_path: Path) -> None:
         texts = pq.read_table(texts_path, partitioning=None)["text"].to_pylist()
-        words = Counter(word for text in texts for word in distinct_words(text))
+        words = Counter(word for text in texts for word in self._words(text))
         tables = [_table(WORDS, list(words), list(words.values()))]
         for vocabulary, tokenizer in self._tokenizers.items():
             tokenized = Tokenizing(tokenizer)((text,) for text in texts)
             by_id = Counter(token_id for each in tokenized for token_id in set(each.ids[each.owners >= 0].tolist()))
             tables.append(_table(vocabulary, tokenizer.convert_ids_to_tokens(list(by_id)), list(by_id.values())))
         publish(counts_path, partial(pq.write_table, pa.concat_tables(tables)))
+
+    def _words(self, text: str) -> set[str]:
+        """In scripts without spaces a token often joins several words into one. An audit looks that one up too."""
+        words = distinct_words(text)
+        if is_unspaced(text):
+            for tokenizer in self._tokenizers.values():
+                encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+                tokens = [(position, start, end) for position, (start, end) in enumerate(encoded["offset_mapping"])]
+                spellings = {text[word.char_start : word.char_end] for word in group_tokens(text, tokens)}
+                words.update(normalise(each) for each in spellings if is_unspaced(each))
+        return words
 
 
 def _table(vocabulary: str, terms: list[str], counts: list[int]) -> pa.Table:

@@ -4,12 +4,14 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.store.publish import publish
+from saliency_ops.words import RULE_VERSION, UNSPACED
 
 WORDS = "words"
 SHIPPED = Path(__file__).with_name("wikipedia.parquet")
@@ -21,6 +23,7 @@ class About(BaseModel):
     source: str  # "wikipedia", or the corpus's name
     doc_count: int
     vocabularies: list[str]
+    word_rule: int = 1  # the version of the rule that split its words; `write_table` records it
 
 
 def vocabulary_id(tokenizer: Any) -> str:
@@ -39,10 +42,15 @@ def check_table(path: str | Path) -> About:
 
 def read_counts(path: Path, vocabulary: str) -> pa.Table:
     wanted = [("vocabulary", "=", vocabulary)]
-    return pq.read_table(path, columns=["term", "doc_count"], filters=wanted, partitioning=None)
+    counts = pq.read_table(path, columns=["term", "doc_count"], filters=wanted, partitioning=None)
+    if vocabulary == WORDS and check_table(path).word_rule < RULE_VERSION:
+        # In these scripts it counted characters and clauses, which say nothing of today's words.
+        return counts.filter(pc.invert(pc.match_substring_regex(counts["term"], UNSPACED)))
+    return counts
 
 
 def write_table(path: Path, counts: pa.Table, about: About) -> None:
+    about = about.model_copy(update={"word_rule": RULE_VERSION})
     table = counts.cast(SCHEMA).replace_schema_metadata({_KEY: about.model_dump_json()})
     # Sorted terms share their beginnings, which this encoding leaves out.
     options = {"use_dictionary": ["vocabulary", "doc_count"], "column_encoding": {"term": "DELTA_BYTE_ARRAY"}}
