@@ -20,6 +20,9 @@ _CONFLICT_PAUSES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20)  # the longest waits, in sec
 _BLOCK_BYTES = 5 << 20  # the least that an upload's part may have
 _WITH_SECRET = re.compile(r"\w+://([^/]*@|[^/:]*:(?!\d+(/|$)).*@|.*\?.*(signature|credential|token|key)\w*=)", re.I)
 _BUCKET = re.compile(r"s3://[\w.-]+(/|$)")
+# `a//b` and `a/./b` are other keys than `a/b`. A path would drop those parts, so it holds these in their place.
+_STAND_INS = {"": "\N{FULLWIDTH SOLIDUS}", ".": "\N{FULLWIDTH FULL STOP}"}
+_STOOD_FOR = {stand_in: part for part, stand_in in _STAND_INS.items()}
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,13 @@ class S3Path(PurePosixPath):
             )
         path = cls("/", url.removeprefix(SCHEME))
         _check_bucket(path.bucket)
-        return path
+        exact = cls._exactly(url.removeprefix(SCHEME).rstrip("/"))
+        # A doubled slash is a slip of the user's, unless there are such keys.
+        return exact if exact != path and exact._has_keys(re.split(r"[*?\[]", exact.key)[0]) else path
+
+    @classmethod
+    def _exactly(cls, name: str) -> "S3Path":
+        return cls("/", *(_STAND_INS.get(part, part) for part in name.split("/")))
 
     @property
     def bucket(self) -> str:
@@ -52,11 +61,11 @@ class S3Path(PurePosixPath):
 
     @property
     def key(self) -> str:
-        return "/".join(self.parts[2:])
+        return "/".join(_STOOD_FOR.get(part, part) for part in self.parts[2:])
 
     @property
     def url(self) -> str:
-        return f"s3:/{self!s}"
+        return SCHEME + "/".join(_STOOD_FOR.get(part, part) for part in self.parts[1:])
 
     def __fspath__(self) -> str:
         raise TypeError(f"{self.url} is not a local file")
@@ -84,7 +93,7 @@ class S3Path(PurePosixPath):
             return False
 
     def is_dir(self) -> bool:
-        return not self.key or any(self.below(most=1))
+        return not self.key or self._has_keys(self._prefix)
 
     def open(self, mode: str = "rb") -> io.BufferedReader:
         with reaching(self.url):
@@ -106,18 +115,21 @@ class S3Path(PurePosixPath):
                         raise
             time.sleep(random.uniform(0, pause))
 
-    def below(self, start: str = "", most: int = 1000) -> Iterator[tuple["S3Path", Status]]:
-        """Every object under this prefix whose name from there on has this start, in pages of `most`."""
-        arguments = {"Prefix": f"{self.key}/{start}".removeprefix("/"), "MaxKeys": most}
-        while True:
-            page = self.call("list_objects_v2", **arguments)
-            for each in page.get("Contents", []):
-                if not each["Key"].endswith("/"):  # how consoles mark a folder
-                    status = Status(each["Size"], each["LastModified"].timestamp(), each["ETag"])
-                    yield S3Path("/", self.bucket, each["Key"].lstrip("/")), status
-            if not page.get("IsTruncated"):
-                return
-            arguments["ContinuationToken"] = page["NextContinuationToken"]
+    def below(self, start: str = "") -> Iterator[tuple["S3Path", Status]]:
+        """Every object under this prefix whose name from there on has this start."""
+        with reaching(self.url):
+            found = filesystem().find(self.bucket, prefix=self._prefix + start, detail=True)
+        for name, each in found.items():
+            if not name.endswith("/"):  # how consoles mark a folder
+                yield S3Path._exactly(name), Status(each["size"], each["LastModified"].timestamp(), each["ETag"])
+
+    @property
+    def _prefix(self) -> str:
+        return f"{self.key}/" if len(self.parts) > 2 else ""
+
+    def _has_keys(self, prefix: str) -> bool:
+        """One request. fsspec's `isdir` would list the whole folder."""
+        return bool(self.call("list_objects_v2", Prefix=prefix, MaxKeys=1).get("Contents"))
 
 
 class _Stream(io.RawIOBase):

@@ -12,6 +12,7 @@ from moto.s3.responses import S3Response
 from moto.server import ThreadedMotoServer
 
 from saliency_ops import connect, s3
+from saliency_ops.tasks.corpus.places import files_at, place_of
 from saliency_ops.tasks.store.backends import Bucket
 from support.commands import free_port
 from support.rows import assert_same_rows
@@ -154,5 +155,24 @@ def test_a_write_that_conflicts_is_tried_until_somebody_wins(bucket, monkeypatch
 
 def test_a_conflict_that_never_ends_is_an_error(bucket, monkeypatch):
     conflict(monkeypatch, 100)
-    with pytest.raises(OSError, match="file: .*Another write is under way"):
+    with pytest.raises(OSError, match=r"file: .*Another write is under way"):
         Bucket(s3.S3Path.at(bucket, "store")).write("file", b"ours", replace=False)
+
+
+@pytest.mark.parametrize(
+    ("typed", "keys"),
+    [
+        ("in/", ["in/./a.txt", "in//a.txt", "in/a.txt"]),
+        ("in//*.txt", ["in//a.txt"]),
+        ("/top", ["/top/a.txt"]),
+        ("plain//*.txt", ["plain/a.txt"]),
+    ],
+)
+def test_keys_may_hold_doubled_slashes(bucket, typed, keys):
+    root = s3.S3Path.at(bucket, "corpus")
+    for key in "in/a.txt", "in//a.txt", "in/./a.txt", "/top/a.txt", "plain/a.txt", "in/folder/":
+        root.call("put_object", Key=key, Body=key.encode())
+    files = files_at(place_of(f"{bucket}/{typed}"))
+    assert sorted(file.read_bytes().decode() for file in files) == keys
+    assert sorted(file.open().read().decode() for file in files) == keys
+    assert sorted(file.url for file in files if file.is_file()) == [f"{bucket}/{key}" for key in keys]
