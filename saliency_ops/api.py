@@ -26,6 +26,7 @@ from saliency_ops.names import by_name
 from saliency_ops.pictures import Picture, open_image
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.images import Images
+from saliency_ops.problems.texts import Texts
 
 Input = str | tuple[str, str] | Picture
 
@@ -33,15 +34,15 @@ Input = str | tuple[str, str] | Picture
 class Explainer:
     """A model and the explainers to run on it.
 
-    `model` is a Hub name, a folder, a PEFT adapter, or a loaded transformers or PEFT model, which is copied and left
-    as it was. The other arguments are those of `saliency explain`.
+    `model` is a Hub NAME or NAME@REVISION, a folder, a PEFT adapter, or a loaded transformers or PEFT model, which is
+    copied and left as it was. The other arguments are those of `saliency explain`.
     """
 
     def __init__(
         self,
         model: Any,
         explainers: Iterable[str] | None = None,
-        precision: str = "auto",
+        precision: str = "fp32",
         *,
         tokenizer: Any | None = None,
         decoder: str | os.PathLike[str] | None = None,
@@ -151,6 +152,7 @@ class Explainer:
             offsets=[] if example.offsets is None else [(start, end) for start, end in example.offsets.tolist()],
             scores={key: result.scores[spec] for key, spec in self._specs.items()},
             is_truncated=example.is_truncated,
+            read_spans=inputs.read_spans(example) if isinstance(inputs, Texts) else [],
             image=inputs.picture(example) if isinstance(inputs, Images) else None,
             _patch_grid=example.patch_grid,
             _words=inputs.words(example),

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -12,6 +13,19 @@ from saliency_ops.arrays import Floats
 from saliency_ops.errors import InputError, choices
 from saliency_ops.overlays import AGAINST, FOR, overlay
 from saliency_ops.words import Word
+
+
+class Piece(NamedTuple):
+    """A stretch of a text, as it is shown."""
+
+    text: str
+    strength: float = 0  # from -1 to 1
+    is_read: bool = True
+
+    @property
+    def labelled(self) -> str:
+        """Says in words what a colour could not say in a pipe, on paper or to a screen reader."""
+        return self.text if self.is_read else f"[not read: {self.text}]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +46,7 @@ class Explanation:
     offsets: list[tuple[int, int]]
     scores: dict[str, Floats]
     is_truncated: bool
+    read_spans: list[tuple[int, int]]  # for each text, the characters that the model read
     image: Image.Image | None = field(repr=False)  # as the model saw it
     _patch_grid: tuple[int, int] | None = field(repr=False)
     _words: list[Word] = field(repr=False)
@@ -72,7 +87,7 @@ class Explanation:
     def _repr_html_(self) -> str:
         parts = [f"<p>{escape(heading(self))}</p>"]
         for explainer in self.scores:
-            lines = ["".join(_span(*piece) for piece in pieces) for pieces in highlights(self, explainer)]
+            lines = ["".join(map(_span, pieces)) for pieces in highlights(self, explainer)]
             shown = "<br>".join(lines) if self.image is None else _picture(self.overlay(explainer))
             parts.append(f'<p style="white-space:pre-wrap"><b>{escape(explainer)}</b><br>{shown}</p>')
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -93,24 +108,30 @@ def heading(explanation: Explanation) -> str:
     return f"Predicted: {predicted}{target}{cut}"
 
 
-def highlights(explanation: Explanation, explainer: str) -> Iterator[list[tuple[str, float]]]:
-    """Each whole text in pieces, each piece with its strength from -1 to 1."""
+def highlights(explanation: Explanation, explainer: str) -> Iterator[list[Piece]]:
+    """Each whole text in pieces. A word that the cut goes through is coloured as far as it was read."""
     for segment, text in enumerate(texts_of(explanation)):
-        scored = explanation.word_scores(explainer)
-        largest = max((abs(score) for _, score in scored), default=0) or 1
-        pieces, done = list[tuple[str, float]](), 0
-        for word, (spelling, score) in zip(explanation._words, scored, strict=True):
+        scores = [score for _, score in explanation.word_scores(explainer)]
+        largest = max(map(abs, scores), default=0) or 1
+        first, last = explanation.read_spans[segment]
+        pieces, done = [Piece(text[:first], is_read=False)], first
+        for word, score in zip(explanation._words, scores, strict=True):
             if word.segment == segment:
-                pieces += [(text[done : word.char_start], 0), (spelling, score / largest)]
-                done = word.char_end
-        yield [*pieces, (text[done:], 0)]
+                start, end = max(word.char_start, first), min(word.char_end, last)
+                pieces += [Piece(text[done:start]), Piece(text[start:end], score / largest)]
+                done = end
+        pieces += [Piece(text[done:last]), Piece(text[last:], is_read=False)]
+        yield [piece for piece in pieces if piece.text]
 
 
-def _span(piece: str, strength: float) -> str:
-    if not strength:
-        return escape(piece)
-    red, green, blue = FOR if strength > 0 else AGAINST
-    return f'<span style="background:rgba({red},{green},{blue},{abs(strength):.2f})">{escape(piece)}</span>'
+def _span(piece: Piece) -> str:
+    text = escape(piece.labelled)
+    if not piece.is_read:
+        return f'<span style="opacity:0.6;font-style:italic">{text}</span>'
+    if not piece.strength:
+        return text
+    red, green, blue = FOR if piece.strength > 0 else AGAINST
+    return f'<span style="background:rgba({red},{green},{blue},{abs(piece.strength):.2f})">{text}</span>'
 
 
 def _picture(image: Image.Image) -> str:

@@ -4,7 +4,7 @@ import sys
 import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from rich.console import Console
 from rich.text import Text
@@ -14,18 +14,27 @@ from saliency_ops.flows.options import add_options, read_settings
 from saliency_ops.pictures import SUFFIXES
 from saliency_ops.tasks.corpus.labels import find_class
 from saliency_ops.tasks.settings import Explaining
+from saliency_ops.tasks.settings.base import option
 from saliency_ops.tasks.terminal import notice, printable, waiting
 
 if TYPE_CHECKING:
-    from saliency_ops.explanation import Explanation
+    from saliency_ops.explanation import Explanation, Piece
 
 _LISTED_WORDS = 5
+
+
+class ExplainSettings(Explaining):
+    """One text is quick in any precision, so it gets the exact one."""
+
+    precision: Literal["auto", "fp32", "tf32", "bf16", "fp16"] = option(
+        "fp32", None, "auto is bf16 where the hardware has it"
+    )
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="the text, or - for stdin; for an image model, the image's file")
     parser.add_argument("--text-pair", metavar="TEXT", help="the second text of a pair, or a question's context")
-    add_options(parser, Explaining)
+    add_options(parser, ExplainSettings)
     parser.add_argument(
         "--target", metavar="predicted|CLASS", action="append", help="the class to explain; may be repeated"
     )
@@ -33,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    settings = read_settings(arguments, Explaining)
+    settings = read_settings(arguments, ExplainSettings)
     text = sys.stdin.read().removesuffix("\n") if arguments.text == "-" else arguments.text
     if not text.strip():
         raise InputError("The text is empty.")
@@ -75,23 +84,27 @@ def _explain(settings: Explaining, row: str | tuple[str, str], arguments: Namesp
 
 def _show(explanation: "Explanation") -> None:
     from saliency_ops.explanation import heading, highlights
-    from saliency_ops.overlays import AGAINST, FOR
 
     console = Console(soft_wrap=True)
     console.print(Text(printable(heading(explanation))))
     for explainer in explanation.scores:
         console.print(Text(f"\n{explainer}", "bold"))
         for pieces in highlights(explanation, explainer):
-            line = Text("  ")
-            for piece, strength in pieces:
-                # Black on a tint of white reads the same on dark and light terminals.
-                tint = (round(255 - abs(strength) * (255 - level)) for level in (FOR if strength > 0 else AGAINST))
-                line.append(printable(piece), "#000000 on #{:02x}{:02x}{:02x}".format(*tint))
-            console.print(line)
+            console.print(Text.assemble("  ", *((printable(piece.labelled), _style(piece)) for piece in pieces)))
         ranked = sorted(explanation.word_scores(explainer), key=lambda item: -abs(item[1]))
         for side, sign in ("for", 1), ("against", -1):
             if words := [f"{word} {score:+.3g}" for word, score in ranked if score * sign > 0][:_LISTED_WORDS]:
                 console.print(Text(printable(f"  {side} {explanation.target}: {', '.join(words)}")))
+
+
+def _style(piece: "Piece") -> str:
+    from saliency_ops.overlays import AGAINST, FOR
+
+    if not piece.is_read:
+        return "dim italic"
+    # Black on a tint of white reads the same on dark and light terminals.
+    tint = (round(255 - abs(piece.strength) * (255 - level)) for level in (FOR if piece.strength > 0 else AGAINST))
+    return "#000000 on #{:02x}{:02x}{:02x}".format(*tint)
 
 
 def _save(explanations: list["Explanation"], out: Path) -> None:

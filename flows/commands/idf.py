@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
         for message in corpus.notices:
             notice(message)
     with waiting("Loading the tokenizers"):
-        from saliency_ops.models.checkpoint import load_tokenizer
+        from saliency_ops.models.processor import load_tokenizer
         from saliency_ops.models.source import locate
 
         sources = [locate(name, needs_weights=False) for name in settings.model]

@@ -1,14 +1,12 @@
 """Load a trained model and its tokenizer or image processor, or refuse it with the cause."""
 
 import os
-import warnings
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from transformers import (
     AutoConfig,
     AutoModelForImageClassification,
@@ -18,8 +16,10 @@ from transformers import (
 
 from saliency_ops.engine.families import IMAGE_FAMILIES, first_position
 from saliency_ops.errors import InputError
+from saliency_ops.models.adapter import Adapter
 from saliency_ops.models.loading import loading as loading
 from saliency_ops.models.loading import needs_code
+from saliency_ops.models.pickles import loadable
 from saliency_ops.models.processor import load_processor
 from saliency_ops.models.processor import load_tokenizer as load_tokenizer
 from saliency_ops.models.source import Source, locate, locate_tokenizer
@@ -71,7 +71,12 @@ class Checkpoint:
 def load_checkpoint(source: Source, processor: Any | None = None) -> Checkpoint:
     """With the source's own tokenizer or image processor, unless one is given."""
     with loading(source.name):
-        module = _load_whole(source) if source.base is None else _load_adapter(source, source.base)
+        if source.base is None:
+            module = _load_whole(source)
+        else:
+            has_own_tokenizer = processor is not None or source.tokenizer is not None or source.has_tokenizer()
+            with loadable(source) as folder:
+                module = _load_adapter(Adapter(source, folder), source.base, has_own_tokenizer)
         if processor is None:
             processor = load_processor(source, module.config)
         return _checked(Checkpoint(source.name, module.eval(), processor, source))
@@ -100,15 +105,15 @@ def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
 
 def _load_module(source: Source, config: Any, kind: Kind) -> tuple[Any, set[str]]:
     """The model, and the names of the weights that the checkpoint did not supply."""
-    module, report = kind.value.from_pretrained(
-        source.folder,
-        config=config,
-        dtype=torch.float32,
-        output_loading_info=True,
-        ignore_mismatched_sizes=True,
-        weights_only=not source.allows_pickle,
-        trust_remote_code=source.runs_code,
-    )
+    with loadable(source) as folder:
+        module, report = kind.value.from_pretrained(
+            folder,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            trust_remote_code=source.runs_code,
+        )
     return module, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
 
 
@@ -121,44 +126,41 @@ def _load_whole(source: Source) -> Any:
     return module
 
 
-def _load_adapter(source: Source, base: Source) -> Any:
-    from peft import PeftModel  # slow to import, and only adapters need it
-
-    settings = source.read_json("adapter_config.json")
-    if (task := settings.get("task_type")) not in ("SEQ_CLS", "QUESTION_ANS", None):
+def _load_adapter(adapter: Adapter, base: Source, has_own_tokenizer: bool) -> Any:
+    source = adapter.source
+    if (task := adapter.settings.get("task_type")) not in ("SEQ_CLS", "QUESTION_ANS", None):
         raise InputError(f"The adapter {source.name} was trained for {task}. {_SERVED}")
-    path = source.weight_files()[0]
-    saved = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
-    has_labels = bool(source.files(["config.json"]))
-    config = AutoConfig.from_pretrained(
-        source.folder if has_labels else base.folder, trust_remote_code=source.runs_code
-    )
-    if not has_labels:
-        heads = ("classifier.weight", "classifier.out_proj.weight", "score.weight")
-        sizes = [len(weight) for name, weight in saved.items() if name.removeprefix("base_model.model.") in heads]
-        if sizes:  # the base's class names are not those of the adapter's own head
-            config.id2label = {index: f"LABEL_{index}" for index in range(sizes[0])}
-            config.label2id = {name: index for index, name in config.id2label.items()}
-    kind = (
-        Kind.ANSWERS
-        if task == "QUESTION_ANS"
-        else _kind(source.name, config, [] if task else config.architectures or [])
-    )
-    module, untrained = _load_module(base, config, kind)
-    _refuse_untrained(source.name, untrained - {name.removeprefix("base_model.model.") for name in saved})
-    with warnings.catch_warnings():
-        # PEFT only warns of weights that it did not find, and goes on without them.
-        warnings.filterwarnings("error", "Found missing adapter keys")
-        try:
-            adapted = PeftModel.from_pretrained(module, source.folder, torch_device="cpu")
-        except UserWarning as warning:
+    config = base_config = AutoConfig.from_pretrained(base.folder, trust_remote_code=source.runs_code)
+    if source.files(["config.json"]):
+        config = AutoConfig.from_pretrained(source.folder, trust_remote_code=source.runs_code)
+    elif adapter.class_count:  # the base's class names are not those of the adapter's own head
+        config.id2label = {index: f"LABEL_{index}" for index in range(adapter.class_count)}
+        config.label2id = {name: index for index, name in config.id2label.items()}
+    architectures = [] if task else config.architectures or []
+    kind = Kind.ANSWERS if task == "QUESTION_ANS" else _kind(source.name, config, architectures)
+    if kind is Kind.IMAGES:
+        module, untrained = _load_module(base, config, kind)
+    else:
+        module, untrained = _load_with_vocabulary(base, config, kind, base_config.get_text_config().vocab_size)
+        base_size = module.get_input_embeddings().num_embeddings
+        adapter.resize_embeddings(module)
+        if module.get_input_embeddings().num_embeddings > base_size and not has_own_tokenizer:
             raise InputError(
-                f"The adapter {source.name} lacks weights that its adapter_config.json calls for. Check that"
-                f" {base.name} is the base that it was trained on."
-            ) from warning
-    if not hasattr(adapted.base_model, "merge_and_unload"):
-        raise InputError(f"The adapter {source.name} is of a kind ({settings['peft_type']}) that cannot be merged.")
-    return adapted.merge_and_unload()
+                f"The adapter {source.name} embeds more tokens than its base, and has no tokenizer that names them."
+                " Name the tokenizer that it was trained with by --tokenizer."
+            )
+    _refuse_untrained(source.name, untrained - adapter.weights.keys())
+    return adapter.merged_into(module)
+
+
+def _load_with_vocabulary(base: Source, config: Any, kind: Kind, size: int) -> tuple[Any, set[str]]:
+    """Load the base with its own number of tokens, though an adapter's config may count more and pad with one."""
+    settings = config.get_text_config()
+    settings.vocab_size, pad_id = size, getattr(settings, "pad_token_id", None)
+    settings.pad_token_id = pad_id if pad_id is not None and pad_id < size else None
+    module, untrained = _load_module(base, config, kind)
+    module.config.get_text_config().pad_token_id = pad_id
+    return module, untrained
 
 
 def _kind(name: str, config: Any, architectures: list[str]) -> Kind:

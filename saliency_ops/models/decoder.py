@@ -15,8 +15,10 @@ from saliency_ops.engine.layers import Layer, Linear, frozen_stack
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.errors import InputError
-from saliency_ops.models.checkpoint import Checkpoint, loading
-from saliency_ops.models.source import Source, locate
+from saliency_ops.models.checkpoint import Checkpoint
+from saliency_ops.models.loading import loading
+from saliency_ops.models.pickles import loadable
+from saliency_ops.models.source import Source, locate_weights
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.texts import Texts
 
@@ -95,9 +97,9 @@ class Decoder:
 
 def load_decoder(source: Source, checkpoint: Checkpoint, engine: Engine) -> Decoder:
     """The source's masked-LM head, once it is seen to decode the classifier's hidden states."""
-    with loading(source.name):
+    with loading(source.name), loadable(source) as folder:
         module, report = AutoModelForMaskedLM.from_pretrained(
-            source.folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+            folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
         )
     theirs, ours = module.config, checkpoint.module.config
     if report["missing_keys"]:
@@ -135,13 +137,13 @@ def find_decoder(checkpoint: Checkpoint, engine: Engine, named: str | None, allo
         )
     if named is not None:
         try:
-            return load_decoder(locate(named, allow_pickle), checkpoint, engine)
+            return load_decoder(locate_weights(named, allow_pickle), checkpoint, engine)
         except InputError as error:
             raise InputError(f"--decoder cannot be used. {error}") from error
     refusals = []
     for name in dict.fromkeys(_candidates(checkpoint)):
-        try:
-            return load_decoder(locate(name, allow_pickle), checkpoint, engine)
+        try:  # --allow-pickle does not extend to a checkpoint that the user has not named
+            return load_decoder(locate_weights(name), checkpoint, engine)
         except InputError as error:
             refusals.append(f" {error}")
     raise InputError(
@@ -155,7 +157,7 @@ def _candidates(checkpoint: Checkpoint) -> Iterator[str]:
     if source is None and config.name_or_path:
         yield config.name_or_path  # a model trained in this process still bears its base's name
         with suppress(InputError):
-            source = locate(config.name_or_path)
+            source = locate_weights(config.name_or_path)
     if source and source.base:
         yield source.base.name
     for each in filter(None, [source, source and source.base]):

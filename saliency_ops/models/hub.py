@@ -49,11 +49,12 @@ def download(repo: str, revision: str | None, patterns: Sequence[str], cache: Pa
         raise InputError(f"The model {repo!r} is neither a folder nor the name of a Hub repository.") from error
     except RevisionNotFoundError as error:
         raise InputError(f"The Hub repository {repo} has no branch, tag or commit {revision!r}.") from error
-    except IncompleteSnapshotError as error:
-        if (needed := [each for each in patterns if each not in EXTRAS]) != list(patterns):
+    except (HfHubHTTPError, IncompleteSnapshotError, LocalEntryNotFoundError) as error:
+        needed = [each for each in patterns if each not in EXTRAS]
+        if needed != list(patterns):
             return download(repo, revision, needed, cache)
-        raise InputError(f"The model {repo} is only partly cached. {error}") from error
-    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        if isinstance(error, IncompleteSnapshotError):
+            raise InputError(f"The model {repo} is only partly cached. {error}") from error
         status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
         cause = f"it answered {status}" if status else "it cannot be reached, and the model is not cached"
         name = f"{repo}@{revision}" if revision else repo

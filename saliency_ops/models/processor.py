@@ -13,6 +13,8 @@ from saliency_ops.models.source import Source
 
 def load_processor(source: Source, config: Any) -> Any:
     if config.model_type not in IMAGE_FAMILIES:
+        if not any(holder.has_tokenizer() for holder in _holders(source)):
+            raise InputError(f"{source.name} has no tokenizer files. Name the one it was trained with by --tokenizer.")
         return load_tokenizer(source, config)
     for holder in _holders(source):
         if holder.files(["preprocessor_config.json"]):
@@ -25,10 +27,7 @@ def load_tokenizer(source: Source, config: Any = None) -> Any:
     """The model's `config` tells the kind of a tokenizer that is only a vocabulary file."""
     holder = next((each for each in _holders(source) if each.has_tokenizer()), None)
     if holder is None:  # transformers would make one with an empty vocabulary
-        raise InputError(
-            f"{source.name} has no tokenizer files. Name the tokenizer that it was trained with by --tokenizer, or"
-            " add it with tokenizer.save_pretrained(folder)."
-        )
+        raise InputError(f"{source.name} has no tokenizer files. Name the folder or repository that holds them.")
     tells_its_kind = holder.files(["tokenizer_config.json", "config.json"])
     with loading(source.tokenizer.name if source.tokenizer else source.name):
         return AutoTokenizer.from_pretrained(
@@ -40,4 +39,4 @@ def _holders(source: Source) -> list[Source]:
     """The places to look, in order."""
     if source.tokenizer:
         return [source.tokenizer]
-    return [source, *(_holders(source.base) if source.base else [])]
+    return [source, source.base] if source.base else [source]

@@ -15,6 +15,7 @@ from saliency_ops.s3 import is_url
 
 _SETTINGS = ["*config.json", "*.index.json"]
 _TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]
+_IMAGE_PROCESSOR = "preprocessor_config.json"
 _CODE = ["*.py"]
 _SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
@@ -71,6 +72,10 @@ class Source:
     def has_tokenizer(self) -> bool:
         return bool(self.files(["tokenizer.json", "vocab.*", "*.model"]))
 
+    def has_processor(self) -> bool:
+        """Whether it has a tokenizer or an image processor."""
+        return self.has_tokenizer() or bool(self.files([_IMAGE_PROCESSOR]))
+
     def read_json(self, name: str) -> dict[str, Any]:
         try:
             return dict(json.loads((self.folder / name).read_bytes()))
@@ -82,7 +87,7 @@ class Source:
         code = _CODE if self.runs_code else []
         paths = [*self.files(_SETTINGS + _TOKENIZER + code), *self.weight_files()]
         if self.tokenizer:
-            paths += self.tokenizer.files(["tokenizer_config.json", "preprocessor_config.json", *_TOKENIZER, *code])
+            paths += self.tokenizer.files(["tokenizer_config.json", _IMAGE_PROCESSOR, *_TOKENIZER, *code])
         digest = hashlib.sha256(self.base.fingerprint().encode() if self.base else b"")
         for path in paths:
             with path.open("rb") as file:
@@ -98,14 +103,7 @@ def locate(
     tokenizer: str | None = None,
 ) -> Source:
     """The files of a model, of its base if it is an adapter, and of its tokenizer. Downloads what is missing."""
-    folder = _find_folder(name, needs_weights, runs_code)
-    source = Source(name, folder, runs_code=runs_code, allows_pickle=allow_pickle)
-    if not source.files(["config.json", "adapter_config.json"]):
-        raise InputError(f"{name} is not a transformers model: it has no config.json or adapter_config.json.")
-    if needs_weights and not source.weight_files():
-        raise InputError(f"{name} has no weights: neither safetensors files nor a pytorch_model.bin.")
-    if source.files(["adapter_config.json"]):
-        source = replace(source, base=_locate_base(source, needs_weights))
+    source = locate_weights(name, allow_pickle, needs_weights, runs_code)
     if tokenizer is None:
         return replace(source, tokenizer=_tokenizer_above(source))
     try:
@@ -114,10 +112,25 @@ def locate(
         raise InputError(f"--tokenizer cannot be used. {error}") from error
 
 
+def locate_weights(
+    name: str, allow_pickle: bool = False, needs_weights: bool = True, runs_code: bool = False
+) -> Source:
+    """Like `locate`, for a checkpoint whose tokenizer is not needed."""
+    folder = _find_folder(name, needs_weights, runs_code)
+    source = Source(name, folder, runs_code=runs_code, allows_pickle=allow_pickle)
+    if not source.files(["config.json", "adapter_config.json"]) and (needs_weights or not source.has_tokenizer()):
+        raise InputError(f"{name} is not a transformers model: it has no config.json or adapter_config.json.")
+    if needs_weights and not source.weight_files():
+        raise InputError(f"{name} has no weights: neither safetensors files nor a pytorch_model.bin.")
+    if source.files(["adapter_config.json"]):
+        return replace(source, base=_locate_base(source, needs_weights))
+    return source
+
+
 def locate_tokenizer(name: str, runs_code: bool = False) -> Source:
     """The files of a tokenizer or an image processor, with or without a model beside them."""
     source = Source(name, _find_folder(name, False, runs_code), runs_code=runs_code)
-    if source.has_tokenizer() or source.files(["preprocessor_config.json"]):
+    if source.has_processor():
         return source
     raise InputError(f"{name} has no tokenizer files.")
 
@@ -132,30 +145,36 @@ def _locate_base(adapter: Source, needs_weights: bool) -> Source:
     if settings.get("revision") and not (is_url(name) or _is_path(name) or Path(name).is_dir()):
         name = f"{name}@{settings['revision']}"
     try:
-        return locate(name, adapter.allows_pickle, needs_weights, adapter.runs_code)
+        return locate_weights(name, adapter.allows_pickle, needs_weights, adapter.runs_code)
     except InputError as error:
         raise InputError(f"The base of the adapter {adapter.name} cannot be used. {error}") from error
 
 
 def _tokenizer_above(source: Source) -> Source | None:
     """A Trainer saves to OUTPUT/checkpoint-STEP, and training scripts often save the tokenizer to OUTPUT alone."""
+    if source.has_processor():
+        return None
     place = source.name.rstrip("/") if is_url(source.name) else source.folder.as_posix()
     parent, _, own_name = place.rpartition("/")
-    if source.has_tokenizer() or source.files(["preprocessor_config.json"]):
-        return None
-    if not _TRAINER_CHECKPOINT.fullmatch(own_name):
-        return None
-    try:
-        above = locate_tokenizer(parent, source.runs_code)
-    except InputError:
-        return None
-    if source.base and source.base.has_tokenizer():
+    if _TRAINER_CHECKPOINT.fullmatch(own_name):
+        try:
+            above = locate_tokenizer(parent, source.runs_code)
+        except InputError:
+            pass
+        else:
+            # An adapter is the same model with or without a copy of its base's tokenizer above it.
+            return None if source.base and _read_alike(above, source.base) else above
+    return source.base and _tokenizer_above(source.base)
+
+
+def _read_alike(one: Source, other: Source) -> bool:
+    if one.has_tokenizer() and other.has_tokenizer():
         from saliency_ops.models.processor import load_tokenizer  # it imports this module, and torch
 
-        # An adapter is the same model with or without a copy of its base's tokenizer above it.
-        if load_tokenizer(above).get_vocab() == load_tokenizer(source.base).get_vocab():
-            return None
-    return above
+        return bool(load_tokenizer(one).get_vocab() == load_tokenizer(other).get_vocab())
+    if one.files([_IMAGE_PROCESSOR]) and other.files([_IMAGE_PROCESSOR]):
+        return one.read_json(_IMAGE_PROCESSOR) == other.read_json(_IMAGE_PROCESSOR)
+    return False
 
 
 def _find_folder(name: str, needs_weights: bool, runs_code: bool) -> Path:

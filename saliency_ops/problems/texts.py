@@ -1,5 +1,6 @@
 """A text or a pair of texts as tokens: cut to the model's length, or whole and in overlapping windows."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from saliency_ops.problems.tokenizing import Tokenized, Tokenizing
 from saliency_ops.words import Word, group_tokens
 
 _LEAST_OVERLAP = 0.25  # of a window's share of the long text
+_OWN_WORD = "\N{BOOKMARK}"  # an emoji is a word of its own, whatever stands beside it
 _PROBES = ["Fine.", "The plot drags at first, but the last hour is well worth the wait!", "I would not go back there."]
 
 
@@ -103,5 +105,27 @@ class Texts(Inputs):
         for segment, text in enumerate(example.texts):
             positions = np.flatnonzero(example.content & (example.segments == segment))
             tokens = zip(positions.tolist(), *example.offsets[positions].T.tolist(), strict=True)
-            words += group_tokens(text, tokens, segment)
+            is_added = np.isin(example.inputs["input_ids"][positions], self._tokenize.added_ids)
+            words += group_tokens(_set_apart(text, example.offsets[positions[is_added]]), tokens, segment)
         return words
+
+    def read_spans(self, example: Example) -> list[tuple[int, int]]:
+        """For each of the example's texts, the characters that are left after any cut."""
+        assert example.offsets is not None
+        spans = [(0, len(text)) for text in example.texts]
+        for whole in self._tokenize([example.texts] if example.is_truncated else []):
+            for segment, text in enumerate(example.texts):
+                kept = example.offsets[example.content & (example.segments == segment)]
+                if len(kept) < np.count_nonzero(whole.owners == segment):
+                    is_left = self.tokenizer.truncation_side == "left"
+                    spans[segment] = (int(kept[0, 0]), len(text)) if is_left else (0, int(kept[-1, 1]))
+        return spans
+
+
+def _set_apart(text: str, spans: Ints) -> str:
+    """The text with each span overwritten, so that a marker's word does not take in the letters or stops beside it."""
+    pieces, done = [], 0
+    for start, end in spans.tolist():
+        pieces += [text[done:start], re.sub(r"\S", _OWN_WORD, text[start:end])]
+        done = end
+    return "".join([*pieces, text[done:]])

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import regex
+from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
 from saliency_ops.arrays import Bools, Ints
@@ -29,10 +30,27 @@ class Tokenized:
     offsets: Ints  # (positions, 2)
 
 
+def added_markers(tokenizer: Any) -> list[str]:
+    """The special tokens that the model's owner added for texts to hold, such as [E1]. Each is read as its own token.
+
+    The other special tokens are the architecture's, and typed in a text they stay text: those with a role such as
+    sep_token, those that the tokenizer puts around a text, and those of its chat template.
+    """
+    if tokenizer.split_special_tokens:  # then the tokenizer itself reads them all as text
+        return []
+    special = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
+    around = tokenizer.convert_ids_to_tokens([*tokenizer("")["input_ids"], *tokenizer([""], [""])["input_ids"][0]])
+    others = special.union(tokenizer.all_special_tokens).difference(tokenizer.special_tokens_map.values(), around)
+    template = str(tokenizer.chat_template or "")
+    return sorted(token for token in others if token not in template)
+
+
 class Tokenizing:
     def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
-        self._marker_ids = [each for each in tokenizer.all_special_ids if each != tokenizer.unk_token_id]
+        added = added_markers(tokenizer)
+        self.added_ids: list[int] = tokenizer.convert_tokens_to_ids(added)
+        self._tokenizer = _keeping_whole(tokenizer, set(added)) if added else tokenizer
+        self._marker_ids = list(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id, *self.added_ids})
         self._dropped = _dropped_characters(tokenizer.backend_tokenizer.normalizer)
 
     def __call__(self, rows: Iterable[tuple[str, ...]]) -> Iterator[Tokenized]:
@@ -64,6 +82,17 @@ class Tokenizing:
         ]
         tokenizer.backend_tokenizer.model = Unigram(pieces, model["unk_id"], model["byte_fallback"])
         return tokenizer
+
+
+def _keeping_whole(tokenizer: Any, markers: set[str]) -> Any:
+    """A copy in which the markers are ordinary added tokens, so that splitting the special ones leaves them whole."""
+    state = json.loads(tokenizer.backend_tokenizer.to_str())
+    for token in state["added_tokens"]:
+        if token["content"] in markers:
+            token["special"] = False
+    changed = copy(tokenizer)
+    changed._tokenizer = Tokenizer.from_str(json.dumps(state))  # backend_tokenizer has no setter
+    return changed
 
 
 def _in_calls(rows: Iterable[tuple[str, ...]]) -> Iterator[list[tuple[str, ...]]]:

@@ -175,11 +175,15 @@ def test_highlights_follow_the_sign_and_size_of_each_word():
         offsets=[(0, 0), (0, 2), (3, 7), (7, 8), (0, 0)],
         scores={"gates": np.float32([9, -1, 4, 0, 9])},
         is_truncated=True,
+        read_spans=[(0, 8)],
         _words=[Word(0, 2, 1, 2), Word(3, 7, 2, 3), Word(7, 8, 3, 4)],
     )
     page = Page(explanation)
-    assert page.text == "Predicted: <up> (probability 0.750); explaining <down>; cut after 5 tokensgatesso good, bad"
-    assert page.styles == ["background:rgba(86,180,233,0.25)", "background:rgba(230,159,0,1.00)"]
+    assert (
+        page.text
+        == "Predicted: <up> (probability 0.750); explaining <down>; cut after 5 tokensgatesso good,[not read:  bad]"
+    )
+    assert page.styles[:2] == ["background:rgba(86,180,233,0.25)", "background:rgba(230,159,0,1.00)"]
 
 
 def test_importing_the_package_does_not_import_torch():

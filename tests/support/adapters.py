@@ -6,13 +6,15 @@ import torch
 from transformers import AutoModelForSequenceClassification
 
 
-def lora(base, classes=("down", "flat", "up"), **settings):
+def lora(base, classes=("down", "flat", "up"), token_count=None, **settings):
     """A LoRA model over the checkpoint in `base`, with every trainable weight moved from where it started."""
     from peft import LoraConfig, get_peft_model
 
     with torch.random.fork_rng():
         torch.manual_seed(0)
         module = AutoModelForSequenceClassification.from_pretrained(base, id2label=dict(enumerate(classes)))
+        if token_count:
+            module.resize_token_embeddings(token_count, mean_resizing=False)
         targets = ["q_lin", "v_lin"] if module.config.model_type == "distilbert" else ["query", "value"]
         adapted = get_peft_model(module, LoraConfig(**{"task_type": "SEQ_CLS", "target_modules": targets} | settings))
         with torch.no_grad():
@@ -22,8 +24,8 @@ def lora(base, classes=("down", "flat", "up"), **settings):
     return adapted.eval()
 
 
-def save(adapted, folder, with_config=True):
-    adapted.save_pretrained(folder)
+def save(adapted, folder, with_config=True, **options):
+    adapted.save_pretrained(folder, **options)
     if with_config:
         adapted.config.save_pretrained(folder)
     return folder

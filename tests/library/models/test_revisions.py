@@ -116,3 +116,13 @@ def test_the_decoder_and_the_tokenizer_take_a_revision(hub, tiny_model, tiny_mod
     pinned = Explainer(tiny_model, ["decoded-gradcam"], decoder="someone/base@v1", tokenizer="someone/base@v1")
     (ours,), (usual,) = pinned.explain(TEXT), Explainer(tiny_model, ["decoded-gradcam"]).explain(TEXT)
     assert ours.word_scores("decoded-gradcam") == usual.word_scores("decoded-gradcam")
+
+
+def test_offline_a_machine_needs_the_commits_weights_but_not_its_card(hub, tiny_model, monkeypatch):
+    hub.push(NAME, tiny_model)
+    source = locate(NAME)
+    (card := source.folder / "README.md").resolve().unlink()
+    card.unlink()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert source.here() == source
+    assert not card.exists()
