@@ -1,7 +1,7 @@
 """Query every public view and macro of a store through its views.sql, with whichever DuckDB is installed.
 
-    query_views.py save STORE       writes today's views.sql into the store, and keeps the rows that it gives
-    query_views.py compare STORE    fails unless this DuckDB gives those rows too; it needs none of our code
+query_views.py save STORE       writes today's views.sql into the store, and keeps the rows that it gives
+query_views.py compare STORE    fails unless this DuckDB gives those rows too; it needs none of our code
 """
 
 import json

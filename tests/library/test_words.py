@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 import pytest
 import regex
 from hypothesis import given, settings
+from transformers import AutoTokenizer
 
 from saliency_ops.problems.texts import Texts
 from saliency_ops.words import UNSPACED, distinct_words, group_tokens, normalise, split_words, word_spans
@@ -108,6 +109,14 @@ def test_a_token_that_spans_words_joins_those_and_no_others():
     text, tokens = "电影非常好看", [(1, 0, 1), (2, 1, 2), (3, 2, 6)]
     words = [(text[each.char_start : each.char_end], each.token_start) for each in group_tokens(text, tokens)]
     assert words == [("电影", 1), ("非常好看", 3)]
+
+
+def test_xlm_r_gets_the_words_of_thai_and_chinese():
+    problem = Texts(AutoTokenizer.from_pretrained("FacebookAI/xlm-roberta-base"), 512)
+    thai = ["อาหาร อร่อย มาก", "พนักงาน บริการ แย่", "กาแฟ อร่อย แต่ บริการ แย่", "ขนม อร่อย มาก"]
+    joined = ["ห้องพัก แย่ มาก", "这部 电影 非常好看"]  # it has the tokens ห้องพัก, 这部 and 非常好
+    for words in *thai, *joined:
+        assert spellings(problem, words.replace(" ", "")) == words.split()
 
 
 # Rule 1, by which older stores and tables were counted.
