@@ -22,6 +22,8 @@ from saliency_ops.tasks.processes import environment, uninterrupted
 _LONGEST_TEMP_FOLDER = 16
 _OBJECT_STORE_BYTES = 128 << 20  # only descriptions and counts pass through it
 _MAY_LEAVE_LOOPBACK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # despite its name, also on Linux; read at import
+# Ray would run its workers at nice 15, where any other busy program starves them.
+_OWN_PRIORITY = {"RAY_worker_niceness": "0"}
 _SECONDS_TO_CONNECT = 10
 _TOKEN = secrets.token_hex(32)  # one per process, since Ray remembers the first that it reads
 
@@ -38,7 +40,8 @@ def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
         (scratch.folder / "ray_bootstrap_config.yaml").write_text("{}\n")
         others = _descendants()
         try:
-            with uninterrupted(), environment({"HOME": str(scratch.folder), "PYTHONUSERBASE": site.getuserbase()}):
+            home = {"HOME": str(scratch.folder), "PYTHONUSERBASE": site.getuserbase()}
+            with uninterrupted(), environment(home | _OWN_PRIORITY):
                 ray.init(
                     address="local",
                     num_cpus=cpu_count,
