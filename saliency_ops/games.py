@@ -69,11 +69,12 @@ def _moves(entry: Entry) -> list[tuple[str, float, Bools]]:
 
 
 def finite_outputs(model: Model, variants: Sequence[Variant]) -> list[Floats]:
-    """The outputs, with a second try in fp32 for those that overflow."""
+    """The outputs, with a second try in fp32 for those that overflow. A whole input gets fp32's prediction."""
     outputs = merged_outputs(model.engine, variants)
-    again = [index for index, each in enumerate(outputs) if not np.isfinite(each).all()]
+    finite = {index: each for index, each in enumerate(outputs) if np.isfinite(each).all()}
+    wholes = {index: each for index, each in finite.items() if variants[index].is_whole}
+    exact = model.overruled([variant.example for variant in variants], wholes)
+    again = [index for index in range(len(outputs)) if index not in finite]
     if again and model.precision != "fp32":
-        exact = merged_outputs(model.in_fp32.engine, [variants[index] for index in again])
-        for index, each in zip(again, exact, strict=True):
-            outputs[index] = each
-    return outputs
+        exact.update(zip(again, merged_outputs(model.fp32_engine, [variants[index] for index in again]), strict=True))
+    return [exact.get(index, each) for index, each in enumerate(outputs)]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
-import torch
 
 from saliency_ops.arrays import pad, ranks
+from saliency_ops.engine.hardware import to_device
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.run import explain
@@ -74,7 +74,7 @@ def coherence(model: Model, examples: Sequence[Example]) -> list[Coherence]:
     sums, count = np.zeros((len(layers), 2)), 0
     for trace in model.engine.trace(variants, None, Needs(hidden=frozenset(layers), backward=False)):
         token_ids, visible = trace.grid.inputs["input_ids"], trace.grid.visible
-        content = torch.from_numpy(pad([examples[index].content for index in trace.indices])).to(visible.device)
+        content = to_device(pad([examples[index].content for index in trace.indices]), visible.device)
         repeats = (token_ids[:, :, None] == token_ids[:, None, :]).sum(-1)
         for layer in layers:
             chances = model.decoder.probabilities(trace.hidden[layer], token_ids, visible)  # (batch, tokens, states)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from saliency_ops.arrays import Floats, pad
 from saliency_ops.engine.budget import token_budget
-from saliency_ops.engine.hardware import fp32_products, is_out_of_memory, to_device
+from saliency_ops.engine.hardware import avoid_compiling_kernels, chosen_kernels, is_out_of_memory, to_device
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape, Trace
 from saliency_ops.engine.variants import Grid, Variant, lay_out
 from saliency_ops.errors import InputError
@@ -46,11 +46,20 @@ class Engine(ABC):
         self.dtype = dtype
         self.in_tf32 = False
         self._config = config
+        if device.type == "cuda":
+            avoid_compiling_kernels()
 
     @cached_property
     def token_budget(self) -> int:
         """Found at the first batch, when the weights have taken their memory."""
         return token_budget(self._config, self.problem.inputs.max_length, self.device)
+
+    @cached_property
+    def forward_budget(self) -> int:
+        """For passes that keep nothing. Only on a GPU is it memory that limits a batch."""
+        if self.device.type != "cuda":
+            return self.token_budget
+        return token_budget(self._config, self.problem.inputs.max_length, self.device, keeps_blocks=False)
 
     @abstractmethod
     def _forward(self, grid: Grid, tape: Tape) -> Tensor:
@@ -123,7 +132,9 @@ class Engine(ABC):
                 rewind(outputs, cotangent, trace)
                 return trace
 
-        return self._batches(variants, False, run, _RELEVANCE_CELL if needs.rules.is_relevance else 1)
+        return self._batches(
+            variants, False, run, needs.keeps_blocks, _RELEVANCE_CELL if needs.rules.is_relevance else 1
+        )
 
     def _rows(self, outputs: Tensor, variants: Sequence[Variant]) -> list[Floats]:
         """Outputs that go by position are put back in their example's places."""
@@ -137,7 +148,12 @@ class Engine(ABC):
         return placed
 
     def _batches(
-        self, variants: Sequence[Variant], drop_hidden: bool, run: Callable[[list[int]], T], cell: int = 1
+        self,
+        variants: Sequence[Variant],
+        drop_hidden: bool,
+        run: Callable[[list[int]], T],
+        keeps_blocks: bool = False,
+        cell: int = 1,
     ) -> Iterator[T]:
         """Longest first, so that batches hold little padding and memory runs out early if it will."""
         widths = [int(variant.kept(drop_hidden).sum()) for variant in variants]
@@ -145,15 +161,24 @@ class Engine(ABC):
         done = 0
         while done < len(order):
             width = widths[order[done]] * cell
-            indices = order[done : done + max(1, self.token_budget // width)]
+            budget = self.token_budget if keeps_blocks else self.forward_budget
+            indices = order[done : done + max(1, budget // width)]
             try:
-                with fp32_products(self.in_tf32):
+                with chosen_kernels(self.in_tf32):
                     result = run(indices)
             except RuntimeError as error:
                 if len(indices) == 1 or not is_out_of_memory(error):
                     raise
-                self.token_budget = len(indices) // 2 * width
+            else:
+                done += len(indices)
+                Engine.batch_count += 1
+                yield result
                 continue
-            done += len(indices)
-            Engine.batch_count += 1
-            yield result
+            # Only here, past the handler, has the error let go of the failed batch's tensors.
+            self._make_room(len(indices) // 2 * width, keeps_blocks)
+
+    def _make_room(self, budget: int, keeps_blocks: bool) -> None:
+        torch.cuda.empty_cache()  # cuBLAS and the driver cannot take memory from torch's cache
+        self.token_budget = min(self.token_budget, budget)
+        if not keeps_blocks:
+            self.forward_budget = budget

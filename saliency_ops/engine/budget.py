@@ -1,9 +1,10 @@
 """How many grid cells go into one batch."""
 
-import os
 from typing import Any
 
 import torch
+
+from saliency_ops.engine.hardware import gpu_share
 
 _ON_A_CPU = 1024  # its matrix products are at full speed by then, and more would only take memory
 _MOST = 65_536
@@ -13,13 +14,17 @@ _MAPS_A_BLOCK = 4  # the softmax, the gated map, and their gradients
 _USUAL_COLUMNS = 512  # longer texts that need their maps rely on the halving of a batch that does not fit
 
 
-def token_budget(config: Any, max_length: int, device: torch.device) -> int:
-    """On a GPU, as many as fit a backward pass in float32 with every attention map spelled out."""
+def token_budget(config: Any, max_length: int, device: torch.device, keeps_blocks: bool = True) -> int:
+    """On a GPU, as many as fit a pass in float32 with its attention maps spelled out.
+
+    A backward pass keeps every block's values. A pass that only goes forward holds one block's at a time.
+    """
     if device.type != "cuda":
         return _ON_A_CPU
     (unreserved, total), used = torch.cuda.mem_get_info(device), torch.cuda.memory_allocated(device)
-    own = total * float(os.environ.get("SALIENCY_GPU_SHARE", 1))  # workers on one card each find it nearly empty
+    own = total * gpu_share()  # workers on one card each find it nearly empty
     free = min(own, unreserved + torch.cuda.memory_reserved(device)) - used
     maps = _MAPS_A_BLOCK * config.num_attention_heads * min(max_length, _USUAL_COLUMNS)
-    cell = torch.float32.itemsize * config.num_hidden_layers * (_STATES_A_BLOCK * config.hidden_size + maps)
+    blocks = config.num_hidden_layers if keeps_blocks else 1
+    cell = torch.float32.itemsize * blocks * (_STATES_A_BLOCK * config.hidden_size + maps)
     return max(1, min(_MOST, int(_SHARE_OF_FREE_MEMORY * free / cell)))

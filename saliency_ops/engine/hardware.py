@@ -1,25 +1,81 @@
 """What this machine can do."""
 
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from saliency_ops.errors import InputError, choices
+from saliency_ops.errors import InputError, RunError, choices
 
 DTYPES = {"fp32": torch.float32, "tf32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+GPU_SHARE = "SALIENCY_GPU_SHARE"  # the share of a GPU that the pool gave this worker
+
+# Not cuDNN, which torch prefers on recent cards: it builds a plan for each new shape, and every batch has a new one.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+# How the CPU's allocator, the CUDA runtime and driver, cuBLAS and cuDNN say it, each in a plain RuntimeError.
+_NO_MEMORY = ("DefaultCPUAllocator", "out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
+_UNUSABLE_GPU = "This machine has a GPU that torch cannot use, most likely because its driver is too old for this torch"
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+@dataclass(frozen=True)
+class Hardware:
+    """What an audit's workers compute with."""
+
+    precision: str
+    gpu_count: int
+    notices: list[str]
+
+
+def workers_hardware(precision: str, gpus_per_worker: float | None) -> Hardware:
+    """For workers on this machine. With a share of 0 they run as if it had no GPU."""
+    count, notices = (0, []) if gpus_per_worker == 0 else (gpu_count(), unusable_gpu_notices())
+    device = torch.device("cuda" if count else "cpu")
+    precision = resolve_precision(precision, device)
+    return Hardware(precision, count, notices + slow_precision_notices(precision, device))
 
 
 def gpu_count() -> int:
-    return torch.cuda.device_count()
+    """The GPUs that torch can use. It also counts those that it cannot."""
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _has_unusable_gpu() -> bool:
+    return torch.cuda.device_count() > 0 and not torch.cuda.is_available()
+
+
+def unusable_gpu_notices() -> list[str]:
+    return [f"{_UNUSABLE_GPU}. Running on the CPU."] if _has_unusable_gpu() else []
+
+
+def gpu_share() -> float:
+    return float(os.environ.get(GPU_SHARE, 1))
+
+
+def best_device() -> torch.device:
+    """A worker that was given no GPU takes none, and one that holds a GPU does not leave it idle."""
+    if gpu_share() == 0:
+        return torch.device("cpu")
+    if GPU_SHARE in os.environ and _has_unusable_gpu():
+        raise RunError(f"{_UNUSABLE_GPU}. Update the driver, or pass --gpus-per-worker 0.")
+    return torch.device("cuda" if gpu_count() else "cpu")
+
+
+def avoid_compiling_kernels() -> None:
+    """On a GPU, torch builds some kernels at their first use, and fails where there is no C compiler.
+
+    This has the effect of TORCH_DISABLE_NATIVE_JIT=1, which torch reads only at import. A value that is set is obeyed.
+    """
+    native = getattr(torch.backends, "python_native", None)  # older versions build nothing
+    if native is not None and "TORCH_DISABLE_NATIVE_JIT" not in os.environ:
+        for language in native.available_dsls:
+            getattr(native, language).disable()
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -59,9 +115,14 @@ def fp32_products(in_tf32: bool) -> Iterator[None]:
         setting.fp32_precision = before
 
 
+@contextmanager
+def chosen_kernels(in_tf32: bool) -> Iterator[None]:
+    with fp32_products(in_tf32), sdpa_kernel(_ATTENTION_KERNELS):
+        yield
+
+
 def is_out_of_memory(error: BaseException) -> bool:
-    """Only a GPU's allocator has an exception of its own. The CPU's raises a plain RuntimeError."""
-    return isinstance(error, torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)
+    return isinstance(error, torch.OutOfMemoryError) or any(words in str(error) for words in _NO_MEMORY)
 
 
 def resolve_precision(requested: str, device: torch.device) -> str:
@@ -70,3 +131,10 @@ def resolve_precision(requested: str, device: torch.device) -> str:
     if requested not in DTYPES:
         raise InputError(f"Unknown precision {requested!r}. {choices(requested, ['auto', *DTYPES])}")
     return requested
+
+
+def slow_precision_notices(precision: str, device: torch.device) -> list[str]:
+    if precision == "tf32" and not (device.type == "cuda" and has_bf16(device)):  # the two came together
+        return ["This machine has no tf32, and computes in fp32."]
+    is_native = has_bf16(device) if precision == "bf16" else precision == "fp32" or device.type == "cuda"
+    return [] if is_native else [f"This machine emulates {precision}, which is slower than fp32."]

@@ -53,6 +53,11 @@ class Needs:
         """Whether the pass gives the outputs that the engine gives otherwise."""
         return not (self.masks_specials or self.rules.is_relevance)
 
+    @property
+    def keeps_blocks(self) -> bool:
+        """Whether the pass holds on to the values of several blocks."""
+        return self.backward or self.rules.is_relevance or len(self.hidden) + len(self.attention) > 1
+
     def __or__(self, other: "Needs") -> "Needs":
         assert self.kind == other.kind, "one pass serves one objective, under one set of rules"
         return replace(

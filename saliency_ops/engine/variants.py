@@ -33,6 +33,11 @@ class Variant:
         if self.example.patch_grid and self.removal is Removal.DELETE:  # a patch has its place, whichever others go
             object.__setattr__(self, "removal", Removal.HIDE)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is the example as it stands."""
+        return self.key() is self.example
+
     def key(self) -> object:
         """Equal for variants that the model cannot tell apart."""
         if self.gates is not None or self.embeddings is not None:

@@ -31,10 +31,19 @@ def explain(
     targets: Sequence[Target] | None = None,
     seed: int | str = 0,
 ) -> list[Explained]:
-    """Explain the targets, by default the predictions. A document that overflows is tried again in fp32."""
+    """Explain the targets, by default the predictions.
+
+    A document that overflows, or whose prediction is not fp32's, is explained again in fp32.
+    """
     results = _of_any_length(model, examples, specs, targets, seed)
+    if model.precision == "fp32":
+        return results
     again = [index for index, result in enumerate(results) if not result.is_finite()]
-    if again and model.precision != "fp32":
+    outputs = {
+        index: each.outputs for index, each in enumerate(results) if each.outputs is not None and each.is_finite()
+    }
+    again += model.overruled(examples, outputs)
+    if again:
         fixed = None if targets is None else [targets[index] for index in again]
         exact = explain(model.in_fp32, [examples[index] for index in again], specs, fixed, seed)
         for index, result in zip(again, exact, strict=True):

@@ -1,6 +1,6 @@
 """A model that is ready to be explained: its problem, its engine and, if needed, its decoder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,13 +11,15 @@ from saliency_ops.arrays import Floats
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.families import FAMILIES
 from saliency_ops.engine.general import GeneralEngine
-from saliency_ops.engine.hardware import DTYPES, best_device, has_bf16, resolve_precision
+from saliency_ops.engine.hardware import DTYPES, best_device, resolve_precision, unusable_gpu_notices
+from saliency_ops.engine.hardware import slow_precision_notices as slow_precision_notices
 from saliency_ops.engine.tuned import TunedEngine
 from saliency_ops.engine.variants import Variant
 from saliency_ops.errors import InputError, choices
 from saliency_ops.models.checkpoint import Checkpoint, loading
 from saliency_ops.models.choices import Choices
 from saliency_ops.models.decoder import Decoder, load_decoder
+from saliency_ops.models.referee import Referee
 from saliency_ops.models.task import own_outputs, problem_of
 from saliency_ops.problems.base import Example, Head, Problem
 from saliency_ops.problems.classes import OneLogit, Regression
@@ -36,12 +38,23 @@ class Model:
     notices: list[str] = field(default_factory=list)
 
     @cached_property
+    def fp32_engine(self) -> Engine:
+        with loading(self.checkpoint.name), torch.inference_mode(False):
+            return _ENGINES[self.engine.name](self.checkpoint.module, self.problem, self.engine.device, torch.float32)
+
+    @cached_property
     def in_fp32(self) -> "Model":
-        """The same model, for documents that overflow in half precision."""
-        with loading(self.checkpoint.name):
-            engine = _ENGINES[self.engine.name](self.checkpoint.module, self.problem, self.engine.device, torch.float32)
-        decoder = self.decoder and load_decoder(self.decoder.source, self.checkpoint, engine)
-        return replace(self, engine=engine, precision="fp32", decoder=decoder)
+        """The same model, for documents that overflow or get another prediction in a lower precision."""
+        decoder = self.decoder and load_decoder(self.decoder.source, self.checkpoint, self.fp32_engine)
+        return replace(self, engine=self.fp32_engine, precision="fp32", decoder=decoder)
+
+    @cached_property
+    def referee(self) -> Referee:
+        return Referee(self.fp32_engine, self.precision)
+
+    def overruled(self, examples: Sequence[Example], outputs: Mapping[int, Floats]) -> dict[int, Floats]:
+        """Given some examples' finite outputs by index, the fp32 outputs of those whose prediction differs there."""
+        return self.referee.overruled(examples, outputs) if outputs and self.precision != "fp32" else {}
 
 
 def prepare(
@@ -53,9 +66,9 @@ def prepare(
 ) -> Model:
     if engine not in ("auto", *_ENGINES):
         raise InputError(f"Unknown engine {engine!r}. {choices(engine, ['auto', *_ENGINES])}")
+    notices = [] if device else unusable_gpu_notices()
     device = device or best_device()
     precision = resolve_precision(precision, device)
-    notices = []
     if checkpoint.has_unused_code:
         notices.append(
             f"Using transformers' code for {checkpoint.name}, not its own; --allow-remote-code runs its own."
@@ -85,13 +98,6 @@ def _head_notices(head: Head, chosen: Choices) -> list[str]:
         levels = ", ".join(f"{name!r} from {value:g}" for name, value in head.thresholds.items())
         return [f"A value counts as {levels}, the model's output on an empty input; --threshold moves that."]
     return []
-
-
-def slow_precision_notices(precision: str, device: torch.device) -> list[str]:
-    if precision == "tf32" and not (device.type == "cuda" and has_bf16(device)):  # the two came together
-        return ["This machine has no tf32, and computes in fp32."]
-    is_native = has_bf16(device) if precision == "bf16" else precision == "fp32" or device.type == "cuda"
-    return [] if is_native else [f"This machine emulates {precision}, which is slower than fp32."]
 
 
 def _reproduces(engine: Engine, expected: _Probes, tolerance: float) -> bool:

@@ -84,4 +84,4 @@ def _call(function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
 
 
 def _about_gpus(share: float) -> dict[str, str]:
-    return {"SALIENCY_GPU_SHARE": str(share)} if share else {"CUDA_VISIBLE_DEVICES": ""}
+    return {"SALIENCY_GPU_SHARE": str(share)} | ({} if share else {"CUDA_VISIBLE_DEVICES": ""})

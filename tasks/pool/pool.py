@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from saliency_ops.tasks.pool.cluster import embedded_ray, joined_ray
 from saliency_ops.tasks.pool.jobs import Job, Steps, retried
 from saliency_ops.tasks.pool.nodes import Shape
+from saliency_ops.tasks.processes import environment
 from saliency_ops.tasks.settings import Working
 from saliency_ops.tasks.terminal import progress, waiting
 
@@ -64,7 +65,9 @@ class Pool(ExitStack):
                 on_progress(done := done + count)
 
     def _here(self, setup: object, jobs: Sequence[Job]) -> Iterator[int]:
-        self._local = self._local or resolve_name(self._worker)(setup)
+        # In this process torch has seen the GPUs already, so only the worker's own choice of device can leave them out.
+        with environment({"SALIENCY_GPU_SHARE": "0"} if self._settings.gpus_per_worker == 0 else {}):
+            self._local = self._local or resolve_name(self._worker)(setup)
         yield 0
         for job in jobs:
             getattr(self._local, job.method)(*job.arguments)

@@ -10,6 +10,7 @@ from saliency_ops.tasks.checked import Checked
 from saliency_ops.tasks.pool.nodes import Shape, live_nodes, on_node
 from saliency_ops.tasks.privacy import turn_off_telemetry
 from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.terminal import notice
 
 _SECONDS_TO_ANSWER = 120
 _SECONDS_TO_PLACE = 900
@@ -30,14 +31,19 @@ def on_workers_hardware(shape: Shape, checked: Checked, asked: str) -> Checked:
     """The driver's own machine may have no GPU."""
     import ray
 
-    call = ray.remote(_precision).options(**shape.resources()).remote(asked, shape.variables).future()
+    call = ray.remote(_hardware).options(**shape.resources()).remote(asked, shape.variables).future()
     try:
-        precision = call.result(_SECONDS_TO_PLACE)
+        precision, has_gpu = call.result(_SECONDS_TO_PLACE)
     except TimeoutError:
         raise RunError(f"The cluster has had no room for {shape} for {_SECONDS_TO_PLACE} seconds.") from None
     except ray.exceptions.RayError as error:
         raise RunError(f"A worker could not start: {first_line(getattr(error, 'cause', None) or error)}") from error
-    return checked.model_copy(update={"precision": precision, "gpu_count": int(shape.gpus > 0)})
+    if shape.gpus and not has_gpu:
+        notice(
+            "The workers hold GPUs that their torch does not see, and run on the CPU. Install torch's CUDA build on the"
+            " nodes, or pass --gpus-per-worker 0."
+        )
+    return checked.model_copy(update={"precision": precision, "gpu_count": int(has_gpu)})
 
 
 def check_store(store: Store, store_id: str | None) -> None:
@@ -58,13 +64,15 @@ def _look(store: Store, store_id: str | None, release: str, model: Source) -> No
         raise InputError(f"It does not see the model {model.folder}. Use s3://, the Hub, or a folder on every node.")
 
 
-def _precision(asked: str, variables: dict[str, str]) -> str:
+def _hardware(asked: str, variables: dict[str, str]) -> tuple[str, bool]:
+    """A worker's precision, and whether it computes on a GPU."""
     from saliency_ops.tasks.processes import environment
 
     with environment(variables):
         from saliency_ops.engine.hardware import best_device, resolve_precision
 
-        return resolve_precision(asked, best_device())
+        device = best_device()
+        return resolve_precision(asked, device), device.type == "cuda"
 
 
 def _without_package(cause: BaseException) -> str:

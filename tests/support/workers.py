@@ -7,6 +7,7 @@ import time
 class Flaky:
     def __init__(self, folder):
         self.folder = folder
+        self.gpu_share = os.environ.get("SALIENCY_GPU_SHARE")
 
     def work(self, name, failures, how):
         log = self.folder / name
@@ -23,6 +24,12 @@ class Flaky:
             if how == "hang":
                 time.sleep(3600)
             raise ValueError("no luck")
+
+    def note_gpu_share(self):
+        (self.folder / "share").write_text(str(self.gpu_share))
+
+    def note_priority(self):
+        (self.folder / "priority").write_text(str(os.nice(0)))
 
     def plod(self, name, seconds):
         (self.folder / name).open("a").write("started\n")

@@ -23,7 +23,7 @@ def test_actors_live_on_are_replaced_and_give_up_in_the_end(tmp_path, monkeypatc
 
     with Pool("support.workers:Flaky", Working(workers=2, timeout=4)) as pool:
         pool.run("First", tmp_path, [job(name, 0, "meet") for name in "abcd"])
-        pool.run("Second", tmp_path, [job(name) for name in "ef"])
+        pool.run("Second", tmp_path, [*(job(name) for name in "ef"), Job("priority", "note_priority", (), 1)])
         pool.run("Third", tmp_path, [job("dies", 1, "die"), job("raises", 2)])
         pool.run("Slow", tmp_path, [job("hangs", 1, "hang"), Job("plods", "plod", ("plods", 9))])
         with pytest.raises(RunError, match="hopeless failed 3 times: ValueError: no luck"):
@@ -31,6 +31,15 @@ def test_actors_live_on_are_replaced_and_give_up_in_the_end(tmp_path, monkeypatc
 
     pids, homes = zip(*(attempt for name in "abcdef" for attempt in attempts(name)), strict=True)
     assert len(pids) == 6 and len(set(pids) - {str(os.getpid())}) == 2
+    assert int((tmp_path / "priority").read_text()) == os.nice(0)
     assert set(homes) == {str(Path.home())}
     assert [len(attempts(name)) for name in ("dies", "raises", "hopeless", "hangs", "plods")] == [2, 3, 3, 2, 1]
     assert set(psutil.Process().children(recursive=True)) <= before
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0, "0"), (None, "None")])
+def test_a_worker_in_this_process_is_told_to_leave_the_gpu_alone(tmp_path, share, expected):
+    with Pool("support.workers:Flaky", Working(workers=0, gpus_per_worker=share), gpu_count=1) as pool:
+        pool.run("Only", tmp_path, [Job("share", "note_gpu_share", (), 1)])
+    assert (tmp_path / "share").read_text() == expected
+    assert "SALIENCY_GPU_SHARE" not in os.environ

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 
@@ -42,7 +44,17 @@ def test_batches_keep_to_the_token_budget_longest_first(tiny_model, engine_name)
     assert shapes == sorted(shapes, key=lambda shape: -shape[1])
 
 
-@pytest.mark.parametrize("refusal", [torch.OutOfMemoryError, cpu_refusal])
+GPU_REFUSALS = (
+    "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+    "CUDA error: out of memory",
+    "CUDA driver error: out of memory",
+    "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+)
+
+
+@pytest.mark.parametrize(
+    "refusal", [torch.OutOfMemoryError, cpu_refusal, *(partial(RuntimeError, each) for each in GPU_REFUSALS)]
+)
 def test_a_batch_that_runs_out_of_memory_is_halved(tiny_model, engine_name, refusal):
     model, plain = load(tiny_model, engine_name), Plain.load(tiny_model)
     texts = ["good " * 8 + word for word in ("film", "plot", "bread", "hour", "town", "river", "news", "test")]

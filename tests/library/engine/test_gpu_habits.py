@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 from transformers import AutoConfig
 
 from saliency_ops.engine.budget import token_budget
-from saliency_ops.models.model import slow_precision_notices
+from saliency_ops.engine.hardware import slow_precision_notices
 from support import architectures, tiny
 from support.models import TEXTS, load, scores
 
