@@ -17,7 +17,10 @@ CHEAP = [
     *("gradcam", "cat", "raw-attention", "rollout", "att-grads", "grads", "attention-gradcam", "partial-lrp"),
     *("full-lrp", "grad-x-activation", "gradient", "simple", "decoded-simple", "deeplift-shap"),
 ]
-COSTLY = ["integrated-gradients", "lime", "gradient-shap", "smooth", "integrated", "leave-one-out", "occlusion"]
+COSTLY = [
+    *("integrated-gradients:samples=25", "lime", "gradient-shap:samples=5", "smooth", "integrated:samples=10"),
+    *("leave-one-out", "occlusion"),
+]
 _FRACTIONS = "fractions=0.1+0.2+0.3+0.5+0.7+0.9"
 DELETION, MASKING = f"aopc:{_FRACTIONS}", f"aopc:{_FRACTIONS},removal=mask"
 TOP_DELETION = "aopc:fractions=0.05"

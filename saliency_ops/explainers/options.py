@@ -74,6 +74,23 @@ class Count:
 
 
 @dataclass(frozen=True)
+class AutoCount:
+    """A count that the explainer chooses unless it is given."""
+
+    default = None
+
+    def parse(self, typed: str | None, layer_count: int) -> list[Value]:
+        if typed is None or typed == "auto":
+            return [None]
+        if typed.isdecimal() and int(typed) > 0:
+            return [int(typed)]
+        raise ValueError("a whole number above 0, or auto")
+
+    def describe(self) -> str:
+        return "auto (or a whole number above 0)"
+
+
+@dataclass(frozen=True)
 class Amount:
     default: float
 

@@ -1,6 +1,6 @@
 """Baselines that average gradients over altered embeddings."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,52 +10,55 @@ from torch import Tensor
 from saliency_ops.engine.hardware import to_device
 from saliency_ops.engine.variants import WORDS, Variant
 from saliency_ops.explainers.gradients import absolute_shares, check_length_matters, padded_out
-from saliency_ops.explainers.options import Count
+from saliency_ops.explainers.integration import Line, integrate
+from saliency_ops.explainers.options import AutoCount, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
-from saliency_ops.explainers.sampling import Path, along, completeness, values
+from saliency_ops.explainers.sampling import Doubles, Path, along
 from saliency_ops.problems.base import Example, Objective
 
 _COST = "1 pass a sample"
+_AS_NEEDED = {"samples": AutoCount()}
 _NOISE = 0.01  # as a share of the range of a text's word vectors
 
 
-@explainer(
-    "integrated-gradients", version=1, paper="Sundararajan et al. 2017", cost=_COST, options={"samples": Count(25)}
-)
-def integrated_gradients(batch: Batch, samples: int) -> Attribution:
+@explainer("integrated-gradients", version=2, paper="Sundararajan et al. 2017", cost=_COST, options=_AS_NEEDED)
+def integrated_gradients(batch: Batch, samples: int | None) -> Attribution:
     """The logit's gradient, integrated from the padded-out text's embeddings to the text's by Gauss–Legendre."""
-    nodes, weights = np.polynomial.legendre.leggauss(samples)  # on [-1, 1]
 
-    def path(example: Example) -> Path:
-        empty, whole = batch.engine.embed([padded_out(example), Variant(example)], 0)
-        return _line(empty, whole, (nodes + 1) / 2, weights / 2)
+    def gauss_legendre(_: Example, count: int) -> tuple[Doubles, Doubles]:
+        nodes, weights = np.polynomial.legendre.leggauss(count)  # on [-1, 1]
+        return (nodes + 1) / 2, weights / 2
 
-    scores = along(batch, path, 0, Objective.LOGIT)
-    ends = values(batch, lambda example: [padded_out(example), Variant(example)])
-    return Attribution(scores, diagnostics=completeness(scores, [whole - empty for empty, whole in ends]))
+    return integrate(batch, Line(0, Objective.LOGIT, partial(_from_padding, batch), gauss_legendre), samples)
 
 
-@explainer("gradient-shap", version=1, paper="Lundberg and Lee 2017", cost=_COST, options={"samples": Count(5)})
-def gradient_shap(batch: Batch, samples: int) -> Attribution:
+@explainer("gradient-shap", version=2, paper="Lundberg and Lee 2017", cost=_COST, options=_AS_NEEDED)
+def gradient_shap(batch: Batch, samples: int | None) -> Attribution:
     """The same integral, from random points."""
 
-    def path(example: Example) -> Path:
-        empty, whole = batch.engine.embed([padded_out(example), Variant(example)], 0)
-        return _line(empty, whole, batch.generator(example).random(samples), [1 / samples] * samples)
+    def at_random(example: Example, count: int) -> tuple[Doubles, Doubles]:
+        draws = batch.generator(example).random(count)
+        # Left to choose, it draws one point from each equal part of a stretch, which needs far fewer of them.
+        return draws if samples else (np.arange(count) + draws) / count, np.full(count, 1 / count)
 
-    return Attribution(along(batch, path, 0, Objective.LOGIT))
+    return integrate(batch, Line(0, Objective.LOGIT, partial(_from_padding, batch), at_random), samples)
 
 
-@explainer("integrated", version=1, paper="Wallace et al. 2019", cost=_COST, options={"samples": Count(10)})
-def integrated(batch: Batch, samples: int) -> Attribution:
-    """The loss's gradient, integrated from zero to the word vectors by a left sum."""
+@explainer("integrated", version=2, paper="Wallace et al. 2019", cost=_COST, options=_AS_NEEDED)
+def integrated(batch: Batch, samples: int | None) -> Attribution:
+    """The loss's gradient, integrated from zero to the word vectors. With `samples`, by AllenNLP's left sum."""
 
-    def path(example: Example) -> Path:
+    def from_zero(example: Example) -> list[Tensor]:
         (words,) = batch.engine.embed([Variant(example)], WORDS)
-        return _line(torch.zeros_like(words), words, np.arange(samples) / samples, [1 / samples] * samples)
+        return [torch.zeros_like(words), words]
+
+    def evenly(_: Example, count: int) -> tuple[Doubles, Doubles]:
+        offset = 0 if samples else 0.5  # midpoints need far fewer samples
+        return (np.arange(count) + offset) / count, np.full(count, 1 / count)
 
     check_length_matters(batch)
-    return Attribution(absolute_shares(along(batch, path, WORDS, Objective.LOSS)))
+    signed = integrate(batch, Line(WORDS, Objective.LOSS, from_zero, evenly), samples)
+    return replace(signed, scores=absolute_shares(signed.scores))
 
 
 @explainer("smooth", version=1, paper="Wallace et al. 2019", cost=_COST, options={"samples": Count(10)})
@@ -77,7 +80,5 @@ def smooth(batch: Batch, samples: int) -> Attribution:
     return Attribution(absolute_shares(along(batch, path, WORDS, Objective.LOSS)))
 
 
-def _line(start: Tensor, end: Tensor, fractions: Iterable[float], weights: Iterable[float]) -> Path:
-    step = end - start
-    points = ((float(weight), start + float(each) * step) for each, weight in zip(fractions, weights, strict=True))
-    return Path(points, partial(torch.linalg.vecdot, step))
+def _from_padding(batch: Batch, example: Example) -> list[Tensor]:
+    return batch.engine.embed([padded_out(example), Variant(example)], 0)

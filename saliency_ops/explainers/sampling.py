@@ -32,11 +32,14 @@ class Path:
 
 
 def values(
-    batch: Batch, variants_of: Callable[[Example], Iterable[Variant]], objective: Objective = Objective.LOGIT
+    batch: Batch,
+    variants_of: Callable[[Example], Iterable[Variant]],
+    objective: Objective = Objective.LOGIT,
+    batches_at_once: int = _BATCHES_OF_REMOVALS,
 ) -> list[Doubles]:
     """For each document, its target's value on each of its variants."""
     found: list[list[float]] = [[] for _ in batch.examples]
-    for chunk in _chunks(batch, lambda row: variants_of(batch.examples[row]), _BATCHES_OF_REMOVALS):
+    for chunk in _chunks(batch, lambda row: variants_of(batch.examples[row]), batches_at_once):
         outputs = iter(batch.engine.outputs([variant for _, variant in chunk]))
         for row, members in groupby(chunk, key=lambda member: member[0]):
             stacked = torch.from_numpy(np.stack([next(outputs) for _ in members])).double()

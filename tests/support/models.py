@@ -23,7 +23,7 @@ TEXTS = (
 # Every explainer that needs no decoder, and each option that takes another way through an engine.
 ON_ANY_ENGINE = (
     *("gradcam", "gates:passes=2", "random", "grad-x-activation", "simple", "gradient", "deeplift-shap"),
-    *("smooth:samples=2", "integrated", "integrated-gradients:samples=3", "gradient-shap:samples=2"),
+    *("smooth:samples=2", "integrated:samples=4", "integrated-gradients:samples=3", "gradient-shap:samples=2"),
     *("occlusion", "occlusion:removal=hide", "leave-one-out", "shapley:samples=2", "lime:samples=8"),
     *("cat", "attcat", "attcat:specials=masked", "raw-attention", "rollout", "grads", "att-grads"),
     *("gradsam", "gradsam:axis=query,variant=att-grad-r", "generic-attention", "attention-gradcam"),

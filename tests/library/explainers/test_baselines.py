@@ -41,7 +41,7 @@ def expected(plain, text, target=None):
         "grad-x-activation": c[0],
         "gradient": formulas.probability_gradient(plain, text, target),
         "simple": formulas.integrated(plain, text, target, [1]),
-        "integrated": formulas.integrated(plain, text, target, [step / 10 for step in range(10)]),
+        "integrated:samples=10": formulas.integrated(plain, text, target, [step / 10 for step in range(10)]),
         "integrated:samples=2": formulas.integrated(plain, text, target, [0, 0.5]),
         "leave-one-out": formulas.leave_one_out(plain, text, target),
     }

@@ -89,7 +89,9 @@ def test_gradient_x_activation(plain, ours, text):
     assert_equal(ours(text, "grad-x-activation"), by_position(theirs))
 
 
-@pytest.mark.parametrize(("spec", "steps"), [("integrated-gradients", 25), ("integrated-gradients:samples=2", 2)])
+@pytest.mark.parametrize(
+    ("spec", "steps"), [("integrated-gradients:samples=25", 25), ("integrated-gradients:samples=2", 2)]
+)
 def test_integrated_gradients_and_their_completeness_error(folder, plain, ours, spec, steps):
     model = Classifier(plain, TEXTS[1])
     method = attr.LayerIntegratedGradients(model, model.embeddings)

@@ -73,3 +73,12 @@ def test_an_adapter_agrees_with_plain_autograd_on_the_unmerged_model(shared, nam
     adapted = PeftModel.from_pretrained(module, folder).get_base_model().requires_grad_()
     plain = Plain(adapted, AutoTokenizer.from_pretrained(base), AutoModelForMaskedLM.from_pretrained(base))
     assert_formulas(folder, plain, base, layer=7)
+
+
+def test_integrated_gradients_is_complete_where_a_negation_makes_the_path_steep(plain_distilbert):
+    plain, text = plain_distilbert, "not bad at all"
+    gain = plain.logits(text)[1] - plain.logits(" ".join([plain.tokenizer.pad_token] * 4))[1]
+    specs = ["integrated-gradients", "integrated-gradients:samples=25"]
+    (result,) = scores(load(DISTILBERT), [text], specs, target="POSITIVE")
+    assert result[specs[0]].sum() == pytest.approx(gain, rel=0.05)
+    assert result[specs[1]].sum() != pytest.approx(gain, rel=0.4)
