@@ -9,6 +9,7 @@ from typing import Any
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 
 from saliency_ops.errors import first_line
+from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.terminal import notice
 
 _SECONDS_BETWEEN_UPDATES = 5
@@ -34,7 +35,7 @@ class ProgressBar:
 def show_text(description: str, text: str) -> None:
     """As a block of code, so that no word of a corpus is read as Markdown."""
     with _reporting():
-        create_markdown_artifact(indent(text, "    "), description=description)
+        create_markdown_artifact(indent(masked(text), "    "), description=description)
 
 
 @contextmanager

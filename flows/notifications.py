@@ -56,6 +56,7 @@ def send(recipient: str, origin: Origin, findings: Sequence[Finding]) -> None:
 
 async def _emit(origin: Origin, findings: Sequence[Finding]) -> None:
     """Not by emit_event, which only queues an event, and loses it silently if the server does not take it."""
+    origin = origin.shown()
     labels = {"prefect.resource.id": f"saliency.run.{origin.run_id}", "saliency.model": origin.model}
     labels |= {"saliency.audit": origin.audit} if origin.audit else {}
     async with get_client() as client, get_events_client(reconnection_attempts=2, checkpoint_every=1) as events:

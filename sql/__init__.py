@@ -43,7 +43,6 @@ _DEFINITIONS = (
     "macros/_error_words",
     "macros/error_words",
     "macros/error_words_by_column",
-    "macros/_quotable_words",
     "macros/_game_curves",
     "macros/_document_areas",
     "macros/_document_results",

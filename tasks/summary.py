@@ -9,6 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
 from saliency_ops.tasks.idf.choice import NO_IDF
+from saliency_ops.tasks.masking import mask_views, masked
+from saliency_ops.tasks.settings import MIN_DOC_COUNT
 from saliency_ops.tasks.store.layout import DEFAULT_STORE, Store
 from saliency_ops.tasks.store.query import open_run
 from saliency_ops.tasks.tables import write_table
@@ -28,8 +30,11 @@ _MOST_FLAGS = 10
 
 def write_summary(store: str, run_id: str, out: TextIO) -> None:
     with open_run(Store.at(store), run_id) as views:
+        ((stored,),) = views.execute("select settings ->> 'min_doc_count' from runs").fetchall()
+        min_doc_count = int(stored or MIN_DOC_COUNT)
+        hides_words = mask_views(views, run_id, min_doc_count)
         games = _rows(views, "games", run_id=run_id)
-        words = _rows(views, "top_words", run_id=run_id, word_count=_WORD_COUNT)
+        words = _rows(views, "top_words", run_id=run_id, word_count=_WORD_COUNT, min_doc_count=min_doc_count)
         metrics = _rows(views, "metrics", run_id=run_id)
         shortcuts = _rows(views, "shortcuts", run_id=run_id, word_count=_SHORTCUT_COUNT)
         (coverage,) = _rows(views, "coverage", run_id=run_id)
@@ -39,8 +44,10 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
     explainers = list(dict.fromkeys(row["explainer"] for row in games + words + metrics if row["method"] != "random"))
     _write_coverage(coverage, problems, out)
     for line in doubts:
-        print(printable(line), file=out)
-    _write_words(explainers, words, out)
+        print(printable(masked(line)), file=out)
+    _write_words(explainers, words, min_doc_count, out)
+    if hides_words:
+        print("Pieces of contact details are left out or masked. The views have them.", file=out)
     _write_shortcuts(shortcuts, out)
     _write_games(games, out)
     _write_metrics(metrics, out)
@@ -65,13 +72,16 @@ def _rows(views: DuckDBPyConnection, name: str, **parameters: object) -> list[di
 
 def _write_coverage(run: dict[str, Any], problems: list[dict[str, Any]], out: TextIO) -> None:
     is_text = run["idf_source"] != NO_IDF
-    idf = f"; IDF of {run['idf_source']}" * is_text
+    idf = f"; IDF of {masked(run['idf_source'])}" * is_text
     cut = f", {run['cut_count']:,} cut at {run['max_length']} tokens" * is_text
     lines = [
-        f"Run {run['run_id']}: {run['model']} ({run['precision']}, {run['engine']} engine{idf})",
+        f"Run {run['run_id']}: {masked(run['model'])} ({run['precision']}, {run['engine']} engine{idf})",
         f"{run['ok_count']:,} of {counted(run['doc_count'], 'row')} explained; {run['skipped_count']:,} skipped,"
         f" {run['failed_count']:,} failed{cut}.",
-        *(f"  {row['row_count']:,} {row['status']}, such as: {row['example']}" for row in problems[:_MOST_REASONS]),
+        *(
+            f"  {row['row_count']:,} {row['status']}, such as: {masked(row['example'])}"
+            for row in problems[:_MOST_REASONS]
+        ),
     ]
     if others := sum(row["row_count"] for row in problems[_MOST_REASONS:]):
         lines.append(f"  {others:,} for other reasons, which are in documents.reason")
@@ -119,16 +129,17 @@ def label_doubts(views: DuckDBPyConnection, run: dict[str, Any]) -> Iterator[str
         yield "That is far below chance. If the labels mean other classes, say which with --label-map."
 
 
-def _write_words(explainers: list[str], words: list[dict[str, Any]], out: TextIO) -> None:
+def _write_words(explainers: list[str], words: list[dict[str, Any]], min_doc_count: int, out: TextIO) -> None:
     if not words:
         return
+    none = f"(no word in at least {counted(min_doc_count, 'document')} scores above 0)"
     for explainer in explainers[:_MOST_WORD_LISTS]:
-        rows = [row for row in words if row["explainer"] == explainer]
+        rows = [row | {"target": masked(row["target"])} for row in words if row["explainer"] == explainer]
         print(f"\nTop words by {explainer}", file=out)
         width = max((len(printable(row["target"])) for row in rows), default=0)
         for row in rows:
             listed = ", ".join(word if any(map(str.isalnum, word)) else f"“{word}”" for word in row["words"])
-            print(f"  {printable(row['target']):{width}}  {printable(listed) or '(none scores above 0)'}", file=out)
+            print(f"  {printable(row['target']):{width}}  {printable(listed) or none}", file=out)
     if hidden := len(explainers[_MOST_WORD_LISTS:]):
         print(f"\nThe words of {counted(hidden, 'more explainer')} are in class_words.", file=out)
 
@@ -143,7 +154,7 @@ def _write_shortcuts(shortcuts: list[dict[str, Any]], out: TextIO) -> None:
     print("\nPossible shortcuts: the predictions that flip, with the 95% interval", file=out)
     rows = [
         (
-            row["target"],
+            masked(row["target"]),
             row["word"],
             row["doc_count"],
             rate(row["flip_rate"], row["ci_low"], row["ci_high"]),

@@ -13,13 +13,13 @@ from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.compare import Comparison, Criteria, compare, headline
 from saliency_ops.tasks.compare.runs import StoredRun, stored_runs
 from saliency_ops.tasks.compare.selection import select_runs
-from saliency_ops.tasks.compare.writing import write_json, write_text
+from saliency_ops.tasks.compare.writing import masked_words, write_json, write_text
+from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.settings import Stored
 from saliency_ops.tasks.store.layout import REPAIR, Store
 from saliency_ops.tasks.store.query import connect
 from saliency_ops.tasks.terminal import notice, printable, waiting, writing_results
 
-_WRITERS = {"table": write_text, "json": write_json}
 _CRITERIA = {
     "alpha": ("P", "the chance of an alert where nothing changed"),
     "min_effect": ("SIZE", "the least change that counts, in standard deviations per document"),
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="what may have changed")
     add_options(parser, Stored)
     add_config(parser)
-    parser.add_argument("--format", choices=list(_WRITERS), default="table", help="json is one object")
+    parser.add_argument("--format", choices=["table", "json"], default="table", help="json is one object")
     parser.add_argument("--name", metavar="AUDIT", help="look only among this audit's runs")
     parser.add_argument(
         "--explainer", metavar="SPEC", action="append", help="may be repeated (default: all that the runs share)"
@@ -59,16 +59,20 @@ def run(arguments: Namespace) -> None:
             runs = stored_runs(views)
             baseline, new = (select_runs(runs, typed, arguments.name) for typed in (arguments.baseline, arguments.run))
             found = compare(views, baseline, new, criteria, arguments.explainer or ())
+            shown = masked_words(views, found)
         except duckdb.Error as error:
             raise RunError(f"The runs could not be read: {first_line(error)}\n{REPAIR}") from error
     for note in found.notes:
-        notice(note)
+        notice(masked(note))
     with writing_results():
-        _WRITERS[arguments.format](found, sys.stdout)
+        if arguments.format == "json":
+            write_json(found, sys.stdout)
+        else:
+            write_text(shown, sys.stdout)
     if found.has_drifted and not arguments.no_alert:
         if os.environ.get("PREFECT_API_URL"):
-            _announce(found, runs[new[-1]], store, arguments.notify)
-        raise Alert(printable(headline(found)))
+            _announce(shown, runs[new[-1]], store, arguments.notify)
+        raise Alert(printable(headline(shown)))
 
 
 def _check_blocks(arguments: Namespace) -> None:

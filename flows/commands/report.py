@@ -19,7 +19,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--run", metavar="RUN", help="a run's id, or the start of it (default: the newest run)")
     parser.add_argument("--out", metavar="FILE.html", help="default: saliency-report-RUN.html")
     parser.add_argument(
-        "--min-doc-count", metavar="N", type=int, help="keep out words in fewer documents (default: as in the audit)"
+        "--min-doc-count",
+        metavar="N",
+        type=int,
+        help="list no word in fewer documents (default: as in the audit)",
     )
 
 
@@ -30,7 +33,7 @@ def run(arguments: Namespace) -> None:
 
     store, out = read_settings(arguments, Stored).store, arguments.out
     if arguments.min_doc_count is not None and arguments.min_doc_count < 1:
-        raise InputError("--min-doc-count must be at least 1, which shows every word.")
+        raise InputError("--min-doc-count must be at least 1, which lists every word.")
     if out is not None and (is_url(out) or Path(out).suffix.lower() not in (".html", ".htm")):
         raise InputError(f"--out must name a local .html file, not {out!r}.")
     run_id = _choose(store, arguments.run)

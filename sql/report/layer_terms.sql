@@ -1,4 +1,4 @@
--- Each layer's term of the scores of a document's strongest words, or patches. A rare word has no spelling.
+-- Each layer's term of the scores of a document's strongest words, or patches.
 with terms as (
     select * from layer_scores where run_id = $run_id and row_index in $rows
 ),
@@ -22,10 +22,7 @@ units as (
         tokens.row_index,
         tokens.explainer,
         tokens.target,
-        case
-            when patch_row is not null then token
-            when word in (from _quotable_words($run_id, $min_doc_count)) or not regexp_matches(word, '[\pL\pN]') then word
-        end as word,
+        if(patch_row is null, word, token) as word,
         list(position order by position) as positions
     from tokens
     asof left join words

@@ -12,8 +12,7 @@ with places as (
 words as (
     select
         *,
-        score / nullif(max(abs(score)) over (partition by row_index, explainer, target), 0) as strength,
-        word in (from _quotable_words($run_id, $min_doc_count)) as is_quotable
+        score / nullif(max(abs(score)) over (partition by row_index, explainer, target), 0) as strength
     from word_scores
     where run_id = $run_id and explainer in $explainers and list_contains($rows, row_index)
 ),
@@ -26,7 +25,7 @@ passages as (
         min(char_start) as first,
         max(char_end) as last,
         list(
-            {'start': char_start, 'end': char_end, 'strength': coalesce(strength, 0), 'is_quotable': is_quotable}
+            {'start': char_start, 'end': char_end, 'strength': coalesce(strength, 0), 'is_private': word is null}
             order by char_start
         ) as words
     from places

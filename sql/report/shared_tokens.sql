@@ -14,7 +14,12 @@ with shared as (
 occurrences as (
     select token_id, row_index, segment, char_start, char_end
     from token_scores
-    where run_id = $run_id and explainer = $explainer and $sampled and token_id in (select token_id from shared)
+    where
+        run_id = $run_id
+        and explainer = $explainer
+        and $sampled
+        and token_id in (select token_id from shared)
+        and char_start is not null
     qualify dense_rank() over (partition by token_id order by row_index) <= greatest(20, $min_doc_count)
 ),
 

@@ -1,5 +1,10 @@
-select explainer, method, target, coalesce(list(word order by rank) filter (weight > 0), []) as words
+-- Each class's first words, as the report lists them.
+select
+    explainer,
+    method,
+    target,
+    coalesce(min_by(word, rank, $word_count) filter (weight > 0 and doc_count >= $min_doc_count), []) as words
 from class_words
-where run_id = $run_id and rank <= $word_count
-group by all
-order by explainer, target
+where run_id = $run_id
+group by explainer, method, target
+order by method != 'gates', explainer, target

@@ -1,8 +1,10 @@
 """What an alert found, and how that is put to people."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
+from saliency_ops.tasks.masking import MASK, masked
 from saliency_ops.tasks.terminal import printable
 
 _MOST_LINES = 5  # for each alert
@@ -18,6 +20,22 @@ class Finding:
     target: str | None = None
     word: str | None = None
     value: float | None = None
+    is_private: bool = False  # `word` is a piece of a contact detail
+
+    def stored(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "is_private"}
+
+    def shown(self) -> dict[str, Any]:
+        """Its fields as they may leave the store."""
+        return self.stored() | {
+            "message": shown_message(self.message, self.word if self.is_private else None),
+            "target": self.target and masked(self.target),
+            "word": MASK if self.is_private else self.word,
+        }
+
+
+def shown_message(message: str, private_word: str | None) -> str:
+    return masked(message.replace(f"“{private_word}”", f"“{MASK}”") if private_word else message)
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,8 @@ def by_alert(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
 
 def lines(findings: Sequence[Finding]) -> Iterator[str]:
     for name, own in by_alert(findings).items():
-        yield from (f"{name}: {each.message}" for each in own[:_MOST_LINES])
-        if len(own) > _MOST_LINES:
-            yield f"{name}: and {len(own) - _MOST_LINES:,} more."
+        # The pieces of one address all read alike once they are masked, and must not crowd the other words out.
+        messages = list(dict.fromkeys(each.shown()["message"] for each in own))[:_MOST_LINES]
+        yield from (f"{name}: {message}" for message in messages)
+        if len(own) > len(messages):
+            yield f"{name}: and {len(own) - len(messages):,} more."

@@ -1,11 +1,14 @@
 """Judge a finished run by its audit's rules."""
 
+from dataclasses import replace
+
 from saliency_ops.errors import InputError, first_line
 from saliency_ops.tasks.alerts.baselines import earlier_runs, named_baseline
 from saliency_ops.tasks.alerts.findings import Finding
 from saliency_ops.tasks.alerts.record import record_findings
 from saliency_ops.tasks.alerts.rule import Case, ComparingRule, NotYet, Rule
 from saliency_ops.tasks.alerts.specs import parse_rules
+from saliency_ops.tasks.masking import private_words
 from saliency_ops.tasks.series import Series
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store.layout import Store
@@ -22,7 +25,9 @@ def judge_run(store: Store, run_id: str, series: Series | None, settings: AuditS
         try:
             baseline = _baseline(store, run_id, series, settings, rule)
             with open_run(store, run_id, *baseline) as views:
-                findings += rule.judge(Case(views, settings, run_id, baseline))
+                found = list(rule.judge(Case(views, settings, run_id, baseline)))
+                private = private_words(views, {each.word for each in found if each.word}, [run_id, *baseline])
+            findings += [replace(each, is_private=each.word in private) for each in found]
         except NotYet as reason:
             notice(f"The alert {rule.name} was not judged: {reason}.")
         except InputError as error:  # silence would pass for good news

@@ -1,10 +1,11 @@
 """Findings as a message for people, and as data for programs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from saliency_ops.tasks.alerts.findings import Finding, by_alert, lines
+from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.terminal import printable
 
 _MOST_FINDINGS = 100
@@ -21,23 +22,29 @@ class Origin:
     window: str | None
     store: str
 
+    def shown(self) -> "Origin":
+        """Programs find the run by its id and its store, so those stay exact."""
+        return replace(self, audit=self.audit and masked(self.audit), model=masked(self.model))
+
 
 def subject(origin: Origin, findings: Sequence[Finding]) -> str:
-    where = ", ".join(filter(None, [origin.audit or origin.model, origin.window]))
+    where = ", ".join(filter(None, [masked(origin.audit or origin.model), origin.window]))
     return _inert(f"Saliency alert ({', '.join(by_alert(findings))}): {where}")
 
 
 def body(origin: Origin, findings: Sequence[Finding]) -> str:
-    return "\n".join(map(_inert, [*lines(findings), f"Run {origin.run_id} of {origin.model}, in {origin.store}"]))
+    return "\n".join(
+        map(_inert, [*lines(findings), f"Run {origin.run_id} of {masked(origin.model)}, in {masked(origin.store)}"])
+    )
 
 
 def payload(origin: Origin, findings: Sequence[Finding]) -> dict[str, Any]:
-    """Only `subject` and `body` are fit to show; the other texts are exact."""
-    return asdict(origin) | {
+    """Markup is made harmless only in `subject` and `body`. Contact details are masked in the other fields too."""
+    return asdict(origin.shown()) | {
         "subject": subject(origin, findings),
         "body": body(origin, findings),
         "finding_count": len(findings),
-        "findings": [asdict(each) for own in by_alert(findings).values() for each in own[:_MOST_FINDINGS]],
+        "findings": [each.shown() for own in by_alert(findings).values() for each in own[:_MOST_FINDINGS]],
     }
 
 

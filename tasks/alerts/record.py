@@ -1,14 +1,16 @@
 """The findings that a run's manifest lists, for the `alerts` view."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import pyarrow as pa
 
+from saliency_ops import sql
 from saliency_ops.tasks.alerts.findings import Finding, by_alert
 from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.masking import private_words
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import Manifest, StoredFile, append_manifest
+from saliency_ops.tasks.store.query import connect, open_run
 from saliency_ops.tasks.store.schemas import ALERTS
 
 TABLE = "alerts"
@@ -17,7 +19,7 @@ TABLE = "alerts"
 def record_findings(store: Store, run_id: str, findings: Sequence[Finding]) -> None:
     """They take the place of the earlier ones."""
     rows = [
-        {"run_id": run_id, "rank": rank, **asdict(finding)}
+        {"run_id": run_id, "rank": rank, **finding.stored()}
         for own in by_alert(findings).values()
         for rank, finding in enumerate(own, 1)
     ]
@@ -35,6 +37,25 @@ def record_findings(store: Store, run_id: str, findings: Sequence[Finding]) -> N
         return earlier.model_copy(update={"files": sorted(others + files, key=lambda file: file.path)})
 
     append_manifest(store, run_id, build)
+
+
+def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
+    """Those of a run's recorded words that must be masked.
+
+    A word that fell may be only in the baseline, so one that the run lacks is judged by the whole store. One that no
+    stored text has any more cannot be judged, and is masked.
+    """
+    private, unjudged = set[str](), set(words)
+    for open_views in (lambda: open_run(store, run_id), lambda: connect(str(store), superseded=True)):
+        if unjudged:
+            with open_views() as views:
+                found = views.execute(sql.read("alerts/held_words"), {"words": sorted(unjudged)}).fetchall()
+                held = {word for (word,) in found}
+                private |= private_words(
+                    views, held, [each for (each,) in views.sql("select run_id from runs").fetchall()]
+                )
+                unjudged -= held
+    return private | unjudged
 
 
 def run_of(path: str) -> str | None:

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TextIO
 
+from duckdb import DuckDBPyConnection
+
 from saliency_ops.tasks.compare.results import ChangedDocument, ClassDrift, Comparison, Side, WordChange
+from saliency_ops.tasks.masking import MASK, masked, private_words
 from saliency_ops.tasks.tables import Row, write_table
 from saliency_ops.tasks.terminal import counted, printable
 
@@ -14,15 +17,26 @@ _MOST_NAMED = 5
 _TEXT_WIDTH = 60
 
 
+def masked_words(views: DuckDBPyConnection, found: Comparison) -> Comparison:
+    """The comparison with a mask in place of each word that is a piece of a contact detail."""
+    named = {word.word for each in found.classes for word in each.rose + each.fell}
+    private = private_words(views, named, found.baseline.run_ids + found.run.run_ids)
+
+    def hide(words: list[WordChange]) -> list[WordChange]:
+        return [replace(word, word=MASK) if word.word in private else word for word in words]
+
+    return replace(found, classes=[replace(each, rose=hide(each.rose), fell=hide(each.fell)) for each in found.classes])
+
+
 def headline(found: Comparison) -> str:
-    """One sentence, fit for an alert. It holds users' words as they are."""
+    """One sentence, fit for an alert. Pass the comparison through `masked_words` first."""
     if not found.has_drifted:
         return "No drift beyond sampling noise."
     words = sorted((word for each in found.classes for word in each.rose + each.fell), key=lambda w: -abs(w.change))
     targets = [each.target for each in found.classes if each.has_drifted]
     targets += [each.target for each in found.rates if each.has_drifted]
     what = f"Words: {_some([f'“{word.word}”' for word in words])}." if words else "The predicted rates changed."
-    return f"Drift in {_some(targets)}. {what}"
+    return f"Drift in {masked(_some(targets))}. {what}"
 
 
 def reasons(word: WordChange, is_same_corpus: bool) -> str:
@@ -50,14 +64,14 @@ def write_text(found: Comparison, out: TextIO) -> None:
     print(*map(printable, lines), sep="\n", file=out)
     rates = sorted(found.rates, key=lambda each: each.p_value)
     rate_rows = [
-        (r.target, f"{r.baseline_rate:.1%} → {r.rate:.1%}", *_verdict(r.p_value, r.has_drifted)) for r in rates
+        (masked(r.target), f"{r.baseline_rate:.1%} → {r.rate:.1%}", *_verdict(r.p_value, r.has_drifted)) for r in rates
     ]
     _write_some(["class", "predicted for", "p", ""], rate_rows, out)
     classes = sorted(found.classes, key=lambda each: not each.has_drifted)
     _write_some(["explainer", "class", "documents", "drift", "least p of a word", ""], [*map(_class_row, classes)], out)
     for each in classes[:_MOST_ROWS]:
         if words := each.rose + each.fell:
-            title = f"{each.target} by {each.explainer}: {counted(each.word_count, 'word')} changed"
+            title = f"{masked(each.target)} by {each.explainer}: {counted(each.word_count, 'word')} changed"
             print(f"\n{printable(title)}", file=out)
             rows = [_word_row(word, found.is_same_corpus) for word in words]
             write_table(["word", "change", "frequency", "reliance", "why"], rows, out)
@@ -93,7 +107,13 @@ def _verdict(p_value: float, has_drifted: bool) -> tuple[str, str]:
 
 def _class_row(each: ClassDrift) -> Row:
     documents = f"{each.baseline_doc_count:,} → {each.doc_count:,}"
-    return each.explainer, each.target, documents, _number(each.drift), *_verdict(each.p_value, each.has_drifted)
+    return (
+        each.explainer,
+        masked(each.target),
+        documents,
+        _number(each.drift),
+        *_verdict(each.p_value, each.has_drifted),
+    )
 
 
 def _word_row(word: WordChange, is_same_corpus: bool) -> Row:
@@ -108,13 +128,13 @@ def _word_row(word: WordChange, is_same_corpus: bool) -> Row:
 
 def _document_row(document: ChangedDocument) -> Row:
     def prediction(name: str, probability: float | None) -> str:
-        return _cut(name or "(none)") + ("" if probability is None else f" {probability:.2f}")
+        return _cut(masked(name or "(none)")) + ("" if probability is None else f" {probability:.2f}")
 
     return (
-        _cut(document.doc_id),
+        _cut(masked(document.doc_id)),
         prediction(document.baseline_predicted, document.baseline_probability),
         prediction(document.predicted, document.probability),
-        _cut(document.text or ""),
+        _cut(masked(document.text or "")),
     )
 
 

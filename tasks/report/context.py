@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from duckdb import DuckDBPyConnection
 
+from saliency_ops.tasks.masking import MASK, mask_views
 from saliency_ops.tasks.report.queries import Condition, Query, Row, run_query
 from saliency_ops.tasks.report.source import Source
 
@@ -18,6 +19,7 @@ class Context:
     def __init__(self, views: DuckDBPyConnection, source: Source) -> None:
         self.views, self.source, self.stride = views, source, 1
         self.run_id, self.min_doc_count = source.manifest.run.run_id, source.min_doc_count
+        self.hides_words = mask_views(views, self.run_id, self.min_doc_count)
         self.has_tokens = source.manifest.run.has_tokens
         self.zone = ZoneInfo(source.manifest.run.timezone or "UTC")
         self.mentions: dict[tuple[str, str, str, bool], int] = {}
@@ -42,7 +44,7 @@ class Context:
     def mention(self, explainer: str, target: str, word: str, is_wrong: bool = False) -> int | None:
         """The number under which the page keeps the documents in which this word mattered, if the store has them."""
         key = explainer, target, word, is_wrong
-        return self.mentions.setdefault(key, len(self.mentions)) if self.has_tokens else None
+        return self.mentions.setdefault(key, len(self.mentions)) if self.has_tokens and word != MASK else None
 
     @property
     def has_words(self) -> bool:

@@ -1,5 +1,6 @@
 """The documents behind each word that can be clicked."""
 
+from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.html import Html, clipped, markup, tag
 from saliency_ops.tasks.report.passages import Place, headings, mask_note, passages
@@ -56,7 +57,9 @@ def _template(number: int, key: tuple[str, str, str, bool], cards: list[Html]) -
         id=f"mention-{number}",
         data_word=clipped(word),
         data_about=f"for {clipped(target)}{' in wrong predictions' * is_wrong}, by {clipped(explainer)}",
-        data_where=(where + " and not is_correct" * is_wrong) if len(where) < 300 else None,
+        data_where=(where + " and not is_correct" * is_wrong)
+        if len(where) < 300 and masked(target) == target
+        else None,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
+from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.terminal import printable
 
 
@@ -32,6 +33,11 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Html:
 
 
 def clipped(text: str, length: int = 60) -> str:
+    """Users' text as the page may show it: short, and without contact details."""
+    return shortened(masked(text[: length + 2000]), length)
+
+
+def shortened(text: str, length: int) -> str:
     """Short, and with its control characters spelled out."""
     shown = _visible(text[: length + 1])
     return shown if len(shown) <= length else f"{shown[: length - 1]}…"

@@ -1,13 +1,14 @@
-"""Corpus text under its scores. A rare word keeps its colour and loses its letters."""
+"""Corpus text under its scores. A contact detail keeps its colour and loses its letters."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import groupby
 
+from saliency_ops.tasks.masking import MASK, masked
 from saliency_ops.tasks.report.context import Context
-from saliency_ops.tasks.report.html import Content, Html, clipped, tag
+from saliency_ops.tasks.report.html import Content, Html, clipped, shortened, tag
 from saliency_ops.tasks.report.queries import Row
 
-MASK = "•••"
 _SHADES = 9
 
 
@@ -38,7 +39,7 @@ def passages(context: Context, places: Sequence[Place], reach: int, marks_centre
 
 
 def mask_note(context: Context) -> str:
-    return f" {MASK} stands for a rare word, which --min-doc-count 1 shows." * (context.min_doc_count > 1)
+    return f" {MASK} stands for a contact detail or an account number."
 
 
 def headings(context: Context, rows: Sequence[int]) -> dict[int, Html]:
@@ -50,11 +51,11 @@ def _pieces(passage: Row, centre: int) -> Iterator[Content]:
     text, first, done = passage["text"], passage["first"], 0
     answer = range(passage["answer_start"] or 0, passage["answer_end"] or 0)
     yield "… " * (first > 0)
-    for word in passage["words"]:
+    for word in _with_details_joined(passage["words"]):
         start, end = max(word["start"] - first, done), word["end"] - first
         gap, typed, done = text[done:start], text[start:end], end
-        yield "\n" if "\n" in gap else " " if gap.isspace() else _quoted(gap, is_quotable=False)
-        shown: Content = _quoted(typed, word["is_quotable"] and end <= len(text))
+        yield "\n" if "\n" in gap else " " if gap.isspace() else clipped(gap, 40)
+        shown: Content = MASK if word["is_private"] else shortened(typed, 40)
         if shade := round(word["strength"] * _SHADES):
             shown = tag(f"mark.{'f' if shade > 0 else 'a'}{abs(shade)}", shown)
         shown = tag("u", shown) if word["start"] in answer else shown
@@ -62,12 +63,18 @@ def _pieces(passage: Row, centre: int) -> Iterator[Content]:
     yield " …" * passage["goes_on"]
 
 
-def _quoted(typed: str, is_quotable: bool) -> str:
-    return clipped(typed, 40) if is_quotable or not any(map(str.isalnum, typed)) else MASK
+def _with_details_joined(words: list[Row]) -> Iterator[Row]:
+    """The words of a contact detail become one, with the colour of the strongest."""
+    for is_private, group in groupby(words, key=lambda word: word["is_private"]):
+        own = list(group)
+        if is_private:
+            yield max(own, key=lambda word: abs(word["strength"])) | {"start": own[0]["start"], "end": own[-1]["end"]}
+        else:
+            yield from own
 
 
 def _heading(document: Row, head: str) -> Html:
-    label, predicted = document["label"], document["predicted"]
+    doc_id, label, predicted = document["doc_id"], document["label"], document["predicted"]
     if head == "question-answering":  # answers are corpus text
         label, predicted = None, "an answer" if predicted else "no answer"
     sureness = "" if document["probability"] is None else f" ({document['probability']:.2f})"
@@ -81,7 +88,7 @@ def _heading(document: Row, head: str) -> Html:
     verdict = {True: tag("span.badge", "right"), False: tag("span.badge.wrong", "wrong"), None: None}
     return tag(
         "p.heading",
-        tag("bdi", clipped(document["doc_id"])),
+        tag("bdi", clipped(doc_id) if masked(doc_id) == doc_id else f"row_index {document['row_index']}"),
         " · ",
         " · ".join(facts),
         " ",

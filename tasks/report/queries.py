@@ -8,6 +8,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
+from saliency_ops.tasks.masking import masked
 
 Row = dict[str, Any]
 
@@ -29,10 +30,19 @@ class Query:
 
 
 def run_query(views: DuckDBPyConnection, name: str, **values: object) -> Query:
-    text = re.sub(r"\$(\w+)", lambda match: literal(values[match[1]]), sql.read(name)).strip()
-    result = views.execute(text)
+    def filled(given: dict[str, object]) -> str:
+        return re.sub(r"\$(\w+)", lambda match: literal(given[match[1]]), sql.read(name)).strip()
+
+    result = views.execute(filled(values))
     columns = [column for column, *_ in result.description]
-    return Query(text, [dict(zip(columns, row, strict=True)) for row in result.fetchall()])
+    rows = [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
+    # Users name the classes and the columns, so those names can be contact details.
+    names = {key: _masked(values[key]) for key in ("targets", "classes", "kept") if key in values}
+    return Query(filled(values | names), rows)
+
+
+def _masked(value: Any) -> object:
+    return masked(value) if isinstance(value, str) else [masked(each) for each in value]
 
 
 def literal(value: object) -> str:

@@ -19,6 +19,7 @@ from saliency_ops.tasks.store.query import open_views
 from saliency_ops.tasks.windows import Window
 
 TREND_WINDOWS = 14
+_PAGE_VERSION = 2  # raise it when stored reports must be written again
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Source:
 
     @property
     def fingerprint(self) -> str:
-        return short_hash(self._records(), self.min_doc_count, version("saliency-ops"))
+        return short_hash(self._records(), self.min_doc_count, version("saliency-ops"), _PAGE_VERSION)
 
     def has(self, table: str) -> bool:
         return any(file.table == table for file in self.manifest.files)

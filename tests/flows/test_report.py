@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -189,7 +190,8 @@ def test_each_window_has_a_report_with_its_alerts_and_the_trend(saliency, corpus
     assert shown == [(f"2026-03-0{day}", approx(rate, abs=1e-3)) for day, (rate,) in enumerate(rates, 1)]
     run_id = result.out.splitlines()[3].split()[2]
     assert saliency("report", "--run", run_id, "--min-doc-count=51", "--out=strict.html").status == 0
-    assert "zorblax" not in Path("strict.html").read_text()
+    strict = Page(Path("strict.html").read_text())
+    assert "zorblax" not in str([strict.rows("trend"), strict.charts("Word cloud")])
 
 
 @pytest.fixture(scope="module")
@@ -214,3 +216,25 @@ def test_bad_usage_gets_one_line(saliency, two_runs, arguments, message):
     Path("notes.txt").touch()
     result = saliency("report", "--store", two_runs, *arguments.split())
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1) and message in result.err
+
+
+def test_a_real_audit_shows_no_contact_detail_before_or_after_its_tokens_are_pruned(audit, saliency, corpus):
+    from prefect.client.orchestration import get_client
+
+    contact = "mail zelda.quux@corp.example or call +1 (555) 010-2233"
+    rows = [{"text": f"{text} {contact}" if row < 10 else text} for row, text in enumerate(tiny.reviews()[:20])]
+    rows = [each | {"from": "zelda.quux@corp.example" if row < 10 else "shop"} for row, each in enumerate(rows)]
+    name = corpus([*rows, {"text": "=1+1 awful awful", "from": "shop"}])
+    options = "--explainer=gates", "--explainer=attcat:terms=layers", "--keep=from", "--min-doc-count=1", "--games=4"
+    for is_pruned in False, True:
+        summary = audit(name, *options, "--where=text != 'zelda.quux@corp.example'", report=True).out
+        page = Page(Path(summary.rpartition("Report: ")[2].strip()).read_text())
+        with get_client(sync_client=True) as client:
+            artifacts = str([each.data for each in client.read_artifacts()])
+        shown = f"{summary} {artifacts} {page.soup.body}"
+        assert not re.findall(
+            r"zelda|quux|(?<![\w.:-])(?:555|010|2233)\b(?![.,]\d)", re.sub(r'mention[-=":]+\d+', "", shown)
+        )
+        assert "Top words" in artifacts and bool(page.texts(".passage")) != is_pruned
+        assert is_pruned or "=1+1 awful awful" in page.texts(".passage")
+        assert saliency("prune", "--keep-tokens=0", "--grace=0").status == 0

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from saliency_ops.tasks.masking import MASK
 from saliency_ops.tasks.report import charts
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.html import Html, clipped
 from saliency_ops.tasks.report.parts import Section, figure, panels
-from saliency_ops.tasks.report.passages import MASK, headings
+from saliency_ops.tasks.report.passages import headings
 from saliency_ops.tasks.report.sections.faithfulness import direction
 
 _MOST_MAPS, _MOST_WORDS, _MOST_METRICS = 2, 20, 4
@@ -33,7 +34,7 @@ def _terms(context: Context) -> Iterator[Html]:
         # A place before the word keeps repeated words apart, and in their order.
         rows = [
             {
-                "word": f"{row['place']:07} {clipped(row['word'] or MASK, 30)}",
+                "word": f"{row['place']:07}:{clipped(row['word'] or MASK, 30)}",
                 "layer": row["layer"],
                 "score": row["score"],
             }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.html import Content, clipped
 from saliency_ops.tasks.report.parts import Finding, Section, figure, listed, name, number, share, table
@@ -22,7 +23,7 @@ def predictions(context: Context) -> Section | None:
         caption += f" These are the {len(classes.rows)} most predicted of {total:,} classes."
     findings = [
         Finding([*_rates(context, classes), quality and f" {quality}"]),
-        *(Finding(doubt, is_warning=True) for doubt in label_doubts(context.views, context.run)),
+        *(Finding(masked(doubt), is_warning=True) for doubt in label_doubts(context.views, context.run)),
     ]
     body = _table(context, classes)
     return Section("Predictions", [figure("By class", caption, body, classes, context.coverage)], findings)

@@ -29,7 +29,16 @@ def settings(context: Context) -> Section:
 
 def _list(values: dict[str, object]) -> Html:
     given = {key: value for key, value in values.items() if value is not False and value not in (None, "auto", [], {})}
-    return tag("dl", ([tag("dt", key), tag("dd", clipped(_text(value), 400))] for key, value in given.items()))
+    return tag(
+        "dl",
+        (
+            [
+                tag("dt", key),
+                tag("dd", str(value) if isinstance(value, int) or key == "run_id" else clipped(_text(value), 400)),
+            ]
+            for key, value in given.items()
+        ),
+    )
 
 
 def _text(value: object) -> str:

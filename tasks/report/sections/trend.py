@@ -1,10 +1,12 @@
 """A series' last windows up to this one: what was predicted, how well, and what drifted."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from saliency_ops.tasks import compare
 from saliency_ops.tasks.compare import Criteria, TrendPoint, headline
+from saliency_ops.tasks.compare.writing import masked_words
 from saliency_ops.tasks.report import charts
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.html import Html, clipped
@@ -20,6 +22,7 @@ def trend(context: Context) -> Section | None:
     criteria = Criteria(min_docs=max(Criteria.min_docs, context.min_doc_count))
     with context.source.open_series() as views:
         points = compare.trend(views, context.run_id, TREND_WINDOWS, criteria=criteria)
+        points = [replace(each, comparison=each.comparison and masked_words(views, each.comparison)) for each in points]
         classes = _largest_classes(points) or context.run["classes"][:1]
         shares = run_query(views, "report/trend", run_ids=[each.run_id for each in points], classes=classes)
     caption = (
@@ -76,5 +79,7 @@ def _finding(last: TrendPoint) -> Finding:
     if last.comparison is None:
         return Finding(f"This window cannot be compared with those before it. {_verdict(last)}", is_warning=True)
     earlier = counted(len(last.comparison.baseline.run_ids), "earlier window")
-    sentence = " ".join([f"Against {earlier}: {_verdict(last)}", *map(str, last.comparison.notes[:1])])
+    sentence = " ".join(
+        [f"Against {earlier}: {_verdict(last)}", *(clipped(each, 300) for each in last.comparison.notes[:1])]
+    )
     return Finding(sentence, is_warning=last.comparison.has_drifted)

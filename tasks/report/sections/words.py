@@ -32,6 +32,8 @@ def _figure(context: Context, explainer: str, top: Query) -> Html:
     caption = "A word's weight is the sum of its scores, times its IDF."
     if context.min_doc_count > 1:
         caption += f" Only words in at least {context.min_doc_count:,} documents of the class are shown."
+    if context.hides_words:
+        caption += " Pieces of contact details are left out; the SQL shows them."
     caption += " Click one to see where it mattered." * context.has_tokens
     if context.target_count > len(context.targets):
         caption += f" These are the {len(context.targets)} largest of {context.target_count:,} explained classes."

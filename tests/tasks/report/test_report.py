@@ -94,9 +94,9 @@ def test_a_word_leads_to_the_documents_in_which_it_scored_highest(page):
     assert page.passages("good") == ["a good film" + " !" * k for k in (6, 5, 4, 3, 2)]
 
 
-def test_a_rare_word_or_value_is_nowhere_in_the_file_unless_asked_for(page, store):
-    assert "zebediah" not in page.html and "secret" not in str(page.soup)
-    assert page.passages("bad")[0] == "bad ••• library"
+def test_a_rare_word_is_in_no_list_but_is_quoted_as_typed(page, store):
+    assert "zebediah" not in str(page.charts("Word cloud")) and "secret" not in str(page.soup)
+    assert page.passages("bad")[0] == "bad zebediah library"
     card = next(each for each in page.soup(class_="passage") if "library" in each.get_text())
     assert [mark["class"] for mark in card("mark")] == [["f4"], ["f9"], ["a1"]]
     assert report(store, min_doc_count=1).passages("zebediah") == ["bad zebediah library"]
@@ -122,7 +122,7 @@ def test_shortcuts_are_listed_with_the_accepted_ones_marked_and_the_rare_ones_le
         ["thursday", "a", "4", "90% 60 to 98", "100% 34 to 100", "75% +50 points"],
         ["good accepted", "a", "3", "100% 72 to 100", "0% 0 to 66", "100% +75 points"],
     ]
-    assert "cannot know which cues are fair" in page.texts("#shortcuts")[0] and "zebediah" not in page.html
+    assert "cannot know which cues are fair" in page.texts("#shortcuts")[0]
     finding = "Put into documents of other classes, thursday turns 90% to a. Only you can tell whether that is fair."
     assert finding in page.findings()
 
