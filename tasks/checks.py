@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.alerts.checks import check_alerts
 from saliency_ops.tasks.alerts.specs import parse_rules
-from saliency_ops.tasks.checked import LABEL, Checked
+from saliency_ops.tasks.checked import Checked
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.places import fixed_folder
 from saliency_ops.tasks.corpus.reading import open_corpus
@@ -36,13 +37,11 @@ def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> Chec
     check_placement(settings)
     store = Store.at(settings.store)
     store.check_writable()
-    corpus = _first_corpus(settings, store, windows) if windows else open_corpus(settings, str(store))
+    corpus = _first_corpus(settings, store, windows)
     if not windows:
         corpus.check_readable()
     if settings.idf not in ("wikipedia", "corpus"):
         check_table(settings.idf)
-    if LABEL in settings.target and not corpus.has_labels:
-        raise InputError("Explaining the gold label needs labels. Name their column with --label, or set --target.")
     if settings.metric and not settings.games:
         raise InputError("The metrics use the games' sample, and --games 0 leaves it empty. Try --metrics-only.")
     if settings.metrics_only and not settings.metric:
@@ -52,11 +51,11 @@ def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> Chec
     with waiting("Loading the model"), uncollected():
         from saliency_ops.tasks.resolve import resolve  # only now torch, so that a mistyped file is reported at once
 
-        checked, notices = resolve(settings, corpus)
+        checked, notices = resolve(settings, corpus, partial(_first_corpus, settings, store, windows))
     check_alerts(settings, checked, is_one_run=not windows)
     if not settings.address:
         Shape.on_this_machine(settings, checked.gpu_count)
-    for message in corpus.notices + notices:
+    for message in notices:
         notice(message)
     return checked
 
@@ -88,11 +87,15 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
         settings.source()
 
 
-def _first_corpus(settings: AuditSettings, store: Store, windows: Sequence[Window]) -> Corpus:
+def _first_corpus(
+    settings: AuditSettings, store: Store, windows: Sequence[Window], classes: Sequence[str] = ()
+) -> Corpus:
+    if not windows:
+        return open_corpus(settings, str(store), classes)
     errors = []
     for window in windows:
         try:
-            return open_corpus(settings.of_window(window), str(store))
+            return open_corpus(settings.of_window(window), str(store), classes)
         except InputError as error:
             errors.append(error)
     raise next((error for error in errors if not isinstance(error, NoData)), errors[-1])

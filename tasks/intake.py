@@ -1,6 +1,9 @@
 """From a corpus to a planned run: stage the rows, read the labels, freeze the plan."""
 
+from collections.abc import Sequence
+
 from saliency_ops.errors import InputError
+from saliency_ops.names import by_name
 from saliency_ops.tasks.checked import LABEL, Checked
 from saliency_ops.tasks.corpus import gold
 from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
@@ -14,16 +17,15 @@ from saliency_ops.tasks.terminal import Notices, waiting
 
 def take_in(store: Store, settings: AuditSettings, checked: Checked, worker_count: int, notices: Notices) -> Run:
     with waiting("Reading the corpus"):
-        corpus = open_corpus(settings, str(store))
+        corpus = open_corpus(settings, str(store), checked.classes)
         staged = stage_corpus(store, corpus)
     notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
     if not staged.row_count:
         raise corpus.emptiness()
-    given = declared_classes(corpus.class_names(), checked.classes) | parse_label_map(
-        settings.label_map, checked.classes
-    )
+    given = declared_classes(corpus.class_names(), checked.classes) or _flag_classes(settings.label, checked)
+    given |= parse_label_map(settings.label_map, checked.classes)
     labels, about_labels = gold.read_labels(
-        staged.label_counts, checked.head, checked.classes, given, is_guessed=settings.label is None
+        staged.label_counts, checked.head, checked.classes, given, is_guessed=not settings.label
     )
     notices.give(about_labels)
     if LABEL in checked.targets and labels.form == "none":
@@ -31,6 +33,14 @@ def take_in(store: Store, settings: AuditSettings, checked: Checked, worker_coun
     run = plan_run(store, settings, checked, staged, labels, worker_count)
     notices.give(_about_precision(run))
     return run
+
+
+def _flag_classes(columns: Sequence[str], checked: Checked) -> dict[str, str | None]:
+    """In a column named after one of two classes, such as `spam`, 1 means that class, whatever its index."""
+    if len(columns) != 1 or len(checked.classes) != 2 or not (name := by_name(columns[0], checked.classes)):
+        return {}
+    (other,) = set(checked.classes) - {name}
+    return {"1": name, "0": other}
 
 
 def _about_precision(run: Run) -> list[str]:

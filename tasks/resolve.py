@@ -1,6 +1,9 @@
 """Load the model once in the driver, and resolve the settings against it."""
 
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import torch
 
@@ -15,20 +18,27 @@ from saliency_ops.metrics.registry import MetricSpec, parse_metric
 from saliency_ops.metrics.rehearsal import rehearse_metrics
 from saliency_ops.models.checkpoint import Checkpoint, Kind, load_checkpoint
 from saliency_ops.models.model import prepare, slow_precision_notices
-from saliency_ops.problems.classes import Thresholded
+from saliency_ops.names import by_name
+from saliency_ops.problems.base import Head
+from saliency_ops.problems.classes import MultiLabel, SingleLabel, Thresholded
 from saliency_ops.tasks.checked import GAMES, LABEL, PREDICTED, Checked, Measure, Method, Pinned
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.corpus import Corpus
+from saliency_ops.tasks.corpus.gold import names_in
 from saliency_ops.tasks.corpus.labels import find_class, parse_label_map
 from saliency_ops.tasks.idf.choice import NO_IDF, IdfChoice, choose_idf
 from saliency_ops.tasks.idf.tables import vocabulary_id
 from saliency_ops.tasks.settings import AuditSettings
 
+_CHECKED_LABELS = 50_000
+_MOST_STRAY_SHARE = 0.01  # of rows with several labels, which in a single-label corpus are annotators' slips
 _NEEDED = {"rationale": "the spans that people marked", "mask": "the images' masks", "label": "the gold answers"}
 
 
-def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]]:
-    """The resolved settings, and notices."""
+def resolve(
+    settings: AuditSettings, corpus: Corpus, reopen: Callable[[Sequence[str]], Corpus]
+) -> tuple[Checked, list[str]]:
+    """The resolved settings, and notices. `reopen` gives the corpus again, once the model's classes are known."""
     metrics = list(dict.fromkeys(spec for text in settings.metric for spec in parse_metric(text)))
     methods = [split_spec(text)[0] for text in settings.explainer]
     source = settings.source()
@@ -37,7 +47,9 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]
     # On the CPU, so that the driver holds no memory on the workers' GPUs.
     model = prepare(checkpoint, "fp32", settings.choices(), settings.engine, torch.device("cpu"))
     head, layer_count = model.problem.head, model.engine.layer_count
-    parse_label_map(settings.label_map, head.classes)
+    if any(by_name(name, head.classes) for file in corpus.files for name in file.names):
+        corpus = reopen(head.classes)
+    _check_labels(settings, corpus, head, is_declared=bool(checkpoint.module.config.problem_type))
     targets = {
         each if each in (PREDICTED, LABEL) else find_class(each, head.target_names, f"--target {each}")
         for each in settings.target
@@ -72,7 +84,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Checked, list[str]
         may_stratify=settings.protocol is None,
     )
     slow = [] if settings.address else slow_precision_notices(precision, best_device())
-    return checked, model.notices + slow + idf_notices
+    return checked, corpus.notices + model.notices + slow + idf_notices
 
 
 def _check_pairing(checkpoint: Checkpoint, columns: Columns) -> None:
@@ -85,6 +97,32 @@ def _check_pairing(checkpoint: Checkpoint, columns: Columns) -> None:
         raise InputError(
             f"{name} answers questions. Name their column with --text, and the contexts' with --text-pair."
         )
+
+
+def _check_labels(settings: AuditSettings, corpus: Corpus, head: Head, is_declared: bool) -> None:
+    parse_label_map(settings.label_map, head.classes)
+    if LABEL in settings.target and not corpus.has_labels:
+        raise InputError("Explaining the gold label needs labels. Name their column with --label, or set --target.")
+    named = {by_name(column, head.classes) for column in settings.label} - {None}
+    if (
+        head.kind == MultiLabel.kind
+        and named
+        and not all(file.labelling for file in corpus.files if file.columns.label)
+    ):
+        raise InputError(
+            f"--label {settings.label[0]} speaks of one class only. The labels need a 0/1 column for each of the"
+            f" model's classes ({', '.join(head.classes)}), or one column that lists them."
+        )
+    if head.kind == SingleLabel.kind and settings.head == "auto" and not is_declared and corpus.has_labels:
+        labels = (file.label_of(record) for file in corpus.files for record in file.records())
+        counts = Counter(filter(None, islice(labels, _CHECKED_LABELS)))
+        several = [label for label in counts if len(names_in(label, head.classes)) > 1]
+        if sum(counts[label] for label in several) > _MOST_STRAY_SHARE * counts.total():
+            raise InputError(
+                f"Some rows have several labels, such as {several[0][:60]!r}, and the config of {settings.model} does"
+                " not say whether it can predict several. Pass --head multi-label if it was trained so, or else --head"
+                " single-label."
+            )
 
 
 def _methods(text: str, layer_count: int) -> list[Method]:

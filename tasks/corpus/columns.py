@@ -5,25 +5,15 @@ from dataclasses import dataclass
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.names import fold
+from saliency_ops.tasks.corpus.exports import CHAT, WORDS, text_form
 from saliency_ops.tasks.corpus.images import is_image
 from saliency_ops.tasks.corpus.nested import lookup
 from saliency_ops.tasks.corpus.records import Record, as_text
 
 PARTS = ("text", "text_pair", "image", "mask", "label", "id", "rationale")
 # In each list the first name wins outright. Any other wins only if it stands alone.
-TEXT_NAMES = (
-    "text",
-    "sentence",
-    "review",
-    "review_text",
-    "content",
-    "body",
-    "comment",
-    "message",
-    "document",
-    "tweet",
-    "feedback",
-)
+TEXT_NAMES = ("text", "sentence", "review", "review_text", "content", "body", "comment", "message", "document",
+              "tweet", "feedback")  # fmt: skip
 LABEL_NAMES = ("label", "labels", "gold", "gold_label", "class", "target", "sentiment")
 _PAIRS = (
     ("text", "text_pair"),
@@ -34,6 +24,7 @@ _PAIRS = (
 )
 _IMAGE_NAMES = ("image", "img", "image_path", "file", "file_name", "filename", "path", "photo", "picture")
 HEADER_NAMES = (*TEXT_NAMES, *(first for first, _ in _PAIRS), *_IMAGE_NAMES)  # a row that holds one is a header
+SURVEY_IDS = ("responseid", "respondent_id", "respondentid")  # as Qualtrics and SurveyMonkey name them
 _WORDS_IN_PROSE = 3
 
 
@@ -84,13 +75,16 @@ def guess_text(names: Sequence[str], head: Sequence[Record], file: str) -> str:
     cells = {name: [lookup(record.values, name) for record in head] for name in names}
     flat = [name for name in names if not any(isinstance(cell, dict) for cell in cells[name])]
     inner = [name for name in flat if "." in name and known(TEXT_NAMES, [name.rpartition(".")[2]])]
-    prose = [name for name in flat if _is_prose(cells[name])]
+    prose = [name for name in flat if is_prose(cells[name]) and name != "system"]
     outer_prose = [name for name in prose if "." not in name]
     worded = [
         name for name in flat if any(isinstance(cell, str) and any(map(str.isalpha, cell)) for cell in cells[name])
     ]
     worded = [name for name in worded if fold(name) not in (*LABEL_NAMES, "id")]
-    candidates = known(TEXT_NAMES, flat) or (inner if not outer_prose else []) or prose or worded or names
+    chats = [name for name in flat if text_form(name, head) == CHAT]
+    words = [name for name in known(("tokens", "words"), flat) if text_form(name, head) == WORDS]
+    usual = known(TEXT_NAMES, flat) or (inner if not outer_prose else [])
+    candidates = usual or (prose if len(prose) == 1 else chats or words or prose) or worded or names
     if len(candidates) > 1:
         listed = ", ".join(dict.fromkeys(names))
         raise InputError(f"Which column of {file} holds the text? Pass --text, or --image, with one of: {listed}.")
@@ -113,13 +107,13 @@ def unnamed_label_candidates(names: Sequence[str], head: Sequence[Record]) -> li
 def looks_like_data(header: Sequence[str]) -> bool:
     """Whether a first row, none of whose cells is a usual name for a text, reads as a record."""
     is_value = [len(cell.split()) > _WORDS_IN_PROSE or cell.strip().isdecimal() for cell in header]
-    return any(is_value) and not known(TEXT_NAMES, header)
+    return any(is_value) and not known((*TEXT_NAMES, *SURVEY_IDS), header)
 
 
 def known(usual: Sequence[str], names: Sequence[str]) -> list[str]:
     return matches(usual[0], names) or [name for name in names if fold(name) in usual]
 
 
-def _is_prose(values: Sequence[object]) -> bool:
+def is_prose(values: Sequence[object]) -> bool:
     lengths = [len(value.split()) for value in values if isinstance(value, str)]
     return bool(lengths) and sum(lengths) >= _WORDS_IN_PROSE * len(lengths)

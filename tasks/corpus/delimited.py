@@ -6,26 +6,22 @@ from dataclasses import replace
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.corpus.dialects import DELIMITERS, HOPELESS, find_dialect
-from saliency_ops.tasks.corpus.headers import Header, Row, find_header
-from saliency_ops.tasks.corpus.records import Reader, Record
+from saliency_ops.tasks.corpus.headers import Header, Row, TableReader, find_header
 from saliency_ops.tasks.corpus.streams import TextFile
 from saliency_ops.tasks.settings import Texts
 
-_QUOTES = {"none": "as part of the text", "backslash": "as escaped by a backslash"}
+_QUOTES = {"none": "as part of the text", "backslash": "as escaped by a backslash", "single": "as 'single' ones"}
 
 
-class DelimitedReader(Reader):
+class DelimitedReader(TableReader):
     def __init__(self, source: TextFile, reading: Texts, text_names: Collection[str]) -> None:
-        super().__init__()
         dialect, rows = find_dialect(source, reading, text_names)
         header = _with_row_names(find_header(rows, text_names, not reading.no_header), rows)
-        self._source, self._dialect, self._header, name = source, dialect, header, source.file.name
+        super().__init__(header, rows, "line")
+        self._source, self._dialect, name = source, dialect, source.file.name
         if header.number and re.search(r"\0|^<(!doctype )?html", "".join(header.names), re.IGNORECASE):
             raise InputError(f"{name} is not a table. It looks like a web page, an archive, or text in UTF-32.")
-        self.columns, self.has_names = [each for each in header.names if each.strip()], header.number is not None
         self.form |= {"delimiter": dialect.delimiter + " and space" * dialect.is_spaced, "quotes": dialect.quotes}
-        if header.has_title or not self.has_names:
-            self.form["header"] = f"line {header.number}" if self.has_names else "none"
         if reading.quotes == "auto" and dialect.quotes in _QUOTES:
             self.notices.append(f"Reading the quotes in {name} {_QUOTES[dialect.quotes]}; --quotes chooses otherwise.")
         if short := [row for row in header.below(rows) if len(row.cells) < len(header.names)]:
@@ -34,24 +30,17 @@ class DelimitedReader(Reader):
                 " columns are read as empty, which is wrong if a line break outside quotes has split a row."
             )
 
-    def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
-        names, width = self._header.names, len(self._header.names)
+    def rows(self) -> Iterator[Row]:
+        width = len(self._header.names)
         for row in self._dialect.rows(self._source.lines()):
-            place, size = f"line {row.number}", sum(map(len, row.cells))
             if row.fault == HOPELESS:
-                raise InputError(f"In {self._source.file.name}, {place}, {HOPELESS}. Try --quotes none or backslash.")
-            if row.fault:
-                yield Record(place, fault=row.fault)
-            elif row.number <= (self._header.number or 0):
-                continue
-            elif order := self._header.repeated_by(row):
-                names = order
-            elif width == 1:  # with one column, a delimiter can only be part of the text
-                yield Record(place, {names[0]: DELIMITERS[self._dialect.delimiter].join(row.cells)}, size=size)
-            elif any(cell.strip() for cell in row.cells[width:]):
-                yield Record(place, fault=f"more fields than the header ({len(row.cells)} for {width})")
-            else:
-                yield Record(place, dict(zip(names, row.cells, strict=False)), size=size)
+                name = self._source.file.name
+                raise InputError(f"In {name}, line {row.number}, {HOPELESS}. Try --quotes none or backslash.")
+            if width == 1:  # with one column, a delimiter can only be part of the text
+                row.cells = [DELIMITERS[self._dialect.delimiter].join(row.cells)]
+            elif row.number > (self._header.number or 0) and any(cell.strip() for cell in row.cells[width:]):
+                row.fault = f"more fields than the header ({len(row.cells)} for {width})"
+            yield row
 
 
 def _with_row_names(header: Header, rows: list[Row]) -> Header:

@@ -5,6 +5,7 @@ starts, nor go on after a stray quote.
 """
 
 import csv
+import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ _SAMPLE_CHARACTERS = 1 << 20
 _MOST_LINES_IN_ROW = 1 << 19  # with the limit on a row's size, this bounds what an open quote holds in memory
 _MOST_READINGS = 20  # of each line, on average
 _MOST_FIELDS = 100_000
+_LEAST_QUOTED_ROWS = 3  # fewer may all be speech by chance
 
 
 class _TooLongError(Exception):
@@ -74,6 +76,7 @@ class Dialect:
             lines,
             delimiter=DELIMITERS[self.delimiter],
             quoting=csv.QUOTE_NONE if self.quotes == "none" else csv.QUOTE_MINIMAL,
+            quotechar="'" if self.quotes == "single" else '"',
             escapechar="\\" if self.quotes == "backslash" else None,
             skipinitialspace=self.is_spaced,
             strict=True,
@@ -92,19 +95,32 @@ def find_dialect(source: TextFile, reading: Texts, text_names: Collection[str]) 
         rows = list(islice(dialect.rows(lines), SAMPLE_ROWS))
         return rows[title_count(rows, text_names) :] or [Row(1, [])]
 
-    def oddities(dialect: Dialect) -> int:
+    def parsed(dialect: Dialect) -> list[Row]:
         is_cut = size > _SAMPLE_CHARACTERS  # and so its last quote may be open
         rows = [row for row in dialect.rows(lines) if not (is_cut and "end of data" in (row.fault or ""))]
-        return _oddities(rows or [Row(1, [])], dialect)
+        return rows or [Row(1, [])]
+
+    def oddities(dialect: Dialect) -> int:
+        return _oddities(parsed(dialect), dialect)
+
+    def with_quotes(delimiter: str) -> Dialect:
+        """Single quotes are mostly speech. They count if all pair up, and are in every row or make rows fit."""
+        plain = Dialect(delimiter, "doubled" if reading.quotes == "auto" else reading.quotes, reading)
+        opening, single = re.compile(rf"(^|[{DELIMITERS[delimiter]}])'"), replace(plain, quotes="single")
+        count = sum(bool(opening.search(line)) for line in lines if line)
+        if reading.quotes != "auto" or not count or any(row.fault for row in parsed(single)):
+            return plain
+        is_everywhere = count >= max(_LEAST_QUOTED_ROWS, len(parsed(single)) - 1)
+        is_table = len(table(single)[0].cells) > 1
+        gain = oddities(plain) - oddities(single)
+        return single if is_table and (gain > 0 or (gain == 0 and is_everywhere)) else plain
 
     usual = "tab" if source.file.format == "tsv" else "comma"
     delimiters = dict.fromkeys([usual, *DELIMITERS]) if reading.delimiter == "auto" else [reading.delimiter]
-    quotes = "doubled" if reading.quotes == "auto" else reading.quotes
-    dialects = [Dialect(each, quotes, reading) for each in delimiters]
-    dialect = max(dialects, key=lambda each: _fit(table(each), text_names))
+    dialect = max(map(with_quotes, delimiters), key=lambda each: _fit(table(each), text_names))
     if (later := table(dialect)[0].cells[1:]) and all(cell.startswith(" ") for cell in later):
         dialect = replace(dialect, is_spaced=True)
-    if reading.quotes == "auto" and any('"' in line for line in lines if line):
+    if reading.quotes == "auto" and dialect.quotes == "doubled" and any('"' in line for line in lines if line):
         # Spark and MySQL escape by a backslash, and TSV is often written with no quoting.
         others = ["backslash"] * any('\\"' in line for line in lines if line) + ["none"] * (dialect.delimiter == "tab")
         dialects = [dialect, *(replace(dialect, quotes=each) for each in others)]

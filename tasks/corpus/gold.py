@@ -1,18 +1,18 @@
 """Labels as each kind of head has them: a class, a list of classes, a number, or the answers to a question."""
 
-import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Literal
 
 from pydantic import BaseModel
 
 from saliency_ops.errors import InputError
-from saliency_ops.names import by_name
+from saliency_ops.names import by_name, fold
 from saliency_ops.tasks.corpus.labels import as_number, match_labels
-from saliency_ops.tasks.corpus.records import as_text
+from saliency_ops.tasks.corpus.records import as_text, literal
 from saliency_ops.tasks.corpus.values import to_number
 from saliency_ops.tasks.terminal import counted
 
@@ -34,7 +34,7 @@ class Labels(BaseModel):
         """None if it counts as no label."""
         if self.form == "class":
             return [self.classes[label]] if label in self.classes else None
-        items = split_list(label, self.classes)
+        items = split_list(label, self.classes.__contains__)
         if self.form == "multi-hot":
             if not _is_multi_hot(items, len(self.classes)):
                 return None
@@ -51,8 +51,7 @@ def read_labels(
     if head == "multi-label":
         return _read_lists({key: n for key, n in counts.items() if key != OTHER_LABELS}, classes, given, is_guessed)
     if head not in ("regression", "question-answering"):
-        mapping, notices = match_labels(counts, classes, given, is_guessed)
-        return Labels(form="class" if mapping else "none", classes=mapping), notices
+        return _read_classes(counts, classes, given, is_guessed)
     if head == "regression" and len(classes) > 2:
         return _unused("A regression with several outputs takes no labels.", is_guessed)
     labels = Labels(form="number" if head == "regression" else "answers")
@@ -62,11 +61,39 @@ def read_labels(
     return _despite(strays, len(counts), expected, labels, is_guessed)
 
 
+def names_in(label: str, classes: Sequence[str]) -> list[str]:
+    """The classes that a label names, if it is read as a list."""
+    items = [label] if as_number(label) is not None else split_list(label, lambda each: bool(by_name(each, classes)))
+    if _is_multi_hot(items, len(classes)):
+        return [name for name, item in zip(classes, items, strict=True) if as_number(item)]
+    by_index: dict[int | None, str] = dict(enumerate(classes))
+    names = (by_name(item, classes) or by_index.get(as_number(item)) for item in items)
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _read_classes(
+    counts: Mapping[str, int], classes: Sequence[str], given: Mapping[str, str | None], is_guessed: bool
+) -> tuple[Labels, list[str]]:
+    """Annotation tools write one class as a list of one, and no label as an empty list."""
+    item_counts, spellings = Counter[str](), dict[str, list[str]]()
+    for label, count in counts.items():
+        items = split_list(label, _known(classes, given)) if label.startswith(("[", "{")) else [label]
+        if items := names_in(label, classes) if _is_multi_hot(items, len(classes)) else items:
+            item_counts[item := items[0] if len(items) == 1 else label] += count
+            spellings.setdefault(item, []).append(label)
+    found, notices = match_labels(item_counts, classes, given, is_guessed)
+    mapping = {label: name for item, name in found.items() for label in spellings[item]}
+    return Labels(form="class" if mapping else "none", classes=mapping), notices
+
+
+def _known(classes: Sequence[str], given: Mapping[str, str | None]) -> Callable[[str], bool]:
+    return lambda label: bool(by_name(label, classes)) or fold(label) in map(fold, given)
+
+
 def _read_lists(
     counts: Mapping[str, int], classes: Sequence[str], given: Mapping[str, str | None], is_guessed: bool
 ) -> tuple[Labels, list[str]]:
-    whole = {label for label in counts if by_name(label, classes)}
-    lists = {label: split_list(label, whole) for label in counts}
+    lists = {label: split_list(label, _known(classes, given)) for label in counts}
     flags = {label for label, items in lists.items() if items and all(as_number(item) in (0, 1, -1) for item in items)}
     # A list of indexes has no reason to repeat one, so repeats speak for a flag per class.
     repeating = {label for label in flags if len(set(map(as_number, lists[label]))) < len(lists[label])}
@@ -114,17 +141,28 @@ def _is_multi_hot(items: Sequence[str], class_count: int) -> bool:
     return len(items) == class_count and all(as_number(item) in (0, 1) for item in items)
 
 
-def split_list(label: str, whole: Mapping[str, str] | set[str]) -> list[str]:
-    """A JSON list, one as Python or NumPy prints it, or items between commas, semicolons or bars."""
-    if label in whole:
+def split_list(label: str, is_whole: Callable[[str], bool]) -> list[str]:
+    """A list as JSON, Python, NumPy or Label Studio writes it, or items between commas, semicolons, bars or #."""
+    if is_whole(label):
         return [label]
-    try:
-        if isinstance(items := json.loads(label), list):
+    with suppress(ValueError, RecursionError):
+        parsed = json.loads(label)
+        if isinstance(items := parsed.get("choices") if isinstance(parsed, dict) else parsed, list):
             return [(as_text(item) or "").strip() for item in items]
-    except (ValueError, RecursionError):
-        pass
     items = re.split(r"[,;|]|(?<=[\d.'])\s+(?=[\d'])", label.removeprefix("[").removesuffix("]"))
-    return [name for item in items if (name := item.strip(" '\""))]
+    names = [name for item in items if (name := item.strip(" '\""))]
+    return [part for name in names for part in ([name] if is_whole(name) else re.split(r"\b#\b", name))]
+
+
+def parse_spans(typed: str, length: int) -> list[tuple[int, int]] | None:
+    """A rationale's [[start, end], ...] or [{"start": ..., "end": ...}, ...]. None unless all lie within the text."""
+    try:
+        spans = [(each["start"], each["end"]) if isinstance(each, dict) else tuple(each) for each in literal(typed)]
+        # An empty span between two words can end one before it starts, as some in ERASER do.
+        is_valid = all(type(start) is type(end) is int and 0 <= start <= end + 1 <= length + 1 for start, end in spans)
+    except (ValueError, TypeError, KeyError):
+        return None
+    return [(start, end) for start, end in spans if start < end] if is_valid else None
 
 
 def parse_number(label: str) -> float | None:
@@ -139,7 +177,7 @@ def parse_answers(label: str) -> list[tuple[str, int | None]] | None:
     if not label.startswith(("{", "[")):
         return [(label, None)]
     try:
-        parsed = _literal(label)
+        parsed = literal(label)
         if isinstance(parsed, dict) and isinstance(texts := parsed["text"], list):
             answers = list(zip(texts, parsed.get("answer_start") or [None] * len(texts), strict=True))
         else:
@@ -147,14 +185,6 @@ def parse_answers(label: str) -> list[tuple[str, int | None]] | None:
             answers = [
                 (each["text"], each.get("answer_start")) if isinstance(each, dict) else (each, None) for each in items
             ]
-    except (ValueError, TypeError, KeyError, RecursionError, SyntaxError, MemoryError):
+    except (ValueError, TypeError, KeyError):
         return None
     return answers if all(isinstance(text, str) and isinstance(start, int | None) for text, start in answers) else None
-
-
-def _literal(label: str) -> Any:
-    """As JSON has it, or as Python prints it, which is how pandas writes it to a CSV file."""
-    try:
-        return json.loads(label)
-    except ValueError:
-        return ast.literal_eval(label)

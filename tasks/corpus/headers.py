@@ -1,16 +1,21 @@
-"""Where a table's header is, in the first rows of a CSV file or a worksheet: below a title, or nowhere."""
+"""A table, in a CSV file or a worksheet: where its header is, if it has one, and the records below it."""
 
 import re
-from collections.abc import Collection, Sequence
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import mode
 
 from saliency_ops.names import fold
-from saliency_ops.tasks.corpus.columns import LABEL_NAMES
+from saliency_ops.tasks.corpus.columns import LABEL_NAMES, SURVEY_IDS, is_prose
+from saliency_ops.tasks.corpus.records import Reader, Record
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS, _MOST_TITLE_ROWS_OVER_ONE_COLUMN = 20, 3
 _MOST = 0.8
+_UNNAMED = re.compile(r"\s*|Unnamed: \d+")  # the second is what pandas calls such a column
+_SURVEY_CELL = re.compile(r"""\{["']ImportId["'].*|Response ?ID|(Open-Ended )?Response""")
 _NUMBER = re.compile(r"\s*[+-]?\d+([.,]\d+)?\s*")
 
 
@@ -28,29 +33,79 @@ class Row:
 @dataclass(frozen=True)
 class Header:
     names: list[str]
-    number: int | None  # of its row; None if there is no header, and the columns are numbered
+    number: int | None  # of its last row; None if there is no header, and the columns are numbered
     has_title: bool = False
 
     def below(self, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if row.number > (self.number or 0) and not row.fault]
 
-    def repeated_by(self, row: Row) -> list[str] | None:
+
+class TableReader(Reader):
+    def __init__(self, header: Header, sample: Sequence[Row], unit: str) -> None:
+        super().__init__()
+        self._header, self._unit, names = header, unit, header.names
+        self.columns, self.has_names = [name for name in names if name.strip()], header.number is not None
+        if header.has_title or not self.has_names:
+            self.form["header"] = f"{unit} {header.number}" if self.has_names else "none"
+        self._named = max((place for place, name in enumerate(names, 1) if not _UNNAMED.fullmatch(name)), default=1)
+        below = header.below(sample)
+        self._may_spill = 2 * sum(any(row.cells[self._named : len(names)]) for row in below) <= len(below)
+        self._ends_in_prose = is_prose([cell for row in below for cell in row.cells[self._named - 1 : self._named]])
+
+    @abstractmethod
+    def rows(self) -> Iterator[Row]:
+        """Those that are not blank, from the top."""
+
+    def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
+        names = self._header.names
+        for row in self.rows():
+            place = f"{self._unit} {row.number}"
+            if row.fault:
+                yield Record(place, fault=row.fault)
+            elif row.number <= (self._header.number or 0):
+                continue
+            elif order := self._repeated_header(row):
+                names = order
+            elif self._has_spilled(row):
+                yield Record(place, fault="its text spills into columns that have no name")
+            else:
+                yield Record(place, dict(zip(names, row.cells, strict=False)), size=sum(map(len, row.cells)))
+
+    def _repeated_header(self, row: Row) -> list[str] | None:
         """The names, if this row is the header again, in any order, as in files that were joined with cat."""
-        if self.number is None or len(self.names) == 1 or row.cells[-1] not in self.names:
+        if not self.has_names or len(self._header.names) == 1 or row.cells[-1] not in self._header.names:
             return None
         names = [row.cells[0].lstrip("\ufeff"), *row.cells[1:]]
-        return names if sorted(names) == sorted(self.names) else None
+        return names if sorted(names) == sorted(self._header.names) else None
+
+    def _has_spilled(self, row: Row) -> bool:
+        """Whether the unnamed cells at its end follow a text or start as a clause does. Others are somebody's notes."""
+        if not (self._may_spill and "".join(row.cells[self._named : len(self._header.names)]).strip()):
+            return False
+        return self._ends_in_prose or any(cell.startswith(" ") for cell in row.cells[self._named - 1 :])
 
 
 def find_header(rows: Sequence[Row], text_names: Collection[str], has_header: bool) -> Header:
     """`text_names` are the folded names that mark a row as the header."""
     if not (rows := [row for row in rows if not row.fault]):
         return Header([], None)
+    if has_header and (survey := _survey_header(rows)):
+        return survey
     titles = title_count(rows, text_names)
     first, *below = rows[titles:]
     if has_header and (names_text(first, text_names) or not _is_like(first, below)):
         return Header(first.cells, first.number, titles > 0)
     return Header([str(number + 1) for number in range(mode(len(row.cells) for row in rows))], None)
+
+
+def _survey_header(rows: Sequence[Row]) -> Header | None:
+    """Below the names, Qualtrics has the questions and their ids, and SurveyMonkey each question's kind of answer."""
+    first, is_known = rows[0], names_text(rows[0], SURVEY_IDS) or "ImportId" in str(rows[2:3])
+    more = [row for row in rows[1:3] if any(map(_SURVEY_CELL.fullmatch, row.cells))]
+    if not (is_known and more):
+        return None
+    names = [name or below for name, below in zip_longest(first.cells, more[0].cells, fillvalue="")]
+    return Header(names, more[-1].number, has_title=True)
 
 
 def names_text(row: Row, text_names: Collection[str]) -> bool:

@@ -13,6 +13,7 @@ from saliency_ops.tasks.corpus.streams import TextFile
 
 _LINES, _ARRAY, _SPREAD, _WRAPPED, _KEYED = "a row a line", "an array", "objects", "a list in an object", "by key"
 _LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
+_LIST_OF_LISTS = re.compile(r"\[\s*\[")
 _LIST_OF_VALUES = re.compile(r'\[\s*["\d-]')
 _LOOK_AHEAD = 1000
 
@@ -40,7 +41,7 @@ class JsonReader(Reader):
     def _find_layout(self, stream: JsonStream) -> str:
         start, line, may_be_one = stream.peek(_LOOK_AHEAD), stream.line, self._source.file.format == "json"
         if start.startswith("[") and not _LIST_OF_VALUES.match(start):
-            self.has_names = not re.match(r"\[\s*\[", start)
+            self.has_names = not _LIST_OF_LISTS.match(start)
             return _ARRAY
         if not start.startswith(("{", "[")):
             return _LINES
@@ -68,7 +69,8 @@ class JsonReader(Reader):
         is_series = all(key.isdecimal() for key in whole)
         if lists.keys() >= {"columns", "data"} or is_series or set(map(type, whole.values())) == {dict}:
             return _KEYED if whole else None
-        if len(lists) == len(whole) and (texts or len(set(map(len, lists.values()))) == 1):
+        are_columns = len(set(map(len, lists.values()))) == 1 and not all(type(v[0]) is list for v in lists.values())
+        if len(lists) == len(whole) and (texts or are_columns):
             return _KEYED
         if len(lists) > 1 and not texts:
             raise InputError(
@@ -122,7 +124,7 @@ class JsonReader(Reader):
         for path in self._lists(stream, "", paths):
             if found is not None:
                 raise InputError(f"{name} has lists under {found!r} and {path!r}. Choose one with --json-key.")
-            found = path
+            found, self.has_names = path, not _LIST_OF_LISTS.match(stream.peek(_LOOK_AHEAD))
             yield from self._array(stream)
             if not stream.peek():
                 return

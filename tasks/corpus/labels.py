@@ -12,6 +12,7 @@ _NULLS = ("na", "n/a", "nan", "null", "<na>", "\\n")  # and how R, pandas and SQ
 _LARGEST_SHARE_OF_STRAYS = 0.1
 _MOST_LISTED = 6
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,9})([.,]0{0,2}|\.0+)?")
+_RATING = re.compile(r"([0-9]{1,2})([.,]0+)?(_?(/|out_of|of)_?[0-9]+)?[_-]?(stars?|[★⭐*])?")
 
 
 def find_class(typed: str, classes: Sequence[str], option: str) -> str:
@@ -37,7 +38,7 @@ def parse_label_map(pairs: Sequence[str], classes: Sequence[str]) -> dict[str, s
 
 def declared_classes(names: Mapping[str, str], classes: Sequence[str]) -> dict[str, str | None]:
     """The classes that a file's own names for its indexes mean, if the model knows them all."""
-    mapping = {label: by_name(name, classes) for label, name in names.items()}
+    mapping = {label: _by_name_or_rating(name, classes) for label, name in names.items()}
     return mapping if all(mapping.values()) else {}
 
 
@@ -54,9 +55,9 @@ def match_labels(
     if not has_no_zero:  # otherwise -1 is likely a class, of the pair -1 and +1
         counts = {label: count for label, count in counts.items() if as_number(label) != _NO_LABEL or label in classes}
     by_index: dict[int | None, str] = dict(enumerate(classes))
-    names = {label: name for label in counts if (name := by_name(label, classes))}
+    names = {label: name for label in counts if (name := _by_name_or_rating(label, classes))}
     indexes = {label: name for label in counts if (name := by_index.get(as_number(label)))}
-    if any(as_number(name) is not None for name in classes):  # "1" could be either, so one reading must serve all
+    if any(as_number(name) is not None or _rating(name) for name in classes):  # one reading of "1" must serve all
         is_by_name = sum(counts[label] for label in names) >= sum(counts[label] for label in indexes)
         names, indexes = (names, {}) if is_by_name else ({}, indexes)
     mapping = indexes | names | settled
@@ -77,6 +78,19 @@ def match_labels(
     if is_guessed and not given:
         return {}, [f"{problem} The column is not used; {advice}"]
     raise InputError(f"{problem} {advice}")
+
+
+def _by_name_or_rating(label: str, classes: Sequence[str]) -> str | None:
+    """Where the classes are ratings, 4, 4.0, 4/5 and ★★★★ all name the class `4 stars`."""
+    if (name := by_name(label, classes)) or not (rating := _rating(label)):
+        return name
+    return next((each for each in classes if _rating(each) == rating), None) if all(map(_rating, classes)) else None
+
+
+def _rating(label: str) -> str | None:
+    if re.fullmatch("[★⭐\ufe0f]+☆*", label):
+        return str(label.count("★") + label.count("⭐"))
+    return str(int(found[1])) if (found := _RATING.fullmatch(fold(label))) else None
 
 
 def _listed(items: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Parquet and Arrow files, which carry their own schema."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from operator import mul
 from pathlib import Path
@@ -25,6 +26,7 @@ class ParquetReader(Reader):
         with file.reading():
             self._schema = self._read_schema()
         self.columns = self._schema.names
+        self.bulky = [each.name for each in self._schema if _is_bulky(each.type)]
 
     def _read_schema(self) -> pa.Schema:
         with self._file.path.open("rb") as stream:
@@ -87,6 +89,13 @@ class ArrowReader(ParquetReader):
             count = _rows_at_once(batch.nbytes / max(1, len(batch)))
             for start in range(0, len(batch), count):
                 yield batch.slice(start, count).select(columns or range(batch.num_columns))
+
+
+def _is_bulky(kind: pa.DataType) -> bool:
+    """A list, such as an embedding, or bytes, such as an image."""
+    if pa.types.is_struct(kind):
+        return any("binary" in str(each.type) for each in kind)
+    return bool(re.match(r"\w*(list|binary)|extension<arrow.fixed_shape_tensor", str(kind)))
 
 
 def _rows_at_once(bytes_per_row: float) -> int:

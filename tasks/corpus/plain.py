@@ -1,63 +1,70 @@
-"""Plain text: a text a line, or a text a file."""
+"""Plain text with a text a line, and the label that may be joined to each line."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.corpus.charsets import SURVEYED_BYTES, declared_encoding, guess_encoding, is_utf8
-from saliency_ops.tasks.corpus.files import CorpusFile
-from saliency_ops.tasks.corpus.folders import FolderReader
-from saliency_ops.tasks.corpus.limits import long_document, long_line
-from saliency_ops.tasks.corpus.places import Place
-from saliency_ops.tasks.corpus.records import Reader, Record
-from saliency_ops.tasks.corpus.streams import TextFile, open_bytes
-from saliency_ops.tasks.settings import Texts
+from saliency_ops.tasks.corpus.limits import long_line
+from saliency_ops.tasks.corpus.records import Reader, Record, batches
+from saliency_ops.tasks.corpus.streams import TextFile
 
-_SURVEYED_FILES, _SURVEYED_BYTES_EACH = 2000, SURVEYED_BYTES // 2000
-_LONGEST_CHARACTER = 4  # bytes
+FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)(?:\s+,(?=\s))?\s*")
+_LABEL = r"(?P<label>[+-]?\d{1,2}(\.0)?|[^\W\d][\w-]{0,30})"
+_JOINED = {
+    "first": re.compile(rf"\s*{_LABEL}(?P<mark>\s*([;|]+|,(?!\d))\s*|:+\s+|\s+(-\s+)?)(?P<text>\S.*)"),
+    "last": re.compile(rf"(?P<text>.*?\S)(?P<mark>\s{{0,3}}([@;|]{{1,3}}|(?<!\d),)\s{{0,3}}|\s{{1,8}}){_LABEL}\s*"),
+}
+_USUAL = re.compile(r"[+-]?[01](\.0)?|pos(itive)?|neg(ative)?|neu(tral)?|spam|ham|label_\d+", re.IGNORECASE)
+_LEAST_SHARE, _MOST_CLASSES = 0.9, 30  # of the first lines that have a label, and of the labels among them
 
 
 class LinesReader(Reader):
-    def __init__(self, source: TextFile) -> None:
+    def __init__(self, source: TextFile, side: str) -> None:
         super().__init__()
-        self._source, self.columns = source, ["text"]
+        self._source, self._side = source, "none"
+        if side != "none":
+            head = next(batches(self.records()), [])
+            self._side = _find_side(source.file.name, [each.values["text"] for each in head if each.values], side)
+        self.columns = ["text"] if self._side == "none" else ["text", "label"]
+        if self._side != "none":
+            self.form["line label"] = self._side
+            self.notices.append(f"Taking a label out of each line of {source.file.name}; --line-label none leaves it.")
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
         for number, line in enumerate(self._source.lines(), 1):
             if line is None:
                 yield Record(f"line {number}", fault=long_line(self._source.limits))
             elif (text := line.removeprefix("\ufeff").rstrip("\r\n")).strip():
-                yield Record(f"line {number}", {"text": text}, size=len(text))
+                yield Record(f"line {number}", self._split(text), size=len(text))
+
+    def _split(self, line: str) -> dict[str, str | list[str]]:
+        if self._side == "fastText" and (labels := FASTTEXT.findall(line)):
+            return {"text": FASTTEXT.sub("", line).strip(), "label": labels if len(labels) > 1 else labels[0]}
+        found = _JOINED[self._side].fullmatch(line) if self._side in _JOINED else None
+        return {"text": found["text"], "label": found["label"]} if found else {"text": line}
 
 
-class TextFolderReader(FolderReader):
-    """Each file goes by its own byte-order mark, or else is UTF-8 if it can be, or else has the folder's encoding."""
-
-    def __init__(self, file: CorpusFile, reading: Texts) -> None:
-        super().__init__(file, "text")
-        self._reading, other = reading, declared_encoding(b"", reading.encoding)
-        if other is None:
-            starts = (self._bytes(path, _SURVEYED_BYTES_EACH) for path in file.members[:_SURVEYED_FILES])
-            legacy = (each for each in starts if not declared_encoding(each[:256], None) and not is_utf8(each))
-            other, self.notices = guess_encoding(file.name, legacy)
-        self.form["encoding"] = other
-
-    def _record(self, path: Place, name: str) -> Record:
-        most = self._reading.max_document_size
-        try:
-            with open_bytes(replace(self._file, path=path, name="the file"), self._reading) as stream:
-                data = stream.read(_LONGEST_CHARACTER * (most + 4))
-            encoding = declared_encoding(data[:256], self._reading.encoding)
-            text = data.decode(encoding or ("utf-8" if is_utf8(data) else self.form["encoding"]), "surrogateescape")
-        except (InputError, UnicodeError) as error:
-            return Record(name, fault=str(error).removesuffix("."))
-        if len(text) > most + 2:
-            return Record(name, fault=long_document("text", self._reading))
-        return Record(name, {"text": text.removesuffix("\n").removesuffix("\r")}, size=len(text))
-
-    def _bytes(self, path: Place, count: int) -> bytes:
-        try:
-            with open_bytes(replace(self._file, path=path), self._reading) as stream:
-                return stream.read(count)
-        except InputError:  # its row will say so
-            return b""
+def _find_side(name: str, lines: Sequence[str], asked: str) -> str:
+    """Where the label is. A word that only may be one, such as the 2 of "2 days late", is refused."""
+    if 2 * sum(bool(FASTTEXT.search(line)) for line in lines) > len(lines):
+        return "fastText"
+    if asked != "auto":
+        return asked
+    doubt = None
+    for side, pattern in _JOINED.items():
+        found = [each for each in map(pattern.fullmatch, lines) if each and "\t" not in each["mark"]]
+        labels = {each["label"] for each in found}
+        if len(found) < _LEAST_SHARE * len(lines) or not 0 < len(labels) <= min(_MOST_CLASSES, len(found) / 2):
+            continue
+        is_glued = not any(" " in each["mark"] for each in found)  # as in "fine .@positive", and not "thanks @united"
+        are_numbers = not any(label[0].isalpha() for label in labels)
+        is_sentence = all(each["text"][0].isupper() if side == "first" else each["text"][-1] in ".!?" for each in found)
+        if is_glued or all(map(_USUAL.fullmatch, labels)) or (are_numbers and is_sentence):
+            return side
+        if are_numbers or (is_sentence and all(each["label"].islower() and "@" not in each["mark"] for each in found)):
+            doubt = f"The {side} word of each line of {name} ({', '.join(islice(sorted(labels), 5))}) may be its label."
+            doubt += f" Pass --line-label {side} if it is, or --line-label none if it is part of the text."
+    if doubt:
+        raise InputError(doubt)
+    return "none"

@@ -1,25 +1,24 @@
 """The reader for a file."""
 
+import json
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import islice
 
 from saliency_ops.errors import InputError
 from saliency_ops.names import fold
-from saliency_ops.tasks.corpus.charsets import SURVEYED_BYTES, declared_encoding, guess_encoding
+from saliency_ops.tasks.corpus.charsets import codec_name, find_encoding
 from saliency_ops.tasks.corpus.delimited import DelimitedReader
 from saliency_ops.tasks.corpus.dialects import DELIMITERS
 from saliency_ops.tasks.corpus.files import IMAGES, PLAIN, TEXTS, CorpusFile
-from saliency_ops.tasks.corpus.folders import FolderReader
+from saliency_ops.tasks.corpus.folders import FolderReader, TextFolderReader
 from saliency_ops.tasks.corpus.jsonl import JsonReader
 from saliency_ops.tasks.corpus.parquet import ArrowReader, ParquetReader
-from saliency_ops.tasks.corpus.plain import LinesReader, TextFolderReader
+from saliency_ops.tasks.corpus.plain import FASTTEXT, LinesReader
 from saliency_ops.tasks.corpus.records import Reader
 from saliency_ops.tasks.corpus.streams import TextFile, open_bytes
 from saliency_ops.tasks.settings import Texts
 
-_CHUNK = 1 << 20
 _BINARY = {
     b"PAR1": "a Parquet file",
     b"PK\x03\x04": "a zip or xlsx file",
@@ -27,7 +26,7 @@ _BINARY = {
     b"ARROW1": "Arrow",
 }
 _LFS_POINTER = b"version https://git-lfs"
-_FIRST_LINES = 20
+_FIRST_LINES, _FIRST_CHARACTERS = 20, 1 << 16
 
 
 def open_reader(file: CorpusFile, reading: Texts, text_names: Collection[str]) -> tuple[CorpusFile, Reader]:
@@ -62,7 +61,7 @@ def open_reader(file: CorpusFile, reading: Texts, text_names: Collection[str]) -
     if file.format in ("json", "jsonl"):
         reader = JsonReader(source, text_names, reading.json_key)
     elif file.format == "lines":
-        reader = LinesReader(source)
+        reader = LinesReader(source, reading.line_label)
     else:
         reader = DelimitedReader(source, reading, text_names)
     reader.form, reader.notices = {"encoding": encoding} | reader.form, notices + reader.notices
@@ -74,27 +73,28 @@ def _encoding(file: CorpusFile, reading: Texts) -> tuple[str, list[str]]:
         start = stream.read(256)
         if kind := next((kind for mark, kind in _BINARY.items() if start.startswith(mark)), None):
             raise InputError(f"{file.name} is {kind}, not text. Unpack it, or name its format with --input-format.")
-        if declared := declared_encoding(start, reading.encoding):
-            return declared, []
+    if file.format in ("json", "jsonl"):  # UTF-8, unless its first bytes show UTF-16 or UTF-32
+        marked = json.detect_encoding(start)
+        return codec_name(reading.encoding) if reading.encoding and marked == "utf-8" else marked, []
     with open_bytes(file, reading) as stream:
-        chunks = iter(lambda: stream.read(_CHUNK) + stream.readline(_CHUNK), b"")
-        return guess_encoding(file.name, islice(chunks, SURVEYED_BYTES // _CHUNK))
+        return find_encoding(file.name, stream, reading.encoding)
 
 
 def _plain_format(source: TextFile, text_names: Collection[str]) -> str:
     """Spreadsheets save tables as .txt too."""
     with source.text() as stream:
-        lines = [line for line in re.split(r"[\r\n]+", stream.read(_CHUNK // 16)) if line.strip()][:_FIRST_LINES]
+        lines = [line for line in re.split(r"[\r\n]+", stream.read(_FIRST_CHARACTERS)) if line.strip()][:_FIRST_LINES]
     if lines and re.match(r'\s*(\[\s*)?\{\s*"', "".join(lines[:3])):
         return "jsonl"
     if lines and fold(lines[0].strip('"')) in text_names:
         return "tsv"
+    if any(map(FASTTEXT.search, lines)):
+        return "lines"
     for delimiter in DELIMITERS.values():
-        # The header is the first line that has the delimiter, and unlike prose has no space after it.
+        # The header is the first line that has the delimiter. In prose, a space follows a comma.
         cells = next((line for line in lines[:4] if delimiter in line), "").split(delimiter)
-        if not any(cell.startswith(" ") for cell in cells) and any(
-            fold(cell.strip('"')) in text_names for cell in cells
-        ):
+        is_prose = delimiter != "\t" and any(cell.startswith(" ") for cell in cells)
+        if not is_prose and any(fold(cell.strip('"')) in text_names for cell in cells):
             return "tsv" if delimiter == "\t" else "csv"
     if len(lines) > 1 and all("\t" in line.strip() for line in lines[:-1]):
         raise InputError(f"{source.file.name} has a tab in every line. Pass --input-format tsv, or lines to keep them.")

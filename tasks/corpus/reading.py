@@ -1,15 +1,18 @@
 """Open a corpus: find its files, a reader for each, and the part that each column plays."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
 from saliency_ops.errors import InputError
 from saliency_ops.names import fold
 from saliency_ops.tasks.corpus import columns as naming
+from saliency_ops.tasks.corpus import exports
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import OpenFile
 from saliency_ops.tasks.corpus.files import CorpusFile, bare_path, find_files, partitions
+from saliency_ops.tasks.corpus.headers import TableReader
 from saliency_ops.tasks.corpus.nested import field_names
 from saliency_ops.tasks.corpus.readers import open_reader
 from saliency_ops.tasks.corpus.records import Reader, Record, batches
@@ -28,7 +31,8 @@ _CLASHES = [
 ]
 
 
-def open_corpus(reading: Reading, outside: str | None = None) -> Corpus:
+def open_corpus(reading: Reading, outside: str | None = None, classes: Sequence[str] = ()) -> Corpus:
+    """With the model's `classes`, columns that are named after them can be the labels."""
     for one, other in _CLASHES:
         if getattr(reading, one) and getattr(reading, other):
             raise InputError(f"Pass {_flag(one)} or {_flag(other)}, not both.")
@@ -40,7 +44,7 @@ def open_corpus(reading: Reading, outside: str | None = None) -> Corpus:
             f" will not be read. A quoted pattern picks others, as in 'FOLDER/**/*{passed_over[0].suffix}'."
         )
     try:
-        corpus = _open(found, reading, window)
+        corpus = _open(found, reading, window, classes)
     except InputError as error:
         raise type(error)(" ".join([str(error), *hints])) from error
     for option, key in ("sheet", "sheet"), ("json_key", "layout"):
@@ -58,7 +62,7 @@ def _twin_notices(files: list[CorpusFile]) -> list[str]:
     return []
 
 
-def _open(found: list[CorpusFile], reading: Reading, window: Window | None) -> Corpus:
+def _open(found: list[CorpusFile], reading: Reading, window: Window | None, classes: Sequence[str]) -> Corpus:
     """What the first file's columns suggest holds for all the files."""
     files, notices, settled = list[OpenFile](), list[str](), reading
     where = Where(reading.where) if reading.where else None
@@ -82,17 +86,15 @@ def _open(found: list[CorpusFile], reading: Reading, window: Window | None) -> C
                 for part, name in guessed.items()
                 if not file.members and file.format != "lines"
             ]
-        label = reading.label
-        if not (label or reading.no_label):
-            label, about_labels = _guess_label(own, file, reader, names, head)
-            notices += about_labels
+        label, labelling, label_fields, about_labels = _find_labels(own, file, reader, names, head, classes)
         columns, filter_, timing = _columns(own, label, names, file.name), None, None
+        notices += about_labels + _note_text_forms(reader, columns, head)
         times = Times(file.name, None if reading.date_order == "auto" else reading.date_order)
         if where:
             filter_ = Filter(where, [_present(use.column, "--where", names, file.name) for use in where.uses], times)
         if window and reading.timestamp:
             timing = Timing(window, naming.find_column(reading.timestamp, "--timestamp", names, file.name), times)
-        files.append(OpenFile(file, reader, names, columns, reading, filter_, timing))
+        files.append(OpenFile(file, reader, names, columns, reading, filter_, timing, None, labelling, label_fields))
     if not files and window:
         raise NoData(f"The window {window} has no data: {found[0].name} has no rows.")
     if not files:
@@ -103,12 +105,9 @@ def _open(found: list[CorpusFile], reading: Reading, window: Window | None) -> C
 
 def _optional_columns(reading: Reading, where: Where | None) -> dict[str, str]:
     """Those that some files may lack, each with the flag that names it."""
-    parts = {
-        getattr(reading, part): _flag(part) for part in naming.PARTS if part not in _INPUTS and getattr(reading, part)
-    }
-    return (
-        {use.column: "--where" for use in (where.uses if where else [])} | dict.fromkeys(reading.keep, "--keep") | parts
-    )
+    used = {use.column: "--where" for use in (where.uses if where else [])} | dict.fromkeys(reading.keep, "--keep")
+    parts = {getattr(reading, part): _flag(part) for part in ("mask", "id", "rationale") if getattr(reading, part)}
+    return used | parts | dict.fromkeys(reading.label, "--label")
 
 
 def _check_present(name: str, flag: str, files: list[OpenFile]) -> list[str]:
@@ -124,21 +123,17 @@ def _check_present(name: str, flag: str, files: list[OpenFile]) -> list[str]:
 
 def _header_notices(file: CorpusFile, reader: Reader, reading: Reading) -> list[str]:
     if not reader.has_names:
-        otherwise = " If it has one, name its text column with --text." * _is_table(reader)
+        otherwise = " If it has one, name its text column with --text." * isinstance(reader, TableReader)
         return [f"{file.name} has no header, so its columns are 1, 2 and so on.{otherwise}"] * (not reading.no_header)
     place, names = reader.form.get("header"), reader.columns or []
-    notices = [f"The header of {file.name} is on {place}; what is above it is not read."] if place else []
-    if _is_table(reader) and not (
-        reading.text or reading.image or naming.known((*naming.HEADER_NAMES, "label", "id"), names)
+    notices = [f"The header of {file.name} ends on {place}; rows are read from below it."] if place else []
+    if isinstance(reader, TableReader) and not (
+        reading.text or reading.image or naming.known((*naming.HEADER_NAMES, *naming.SURVEY_IDS, "label", "id"), names)
     ):
         notices.append(
             f"Reading {', '.join(names)[:60]!r} as the header of {file.name}; --no-header reads it as a row."
         )
     return notices
-
-
-def _is_table(reader: Reader) -> bool:
-    return "delimiter" in reader.form or "sheet" in reader.form
 
 
 def _guess_inputs(
@@ -150,7 +145,7 @@ def _guess_inputs(
         if settled.text and not settled.text_pair and len(known := naming.known(naming.TEXT_NAMES, names)) == 1:
             return {"text": known[0]}
         raise InputError(f"{file} has no column {earlier!r}, which the earlier files have. A pattern can leave it out.")
-    if _is_table(reader) and reader.has_names and naming.looks_like_data(names):
+    if isinstance(reader, TableReader) and reader.has_names and naming.looks_like_data(names):
         raise InputError(f"{file} seems to have no header. Pass --no-header, or if it has one, --text.")
     if reading.timestamp:
         names = [name for name in names if name not in naming.matches(reading.timestamp, names)] or names
@@ -163,21 +158,47 @@ def _guess_inputs(
     return guessed
 
 
-def _guess_label(
-    reading: Reading, file: CorpusFile, reader: Reader, names: list[str], head: list[Record]
-) -> tuple[str | None, list[str]]:
-    """The column, and notices. A file's own columns come before those of its folders."""
-    taken = {*(getattr(reading, part) for part in naming.PARTS), *reading.keep}
+def _note_text_forms(reader: Reader, columns: Columns, head: list[Record]) -> list[str]:
+    """Put in the reader's form how texts are made from chats or lists, and give the notices."""
+    notices = []
+    for part, name in ("text", columns.text), ("text_pair", columns.text_pair):
+        if name and (form := exports.text_form(name, head)):
+            reader.form[part] = form
+            other = f"; {_flag(part)} {name}.assistant or {name}.user.0 picks another" if form == exports.CHAT else ""
+            notices.append(f"Reading {name!r} as {form}{other}.")
+    return notices
+
+
+def _find_labels(
+    reading: Reading, file: CorpusFile, reader: Reader, names: list[str], head: list[Record], classes: Sequence[str]
+) -> tuple[str | None, exports.Labelling | None, list[str], list[str]]:
+    """The column, how more than one make a label, every field that holds labels even if none are read, and notices."""
+    asked = [name for each in reading.label if (name := _present(each, "--label", names, file.name))]
+    taken = {getattr(reading, part) for part in naming.PARTS}
     own = [name for name in names if file.members or name not in partitions(file.folder) or name in head[0].values]
     found = naming.label_candidates(own, reading.text, bool(reading.text_pair))
     found = found or naming.label_candidates(names, reading.text, bool(reading.text_pair))
     if not (found or reader.has_names):
         found = naming.unnamed_label_candidates([name for name in own if name not in taken], head)
-    if len(found) != 1:
-        return None, [f"Reading no labels, as they could be in {' or '.join(found)}; --label chooses."] * bool(found)
-    if file.members:
-        return found[0], ["Reading labels from the names of the files' folders; --no-label reads none."]
-    return found[0], [f"Reading labels from the column {found[0]!r}; --label chooses another, --no-label none."]
+    flags = exports.flag_columns(own, head) if asked or not found else []
+    labelling = exports.annotated(next(iter(asked), None), names, head) or exports.flagged(asked, flags, classes)
+    fields = [*asked, *(labelling.columns if labelling else []), *(found if len(found) == 1 else [])]
+    if reading.keep and not reader.has_names and all(map(str.isdecimal, found)):
+        found = naming.unnamed_label_candidates([name for name in own if name not in {*taken, *reading.keep}], head)
+    if reading.no_label or (reading.label and not asked):
+        return None, None, fields, []
+    if labelling:
+        reader.form["labels"] = labelling.description
+        return labelling.columns[0], labelling, fields, [f"Reading as labels {labelling.description}."]
+    if asked:
+        return asked[0], None, fields, []
+    if len(found) == 1:
+        source = "the names of the files' folders" if file.members else f"the column {found[0]!r}"
+        return found[0], None, fields, [f"Reading labels from {source}; --label chooses another, --no-label none."]
+    notices = [f"Reading no labels, as they could be in {' or '.join(found)}; --label chooses."] if found else []
+    if len(flags) > 1:
+        notices.append(f"The 0/1 columns {', '.join(flags)} are the labels only for a model with those classes.")
+    return None, None, fields, notices
 
 
 def _names(file: CorpusFile, reader: Reader, head: list[Record], asked: list[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """The rows of one file that pass `--where`."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
@@ -8,7 +7,7 @@ from typing import Any
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.corpus import values
-from saliency_ops.tasks.corpus.records import Record, as_text, batches
+from saliency_ops.tasks.corpus.records import Record, batches
 from saliency_ops.tasks.corpus.values import Order
 from saliency_ops.tasks.corpus.where import DAY, NUMBER, TEXT, TRUTH, Use, Where
 
@@ -49,28 +48,18 @@ class Filter:
     times: Times
     _marks: dict[str, str | None] = field(default_factory=dict)
 
-    def apply(self, numbered: Iterable[tuple[int, Record]], read: Read) -> Iterator[tuple[int, Record]]:
+    def apply(self, records: Iterable[Record], read: Read) -> Iterator[Record]:
         """A row that cannot be judged stays, with its fault, so that it is reported."""
-        numbers = deque[int]()
-
-        def records() -> Iterator[Record]:
-            for number, record in numbered:
-                numbers.append(number)
-                yield record
-
-        for batch in batches(records()):
+        for batch in batches(records):
             uses = zip(self.columns, self.where.uses, strict=True)
             cells = [[self._cell(record, name, use, read) for record in batch] for name, use in uses]
             passes = self.where.passes(cells, len(batch))
-            for record, is_kept in zip(batch, passes, strict=True):
-                number = numbers.popleft()
-                if is_kept or record.fault:
-                    yield number, record
+            yield from (record for record, is_kept in zip(batch, passes, strict=True) if is_kept or record.fault)
 
     def _cell(self, record: Record, name: str | None, use: Use, read: Read) -> Any:
-        if name is None or not (text := as_text(record.values.get(name))):
+        if name is None or not (text := record.text(name)):
             return None
-        if isinstance(record.values[name], list) and not use.takes_lists:
+        if isinstance(record.get(name), list) and not use.takes_lists:
             raise InputError(f"The column {name!r} holds lists. In --where, write it as {use.column}::varchar[].")
         if use.kind == TEXT:
             return text.encode(errors="replace").decode()
@@ -98,4 +87,4 @@ class Filter:
 
 
 def _texts(name: str, read: Read) -> Iterator[str]:
-    return (as_text(record.values.get(name)) or "" for record in read())
+    return (record.text(name) or "" for record in read())

@@ -9,7 +9,6 @@ from typing import Any, BinaryIO, TextIO
 
 import pyarrow as pa
 
-from saliency_ops.tasks.corpus.charsets import error_handler
 from saliency_ops.tasks.corpus.files import CorpusFile
 from saliency_ops.tasks.corpus.limits import check_expansion
 from saliency_ops.tasks.settings import Limits
@@ -55,22 +54,19 @@ class TextFile:
     @contextmanager
     def text(self) -> Iterator[TextIO]:
         """Bytes that do not decode become lone surrogates, so that they cost only their own row."""
+        errors = "surrogatepass" if self.encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
         with open_bytes(self.file, self.limits) as stream:
-            yield io.TextIOWrapper(stream, self.encoding, error_handler(self.encoding), newline="")
+            yield io.TextIOWrapper(stream, self.encoding, errors, newline="")
 
     def lines(self) -> Iterator[str | None]:
         """Each line with its end, or None for one that is too long."""
         most = self.limits.max_line_size
         with self.text() as stream:
-            is_after_cut_return = False
+            was_cut_at_return = False
             while line := stream.readline(most + 2):
-                if is_after_cut_return and line == "\n":  # the cut fell between the two halves of a line end
-                    is_after_cut_return = False
-                elif len(line) <= most or len(line.rstrip("\r\n")) <= most:
-                    is_after_cut_return = False
-                    yield line
-                else:
-                    while line and not line.endswith(("\r", "\n")):
-                        line = stream.readline(_CHUNK)
-                    is_after_cut_return = line.endswith("\r")
-                    yield None
+                is_too_long = len(line) > most and len(line.rstrip("\r\n")) > most
+                if not (was_cut_at_return and line == "\n"):  # the cut fell between the two halves of a line end
+                    yield None if is_too_long else line
+                while is_too_long and line and not line.endswith(("\r", "\n")):
+                    line = stream.readline(_CHUNK)
+                was_cut_at_return = is_too_long and line.endswith("\r")

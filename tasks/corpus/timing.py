@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.corpus.records import Record, as_text
+from saliency_ops.tasks.corpus.records import Record
 from saliency_ops.tasks.corpus.selection import Read, Times
 from saliency_ops.tasks.terminal import counted
 from saliency_ops.tasks.windows import Window, zone_named
@@ -32,12 +32,12 @@ class Timing:
     times: Times
     span: Span | None = None  # once the file has been read to its end
 
-    def apply(self, read: Read) -> Iterator[tuple[int, Record]]:
-        """With their numbers in the file. A row with no time would count in every window, so it is in none."""
+    def apply(self, read: Read) -> Iterator[Record]:
+        """A row with no time would count in every window, so it is in none."""
         start, end, zone = self.window.start, self.window.end, zone_named(self.window.timezone)
         span = Span()
-        for number, record in enumerate(read(), 1):
-            text = as_text(record.values.get(self.column)) or ""
+        for record in read():
+            text = record.text(self.column) or ""
             try:
                 time = self.times.parse(self.column, text, record.place, read, zone).replace(tzinfo=UTC)
             except InputError:
@@ -47,7 +47,7 @@ class Timing:
                 continue
             span.first, span.last = min(span.first or time, time), max(span.last or time, time)
             if start <= time < end:
-                yield number, record
+                yield record
         self.span = span
 
     def doubts(self) -> list[str]:

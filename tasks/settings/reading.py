@@ -2,10 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import (
-    Field,
-    PositiveInt,
-)
+from pydantic import BeforeValidator, Field, PositiveInt
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.settings.base import Date, Seeded, Settings, Several, Size, option
@@ -38,10 +35,13 @@ class Texts(Limits, Seeded):
     input_format: Literal["auto", "jsonl", "json", "csv", "tsv", "xlsx", "parquet", "arrow", "lines", "texts"] = option(
         "auto", None, "auto goes by the endings; lines is a text a line, and texts a text a file"
     )
-    encoding: str | None = option(None, "NAME", "of text files, such as cp1251 (default: Unicode or Windows-1252)")
+    encoding: str | None = option(None, "NAME", "of text files, such as cp1251 (default: guessed; for JSON, UTF-8)")
     delimiter: Literal["auto", "comma", "semicolon", "tab", "bar"] = option("auto", None, "of CSV and TSV files")
-    quotes: Literal["auto", "doubled", "backslash", "none"] = option(
-        "auto", None, "how CSV files write a quote in a text"
+    quotes: Literal["auto", "doubled", "backslash", "single", "none"] = option(
+        "auto", None, "how CSV files write a quote in a text; single is for 'texts in single quotes'"
+    )
+    line_label: Literal["auto", "first", "last", "none"] = option(
+        "auto", None, "which word of each line of plain text is its label"
     )
     no_header: bool = option(False, None, "tables have no header: their columns are named 1, 2, ...")
     sheet: str | None = option(None, "NAME", "the worksheet of an xlsx file (default: the first with a text column)")
@@ -55,7 +55,9 @@ class Reading(Texts):
 
     image: str | None = option(None, "COL", "the column of images, as paths or bytes (default: guessed)")
     mask: str | None = option(None, "COL", "the column of images that mark each image's foreground")
-    label: str | None = option(None, "COL", "the column of gold classes, numbers or answers (default: guessed)")
+    label: Annotated[Several, BeforeValidator(lambda value: value or ())] = option(
+        (), "COL", "the column of gold classes, numbers or answers, or a 0/1 column per class (default: guessed)"
+    )
     no_label: bool = option(False, None, "read no labels")
     id: str | None = option(None, "COL", "the column of document ids (default: FILE:ROW)")
     keep: Several = option((), "COL", "a column to carry into documents.meta")

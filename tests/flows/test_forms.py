@@ -117,3 +117,15 @@ def test_names_and_texts_stay_text_in_sql_the_terminal_and_csv(audit, saliency, 
         f"'{each}" for each in (rows[0]["text"], classes[1], "=1+1")
     ]
     assert "\x1b" not in shown["table"] + saliency("inspect", "a'b\x1b.jsonl").out
+
+
+def test_several_labels_are_never_read_with_a_softmax_unasked(audit, saliency, ask, tmp_path):
+    folder = tiny.build(tmp_path / "tags", classes=("rude", "threat", "insult"))
+    save(tmp_path, {"a.csv": "text,rude,threat,insult\na dull film,1,0,1\na good film,0,0,0\n"})
+    refused = saliency("audit", "a.csv", "--model", folder, "--workers=0")
+    assert refused.status == 2 and "Pass --head multi-label" in refused.err
+    audit("a.csv", "--model", folder, "--head=multi-label", "--store=own")
+    assert ask("select label_classes from documents order by row_index", tmp_path / "own") == [
+        (["rude", "insult"],),
+        ([],),
+    ]

@@ -12,7 +12,7 @@ def test_cells_are_read_as_the_spreadsheet_shows_them(read):
     with xlsxwriter.Workbook(out := io.BytesIO()) as book:
         sheet = book.add_worksheet()
         sheet.write_row("B3", ["Text", "id", "day", "at", "label"])
-        sheet.write("B4", "one\r\ntwo _x000D_")
+        sheet.write("B4", "one\r\ntwo")
         sheet.write("C4", 7, book.add_format({"num_format": "000"}))
         sheet.write("D4", date(2026, 3, 2), book.add_format({"num_format": "dd/mm/yyyy"}))
         sheet.write("E4", datetime(2026, 3, 2, 13, 5), book.add_format({"num_format": "d mmm hh:mm"}))
@@ -20,7 +20,7 @@ def test_cells_are_read_as_the_spreadsheet_shows_them(read):
         sheet.write_formula("B6", "=-good", value="#NAME?")
         sheet.write("C6", 8)
     first, second = read("a.xlsx", out.getvalue(), id="id", keep=("day", "at"))
-    assert (first.doc_id, first.text, first.label) == ("007", "one\r\ntwo _x000D_", "1")
+    assert (first.doc_id, first.text, first.label) == ("007", "one\r\ntwo", "1")
     assert first.meta == {"day": "2026-03-02", "at": "2026-03-02T13:05:00"}
     assert second.reason == "the text is empty (a.xlsx, row 6)"
 
