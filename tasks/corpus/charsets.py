@@ -9,7 +9,13 @@ import chardet
 from saliency_ops.errors import InputError
 
 _CHUNK, _MOST_CHUNKS = 1 << 20, 64
-_SAMPLE_BYTES = 1 << 13  # enough to tell encodings apart; a larger sample is likelier to hold a damaged line
+_SAMPLE_BYTES = 1 << 12  # enough to tell encodings apart; a larger sample is likelier to hold a damaged line
+# Those that today's programs save. With DOS's and other old code pages, Western text is often taken for one of them.
+_CANDIDATES = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1259))),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "mac-roman", "iso8859-2"),
+]
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # by a byte-order mark, which is no guess
 _ACCENTED_WORD = re.compile(r"\w{0,12}[^\x00-\x7f]+\w{0,12}")
 
@@ -21,7 +27,8 @@ def find_encoding(name: str, stream: BinaryIO, asked: str | None) -> tuple[str, 
         if not (chunk := stream.read(_CHUNK) + stream.readline(_CHUNK)) or len(sample) >= _SAMPLE_BYTES:
             break
         sample += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii() or 0 in line)
-    guess = codec_name(chardet.detect(sample, max_bytes=_SAMPLE_BYTES, prefer_superset=True)["encoding"] or "utf-8")
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_CANDIDATES)
+    guess = codec_name(found["encoding"] or "utf-8")
     if asked and guess not in _MARKED and not guess.startswith(f"{codec_name(asked)}-"):  # as in utf-16-le
         return codec_name(asked), []
     if guess.startswith("utf"):

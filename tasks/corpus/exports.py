@@ -82,8 +82,8 @@ def _items(value: Any, path: str) -> list[Any]:
 
 def flag_columns(names: Sequence[str], head: Sequence[Record]) -> list[str]:
     """Those that hold only 0 and 1, or -1 where the label is withheld."""
-    flags = {name: {_flag(record.values, name) for record in head} for name in names}
-    return [name for name in names if flags[name] - {""} and flags[name] <= {0, 1, -1, ""}]
+    flags = [name for name in names if all(_flag(record.values, name) in (0, 1, -1, "") for record in head)]
+    return [name for name in flags if any(_flag(record.values, name) != "" for record in head)]
 
 
 def flagged(asked: Sequence[str], flags: Sequence[str], classes: Sequence[str]) -> Labelling | None:

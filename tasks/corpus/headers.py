@@ -15,7 +15,6 @@ SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS, _MOST_TITLE_ROWS_OVER_ONE_COLUMN = 20, 3
 _MOST = 0.8
 _UNNAMED = re.compile(r"\s*|Unnamed: \d+")  # the second is what pandas calls such a column
-_SURVEY_CELL = re.compile(r"""\{["']ImportId["'].*|Response ?ID|(Open-Ended )?Response""")
 _NUMBER = re.compile(r"\s*[+-]?\d+([.,]\d+)?\s*")
 
 
@@ -100,12 +99,13 @@ def find_header(rows: Sequence[Row], text_names: Collection[str], has_header: bo
 
 def _survey_header(rows: Sequence[Row]) -> Header | None:
     """Below the names, Qualtrics has the questions and their ids, and SurveyMonkey each question's kind of answer."""
-    first, is_known = rows[0], names_text(rows[0], SURVEY_IDS) or "ImportId" in str(rows[2:3])
-    more = [row for row in rows[1:3] if any(map(_SURVEY_CELL.fullmatch, row.cells))]
-    if not (is_known and more):
+    first, second, third = (row.cells for row in [*rows, Row(0, []), Row(0, [])][:3])
+    ids = [fold(below) for name, below in zip(first, second, strict=False) if fold(name) in SURVEY_IDS]
+    has_import_ids = any(cell.startswith(('{"ImportId"', "{'ImportId'")) for cell in third)
+    if not (has_import_ids or ids in (["response_id"], ["responseid"]) or (ids == [""] and "Response" in str(second))):
         return None
-    names = [name or below for name, below in zip_longest(first.cells, more[0].cells, fillvalue="")]
-    return Header(names, more[-1].number, has_title=True)
+    names = [name or below for name, below in zip_longest(first, second, fillvalue="")]
+    return Header(names, rows[2 if has_import_ids else 1].number, has_title=True)
 
 
 def names_text(row: Row, text_names: Collection[str]) -> bool:

@@ -55,12 +55,14 @@ def _find_side(name: str, lines: Sequence[str], asked: str) -> str:
     for side, pattern in _JOINED.items():
         found = [each for each in map(pattern.fullmatch, lines) if each and "\t" not in each["mark"]]
         labels = {each["label"] for each in found}
-        if len(found) < _LEAST_SHARE * len(lines) or not 0 < len(labels) <= min(_MOST_CLASSES, len(found) / 2):
+        are_usual = all(map(_USUAL.fullmatch, labels))  # these need not repeat, as in a quiet day's three lines
+        do_repeat = len(labels) <= min(_MOST_CLASSES, len(found) / 2) or (are_usual and len(found) > 1)
+        if not (found and do_repeat) or len(found) < _LEAST_SHARE * len(lines):
             continue
         is_glued = not any(" " in each["mark"] for each in found)  # as in "fine .@positive", and not "thanks @united"
         are_numbers = not any(label[0].isalpha() for label in labels)
         is_sentence = all(each["text"][0].isupper() if side == "first" else each["text"][-1] in ".!?" for each in found)
-        if is_glued or all(map(_USUAL.fullmatch, labels)) or (are_numbers and is_sentence):
+        if is_glued or are_usual or (are_numbers and is_sentence):
             return side
         if are_numbers or (is_sentence and all(each["label"].islower() and "@" not in each["mark"] for each in found)):
             doubt = f"The {side} word of each line of {name} ({', '.join(islice(sorted(labels), 5))}) may be its label."

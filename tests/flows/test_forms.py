@@ -125,7 +125,5 @@ def test_several_labels_are_never_read_with_a_softmax_unasked(audit, saliency, a
     refused = saliency("audit", "a.csv", "--model", folder, "--workers=0")
     assert refused.status == 2 and "Pass --head multi-label" in refused.err
     audit("a.csv", "--model", folder, "--head=multi-label", "--store=own")
-    assert ask("select label_classes from documents order by row_index", tmp_path / "own") == [
-        (["rude", "insult"],),
-        ([],),
-    ]
+    labels = ask("select label from documents order by row_index", tmp_path / "own")
+    assert labels == [("rude, insult",), ("",)]

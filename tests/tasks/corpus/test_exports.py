@@ -229,6 +229,7 @@ ROMANIAN = ["Mâncarea a fost bună şi caldă", "Preţul este prea mare pentru 
         (ROMANIAN, "cp1250"),
         (["Ten film byl opravdu skvělý, herci výborní"], "cp1250"),
         (["Этот фильм очень хороший и добрый"], "cp1251"),
+        (['the "café" was good; a €5 film, isn’t it'], "cp1252"),
         (["plain"] * 50_000 + ["a late café"], "cp1252"),
         (["plain"] * 50_000 + ["a late café"], "utf-8"),
         (['<meta charset="iso-8859-1"> a café'], "utf-8"),

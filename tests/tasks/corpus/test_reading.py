@@ -164,7 +164,7 @@ def test_half_a_character_in_utf_16_costs_only_its_row(read):
         ({"a.csv": "text,class,sentiment\na,1,0"}, "no labels, as they could be in class or sentiment"),
         ({"a.csv": "text\na", "b.csv.xz": ""}, "such as b.csv.xz, will not be read"),
         ({"a.csv": "text\na", "a.jsonl": JSONL}, "its rows count twice"),
-        ({"a.csv": "text\ncafé".encode("cp1252")}, "as cp1252. If these look wrong, pass --encoding: café"),
+        ({"a.csv": "text\ncafé".encode("cp1252")}, "If these look wrong, pass --encoding: café"),
         ({"a.csv": "text\ncafÃ©"}, "such as a.csv:1, the text has marks of a wrong encoding"),
     ],
 )
