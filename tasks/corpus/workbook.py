@@ -19,6 +19,8 @@ from saliency_ops.tasks.corpus.limits import check_expansion
 from saliency_ops.tasks.corpus.records import as_text
 from saliency_ops.tasks.settings import Texts
 
+Merged = dict[int, dict[int, str]]  # by row and column: a cell that is merged over rows, such as a label, is in each
+
 
 class WorkbookReader(TableReader):
     """Of several sheets, the first whose header names the text, unless one is asked for."""
@@ -26,13 +28,13 @@ class WorkbookReader(TableReader):
     def __init__(self, file: CorpusFile, reading: Texts, text_names: Collection[str]) -> None:
         self._file, self._limits = file, reading
         with self._opened(is_streamed=True) as workbook, file.path.open("rb") as stream:
-            self._has_merged_cells = _has_merged_cells(ZipFile(stream))
+            has_merged_cells = _has_merged_cells(ZipFile(stream))
             titles = [sheet.title for sheet in workbook.worksheets if reading.sheet or sheet.sheet_state == "visible"]
             if reading.sheet:
                 if (title := by_name(reading.sheet, titles)) is None:
                     raise InputError(f"{file.name} has no sheet {reading.sheet!r}. {choices(reading.sheet, titles)}")
                 titles = [title]
-            tops = {title: list(islice(_rows(workbook, title), SAMPLE_ROWS)) for title in titles}
+            tops = {title: list(islice(_rows(workbook[title], {}), SAMPLE_ROWS)) for title in titles}
         filled = [title for title in titles if tops[title]]
         headers = {title: find_header(tops[title], text_names, not reading.no_header) for title in titles}
         title = max(filled or titles, key=lambda each: names_text(Row(0, headers[each].names), text_names))
@@ -40,10 +42,16 @@ class WorkbookReader(TableReader):
         self.form["sheet"] = title
         if others := ", ".join(repr(each) for each in filled if each != title):
             self.notices.append(f"Reading the sheet {title!r} of {file.name}, not {others}; --sheet chooses.")
+        self._merged: Merged = {}
+        if has_merged_cells:
+            with self._opened(is_streamed=False) as workbook:  # openpyxl knows them only in a whole workbook
+                for cells in (sheet := workbook[title]).merged_cells.ranges:
+                    for row, column in cells.left:
+                        self._merged.setdefault(row, {})[column - 1] = _text(sheet.cell(cells.min_row, column))
 
     def rows(self) -> Iterator[Row]:
-        with self._opened(is_streamed=not self._has_merged_cells) as workbook:  # openpyxl cannot stream merged cells
-            yield from _rows(workbook, self.form["sheet"])
+        with self._opened(is_streamed=True) as workbook:
+            yield from _rows(workbook[self.form["sheet"]], self._merged)
 
     @contextmanager
     def _opened(self, is_streamed: bool) -> Iterator[Any]:
@@ -68,16 +76,13 @@ def _has_merged_cells(archive: ZipFile) -> bool:
     return any(b"mergeCell" in chunk for part in parts for chunk in iter(lambda: part.read(1 << 20), b""))  # noqa: B023
 
 
-def _rows(workbook: Any, title: str) -> Iterator[Row]:
-    """A cell that is merged over several rows, as a label may be, counts in each."""
-    sheet = workbook[title]
-    if workbook.read_only:
-        sheet.reset_dimensions()  # some writers state too few rows, and the rest would be lost
-    merged = [] if workbook.read_only else sheet.merged_cells.ranges
-    tops = {(row, column): sheet.cell(each.min_row, column) for each in merged for row, column in each.left}
+def _rows(sheet: Any, merged: Merged) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some writers state too few rows, and the rest would be lost
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        if any(_text(cell).strip() or cell.data_type == "e" for cell in cells):
-            yield Row(number, [_text(tops.get((number, column), cell)) for column, cell in enumerate(cells, 1)])
+        texts = dict(enumerate(map(_text, cells)))
+        if "".join(texts.values()).strip() or any(cell.data_type == "e" for cell in cells):
+            texts |= merged.get(number, {})
+            yield Row(number, [texts.get(column, "") for column in range(max(texts) + 1)])
 
 
 def _text(cell: Any) -> str:

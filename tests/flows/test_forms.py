@@ -127,3 +127,10 @@ def test_several_labels_are_never_read_with_a_softmax_unasked(audit, saliency, a
     audit("a.csv", "--model", folder, "--head=multi-label", "--store=own")
     labels = ask("select label from documents order by row_index", tmp_path / "own")
     assert labels == [("rude, insult",), ("",)]
+
+
+def test_a_one_in_a_column_named_after_a_class_means_that_class(audit, ask, tmp_path):
+    first, second = tiny.CLASSES
+    save(tmp_path, {"a.csv": f"text,{first}\na dull film,1\na good film,0\n"})
+    audit("a.csv", "--label", first)
+    assert ask("select label from documents order by row_index") == [(first,), (second,)]

@@ -2,6 +2,7 @@ import pytest
 
 from saliency_ops import InputError
 from saliency_ops.tasks.corpus.labels import match_labels, parse_label_map
+from saliency_ops.tasks.settings import Reading
 
 CLASSES = ["NEGATIVE", "POSITIVE"]
 
@@ -53,3 +54,7 @@ def test_the_map_settles_the_rest():
     assert match("123", given=given) == ({"1": "NEGATIVE", "2": "POSITIVE"}, [])
     with pytest.raises(InputError, match="no class 'good'"):
         parse_label_map(["1=good"], CLASSES)
+
+
+def test_a_stored_request_may_hold_no_label_or_one_name():
+    assert [Reading.model_validate({"label": each}).label for each in (None, "vote")] == [(), ("vote",)]
