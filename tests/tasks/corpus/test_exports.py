@@ -257,3 +257,8 @@ def test_a_damaged_line_far_down_in_utf_8_costs_only_itself(read):
 )
 def test_inspect_shows_what_was_decided(name, key, shown):
     assert shown in survey(open_corpus(Reading(corpus=str(CASES / name))))["files"][0]["form"][key]
+
+
+def test_a_byte_order_mark_holds_despite_a_damaged_line(read):
+    first, last = read("a.csv", "text\ncafé\n".encode("utf-8-sig") + b"caf\xe9")
+    assert first.text == "café" and "not valid utf-8" in last.reason

@@ -152,7 +152,7 @@ def test_one_bad_row_of_a_tsv_leaves_the_others_quoted(read):
 
 
 def test_half_a_character_in_utf_16_costs_only_its_row(read):
-    documents = read("a.csv", "text\nb\ud83dd\nfine\n".encode("utf-16", "surrogatepass"), encoding="utf-16")
+    documents = read("a.csv", "text\nb\ud83dd\nfine\n".encode("utf-16", "surrogatepass"))
     assert [each.reason is None for each in documents] == [False, True]
 
 
