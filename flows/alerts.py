@@ -7,7 +7,7 @@ from saliency_ops.errors import RunError, TooManyFailed
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.notifications import EVENTS, load_block, send
 from saliency_ops.flows.steps import step
-from saliency_ops.tasks.alerts.findings import Finding, Fired
+from saliency_ops.tasks.alerts.findings import AlertFinding, Fired
 from saliency_ops.tasks.alerts.judging import judge_run
 from saliency_ops.tasks.alerts.messages import Origin
 from saliency_ops.tasks.alerts.receipts import Receipts
@@ -19,7 +19,7 @@ from saliency_ops.tasks.terminal import notice, waiting
 
 
 def check_blocks(settings: AuditSettings) -> None:
-    """Before the work, and not on the night that an alert first fires."""
+    """Load each --notify block now, so that a missing one is found before the audit starts."""
     for name in settings.notify:
         load_block(name)
 
@@ -40,18 +40,18 @@ def judge_alerts(run: Run, settings: AuditSettings) -> Fired:
 
 @contextmanager
 def telling_of_failures(run: Run, settings: AuditSettings) -> Iterator[None]:
-    """Whoever wants to hear of a few failed rows wants to hear of so many that the audit failed."""
+    """Send the failed-rows alert even when so many rows fail that the audit stops before it is judged."""
     try:
         yield
     except TooManyFailed:
         if any(isinstance(rule, FailedRows) for rule in parse_rules(settings)):
             message = f"More than {settings.max_failed * 100:g}% of the rows failed, and so did the audit."
-            for problem in _announce(run, settings, [Finding(FailedRows.name, message)]):
+            for problem in _announce(run, settings, [AlertFinding(FailedRows.name, message)]):
                 notice(problem)
         raise
 
 
-def _announce(run: Run, settings: AuditSettings, findings: Sequence[Finding]) -> list[str]:
+def _announce(run: Run, settings: AuditSettings, findings: Sequence[AlertFinding]) -> list[str]:
     """The receipt follows the message, so a crash between them repeats it and never loses it."""
     window = run.plan.window and str(run.plan.window)
     origin = Origin(run.plan.run_id, settings.audit_name, settings.model, window, str(run.store))

@@ -15,7 +15,7 @@ from prefect.events.related import related_resources_from_run_context
 from prefect.utilities.asyncutils import run_coro_as_sync
 
 from saliency_ops.errors import InputError, RunError
-from saliency_ops.tasks.alerts.findings import Finding, by_alert
+from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert
 from saliency_ops.tasks.alerts.messages import Origin, body, payload, subject
 
 EVENTS = "Prefect's events"  # as a recipient, beside the names of blocks
@@ -41,7 +41,7 @@ def load_block(name: str) -> Any:
     return block
 
 
-def send(recipient: str, origin: Origin, findings: Sequence[Finding]) -> None:
+def send(recipient: str, origin: Origin, findings: Sequence[AlertFinding]) -> None:
     """Returns once the recipient has taken them, and raises RunError otherwise."""
     try:
         if recipient == EVENTS:
@@ -54,7 +54,7 @@ def send(recipient: str, origin: Origin, findings: Sequence[Finding]) -> None:
         raise RunError(f"The alert was not delivered to {recipient} ({_cause(error)}).") from None
 
 
-async def _emit(origin: Origin, findings: Sequence[Finding]) -> None:
+async def _emit(origin: Origin, findings: Sequence[AlertFinding]) -> None:
     """Not by emit_event, which only queues an event, and loses it silently if the server does not take it."""
     origin = origin.shown()
     labels = {"prefect.resource.id": f"saliency.run.{origin.run_id}", "saliency.model": origin.model}
@@ -68,7 +68,7 @@ async def _emit(origin: Origin, findings: Sequence[Finding]) -> None:
             )
 
 
-async def _notify(block: Any, origin: Origin, findings: Sequence[Finding]) -> None:
+async def _notify(block: Any, origin: Origin, findings: Sequence[AlertFinding]) -> None:
     if isinstance(block, Webhook):
         (await block.call(payload(origin, findings))).raise_for_status()
         return

@@ -3,7 +3,14 @@
 Names that start with an underscore are internal.
 """
 
+from collections.abc import Iterator
 from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Row = dict[str, Any]
 
 # Each may use those before it.
 _DEFINITIONS = (
@@ -60,6 +67,18 @@ _DEFINITIONS = (
 
 def read(name: str) -> str:
     return files(__name__).joinpath(f"{name}.sql").read_text("utf-8")
+
+
+def rows(views: "DuckDBPyConnection", name: str, /, **parameters: object) -> list[Row]:
+    """Run the query of that name, such as "summary/games"."""
+    return list(fetched(views.execute(read(name), parameters)))
+
+
+def fetched(result: "DuckDBPyConnection") -> Iterator[Row]:
+    """A query's rows, a batch at a time. Read them all before the connection's next query."""
+    columns = [column for column, *_ in result.description]
+    while batch := result.fetchmany(10_000):
+        yield from (dict(zip(columns, row, strict=True)) for row in batch)
 
 
 def definitions() -> str:

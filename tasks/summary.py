@@ -3,11 +3,12 @@
 import math
 import shlex
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import TextIO
 
 from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
+from saliency_ops.sql import Row
 from saliency_ops.tasks.idf.choice import NO_IDF
 from saliency_ops.tasks.masking import mask_views, masked
 from saliency_ops.tasks.settings import MIN_DOC_COUNT
@@ -24,7 +25,7 @@ _SHORTCUT_COUNT, _MOST_SHORTCUT_ROWS = 3, 12
 _MOST_REASONS = 5
 _FAR_BELOW_CHANCE = 0.6  # of the accuracy of a guess
 _ENOUGH_LABELS = 10
-_LEAST_GAIN = 0.1
+_LEAST_GAIN = 0.1  # in accuracy, before labels are called swapped
 _MOST_FLAGS = 10
 
 
@@ -33,18 +34,18 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
         ((stored,),) = views.execute("select settings ->> 'min_doc_count' from runs").fetchall()
         min_doc_count = int(stored or MIN_DOC_COUNT)
         hides_words = mask_views(views, run_id, min_doc_count)
-        games = _rows(views, "games", run_id=run_id)
-        words = _rows(views, "top_words", run_id=run_id, word_count=_WORD_COUNT, min_doc_count=min_doc_count)
-        metrics = _rows(views, "metrics", run_id=run_id)
-        shortcuts = _rows(views, "shortcuts", run_id=run_id, word_count=_SHORTCUT_COUNT)
-        (coverage,) = _rows(views, "coverage", run_id=run_id)
-        problems = _rows(views, "problems", run_id=run_id)
+        games = sql.rows(views, "summary/games", run_id=run_id)
+        words = sql.rows(views, "summary/top_words", run_id=run_id, word_count=_WORD_COUNT, min_doc_count=min_doc_count)
+        metrics = sql.rows(views, "summary/metrics", run_id=run_id)
+        shortcuts = sql.rows(views, "summary/shortcuts", run_id=run_id, word_count=_SHORTCUT_COUNT)
+        (coverage,) = sql.rows(views, "summary/coverage", run_id=run_id)
+        problems = sql.rows(views, "summary/problems", run_id=run_id)
         doubts = list(label_doubts(views, coverage))
     # The games come best first.
     explainers = list(dict.fromkeys(row["explainer"] for row in games + words + metrics if row["method"] != "random"))
     _write_coverage(coverage, problems, out)
     for line in doubts:
-        print(printable(masked(line)), file=out)
+        print(printable(line), file=out)
     _write_words(explainers, words, min_doc_count, out)
     if hides_words:
         print("Pieces of contact details are left out or masked. The views have them.", file=out)
@@ -66,14 +67,10 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
     print(f'\nNext:\n  saliency query{printable(where)} "{query}"', file=out)
 
 
-def _rows(views: DuckDBPyConnection, name: str, **parameters: object) -> list[dict[str, Any]]:
-    return list(views.sql(sql.read(f"summary/{name}"), params=parameters).to_arrow_table().to_pylist())
-
-
-def _write_coverage(run: dict[str, Any], problems: list[dict[str, Any]], out: TextIO) -> None:
-    is_text = run["idf_source"] != NO_IDF
-    idf = f"; IDF of {masked(run['idf_source'])}" * is_text
-    cut = f", {run['cut_count']:,} cut at {run['max_length']} tokens" * is_text
+def _write_coverage(run: Row, problems: list[Row], out: TextIO) -> None:
+    idf, cut = "", ""
+    if run["idf_source"] != NO_IDF:  # a run on texts
+        idf, cut = f"; IDF of {masked(run['idf_source'])}", f", {run['cut_count']:,} cut at {run['max_length']} tokens"
     lines = [
         f"Run {run['run_id']}: {masked(run['model'])} ({run['precision']}, {run['engine']} engine{idf})",
         f"{run['ok_count']:,} of {counted(run['doc_count'], 'row')} explained; {run['skipped_count']:,} skipped,"
@@ -89,9 +86,8 @@ def _write_coverage(run: dict[str, Any], problems: list[dict[str, Any]], out: Te
         lines.append(f"{counted(run['windowed_count'], 'longer row')} read in windows.")
     if run["cut_count"]:
         share = f"{run['unread_share']:.0%}" if run["unread_share"] >= 0.01 else "Under 1%"
-        lines.append(
-            f"{share} of all tokens went unread." + " --long windows reads them." * (not run["windowed_count"])
-        )
+        advice = "" if run["windowed_count"] else " --long windows reads them."
+        lines.append(f"{share} of all tokens went unread.{advice}")
     if run["empty_count"] and run["head"] == "multi-label":
         lines.append(
             f"No class is predicted for {counted(run['empty_count'], 'row')}; --target CLASS explains those too."
@@ -99,37 +95,36 @@ def _write_coverage(run: dict[str, Any], problems: list[dict[str, Any]], out: Te
     print(*map(printable, [*lines, *_quality(run)]), sep="\n", file=out)
 
 
-def _quality(run: dict[str, Any]) -> Iterator[str]:
+def _quality(run: Row) -> Iterator[str]:
     rows = counted(run["label_count"], "labelled row")
-    if run["accuracy"] is None:
-        yield from (
-            [] if run["mean_error"] is None else [f"The mean absolute error is {run['mean_error']:.3g} on {rows}."]
-        )
-    elif run["head"] in ("multi-label", "question-answering"):
-        yield f"Exact match is {run['accuracy']:.3f} on {rows}."
-    else:
-        yield f"Accuracy is {run['accuracy']:.3f} on {rows}."
+    if run["accuracy"] is not None:
+        metric = "Exact match" if run["head"] in ("multi-label", "question-answering") else "Accuracy"
+        yield f"{metric} is {run['accuracy']:.3f} on {rows}."
+    elif run["mean_error"] is not None:
+        yield f"The mean absolute error is {run['mean_error']:.3g} on {rows}."
 
 
-def label_doubts(views: DuckDBPyConnection, run: dict[str, Any]) -> Iterator[str]:
-    """Swapped labels show as another one-to-one reading that fits far better. With three, they can score chance."""
+def label_doubts(views: DuckDBPyConnection, run: Row) -> Iterator[str]:
+    """Warn if the labels fit the predictions far better under other names, or if accuracy is far below chance."""
     if run["head"] not in ("single-label", "one-logit") or run["label_count"] < _ENOUGH_LABELS:
         return
-    if not (confusions := _rows(views, "confusions", run_id=run["run_id"])):
+    if not (confusions := sql.rows(views, "summary/confusions", run_id=run["run_id"])):
         return
     other = sum(row["usual_count"] for row in confusions) / run["label_count"]
     is_one_to_one = len({row["usual"] for row in confusions}) == len({row["read_as"] for row in confusions}) > 1
     changed = [row for row in confusions if row["usual"] != row["read_as"]]
     luck = 2 * math.sqrt(sum(row["label_count"] for row in changed)) / run["label_count"]  # two standard errors
     if is_one_to_one and other > run["accuracy"] + max(_LEAST_GAIN, luck):
-        flags = [shlex.quote(f"--label-map={row['label']}={row['usual']}") for row in changed[:_MOST_FLAGS]]
-        more = " …" * (len(changed) > _MOST_FLAGS)
+        flags = [
+            shlex.quote(f"--label-map={masked(row['label'])}={masked(row['usual'])}") for row in changed[:_MOST_FLAGS]
+        ]
+        more = " …" if len(changed) > _MOST_FLAGS else ""
         yield f"The labels look swapped: accuracy would be {other:.3f} with {' '.join(flags)}{more}"
     elif run["accuracy"] * run["class_count"] < _FAR_BELOW_CHANCE:
         yield "That is far below chance. If the labels mean other classes, say which with --label-map."
 
 
-def _write_words(explainers: list[str], words: list[dict[str, Any]], min_doc_count: int, out: TextIO) -> None:
+def _write_words(explainers: list[str], words: list[Row], min_doc_count: int, out: TextIO) -> None:
     if not words:
         return
     none = f"(no word in at least {counted(min_doc_count, 'document')} scores above 0)"
@@ -144,7 +139,7 @@ def _write_words(explainers: list[str], words: list[dict[str, Any]], min_doc_cou
         print(f"\nThe words of {counted(hidden, 'more explainer')} are in class_words.", file=out)
 
 
-def _write_shortcuts(shortcuts: list[dict[str, Any]], out: TextIO) -> None:
+def _write_shortcuts(shortcuts: list[Row], out: TextIO) -> None:
     if not shortcuts:
         return
 
@@ -168,11 +163,11 @@ def _write_shortcuts(shortcuts: list[dict[str, Any]], out: TextIO) -> None:
     )
 
 
-def _write_games(games: list[dict[str, Any]], out: TextIO) -> None:
+def _write_games(games: list[Row], out: TextIO) -> None:
     if not games:
         return
 
-    def area(row: dict[str, Any], game: str) -> str:
+    def area(row: Row, game: str) -> str:
         interval = "" if row[f"{game}_low"] is None else f" ({row[f'{game}_low']:.2f} to {row[f'{game}_high']:.2f})"
         return f"{row[game]:.3f}{interval}"
 
@@ -193,7 +188,7 @@ def _write_games(games: list[dict[str, Any]], out: TextIO) -> None:
         print("The samples differ, so compare with care. One audit that names them all gives them the same.", file=out)
 
 
-def _write_metrics(metrics: list[dict[str, Any]], out: TextIO) -> None:
+def _write_metrics(metrics: list[Row], out: TextIO) -> None:
     if not metrics:
         return
     cells = {(row["explainer"], row["metric"]): f"{row['value']:z6.3f} ({row['doc_count']:,})" for row in metrics}

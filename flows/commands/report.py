@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import duckdb
 
-    from saliency_ops.tasks.report import Source, render_report
+    from saliency_ops.tasks.report import ReportInputs, render_report
 
     store, out = read_settings(arguments, Stored).store, arguments.out
     if arguments.min_doc_count is not None and arguments.min_doc_count < 1:
@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> None:
     run_id = _choose(store, arguments.run)
     with waiting("Writing the report"):
         try:
-            page = render_report(Source.of(Store.at(store), run_id, arguments.min_doc_count))
+            page = render_report(ReportInputs.of(Store.at(store), run_id, arguments.min_doc_count))
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise InputError(f"{first_line(error)}\n{REPAIR}") from error
     path = Path(out or f"saliency-report-{run_id}.html").expanduser()

@@ -11,7 +11,7 @@ from saliency_ops.tasks.store.layout import Store
 
 
 def check_alerts(settings: AuditSettings, checked: Checked, is_one_run: bool) -> None:
-    """A range of windows may make its own baseline."""
+    """--baseline is checked only for a single run, since a backfill may make the baseline's runs itself."""
     if settings.watch and checked.reads_images:
         raise InputError("--watch takes words, and this model reads images.")
     if settings.watch and all(method.is_yardstick for method in checked.methods):

@@ -11,7 +11,7 @@ _MOST_LINES = 5  # for each alert
 
 
 @dataclass(frozen=True)
-class Finding:
+class AlertFinding:
     """A row of the `alerts` view. Its message quotes nothing of the corpus but `word`, so that erasure can find it."""
 
     alert: str
@@ -40,7 +40,7 @@ def shown_message(message: str, private_word: str | None) -> str:
 
 @dataclass(frozen=True)
 class Fired:
-    findings: Sequence[Finding] = ()
+    findings: Sequence[AlertFinding] = ()
     undelivered: Sequence[str] = ()  # why, for each recipient
 
     def __str__(self) -> str:
@@ -50,12 +50,12 @@ class Fired:
         return [*map(printable, [*lines(self.findings), *self.undelivered])]
 
 
-def by_alert(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
+def by_alert(findings: Sequence[AlertFinding]) -> dict[str, list[AlertFinding]]:
     names = dict.fromkeys(each.alert for each in findings)
     return {name: [each for each in findings if each.alert == name] for name in names}
 
 
-def lines(findings: Sequence[Finding]) -> Iterator[str]:
+def lines(findings: Sequence[AlertFinding]) -> Iterator[str]:
     for name, own in by_alert(findings).items():
         # The pieces of one address all read alike once they are masked, and must not crowd the other words out.
         messages = list(dict.fromkeys(each.shown()["message"] for each in own))[:_MOST_LINES]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from saliency_ops.errors import InputError, first_line
 from saliency_ops.tasks.alerts.baselines import earlier_runs, named_baseline
-from saliency_ops.tasks.alerts.findings import Finding
+from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.record import record_findings
 from saliency_ops.tasks.alerts.rule import Case, ComparingRule, NotYet, Rule
 from saliency_ops.tasks.alerts.specs import parse_rules
@@ -16,11 +16,11 @@ from saliency_ops.tasks.store.query import open_run
 from saliency_ops.tasks.terminal import notice
 
 
-def judge_run(store: Store, run_id: str, series: Series | None, settings: AuditSettings) -> list[Finding]:
-    """An audit that sets no alert leaves those that fired before as they are."""
+def judge_run(store: Store, run_id: str, series: Series | None, settings: AuditSettings) -> list[AlertFinding]:
+    """Judge the run and store the findings. If the audit sets no alert, the stored findings stay as they are."""
     if not (rules := parse_rules(settings)):
         return []
-    findings: list[Finding] = []
+    findings: list[AlertFinding] = []
     for rule in rules:
         try:
             baseline = _baseline(store, run_id, series, settings, rule)
@@ -31,7 +31,7 @@ def judge_run(store: Store, run_id: str, series: Series | None, settings: AuditS
         except NotYet as reason:
             notice(f"The alert {rule.name} was not judged: {reason}.")
         except InputError as error:  # silence would pass for good news
-            findings.append(Finding(rule.name, f"It could not be judged. {first_line(error)}"))
+            findings.append(AlertFinding(rule.name, f"It could not be judged. {first_line(error)}"))
     record_findings(store, run_id, findings)
     return findings
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from saliency_ops.tasks.alerts.findings import Finding, by_alert, lines
+from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert, lines
 from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.terminal import printable
 
@@ -27,18 +27,18 @@ class Origin:
         return replace(self, audit=self.audit and masked(self.audit), model=masked(self.model))
 
 
-def subject(origin: Origin, findings: Sequence[Finding]) -> str:
+def subject(origin: Origin, findings: Sequence[AlertFinding]) -> str:
     where = ", ".join(filter(None, [masked(origin.audit or origin.model), origin.window]))
     return _inert(f"Saliency alert ({', '.join(by_alert(findings))}): {where}")
 
 
-def body(origin: Origin, findings: Sequence[Finding]) -> str:
+def body(origin: Origin, findings: Sequence[AlertFinding]) -> str:
     return "\n".join(
         map(_inert, [*lines(findings), f"Run {origin.run_id} of {masked(origin.model)}, in {masked(origin.store)}"])
     )
 
 
-def payload(origin: Origin, findings: Sequence[Finding]) -> dict[str, Any]:
+def payload(origin: Origin, findings: Sequence[AlertFinding]) -> dict[str, Any]:
     """Markup is made harmless only in `subject` and `body`. Contact details are masked in the other fields too."""
     return asdict(origin.shown()) | {
         "subject": subject(origin, findings),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from saliency_ops.tasks.alerts.findings import Finding
+from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.series import Series
 from saliency_ops.tasks.store import journal
@@ -28,12 +28,12 @@ class Receipts:
             return cls(store, f"{series.folder}/notified/{series.log.rpartition('/')[2]}")
         return cls(store, f"{store.run(run_id)}/notified")
 
-    def untold(self, recipient: str, findings: Sequence[Finding]) -> list[Finding]:
+    def untold(self, recipient: str, findings: Sequence[AlertFinding]) -> list[AlertFinding]:
         told = journal.newest(self.store, self._folder(recipient), _Told)
         keys = set(told.keys if told else [])
         return [each for each in findings if _key(each) not in keys]
 
-    def note(self, recipient: str, findings: Sequence[Finding]) -> None:
+    def note(self, recipient: str, findings: Sequence[AlertFinding]) -> None:
         def build(earlier: _Told | None) -> _Told:
             return _Told(keys=sorted({*map(_key, findings), *(earlier.keys if earlier else [])}))
 
@@ -43,6 +43,6 @@ class Receipts:
         return f"{self.folder}/{short_hash(recipient)}"
 
 
-def _key(finding: Finding) -> str:
+def _key(finding: AlertFinding) -> str:
     """A word is the same finding whichever explainer names it."""
     return short_hash(finding.alert, finding.target, finding.word or finding.explainer, finding.value is None)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from saliency_ops import sql
-from saliency_ops.tasks.alerts.findings import Finding, by_alert
+from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert
 from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.masking import private_words
 from saliency_ops.tasks.store.layout import Store
@@ -16,8 +16,8 @@ from saliency_ops.tasks.store.schemas import ALERTS
 TABLE = "alerts"
 
 
-def record_findings(store: Store, run_id: str, findings: Sequence[Finding]) -> None:
-    """They take the place of the earlier ones."""
+def record_findings(store: Store, run_id: str, findings: Sequence[AlertFinding]) -> None:
+    """Store these findings in place of the run's earlier ones."""
     rows = [
         {"run_id": run_id, "rank": rank, **finding.stored()}
         for own in by_alert(findings).values()
@@ -49,8 +49,7 @@ def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
     for open_views in (lambda: open_run(store, run_id), lambda: connect(str(store), superseded=True)):
         if unjudged:
             with open_views() as views:
-                found = views.execute(sql.read("alerts/held_words"), {"words": sorted(unjudged)}).fetchall()
-                held = {word for (word,) in found}
+                held = {row["word"] for row in sql.rows(views, "alerts/held_words", words=sorted(unjudged))}
                 private |= private_words(
                     views, held, [each for (each,) in views.sql("select run_id from runs").fetchall()]
                 )

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from duckdb import DuckDBPyConnection
 from pydantic import BaseModel, ConfigDict, Field
 
 from saliency_ops import sql
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.alerts.findings import Finding
+from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
 from saliency_ops.tasks.settings import AuditSettings
 
-MOST = 10**9
+MOST = 10**9  # the bound of whole-number options, which keeps them within DuckDB's integers
 
 
 class NotYet(Exception):
@@ -27,9 +27,8 @@ class Case:
     run_id: str
     baseline_ids: list[str]
 
-    def rows(self, query: str, **parameters: object) -> list[dict[str, Any]]:
-        found = self.views.sql(sql.read(query), params={"run_id": self.run_id, **parameters})
-        return list(found.to_arrow_table().to_pylist())
+    def rows(self, query: str, **parameters: object) -> list[sql.Row]:
+        return sql.rows(self.views, query, run_id=self.run_id, **parameters)
 
 
 class Rule(BaseModel):
@@ -39,8 +38,8 @@ class Rule(BaseModel):
     def check(self, settings: AuditSettings) -> None:
         """Raises InputError if it could never fire in such an audit."""
 
-    def judge(self, case: Case) -> Iterator[Finding]:
-        """The gravest first."""
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
+        """Yield what the rule finds, the gravest first."""
         raise NotImplementedError
 
     def _check_games(self, settings: AuditSettings) -> None:

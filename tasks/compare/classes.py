@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from duckdb import DuckDBPyConnection
 
+from saliency_ops import sql
 from saliency_ops.tasks.compare.criteria import Criteria
 from saliency_ops.tasks.compare.pairs import Pairs
-from saliency_ops.tasks.compare.queries import rows, scratch_table
 from saliency_ops.tasks.compare.results import Cause, ClassDrift, WordChange
 from saliency_ops.tasks.compare.sides import Sides
-from saliency_ops.tasks.compare.words import Word
+from saliency_ops.tasks.compare.tallies import scratch_table
+from saliency_ops.tasks.compare.words import WordSums
 
 _Key = tuple[str, str]  # explainer and target
 
@@ -28,7 +29,7 @@ def compare_classes(
     changes: dict[_Key, list[WordChange]] = defaultdict(list)
     given = {"run_ids": sides.run_ids, "baseline_ids": sides.baseline_ids, "class_names": sides.class_names_json}
     with scratch_table(views, "sums", shares=shares, explainers=explainers, **given):
-        classes = list(rows(views, "drift", is_same_corpus=pairs.is_same_corpus, min_docs=criteria.min_docs))
+        classes = sql.rows(views, "compare/drift", is_same_corpus=pairs.is_same_corpus, min_docs=criteria.min_docs)
         # Words that are too small a change to test still count, or the choice of words would bias the correction.
         test_count = sum(row.pop("word_count") for row in classes) * 2
         for word, alone in _tested(views, sides, pairs, criteria):
@@ -51,10 +52,9 @@ def compare_classes(
 
 def _tested(
     views: DuckDBPyConnection, sides: Sides, pairs: Pairs, criteria: Criteria
-) -> Iterator[tuple[Word, dict[Cause, float]]]:
-    words = (
-        Word(**row) for row in rows(views, "candidates", min_docs=criteria.min_docs, min_effect=criteria.min_effect)
-    )
+) -> Iterator[tuple[WordSums, dict[Cause, float]]]:
+    limits = {"min_docs": criteria.min_docs, "min_effect": criteria.min_effect}
+    words = (WordSums(**row) for row in sql.fetched(views.execute(sql.read("compare/candidates"), limits)))
     if not pairs.pairs_words:
         yield from ((word, word.test(criteria.min_effect)) for word in words)
         return
@@ -63,7 +63,7 @@ def _tested(
         by_explainer[word.explainer].append(word)
     for explainer, own in by_explainer.items():
         given = {"run_ids": sides.run_ids, "class_names": sides.class_names_json, "explainer": explainer}
-        found = rows(views, "products", words=sorted({word.word for word in own}), **given)
+        found = sql.rows(views, "compare/products", words=sorted({word.word for word in own}), **given)
         products = {(row["target"], row["word"]): (row["product_sum"], row["both_count"]) for row in found}
         for word in own:
             yield word, word.test_pairs(criteria.min_effect, *products.get((word.target, word.word), (0.0, 0)))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection
 
-from saliency_ops.tasks.compare.queries import rows, scratch_table
+from saliency_ops import sql
 from saliency_ops.tasks.compare.results import ChangedDocument
 from saliency_ops.tasks.compare.sides import Sides
+from saliency_ops.tasks.compare.tallies import scratch_table
 
 # Beyond this the token rows cost much to read, and the stored sums have documents enough without pairing.
 MOST_PAIRED_TOKENS = 5_000_000
@@ -32,9 +33,9 @@ def paired(views: DuckDBPyConnection, sides: Sides, top: int) -> Iterator[Pairs]
         yield Pairs()
         return
     with scratch_table(views, "pairs", run_ids=sides.run_ids, baseline_ids=sides.baseline_ids):
-        (counts,) = rows(views, "pair_counts")
+        (counts,) = sql.rows(views, "compare/pair_counts")
         is_same, changed_count = counts["is_same_corpus"], counts["changed_count"]
-        changed = list(rows(views, "changed", run_ids=sides.run_ids, top=top)) if changed_count else []
+        changed = sql.rows(views, "compare/changed", run_ids=sides.run_ids, top=top) if changed_count else []
         has_expired = any(run.has_tokens is False for run in sides.both)
         is_small = counts["token_count"] <= MOST_PAIRED_TOKENS
         note = "Token rows have expired, so words are not tested pair by pair, and small changes may be missed."
@@ -45,10 +46,10 @@ def paired(views: DuckDBPyConnection, sides: Sides, top: int) -> Iterator[Pairs]
             changed=[ChangedDocument(**row) for row in changed],
             flips=_flips(views, sides) if is_same else None,
             pairs_words=is_same and is_small and not has_expired,
-            notes=[note] * (is_same and is_small and has_expired),
+            notes=[note] if is_same and is_small and has_expired else [],
         )
 
 
 def _flips(views: DuckDBPyConnection, sides: Sides) -> dict[str, tuple[int, int]]:
-    found = rows(views, "flips", run_ids=sides.run_ids, class_names=sides.class_names_json)
+    found = sql.rows(views, "compare/flips", run_ids=sides.run_ids, class_names=sides.class_names_json)
     return {row["target"]: (row["gained_count"], row["lost_count"]) for row in found}

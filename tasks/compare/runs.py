@@ -3,8 +3,8 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
+from saliency_ops import sql
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.compare.queries import rows
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class StoredRun:
 
 def stored_runs(views: DuckDBPyConnection) -> dict[str, StoredRun]:
     """By id, in the order of their windows."""
-    return {row["run_id"]: StoredRun(**row) for row in rows(views, "runs")}
+    return {row["run_id"]: StoredRun(**row) for row in sql.rows(views, "compare/runs")}
 
 
 def find_run(runs: dict[str, StoredRun], run_id: str) -> StoredRun:

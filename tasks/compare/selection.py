@@ -100,5 +100,5 @@ def _local(run: StoredRun, moment: datetime | None) -> str:
 
 def _ambiguous(typed: str, runs: list[StoredRun], advice: str) -> InputError:
     lines = [f"  {run.run_id}  {run.audit or '(no name)'}  {run.model}" for run in runs[:_MOST_SHOWN]]
-    more = [f"  and {len(runs) - _MOST_SHOWN:,} more"] * (len(runs) > _MOST_SHOWN)
+    more = [f"  and {len(runs) - _MOST_SHOWN:,} more"] if len(runs) > _MOST_SHOWN else []
     return InputError("\n".join([f"{typed!r} could be any of these. {advice}", *lines, *more]))

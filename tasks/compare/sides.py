@@ -60,7 +60,8 @@ class Sides:
     def doubts(self) -> Iterator[str]:
         names = self.class_names
         if lone := sorted({names.get(name, name) for name in _classes(self.baseline)} ^ set(_classes(self.run))):
-            yield f"Only one side has the class {lone[0]!r}" + f" and {len(lone) - 1:,} more" * (len(lone) > 1) + "."
+            more = f" and {len(lone) - 1:,} more" if len(lone) > 1 else ""
+            yield f"Only one side has the class {lone[0]!r}{more}."
         if len({(run.targets or "").lower() for run in self.both}) > 1:
             yield "The runs differ in --target, which by itself changes the documents that a class's words come from."
         baseline, run = ({(each.model, each.window_start) for each in side} for side in (self.baseline, self.run))

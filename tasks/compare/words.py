@@ -7,7 +7,7 @@ from saliency_ops.tasks.compare.significance import fisher, mcnemar, sign_flips,
 
 
 @dataclass(frozen=True)
-class Word:
+class WordSums:
     """A row of sql/compare/candidates.sql; sums.sql explains the letters."""
 
     explainer: str

@@ -59,7 +59,7 @@ def write_json(found: Comparison, out: TextIO) -> None:
 
 
 def write_text(found: Comparison, out: TextIO) -> None:
-    same = ", the same as the baseline's" * found.is_same_corpus
+    same = ", the same as the baseline's" if found.is_same_corpus else ""
     lines = [f"Baseline  {_side(found.baseline)}", f"Run       {_side(found.run)}{same}", headline(found)]
     print(*map(printable, lines), sep="\n", file=out)
     rates = sorted(found.rates, key=lambda each: each.p_value)
@@ -98,11 +98,11 @@ def _side(side: Side) -> str:
 
 def _some(names: list[str]) -> str:
     names = list(dict.fromkeys(names))
-    return ", ".join(names[:_MOST_NAMED]) + " and more" * (len(names) > _MOST_NAMED)
+    return ", ".join(names[:_MOST_NAMED]) + (" and more" if len(names) > _MOST_NAMED else "")
 
 
 def _verdict(p_value: float, has_drifted: bool) -> tuple[str, str]:
-    return f"{p_value:.2g}" if p_value >= 1e-6 else "<1e-06", "drifted" * has_drifted
+    return f"{p_value:.2g}" if p_value >= 1e-6 else "<1e-06", "drifted" if has_drifted else ""
 
 
 def _class_row(each: ClassDrift) -> Row:

@@ -1,29 +1,24 @@
 """Vega-Lite and Vega specifications. Text goes in as data, never into an expression."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
-from saliency_ops.tasks.report.html import Html, clipped, tag
-from saliency_ops.tasks.report.queries import Row
+from saliency_ops.sql import Row
+from saliency_ops.tasks.report.text import clipped
 
 Spec = dict[str, Any]
 
 # Okabe and Ito's colours, which stay distinct under colour blindness. Orange speaks for a class and blue against it.
 FOR, GREY = "#e69f00", "#7b8494"
 SERIES = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-
-
-def chart(description: str, spec: Spec) -> Html:
-    source = Html(json.dumps(spec, separators=(",", ":"), ensure_ascii=False).replace("<", "\\u003c"))
-    return tag("div.chart", tag("script", source, type="application/json"), role="group", aria_label=description)
+MOST_LINES = len(SERIES)
 
 
 def data(rows: Sequence[Row]) -> Spec:
     def short(value: object) -> object:
-        return (
-            float(f"{value:.4g}") if isinstance(value, float) else clipped(value) if isinstance(value, str) else value
-        )
+        if isinstance(value, float):
+            return float(f"{value:.4g}")
+        return clipped(value) if isinstance(value, str) else value
 
     return {"values": [{column: short(value) for column, value in row.items()} for row in rows]}
 
@@ -38,33 +33,18 @@ def tooltip(**titles: str) -> list[Spec]:
 
 def lines(rows: Sequence[Row], series: str, names: Sequence[str], x: Spec, y: Spec, has_dots: bool = False) -> Spec:
     """One line for each name. `random` is grey and dashed."""
-    encoding = {
-        "x": x,
-        "y": y,
-        "color": {
-            "field": series,
-            "scale": {"domain": list(map(clipped, names)), "range": _colours(names)},
-            "legend": None,
-        },
-    }
+
+    def by_name(styles: Sequence[object]) -> Spec:
+        return {"field": series, "scale": {"domain": list(map(clipped, names)), "range": styles}, "legend": None}
+
     tips = [{"field": series}, *({"field": axis["field"], "title": axis["title"] or axis["field"]} for axis in (x, y))]
-    dashes = [[5, 4] if colour == GREY else [1, 0] for colour in _colours(names)]
-    dash = {"field": series, "scale": {"domain": list(map(clipped, names)), "range": dashes}, "legend": None}
-    layers = [
-        {"mark": "line", "encoding": {"strokeDash": dash}},
-        *[{"mark": {"type": "circle", "size": 30, "opacity": 1}}] * has_dots,
-        {"mark": {"type": "circle", "size": 160, "opacity": 0}, "encoding": {"tooltip": tips}},
-    ]
+    dashes = [[5, 4] if colour == GREY else [1, 0] for colour in colours(names)]
+    layers: list[Spec] = [{"mark": "line", "encoding": {"strokeDash": by_name(dashes)}}]
+    if has_dots:
+        layers.append({"mark": {"type": "circle", "size": 30, "opacity": 1}})
+    layers.append({"mark": {"type": "circle", "size": 160, "opacity": 0}, "encoding": {"tooltip": tips}})
+    encoding = {"x": x, "y": y, "color": by_name(colours(names))}
     return {"data": data(rows), "height": 220, "encoding": encoding, "layer": layers}
-
-
-def legend(names: Sequence[str]) -> Html:
-    """In HTML, where long names wrap."""
-    keys = (
-        tag("li", tag("i", style=f"border-top:3px {'dashed' if colour == GREY else 'solid'} {colour}"), clipped(each))
-        for each, colour in zip(names, _colours(names), strict=True)
-    )
-    return tag("ul.legend", keys)
 
 
 def labelled_rows(rows: Sequence[Row], label: str, layers: Sequence[Spec], step: int = 21) -> Spec:
@@ -92,14 +72,17 @@ def intervals(rows: Sequence[Row], label: str, x: Spec) -> Spec:
         {"mark": {"type": "rule", "strokeWidth": 2}, "encoding": whisker},
         {"mark": {"type": "circle", "size": 80, "opacity": 1}, "encoding": {"x": x, "color": colour, "tooltip": tips}},
     ]
-    return labelled_rows(rows, label, [reference] * any(row.get("is_reference") for row in rows) + layers, step=24)
+    has_reference = any(row.get("is_reference") for row in rows)
+    return labelled_rows(rows, label, [reference, *layers] if has_reference else layers, step=24)
 
 
-def signed(field: str, rows: Sequence[Row]) -> Spec:
-    largest = max(abs(row[field]) for row in rows) or 1
+def heat_map(rows: Sequence[Row], x: Spec, y: Spec, tips: list[Spec], height: int) -> Spec:
+    """A cell for each row, orange where its `score` is above zero and blue where it is below."""
+    largest = max(abs(row["score"]) for row in rows) or 1
     scale = {"domain": [-largest, 0, largest], "range": ["#0072b2", "#f7f7f5", "#d97b00"], "interpolate": "lab"}
     key = {"orient": "bottom", "gradientLength": 150, "gradientThickness": 8, "format": ".2~g", "tickCount": 3}
-    return number(field, scale=scale, legend=key)
+    encoding = {"x": x, "y": y, "color": number("score", scale=scale, legend=key), "tooltip": tips}
+    return {"data": data(rows), "height": height, "mark": "rect", "encoding": encoding}
 
 
 def cloud(rows: Sequence[Row]) -> Spec:
@@ -122,21 +105,11 @@ def cloud(rows: Sequence[Row]) -> Spec:
         "baseline": {"value": "alphabetic"},
         "fill": {"signal": "datum.size > 0.66 ? '#a84a00' : datum.size > 0.4 ? '#b06f00' : '#596273'"},
     }
-    return {
-        "height": 60 + 5 * len(rows),
-        "data": [{"name": "words", **data(sized)}],
-        "marks": [
-            {
-                "type": "text",
-                "from": {"data": "words"},
-                "encode": {"enter": enter},
-                "transform": [layout],
-            }
-        ],
-    }
+    words = {"type": "text", "from": {"data": "words"}, "encode": {"enter": enter}, "transform": [layout]}
+    return {"height": 60 + 5 * len(rows), "data": [{"name": "words", **data(sized)}], "marks": [words]}
 
 
-def _colours(names: Sequence[str]) -> list[str]:
+def colours(names: Sequence[str]) -> list[str]:
     return [
         GREY if each.partition(":")[0] == "random" else SERIES[index % len(SERIES)] for index, each in enumerate(names)
     ]

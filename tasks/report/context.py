@@ -3,26 +3,41 @@
 import math
 from collections import Counter
 from functools import cached_property
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duckdb import DuckDBPyConnection
 
+from saliency_ops.sql import Row
 from saliency_ops.tasks.masking import MASK, mask_views
-from saliency_ops.tasks.report.queries import Condition, Query, Row, run_query
-from saliency_ops.tasks.report.source import Source
+from saliency_ops.tasks.report.inputs import ReportInputs
+from saliency_ops.tasks.report.queries import Condition, Query, run_query
 
 _MOST_CLASSES = 12
 _SAMPLED_TOKENS = 2_000_000
 
 
+Values = dict[str, Any]  # what a template is given
+
+
+class Mention(NamedTuple):
+    """A word on the page that leads to its documents."""
+
+    explainer: str
+    target: str
+    word: str
+    is_wrong: bool  # it leads only to wrong predictions
+
+
 class Context:
-    def __init__(self, views: DuckDBPyConnection, source: Source) -> None:
-        self.views, self.source, self.stride = views, source, 1
-        self.run_id, self.min_doc_count = source.manifest.run.run_id, source.min_doc_count
+    def __init__(self, views: DuckDBPyConnection, inputs: ReportInputs) -> None:
+        self.views, self.inputs, self.stride = views, inputs, 1
+        self.run_id, self.min_doc_count = inputs.manifest.run.run_id, inputs.min_doc_count
         self.hides_words = mask_views(views, self.run_id, self.min_doc_count)
-        self.has_tokens = source.manifest.run.has_tokens
-        self.zone = ZoneInfo(source.manifest.run.timezone or "UTC")
-        self.mentions: dict[tuple[str, str, str, bool], int] = {}
+        self.has_tokens = inputs.manifest.run.has_tokens
+        self.settings = inputs.manifest.run.settings
+        self.zone = ZoneInfo(inputs.manifest.run.timezone or "UTC")
+        self.mentions: dict[Mention, int] = {}
         self.facts = self.query("report/run")
         self.coverage, self.games = self.query("summary/coverage"), self.query("summary/games")
         (size,), (explained,) = self.query("report/size").rows, self.query("report/explained").rows
@@ -33,7 +48,7 @@ class Context:
         if self.target_count <= _MOST_CLASSES:
             self.targets.sort()
         ranked = dict.fromkeys([*self.games.distinct("explainer"), *explained["explainers"]])
-        self.explainers = _methods_first([each for each in ranked if each in explained["explainers"]])
+        self.explainers = _varied_first([each for each in ranked if each in explained["explainers"]])
 
     def query(self, name: str, **values: object) -> Query:
         """Any query may use $run_id, $min_doc_count, and $sampled, a condition that bounds the scores that it reads."""
@@ -43,7 +58,7 @@ class Context:
 
     def mention(self, explainer: str, target: str, word: str, is_wrong: bool = False) -> int | None:
         """The number under which the page keeps the documents in which this word mattered, if the store has them."""
-        key = explainer, target, word, is_wrong
+        key = Mention(explainer, target, word, is_wrong)
         return self.mentions.setdefault(key, len(self.mentions)) if self.has_tokens and word != MASK else None
 
     @property
@@ -58,10 +73,6 @@ class Context:
     def noun(self) -> str:
         return "image" if self.run["has_images"] else "document"
 
-    @property
-    def sample_note(self) -> str:
-        return f" From a sample of one {self.noun} in {self.stride:,}." * (self.stride > 1)
-
     @cached_property
     def metrics(self) -> Query:
         return self.query("report/metrics")
@@ -71,10 +82,10 @@ class Context:
         return self.query("report/examples", explainer=self.explainers[0], targets=self.targets, example_count=8)
 
 
-def _methods_first(explainers: list[str]) -> list[str]:
-    """The best of each method before the second best of any, so that a sweep of layers does not fill every figure."""
+def _varied_first(explainers: list[str]) -> list[str]:
+    """Put an explainer's other variants after every explainer's best, so that a sweep of layers fills no figure."""
     seen, turns = Counter[str](), {}
     for explainer in explainers:
-        seen.update([method := explainer.partition(":")[0]])
-        turns[explainer] = seen[method]
+        seen.update([name := explainer.partition(":")[0]])
+        turns[explainer] = seen[name]
     return sorted(explainers, key=turns.__getitem__)

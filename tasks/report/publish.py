@@ -5,18 +5,18 @@ from collections.abc import Iterable
 import duckdb
 
 from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.tasks.report.inputs import ReportInputs
 from saliency_ops.tasks.report.page import FINGERPRINT_BYTES, render_report
-from saliency_ops.tasks.report.source import Source
 from saliency_ops.tasks.store.layout import Store
 
 
 def publish_report(store: Store, run_id: str) -> str:
-    """Returns its location. One that was made from what the store holds now is left alone."""
+    """Write the run's report, unless the stored one is up to date, and return its location."""
     path = store.report(run_id)
     try:
         # It looks again after writing, since a document may have been forgotten meanwhile.
-        while not _is_made_from(store, path, source := Source.of(store, run_id)):
-            store.publish_text(path, render_report(source), replace=True)
+        while not _is_made_from(store, path, inputs := ReportInputs.of(store, run_id)):
+            store.publish_text(path, render_report(inputs), replace=True)
     except duckdb.Error as error:
         raise RunError(
             f"Run {run_id} is stored, but its report could not be made: {first_line(error)} --no-report leaves it out."
@@ -29,16 +29,16 @@ def drop_stale_reports(store: Store, run_ids: Iterable[str]) -> None:
 
     def is_stale(run_id: str) -> bool:
         try:
-            return not _is_made_from(store, store.report(run_id), Source.of(store, run_id))
+            return not _is_made_from(store, store.report(run_id), ReportInputs.of(store, run_id))
         except InputError:  # its run is retired
             return True
 
     store.delete(store.report(run_id) for run_id in run_ids if is_stale(run_id))
 
 
-def _is_made_from(store: Store, path: str, source: Source) -> bool:
+def _is_made_from(store: Store, path: str, inputs: ReportInputs) -> bool:
     try:
         with store.backend.open(path) as file:
-            return source.fingerprint.encode() in file.read(FINGERPRINT_BYTES)
+            return inputs.fingerprint.encode() in file.read(FINGERPRINT_BYTES)
     except FileNotFoundError:
         return False

@@ -8,9 +8,8 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
+from saliency_ops.sql import Row
 from saliency_ops.tasks.masking import masked
-
-Row = dict[str, Any]
 
 
 class Condition(str):
@@ -25,6 +24,9 @@ class Query:
     def where(self, **values: object) -> list[Row]:
         return [row for row in self.rows if all(row[column] == value for column, value in values.items())]
 
+    def has(self, column: str) -> bool:
+        return any(row[column] is not None for row in self.rows)
+
     def distinct(self, column: str) -> list[Any]:
         return list(dict.fromkeys(row[column] for row in self.rows))
 
@@ -33,9 +35,7 @@ def run_query(views: DuckDBPyConnection, name: str, **values: object) -> Query:
     def filled(given: dict[str, object]) -> str:
         return re.sub(r"\$(\w+)", lambda match: literal(given[match[1]]), sql.read(name)).strip()
 
-    result = views.execute(filled(values))
-    columns = [column for column, *_ in result.description]
-    rows = [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
+    rows = list(sql.fetched(views.execute(filled(values))))
     # Users name the classes and the columns, so those names can be contact details.
     names = {key: _masked(values[key]) for key in ("targets", "classes", "kept") if key in values}
     return Query(filled(values | names), rows)

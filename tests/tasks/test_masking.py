@@ -13,7 +13,7 @@ from saliency_ops.tasks import masking
 from saliency_ops.tasks.alerts.judging import judge_run
 from saliency_ops.tasks.alerts.messages import Origin, payload
 from saliency_ops.tasks.masking import masked
-from saliency_ops.tasks.report import Source, render_report
+from saliency_ops.tasks.report import ReportInputs, render_report
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.summary import write_summary
@@ -118,7 +118,7 @@ def judge(store, run_id, baseline):
 
 def test_a_report_has_no_piece_of_a_detail_and_every_ordinary_word(store):
     judge(store, "run", "old")
-    page = Page(render_report(Source.of(Store.at(store), "run")))
+    page = Page(render_report(ReportInputs.of(Store.at(store), "run")))
     page.soup.style.decompose()
     assert not leaks(str(page.soup))
     assert {row["word"] for row in page.charts("Word cloud")[0]} == {"support", "or", "good", "awful"}
@@ -130,7 +130,7 @@ def test_a_report_has_no_piece_of_a_detail_and_every_ordinary_word(store):
 
 def test_a_report_masks_an_alerts_word_that_only_the_baseline_has(store):
     assert leaks(str(judge(store, "old", "run")))
-    alerts = str(Page(render_report(Source.of(Store.at(store), "old"))).rows("alerts"))
+    alerts = str(Page(render_report(ReportInputs.of(Store.at(store), "old"))).rows("alerts"))
     assert "“•••” fell" in alerts and not leaks(alerts)
 
 
@@ -160,5 +160,5 @@ def test_the_summary_lists_the_words_that_the_report_does(tmp_path, min_doc_coun
     write_run(tmp_path, rows, settings={"min_doc_count": min_doc_count})
     write_summary(str(tmp_path), "run", out := StringIO())
     assert f"  a  {', '.join(expected) or '(no word in at least 50 documents scores above 0)'}\n" in out.getvalue()
-    bars = Page(render_report(Source.of(Store.at(tmp_path), "run"))).charts("Top words")
+    bars = Page(render_report(ReportInputs.of(Store.at(tmp_path), "run"))).charts("Top words")
     assert [row["word"] for rows in bars for row in rows] == expected

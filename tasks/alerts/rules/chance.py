@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from saliency_ops.tasks.alerts.findings import Finding
+from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.rule import MOST, Case, NotYet, Rule
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.terminal import counted
@@ -17,7 +17,7 @@ class NoBetterThanRandom(Rule):
     def check(self, settings: AuditSettings) -> None:
         self._check_games(settings)
 
-    def judge(self, case: Case) -> Iterator[Finding]:
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
         played = [row for row in case.rows("summary/games") if row["wins"] is not None]
         if not (judged := [row for row in played if row["doc_count"] >= self.min_docs]):
             raise NotYet(f"the games were played on fewer than {self.min_docs:,} documents")
@@ -27,4 +27,4 @@ class NoBetterThanRandom(Rule):
                     f"{row['explainer']} beats a random order in neither game, on"
                     f" {counted(row['doc_count'], 'document')}."
                 )
-                yield Finding(self.name, message, row["explainer"], value=row["revealing"] - row["hiding"])
+                yield AlertFinding(self.name, message, row["explainer"], value=row["revealing"] - row["hiding"])

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from saliency_ops.tasks.alerts.findings import Finding
+from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.rule import Case, ComparingRule
 from saliency_ops.tasks.settings import AuditSettings
 
@@ -16,11 +16,11 @@ class NewShortcut(ComparingRule):
     def check(self, settings: AuditSettings) -> None:
         self._check_games(settings)
 
-    def judge(self, case: Case) -> Iterator[Finding]:
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
         for row in case.rows("alerts/new_shortcuts", baseline_ids=case.baseline_ids, flip_rate=self.flip_rate):
             earlier = "" if row["earlier_rate"] is None else f", against {row['earlier_rate']:.0%} before"
             message = (
                 f"Inserting “{row['word']}” turns {row['flip_rate']:.0%} of {row['insertion_count']:,} other documents"
                 f" into {row['target']}{earlier}. If that is fair, --accept it."
             )
-            yield Finding(self.name, message, target=row["target"], word=row["word"], value=row["flip_rate"])
+            yield AlertFinding(self.name, message, target=row["target"], word=row["word"], value=row["flip_rate"])

@@ -1,9 +1,12 @@
-"""The report's sections, in the order in which they and their findings appear. One with nothing to show gives None."""
+"""The report's sections, in the order in which they and their findings appear.
+
+A section is a function here, which runs its queries and lays out its charts, and a file of the same name in
+templates/sections/, which has its words. The function returns the template's values, or None to leave the section out.
+"""
 
 from collections.abc import Callable
 
-from saliency_ops.tasks.report.context import Context
-from saliency_ops.tasks.report.parts import Section
+from saliency_ops.tasks.report.context import Context, Values
 from saliency_ops.tasks.report.sections.alerts import alerts
 from saliency_ops.tasks.report.sections.coverage import coverage
 from saliency_ops.tasks.report.sections.errors import errors
@@ -19,19 +22,6 @@ from saliency_ops.tasks.report.sections.slices import slices
 from saliency_ops.tasks.report.sections.trend import trend
 from saliency_ops.tasks.report.sections.words import words
 
-SECTIONS: dict[str, Callable[[Context], Section | None]] = {
-    "alerts": alerts,
-    "words": words,
-    "shortcuts": shortcuts,
-    "images": images,
-    "predictions": predictions,
-    "errors": errors,
-    "slices": slices,
-    "trend": trend,
-    "faithfulness": faithfulness,
-    "overlap": overlap,
-    "examples": examples,
-    "layers": layers,
-    "coverage": coverage,
-    "settings": settings,
-}
+_FINDINGS = alerts, words, shortcuts, images, predictions, errors, slices, trend
+_BACKGROUND = faithfulness, overlap, examples, layers, coverage, settings
+SECTIONS: dict[str, Callable[[Context], Values | None]] = {each.__name__: each for each in (*_FINDINGS, *_BACKGROUND)}

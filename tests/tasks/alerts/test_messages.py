@@ -1,4 +1,4 @@
-from saliency_ops.tasks.alerts.findings import Finding
+from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.messages import Origin, payload
 from saliency_ops.tasks.alerts.receipts import Receipts
 from saliency_ops.tasks.series import Series
@@ -9,7 +9,7 @@ MARKUP = "<!here> @ [a](b) {{token}} `*x*` &lt;\x1b\nnew"
 
 
 def word(text, explainer="gates"):
-    return Finding("drift", f"“{text}” rose.", explainer, "a", text, 0.5)
+    return AlertFinding("drift", f"“{text}” rose.", explainer, "a", text, 0.5)
 
 
 def test_markup_is_inert_in_what_people_read_and_exact_in_the_data():
@@ -20,7 +20,7 @@ def test_markup_is_inert_in_what_people_read_and_exact_in_the_data():
 
 
 def test_a_flood_of_findings_makes_a_short_message_that_leaves_no_alert_out():
-    findings = [*(word(f"{n} " + "x" * 1000) for n in range(500)), Finding("failed-rows", "Many.")]
+    findings = [*(word(f"{n} " + "x" * 1000) for n in range(500)), AlertFinding("failed-rows", "Many.")]
     sent = payload(Origin("r1", None, "tiny", "2026-03-01", "store"), findings)
     assert sent["body"].splitlines()[5:7] == ["drift: and 495 more.", "failed-rows: Many."] and len(sent["body"]) < 2000
     assert (sent["finding_count"], len(sent["findings"])) == (501, 101)

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from saliency_ops import connect
-from saliency_ops.tasks.report import Source, publish_report, render_report
+from saliency_ops.tasks.report import ReportInputs, publish_report, render_report
 from saliency_ops.tasks.store.layout import Store
 from saliency_ops.tasks.store.manifest import append_manifest
 from support.pages import Page
@@ -30,7 +30,7 @@ GAMES = [
 
 
 def report(root, min_doc_count=None):
-    return Page(render_report(Source.of(Store.at(root), "run", min_doc_count)))
+    return Page(render_report(ReportInputs.of(Store.at(root), "run", min_doc_count)))
 
 
 @pytest.fixture(scope="module")
@@ -169,7 +169,7 @@ def test_many_classes_of_dense_text_stay_under_5_mb_and_every_word_keeps_a_docum
         document(" ".join(generator.choices(characters, k=250)), name, [generator.uniform(0.5, 1) for _ in range(250)])
         for name in classes * 6
     ]
-    html = render_report(Source.of(Store.at(write_run(tmp_path, documents, classes=classes)), "run"))
+    html = render_report(ReportInputs.of(Store.at(write_run(tmp_path, documents, classes=classes)), "run"))
     assert 4_500_000 < len(html.encode()) < 5_000_000
     assert "the 12 largest of 14 explained classes" in html
     assert html.count("<template") == 12 * 30 and '"></template>' not in html

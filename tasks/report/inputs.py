@@ -23,15 +23,15 @@ _PAGE_VERSION = 2  # raise it when stored reports must be written again
 
 
 @dataclass(frozen=True)
-class Source:
+class ReportInputs:
     store: Store
     manifest: Manifest
     earlier: list[Manifest]  # of the windows that the trend shows, and of their baselines
     min_doc_count: int
 
     @classmethod
-    def of(cls, store: Store, run_id: str, min_doc_count: int | None = None) -> "Source":
-        """By default, words are as rare as the run's latest audit said."""
+    def of(cls, store: Store, run_id: str, min_doc_count: int | None = None) -> "ReportInputs":
+        """`min_doc_count` defaults to that of the run's latest audit."""
         manifest = newest_manifest(store, run_id)
         if manifest is None or manifest.is_retired:
             raise InputError(f"The store has no finished run {run_id}.")
