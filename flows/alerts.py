@@ -11,7 +11,7 @@ from saliency_ops.tasks.alerts.findings import AlertFinding, Fired
 from saliency_ops.tasks.alerts.judging import judge_run
 from saliency_ops.tasks.alerts.messages import Origin
 from saliency_ops.tasks.alerts.receipts import Receipts
-from saliency_ops.tasks.alerts.rules.rows import FailedRows
+from saliency_ops.tasks.alerts.rules import FailedRows
 from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.plan import Run
 from saliency_ops.tasks.settings import AuditSettings

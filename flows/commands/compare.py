@@ -93,7 +93,7 @@ def _announce(found: Comparison, last: StoredRun, store: str, blocks: list[str])
     """Drift stays the exit status, whatever becomes of the messages."""
     from saliency_ops.flows.notifications import EVENTS, send
     from saliency_ops.tasks.alerts.messages import Origin
-    from saliency_ops.tasks.alerts.rules.drift import drift_findings
+    from saliency_ops.tasks.alerts.rules import drift_findings
 
     origin = Origin(last.run_id, last.audit, last.model, None, str(Store.at(store)))
     for recipient in [EVENTS, *blocks]:

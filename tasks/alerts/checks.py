@@ -2,7 +2,7 @@
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.alerts.baselines import named_baseline
-from saliency_ops.tasks.alerts.rules.shortcut import NewShortcut
+from saliency_ops.tasks.alerts.rules import NewShortcut
 from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.checked import Checked
 from saliency_ops.tasks.series import Series

@@ -44,5 +44,5 @@ class Receipts:
 
 
 def _key(finding: AlertFinding) -> str:
-    """A word is the same finding whichever explainer names it."""
+    """Findings about one word and class share a key, whichever explainer names the word."""
     return short_hash(finding.alert, finding.target, finding.word or finding.explainer, finding.value is None)

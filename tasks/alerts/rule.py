@@ -34,17 +34,16 @@ class Case:
 class Rule(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
     name: ClassVar[str]
+    needs_games: ClassVar[bool] = False
 
     def check(self, settings: AuditSettings) -> None:
         """Raises InputError if it could never fire in such an audit."""
+        if self.needs_games and (not settings.games or settings.metrics_only):
+            raise InputError(f"The alert {self.name} needs the games, which --games 0 and --metrics-only turn off.")
 
     def judge(self, case: Case) -> Iterator[AlertFinding]:
         """Yield what the rule finds, the gravest first."""
         raise NotImplementedError
-
-    def _check_games(self, settings: AuditSettings) -> None:
-        if not settings.games or settings.metrics_only:
-            raise InputError(f"The alert {self.name} needs the games, which --games 0 and --metrics-only turn off.")
 
 
 class ComparingRule(Rule):

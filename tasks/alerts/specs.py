@@ -4,8 +4,7 @@ from pydantic import ValidationError
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.tasks.alerts.rule import ComparingRule, Rule
-from saliency_ops.tasks.alerts.rules import RULES
-from saliency_ops.tasks.alerts.rules.watched import WatchedWord
+from saliency_ops.tasks.alerts.rules import RULES, WatchedWord
 from saliency_ops.tasks.settings import AuditSettings
 
 

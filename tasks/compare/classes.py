@@ -13,17 +13,12 @@ from saliency_ops.tasks.compare.sides import Sides
 from saliency_ops.tasks.compare.tallies import scratch_table
 from saliency_ops.tasks.compare.words import WordSums
 
+FAMILY_COUNT = 2  # of tests: the words and the predicted rates get half of alpha each
 _Key = tuple[str, str]  # explainer and target
 
 
 def compare_classes(
-    views: DuckDBPyConnection,
-    sides: Sides,
-    shares: str,
-    explainers: list[str],
-    pairs: Pairs,
-    criteria: Criteria,
-    family_count: int,
+    views: DuckDBPyConnection, sides: Sides, shares: str, explainers: list[str], pairs: Pairs, criteria: Criteria
 ) -> list[ClassDrift]:
     least: dict[_Key, float] = defaultdict(lambda: 1.0)
     changes: dict[_Key, list[WordChange]] = defaultdict(list)
@@ -33,7 +28,7 @@ def compare_classes(
         # Words that are too small a change to test still count, or the choice of words would bias the correction.
         test_count = sum(row.pop("word_count") for row in classes) * 2
         for word, alone in _tested(views, sides, pairs, criteria):
-            p_values = {cause: min(1.0, p_value * test_count * family_count) for cause, p_value in alone.items()}
+            p_values = {cause: min(1.0, p_value * test_count * FAMILY_COUNT) for cause, p_value in alone.items()}
             key, p_value = (word.explainer, word.target), min(p_values.values(), default=1.0)
             least[key] = min(least[key], p_value)
             if causes := [cause for cause, each in p_values.items() if each <= criteria.alpha]:

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from duckdb import DuckDBPyConnection
 
-from saliency_ops.tasks.compare.classes import compare_classes
+from saliency_ops.tasks.compare.classes import FAMILY_COUNT, compare_classes
 from saliency_ops.tasks.compare.criteria import Criteria
 from saliency_ops.tasks.compare.pairs import paired
 from saliency_ops.tasks.compare.rates import compare_rates
@@ -34,14 +34,9 @@ def compare_sides(
 ) -> Comparison:
     explainers, notes = common_explainers(sides, tallies, asked)
     before, after = (tallies.pooled(ids, sides.class_names) for ids in (sides.baseline_ids, sides.own_ids))
-    family_count = 2 if explainers else 1  # the rates and the words get half of alpha each
     with paired(views, sides, criteria.top) as pairs:
-        classes = (
-            compare_classes(views, sides, tallies.shares, explainers, pairs, criteria, family_count)
-            if explainers
-            else []
-        )
-    rates = compare_rates(before, after, pairs.flips, criteria, family_count)
+        classes = compare_classes(views, sides, tallies.shares, explainers, pairs, criteria) if explainers else []
+    rates = compare_rates(before, after, pairs.flips, criteria, FAMILY_COUNT if explainers else 1)
     if (fewest := min(before.doc_count, after.doc_count)) < _FEW_DOCUMENTS:
         notes.append("A side has " + ("few documents, so only a gross change can show." if fewest else "no documents."))
     p_value = min([each.p_value for each in rates] + [each.p_value for each in classes], default=1.0)

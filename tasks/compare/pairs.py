@@ -28,7 +28,7 @@ class Pairs:
 
 @contextmanager
 def paired(views: DuckDBPyConnection, sides: Sides, top: int) -> Iterator[Pairs]:
-    """While it is open, queries can read `_compared_pairs`. Windows of one series are not searched for shared texts."""
+    """Match the sides' texts in the table `_compared_pairs`, unless they are different windows of one series."""
     if sides.are_separate_windows:
         yield Pairs()
         return

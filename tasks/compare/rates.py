@@ -19,7 +19,7 @@ def compare_rates(
         k0, k1 = before.predicted[target], after.predicted[target]
         mean, change, p_value = (k0 / n0 + k1 / n1) / 2, k1 / n1 - k0 / n0, 1.0
         moves = None if flips is None else flips.get(target, (0, 0))
-        # Of a document's being in the class, or in the same corpus of its moving in or out.
+        # The variance of whether a document is in the class. For the same corpus, of whether it moves in or out.
         variance = mean * (1 - mean) if moves is None else max(0, sum(moves) / n1 - change**2)
         if abs(change) >= criteria.min_effect * math.sqrt(variance):
             alone = fisher(k0, n0, k1, n1) if moves is None else mcnemar(*moves)

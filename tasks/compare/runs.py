@@ -36,8 +36,3 @@ def find_run(runs: dict[str, StoredRun], run_id: str) -> StoredRun:
 
 def windows_of(runs: dict[str, StoredRun], series_id: str | None) -> list[StoredRun]:
     return [run for run in runs.values() if series_id and run.series_id == series_id and run.is_current is not False]
-
-
-def windows_before(runs: dict[str, StoredRun], last: StoredRun) -> list[StoredRun]:
-    end = last.window_start
-    return [run for run in windows_of(runs, last.series_id) if end and run.window_start and run.window_start < end]

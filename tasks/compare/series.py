@@ -9,7 +9,7 @@ from saliency_ops.errors import InputError
 from saliency_ops.tasks.compare.comparison import compare_sides
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS, Criteria
 from saliency_ops.tasks.compare.results import Comparison
-from saliency_ops.tasks.compare.runs import StoredRun, find_run, stored_runs, windows_before
+from saliency_ops.tasks.compare.runs import StoredRun, find_run, stored_runs, windows_of
 from saliency_ops.tasks.compare.sides import Sides
 from saliency_ops.tasks.compare.tallies import Tallies, tallied
 
@@ -38,9 +38,11 @@ def trend(
     `views` must show the series' other runs, as `connect` does. It reads no text and no token rows.
     """
     runs = stored_runs(views)
-    if (last := find_run(runs, run_id)).window_start is None:
+    last = find_run(runs, run_id)
+    if (end := last.window_start) is None:
         return []
-    windows = [*windows_before(runs, last), last][-(point_count + baseline_count) :]
+    earlier = [run for run in windows_of(runs, last.series_id) if run.window_start and run.window_start < end]
+    windows = [*earlier, last][-(point_count + baseline_count) :]
     with tallied(views, [each.run_id for each in windows], is_reused=True) as tallies:
         return [
             _point(views, tallies, windows[max(0, place - baseline_count) : place], windows[place], criteria)

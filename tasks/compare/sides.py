@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.tasks.compare.runs import StoredRun
@@ -10,46 +9,22 @@ from saliency_ops.tasks.compare.tallies import Tallies
 from saliency_ops.tasks.terminal import counted
 
 
-@dataclass(frozen=True)
 class Sides:
-    baseline: list[StoredRun]
-    run: list[StoredRun]
-
-    def __post_init__(self) -> None:
-        if not self.baseline or not self.run:
+    def __init__(self, baseline: list[StoredRun], run: list[StoredRun]) -> None:
+        self.baseline, self.run, self.both = baseline, run, baseline + run
+        self.baseline_ids, self.own_ids = [each.run_id for each in baseline], [each.run_id for each in run]
+        self.run_ids = self.baseline_ids + self.own_ids
+        if not baseline or not run:
             raise InputError("Each side of a comparison needs at least one run.")
         if both := sorted(set(self.baseline_ids) & set(self.own_ids)):
             raise InputError(f"The run {both[0]} is on both sides. Compare runs or ranges that do not overlap.")
-        ours, theirs = _classes(self.run), _classes(self.baseline)
+        ours, theirs = _classes(run), _classes(baseline)
+        spellings = {name.lower(): name for name in sorted({*ours} - {*theirs})}
+        # The run's spelling of each class that the baseline spells in another case.
+        self.class_names = {name: spellings[name.lower()] for name in {*theirs} - {*ours} if name.lower() in spellings}
+        self.class_names_json = json.dumps(self.class_names)
         if not {self.class_names.get(name, name) for name in theirs} & set(ours):
             raise InputError(f"The runs have no class in common: one has {theirs[0]!r}, the other {ours[0]!r}.")
-
-    @property
-    def both(self) -> list[StoredRun]:
-        return self.baseline + self.run
-
-    @property
-    def run_ids(self) -> list[str]:
-        return [run.run_id for run in self.both]
-
-    @property
-    def baseline_ids(self) -> list[str]:
-        return [run.run_id for run in self.baseline]
-
-    @property
-    def own_ids(self) -> list[str]:
-        return [run.run_id for run in self.run]
-
-    @property
-    def class_names(self) -> dict[str, str]:
-        """The run's spelling of each class that the baseline spells in another case."""
-        ours, theirs = set(_classes(self.run)), set(_classes(self.baseline))
-        spellings = {name.lower(): name for name in sorted(ours - theirs)}
-        return {name: spellings[name.lower()] for name in theirs - ours if name.lower() in spellings}
-
-    @property
-    def class_names_json(self) -> str:
-        return json.dumps(self.class_names)
 
     @property
     def are_separate_windows(self) -> bool:

@@ -36,7 +36,7 @@ class WordSums:
     def test_pairs(self, min_effect: float, product_sum: float, both_count: int) -> dict[Cause, float]:
         """`both_count` of the word's documents are in the class on both sides."""
         p_values: dict[Cause, float] = {}
-        if self.frequency_size >= min_effect:  # or a class that grows would name every common word
+        if self.frequency_size >= min_effect:  # without this, a class that grows would name every common word
             p_values["frequency"] = mcnemar(self.k1 - both_count, self.k0 - both_count)
         if self.total_size >= min_effect:
             square_sum = self.q0 / self.n0**2 + self.q1 / self.n1**2

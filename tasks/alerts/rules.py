@@ -1,0 +1,145 @@
+"""The alerts that an audit can set."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from pydantic import Field
+
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.alerts.findings import AlertFinding
+from saliency_ops.tasks.alerts.rule import MOST, Case, ComparingRule, NotYet, Rule
+from saliency_ops.tasks.compare import Comparison, Criteria, compare
+from saliency_ops.tasks.compare.writing import reasons
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.terminal import counted, notice
+from saliency_ops.tasks.windows import PLACEHOLDER
+from saliency_ops.words import distinct_words, normalise
+
+
+class Drift(ComparingRule):
+    """What `saliency compare` calls drift."""
+
+    name = "drift"
+    alpha: float = Field(default=Criteria.alpha, gt=0, lt=1)
+    min_effect: float = Field(default=Criteria.min_effect, ge=0)
+    min_docs: int = Field(default=Criteria.min_docs, ge=1, le=MOST)
+
+    def check(self, settings: AuditSettings) -> None:
+        is_windowed = settings.timestamp or any(map(PLACEHOLDER.search, settings.corpus))
+        if not (settings.baseline or settings.name or is_windowed):
+            raise InputError("The alert drift needs something to compare with: --baseline, windows, or a --name.")
+
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
+        if not case.baseline_ids:
+            raise NotYet("there is no earlier run to compare with")
+        criteria = Criteria(alpha=self.alpha, min_effect=self.min_effect, min_docs=self.min_docs)
+        found = compare(case.views, case.baseline_ids, [case.run_id], criteria)
+        for note in found.notes:
+            notice(f"{self.name}: {note}")
+        return drift_findings(found)
+
+
+def drift_findings(found: Comparison) -> Iterator[AlertFinding]:
+    """A word that several explainers name is given once, by the one that sees it change most."""
+    words = [(each, word) for each in found.classes for word in each.rose + each.fell]
+    named = set()
+    for each, word in sorted(words, key=lambda pair: -abs(pair[1].change)):
+        if (each.target, word.word) not in named:
+            named.add((each.target, word.word))
+            moved = "rose" if word in each.rose else "fell"
+            message = f"“{word.word}” {moved} in {each.target}: {reasons(word, found.is_same_corpus)}."
+            yield AlertFinding(Drift.name, message, each.explainer, each.target, word.word, word.change)
+    for rate in sorted(found.rates, key=lambda rate: -abs(rate.rate - rate.baseline_rate)):
+        if rate.has_drifted:
+            message = (
+                f"{rate.target} is predicted for {rate.rate:.1%} of the documents, against {rate.baseline_rate:.1%}."
+            )
+            yield AlertFinding(Drift.name, message, target=rate.target, value=rate.rate - rate.baseline_rate)
+
+
+class NewShortcut(ComparingRule):
+    """A word that is not accepted surely flips predictions, and did not in any run of the baseline."""
+
+    name = "new-shortcut"
+    flip_rate: float = Field(default=0.5, gt=0, lt=1)
+    needs_games = True
+
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
+        for row in case.rows("alerts/new_shortcuts", baseline_ids=case.baseline_ids, flip_rate=self.flip_rate):
+            earlier = "" if row["earlier_rate"] is None else f", against {row['earlier_rate']:.0%} before"
+            message = (
+                f"Inserting “{row['word']}” turns {row['flip_rate']:.0%} of {row['insertion_count']:,} other documents"
+                f" into {row['target']}{earlier}. If that is fair, --accept it."
+            )
+            yield AlertFinding(self.name, message, target=row["target"], word=row["word"], value=row["flip_rate"])
+
+
+class WatchedWord(Rule):
+    """A word of --watch is among a class's top words."""
+
+    name = "watched-word"
+    rank: int = Field(default=20, ge=1, le=MOST)
+    min_docs: int = Field(default=5, ge=1, le=MOST)
+
+    def check(self, settings: AuditSettings) -> None:
+        if not settings.watch:
+            raise InputError("The alert watched-word needs its words. Name each with --watch.")
+        for typed in settings.watch:
+            if (words := distinct_words(typed)) != {normalise(typed.strip())}:
+                advice = f" Watch one of {', '.join(map(repr, sorted(words)))}." if words else ""
+                raise InputError(f"--watch cannot be {typed!r}, which does not count as one word.{advice}")
+
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
+        words = [normalise(typed.strip()) for typed in case.settings.watch]
+        for row in case.rows("alerts/watched_words", words=words, rank=self.rank, min_docs=self.min_docs):
+            message = (
+                f"“{row['word']}” has rank {row['rank']:,} among the words of {row['target']} by {row['explainer']},"
+                f" in {counted(row['doc_count'], 'document')}."
+            )
+            yield AlertFinding(self.name, message, row["explainer"], row["target"], row["word"], row["rank"])
+
+
+class NoBetterThanRandom(Rule):
+    """An explainer that the summary calls not clearly better than a random order, in either game."""
+
+    name = "no-better-than-random"
+    min_docs: int = Field(default=50, ge=2, le=MOST)  # on fewer, a good explainer often fails to prove itself
+    needs_games = True
+
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
+        played = [row for row in case.rows("summary/games") if row["wins"] is not None]
+        if not (judged := [row for row in played if row["doc_count"] >= self.min_docs]):
+            raise NotYet(f"the games were played on fewer than {self.min_docs:,} documents")
+        for row in reversed(judged):
+            if not row["wins"]:
+                message = (
+                    f"{row['explainer']} beats a random order in neither game, on"
+                    f" {counted(row['doc_count'], 'document')}."
+                )
+                yield AlertFinding(self.name, message, row["explainer"], value=row["revealing"] - row["hiding"])
+
+
+class _Rows(Rule):
+    """More than a share of the rows have this status. Their reasons may quote the corpus, so none is given."""
+
+    status: ClassVar[str]
+    share: float = Field(default=0.01, ge=0, lt=1)
+
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
+        (run,) = case.rows("alerts/row_counts")
+        count, total = run[f"{self.status}_count"], run["doc_count"]
+        if count > round(self.share * total, 6):
+            message = f"{count:,} of {total:,} rows are {self.status}, which is more than {self.share * 100:g}%."
+            yield AlertFinding(self.name, message, value=count / total)
+
+
+class FailedRows(_Rows):
+    name, status = "failed-rows", "failed"
+
+
+class SkippedRows(_Rows):
+    name, status = "skipped-rows", "skipped"
+
+
+_ALL: list[type[Rule]] = [Drift, NewShortcut, WatchedWord, NoBetterThanRandom, FailedRows, SkippedRows]
+RULES = {rule.name: rule for rule in _ALL}
