@@ -33,9 +33,8 @@ def subject(origin: Origin, findings: Sequence[AlertFinding]) -> str:
 
 
 def body(origin: Origin, findings: Sequence[AlertFinding]) -> str:
-    return "\n".join(
-        map(_inert, [*lines(findings), f"Run {origin.run_id} of {masked(origin.model)}, in {masked(origin.store)}"])
-    )
+    where = f"Run {origin.run_id} of {masked(origin.model)}, in {masked(origin.store)}"
+    return "\n".join(map(_inert, [*lines(findings), where]))
 
 
 def payload(origin: Origin, findings: Sequence[AlertFinding]) -> dict[str, Any]:

@@ -14,9 +14,7 @@ from saliency_ops.tasks.report.inputs import ReportInputs
 from saliency_ops.tasks.report.queries import Condition, Query, run_query
 
 _MOST_CLASSES = 12
-_SAMPLED_TOKENS = 2_000_000
-
-
+_SAMPLED_TOKENS = 2_000_000  # beyond this, the queries that read token scores take a sample of the documents
 Values = dict[str, Any]  # what a template is given
 
 
@@ -38,7 +36,7 @@ class Context:
         self.settings = inputs.manifest.run.settings
         self.zone = ZoneInfo(inputs.manifest.run.timezone or "UTC")
         self.mentions: dict[Mention, int] = {}
-        self.facts = self.query("report/run")
+        self.facts, self.metrics = self.query("report/run"), self.query("report/metrics")
         self.coverage, self.games = self.query("summary/coverage"), self.query("summary/games")
         (size,), (explained,) = self.query("report/size").rows, self.query("report/explained").rows
         self.run: Row = self.facts.rows[0] | self.coverage.rows[0] | size
@@ -49,6 +47,8 @@ class Context:
             self.targets.sort()
         ranked = dict.fromkeys([*self.games.distinct("explainer"), *explained["explainers"]])
         self.explainers = _varied_first([each for each in ranked if each in explained["explainers"]])
+        self.has_words = bool(self.explainers) and not size["has_images"]
+        self.noun = "image" if size["has_images"] else "document"
 
     def query(self, name: str, **values: object) -> Query:
         """Any query may use $run_id, $min_doc_count, and $sampled, a condition that bounds the scores that it reads."""
@@ -62,20 +62,8 @@ class Context:
         return self.mentions.setdefault(key, len(self.mentions)) if self.has_tokens and word != MASK else None
 
     @property
-    def has_words(self) -> bool:
-        return bool(self.explainers) and not self.run["has_images"]
-
-    @property
     def has_examples(self) -> bool:
         return bool(self.has_tokens and self.explainers and self.examples.rows)
-
-    @property
-    def noun(self) -> str:
-        return "image" if self.run["has_images"] else "document"
-
-    @cached_property
-    def metrics(self) -> Query:
-        return self.query("report/metrics")
 
     @cached_property
     def examples(self) -> Query:
@@ -83,7 +71,7 @@ class Context:
 
 
 def _varied_first(explainers: list[str]) -> list[str]:
-    """Put an explainer's other variants after every explainer's best, so that a sweep of layers fills no figure."""
+    """Put each explainer's best variant first, so that one explainer at many layers does not crowd out the others."""
     seen, turns = Counter[str](), {}
     for explainer in explainers:
         seen.update([name := explainer.partition(":")[0]])

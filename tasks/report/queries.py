@@ -1,4 +1,4 @@
-"""SQL with its values written out, so that the text that a figure shows is the text that ran."""
+"""SQL with its values written out, so that a figure can show the query that made it."""
 
 import json
 import re

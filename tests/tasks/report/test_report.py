@@ -1,15 +1,18 @@
 """What a report says, on stores worked out by hand."""
 
 import random
+from importlib.metadata import version
 from math import log
 
 import pytest
 from pytest import approx
 
 from saliency_ops import connect
+from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.report import ReportInputs, publish_report, render_report
 from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import append_manifest
+from saliency_ops.tasks.store.manifest import append_manifest, newest_manifest
+from support import stores
 from support.pages import Page
 from support.stores import cue, curve, document, write_run
 
@@ -187,3 +190,19 @@ def test_a_stored_report_is_replaced_only_when_its_run_has_changed(tmp_path):
     assert not path.exists()
     publish_report(store, "run")
     assert Page(path.read_text()).texts("h1") == ["new"]
+
+
+def test_a_report_from_before_contact_details_were_masked_is_written_again(tmp_path):
+    store, path = Store.at(write_run(tmp_path, DOCUMENTS[:1])), tmp_path / "runs/run/report.html"
+    released = short_hash([newest_manifest(store, "run").model_dump_json()], 3, version("saliency-ops"))
+    path.write_text(f'<!doctype html><meta name="source" content="{released}">jane@example.com')
+    publish_report(store, "run")
+    assert "jane@example.com" not in path.read_text()
+
+
+def test_an_answer_is_underlined_in_its_passage_and_not_repeated_in_the_heading(tmp_path, monkeypatch):
+    answered = {"answer_start": 5, "answer_end": 9, "token_segments": [1] * 4, "text_pair": "good film"}
+    monkeypatch.setattr(stores, "_row", lambda *given, row=stores._row: row(*given) | answered)
+    page = report(write_run(tmp_path, [document("good film", "a", [1, 2], "b")], head="question-answering"))
+    assert page.texts("#examples .heading") == ["d0 · predicted an answer (0.75) wrong"]
+    assert page.texts("#examples .passage u") == ["film"]
