@@ -17,6 +17,7 @@ from prefect.utilities.asyncutils import run_coro_as_sync
 from saliency_ops.errors import InputError, RunError
 from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert
 from saliency_ops.tasks.alerts.messages import Origin, body, payload, subject
+from saliency_ops.tasks.masking import masked
 
 EVENTS = "Prefect's events"  # as a recipient, beside the names of blocks
 
@@ -56,9 +57,8 @@ def send(recipient: str, origin: Origin, findings: Sequence[AlertFinding]) -> No
 
 async def _emit(origin: Origin, findings: Sequence[AlertFinding]) -> None:
     """Not by emit_event, which only queues an event, and loses it silently if the server does not take it."""
-    origin = origin.shown()
-    labels = {"prefect.resource.id": f"saliency.run.{origin.run_id}", "saliency.model": origin.model}
-    labels |= {"saliency.audit": origin.audit} if origin.audit else {}
+    labels = {"prefect.resource.id": f"saliency.run.{origin.run_id}", "saliency.model": masked(origin.model)}
+    labels |= {"saliency.audit": masked(origin.audit)} if origin.audit else {}
     async with get_client() as client, get_events_client(reconnection_attempts=2, checkpoint_every=1) as events:
         related = await related_resources_from_run_context(client)
         for name, own in by_alert(findings).items():

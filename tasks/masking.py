@@ -95,10 +95,14 @@ def masked(text: str) -> str:
     return MASK.join([*kept, text[done:]])
 
 
-def private_words(views: DuckDBPyConnection, words: Collection[str], run_ids: Collection[str]) -> set[str]:
-    """Those of the words that these runs have as pieces of contact details. A pair, `a + b`, counts if either does."""
+def private_words(views: DuckDBPyConnection, words: Collection[str], run_ids: Collection[str] = ()) -> set[str]:
+    """Those of the words that are pieces of contact details in these runs, or by default in all that the views show.
+
+    A pair, written `a + b`, is private if either of its words is.
+    """
     parts = {word: word.split(" + ") for word in words}
     asked = sorted({part for own in parts.values() for part in own})
+    run_ids = run_ids or [run_id for (run_id,) in views.execute("select run_id from runs").fetchall()]
     if not asked or not _find_pieces(views, run_ids, asked, MIN_DOC_COUNT):
         return set()
     found = {word for (word,) in views.execute("from _private_words").fetchall()}

@@ -47,7 +47,7 @@ class Fired:
         return f"Alerts: {', '.join(by_alert(self.findings))}." if self.findings else ""
 
     def lines(self) -> list[str]:
-        return [*map(printable, [*lines(self.findings), *self.undelivered])]
+        return [printable(line) for line in (*lines(self.findings), *self.undelivered)]
 
 
 def by_alert(findings: Sequence[AlertFinding]) -> dict[str, list[AlertFinding]]:

@@ -26,7 +26,7 @@ def judge_run(store: Store, run_id: str, series: Series | None, settings: AuditS
             baseline = _baseline(store, run_id, series, settings, rule)
             with open_run(store, run_id, *baseline) as views:
                 found = list(rule.judge(Case(views, settings, run_id, baseline)))
-                private = private_words(views, {each.word for each in found if each.word}, [run_id, *baseline])
+                private = private_words(views, {each.word for each in found if each.word})
             findings += [replace(each, is_private=each.word in private) for each in found]
         except NotYet as reason:
             notice(f"The alert {rule.name} was not judged: {reason}.")

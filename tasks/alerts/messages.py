@@ -1,7 +1,7 @@
 """Findings as a message for people, and as data for programs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert, lines
@@ -22,10 +22,6 @@ class Origin:
     window: str | None
     store: str
 
-    def shown(self) -> "Origin":
-        """Programs find the run by its id and its store, so those stay exact."""
-        return replace(self, audit=self.audit and masked(self.audit), model=masked(self.model))
-
 
 def subject(origin: Origin, findings: Sequence[AlertFinding]) -> str:
     where = ", ".join(filter(None, [masked(origin.audit or origin.model), origin.window]))
@@ -38,8 +34,10 @@ def body(origin: Origin, findings: Sequence[AlertFinding]) -> str:
 
 
 def payload(origin: Origin, findings: Sequence[AlertFinding]) -> dict[str, Any]:
-    """Markup is made harmless only in `subject` and `body`. Contact details are masked in the other fields too."""
-    return asdict(origin.shown()) | {
+    """Markup is made harmless only in `subject` and `body`. `run_id` and `store` are exact, for programs."""
+    return asdict(origin) | {
+        "audit": origin.audit and masked(origin.audit),
+        "model": masked(origin.model),
         "subject": subject(origin, findings),
         "body": body(origin, findings),
         "finding_count": len(findings),

@@ -1,6 +1,7 @@
 """The findings that a run's manifest lists, for the `alerts` view."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pyarrow as pa
 
@@ -46,14 +47,11 @@ def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
     stored text has any more cannot be judged, and is masked.
     """
     private, unjudged = set[str](), set(words)
-    for open_views in (lambda: open_run(store, run_id), lambda: connect(str(store), superseded=True)):
+    for open_views in partial(open_run, store, run_id), partial(connect, str(store), superseded=True):
         if unjudged:
             with open_views() as views:
                 held = {row["word"] for row in sql.rows(views, "alerts/held_words", words=sorted(unjudged))}
-                private |= private_words(
-                    views, held, [each for (each,) in views.sql("select run_id from runs").fetchall()]
-                )
-                unjudged -= held
+                private, unjudged = private | private_words(views, held), unjudged - held
     return private | unjudged
 
 

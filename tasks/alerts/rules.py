@@ -51,10 +51,9 @@ def drift_findings(found: Comparison) -> Iterator[AlertFinding]:
             yield AlertFinding(Drift.name, message, each.explainer, each.target, word.word, word.change)
     for rate in sorted(found.rates, key=lambda rate: -abs(rate.rate - rate.baseline_rate)):
         if rate.has_drifted:
-            message = (
-                f"{rate.target} is predicted for {rate.rate:.1%} of the documents, against {rate.baseline_rate:.1%}."
-            )
-            yield AlertFinding(Drift.name, message, target=rate.target, value=rate.rate - rate.baseline_rate)
+            now, before = rate.rate, rate.baseline_rate
+            message = f"{rate.target} is predicted for {now:.1%} of the documents, against {before:.1%}."
+            yield AlertFinding(Drift.name, message, target=rate.target, value=now - before)
 
 
 class NewShortcut(ComparingRule):
@@ -112,10 +111,8 @@ class NoBetterThanRandom(Rule):
             raise NotYet(f"the games were played on fewer than {self.min_docs:,} documents")
         for row in reversed(judged):
             if not row["wins"]:
-                message = (
-                    f"{row['explainer']} beats a random order in neither game, on"
-                    f" {counted(row['doc_count'], 'document')}."
-                )
+                sample = counted(row["doc_count"], "document")
+                message = f"{row['explainer']} beats a random order in neither game, on {sample}."
                 yield AlertFinding(self.name, message, row["explainer"], value=row["revealing"] - row["hiding"])
 
 

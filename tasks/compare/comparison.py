@@ -36,7 +36,7 @@ def compare_sides(
     before, after = (tallies.pooled(ids, sides.class_names) for ids in (sides.baseline_ids, sides.own_ids))
     with paired(views, sides, criteria.top) as pairs:
         classes = compare_classes(views, sides, tallies.shares, explainers, pairs, criteria) if explainers else []
-    rates = compare_rates(before, after, pairs.flips, criteria, FAMILY_COUNT if explainers else 1)
+    rates = compare_rates(before, after, pairs, criteria, FAMILY_COUNT if explainers else 1)
     if (fewest := min(before.doc_count, after.doc_count)) < _FEW_DOCUMENTS:
         notes.append("A side has " + ("few documents, so only a gross change can show." if fewest else "no documents."))
     p_value = min([each.p_value for each in rates] + [each.p_value for each in classes], default=1.0)

@@ -21,7 +21,7 @@ class Pairs:
     shared_count: int | None = None
     changed_count: int | None = None
     changed: list[ChangedDocument] = field(default_factory=list)
-    flips: dict[str, tuple[int, int]] | None = None
+    flips: dict[str, tuple[int, int]] = field(default_factory=dict)  # the documents that each class gained and lost
     pairs_words: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -36,6 +36,8 @@ def paired(views: DuckDBPyConnection, sides: Sides, top: int) -> Iterator[Pairs]
         (counts,) = sql.rows(views, "compare/pair_counts")
         is_same, changed_count = counts["is_same_corpus"], counts["changed_count"]
         changed = sql.rows(views, "compare/changed", run_ids=sides.run_ids, top=top) if changed_count else []
+        given = {"run_ids": sides.run_ids, "class_names": sides.class_names_json}
+        flips = sql.rows(views, "compare/flips", **given) if is_same else []
         has_expired = any(run.has_tokens is False for run in sides.both)
         is_small = counts["token_count"] <= MOST_PAIRED_TOKENS
         note = "Token rows have expired, so words are not tested pair by pair, and small changes may be missed."
@@ -44,12 +46,7 @@ def paired(views: DuckDBPyConnection, sides: Sides, top: int) -> Iterator[Pairs]
             shared_count=counts["shared_count"],
             changed_count=changed_count,
             changed=[ChangedDocument(**row) for row in changed],
-            flips=_flips(views, sides) if is_same else None,
+            flips={row["target"]: (row["gained_count"], row["lost_count"]) for row in flips},
             pairs_words=is_same and is_small and not has_expired,
             notes=[note] if is_same and is_small and has_expired else [],
         )
-
-
-def _flips(views: DuckDBPyConnection, sides: Sides) -> dict[str, tuple[int, int]]:
-    found = sql.rows(views, "compare/flips", run_ids=sides.run_ids, class_names=sides.class_names_json)
-    return {row["target"]: (row["gained_count"], row["lost_count"]) for row in found}

@@ -27,7 +27,7 @@ def select_runs(
     current = [run for run in runs.values() if run.is_current is not False]
     if typed in runs:
         found = [runs[typed]]
-    elif named := _named(current, typed):
+    elif named := [run for run in current if typed in (run.audit, run.model)]:
         found = _one_series(named, typed, "Give run ids, or a model with --name AUDIT.")
     elif dated := _DATED.fullmatch(typed):
         own = [run for run in current if dated["name"] or series_id in (None, run.series_id)]
@@ -37,10 +37,6 @@ def select_runs(
     else:
         found = [_by_prefix(runs, typed)]
     return [run.run_id for run in found]
-
-
-def _named(runs: list[StoredRun], name: str) -> list[StoredRun]:
-    return [run for run in runs if name in (run.audit, run.model)]
 
 
 def _one_series(runs: list[StoredRun], typed: str, advice: str) -> list[StoredRun]:
@@ -73,7 +69,7 @@ def _by_dates(runs: list[StoredRun], typed: str, name: str | None, first: str, l
     opening, _ = _first_hour(first), _first_hour(last)
     if opening[: len(last)] > last:
         raise InputError(f"{typed} ends before it starts.")
-    windows = [run for run in (_named(runs, name) if name else runs) if run.series_id]
+    windows = [run for run in runs if run.series_id and name in (None, run.audit, run.model)]
     _one_series(windows, typed, "Write MODEL@DATE or AUDIT@DATE, or pass --name AUDIT.")
     if not windows:
         raise InputError(f"{typed} names windows, and no {f'series is called {name!r}' if name else 'run has one'}.")

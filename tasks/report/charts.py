@@ -1,9 +1,11 @@
 """Vega-Lite and Vega specifications. Text goes in as data, never into an expression."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from saliency_ops.sql import Row
+from saliency_ops.tasks.report.library import asset
 from saliency_ops.tasks.report.text import clipped
 
 Spec = dict[str, Any]
@@ -88,24 +90,8 @@ def heat_map(rows: Sequence[Row], x: Spec, y: Spec, tips: list[Spec], height: in
 def cloud(rows: Sequence[Row]) -> Spec:
     """Vega's word cloud, of rows with a `word` and a `weight`, heaviest first."""
     largest = rows[0]["weight"]
-    sized = [row | {"size": (row["weight"] / largest) ** 0.6} for row in rows]
-    layout = {
-        "type": "wordcloud",
-        "size": [{"signal": "width"}, {"signal": "height"}],
-        "text": {"field": "datum.word"},
-        "font": "sans-serif",
-        "fontWeight": "bold",
-        "fontSize": {"expr": "min(9 + datum.datum.size * min(29, width / 16), 1.4 * width / length(datum.datum.word))"},
-        "padding": 2,
-        "spiral": "archimedean",
-    }
-    enter = {
-        "text": {"field": "word"},
-        "align": {"value": "center"},
-        "baseline": {"value": "alphabetic"},
-        "fill": {"signal": "datum.size > 0.66 ? '#a84a00' : datum.size > 0.4 ? '#b06f00' : '#596273'"},
-    }
-    words = {"type": "text", "from": {"data": "words"}, "encode": {"enter": enter}, "transform": [layout]}
+    sized = [row | {"size": (row["weight"] / largest) ** 0.6} for row in rows]  # the power keeps light words legible
+    words = json.loads(asset("cloud.json"))
     return {"height": 60 + 5 * len(rows), "data": [{"name": "words", **data(sized)}], "marks": [words]}
 
 

@@ -1,8 +1,9 @@
-"""Vega, Vega-Lite and Vega-Embed as one script."""
+"""What every page holds: our own scripts and styles, and Vega, Vega-Lite and Vega-Embed as one script."""
 
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
+from importlib.resources import files
 
 from saliency_ops.cache import cache_folder
 from saliency_ops.tasks.store.publish import publish
@@ -10,7 +11,10 @@ from saliency_ops.tasks.store.publish import publish
 _NOTICE = (
     "/* Vega, Vega-Lite and Vega-Embed. Copyright University of Washington Interactive Data Lab. BSD-3-Clause. */\n"
 )
-_EXPORTS = "window.vegaEmbed = vegaEmbed;"
+
+
+def asset(name: str) -> str:
+    return files("saliency_ops.tasks.report").joinpath("templates", name).read_text("utf-8")
 
 
 @cache
@@ -21,7 +25,7 @@ def charting_library() -> str:
         return path.read_bytes().decode()
     import vl_convert
 
-    script = _NOTICE + vl_convert.javascript_bundle(_EXPORTS)
+    script = _NOTICE + vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
     with suppress(OSError):
         publish(path, lambda temporary: temporary.write_bytes(script.encode()), replace=True)
     return script

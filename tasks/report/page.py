@@ -2,13 +2,12 @@
 
 import base64
 import hashlib
-from importlib.resources import files
 from pathlib import PurePath
 
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.drilldown import drilldown
 from saliency_ops.tasks.report.inputs import ReportInputs
-from saliency_ops.tasks.report.library import charting_library
+from saliency_ops.tasks.report.library import asset, charting_library
 from saliency_ops.tasks.report.sections import SECTIONS
 from saliency_ops.tasks.report.templating import render
 
@@ -17,9 +16,9 @@ _MOST_BYTES = 4_800_000
 
 
 def render_report(inputs: ReportInputs) -> str:
-    scripts = [_asset("prelude.js"), charting_library(), _asset("report.js")]
+    scripts = [asset("prelude.js"), charting_library(), asset("report.js")]
     hashes = [f"'sha256-{base64.b64encode(hashlib.sha256(each.encode()).digest()).decode()}'" for each in scripts]
-    page: dict[str, object] = {"scripts": scripts, "script_hashes": hashes, "style": _asset("report.css")}
+    page: dict[str, object] = {"scripts": scripts, "script_hashes": hashes, "style": asset("report.css")}
     with inputs.open_run() as views:
         context = Context(views, inputs)
         findings: list[object] = []  # the sections' templates add to it
@@ -32,7 +31,3 @@ def render_report(inputs: ReportInputs) -> str:
         page |= {"sections": sections, "findings": findings, "model_name": PurePath(model).name or model}
         room = _MOST_BYTES - len(render("page", context, mentions="", **page).encode())
         return f"{render('page', context, mentions=drilldown(context, room), **page)}\n"
-
-
-def _asset(name: str) -> str:
-    return files("saliency_ops.tasks.report").joinpath(name).read_text("utf-8")

@@ -31,18 +31,14 @@ class Query:
         return list(dict.fromkeys(row[column] for row in self.rows))
 
 
-def run_query(views: DuckDBPyConnection, name: str, **values: object) -> Query:
+def run_query(views: DuckDBPyConnection, name: str, **values: Any) -> Query:
     def filled(given: dict[str, object]) -> str:
         return re.sub(r"\$(\w+)", lambda match: literal(given[match[1]]), sql.read(name)).strip()
 
     rows = list(sql.fetched(views.execute(filled(values))))
     # Users name the classes and the columns, so those names can be contact details.
-    names = {key: _masked(values[key]) for key in ("targets", "classes", "kept") if key in values}
-    return Query(filled(values | names), rows)
-
-
-def _masked(value: Any) -> object:
-    return masked(value) if isinstance(value, str) else [masked(each) for each in value]
+    names = {key: [masked(each) for each in values[key]] for key in ("targets", "classes") if key in values}
+    return Query(filled(values | names | {"kept": masked(values.get("kept", ""))}), rows)
 
 
 def literal(value: object) -> str:

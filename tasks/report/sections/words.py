@@ -22,10 +22,8 @@ def words(context: Context) -> Values | None:
         for target in context.targets
     }
     # In a small corpus, a word that is common enough to list can rank far down. A finding names only high ranks.
-    leading: dict[str, list[Row]] = {}
-    for target in context.targets:
-        if rows := [row for row in tops[context.explainers[0]].where(target=target) if row["rank"] <= _IN_CLOUD]:
-            leading[target] = rows
+    leaders = [row for row in tops[context.explainers[0]].rows if row["rank"] <= _IN_CLOUD]
+    leading = {each: own for each in context.targets if (own := [row for row in leaders if row["target"] == each])}
     return {"tops": tops, "specs": specs, "leading": leading}
 
 
