@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-from saliency_ops.tasks.privacy import turn_off_telemetry
+from saliency_ops.tasks.runtime import turn_off_telemetry
 
 turn_off_telemetry()
 root, installed = Path(__file__).parents[1], Path(sys.modules["saliency_ops"].__path__[0])

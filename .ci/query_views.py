@@ -49,8 +49,7 @@ def is_same(ours: Any, theirs: Any) -> bool:
 def main(action: str, store: Path) -> None:
     saved = store / "rows.json"
     if action == "save":
-        from saliency_ops.tasks.store.create import create_store
-        from saliency_ops.tasks.store.layout import Store
+        from saliency_ops.tasks.store import Store, create_store
 
         create_store(Store.at(str(store)))
         saved.write_text(json.dumps(query_all(store)))

@@ -91,7 +91,7 @@ def main() -> None:
         folder = Path(name)
         (corpus := folder / "corpus.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
         source = weightless(options.model, folder / "model") if options.weightless else options.model
-        explainer = Explainer(source, ["gradcam"])
+        explainer = Explainer(source, ["gradcam"], "auto")
         model, specs = explainer._model, list(explainer._specs.values())
         examples = model.problem.encode(texts)
         sample = examples[::_BARE_SHARE]

@@ -17,9 +17,9 @@ import pyarrow as pa
 from drift_audits import CUE, SALIENCY, audited
 
 from saliency_ops import connect
+from saliency_ops.tasks.audit.stages.sums import summed
 from saliency_ops.tasks.compare import Comparison, Criteria, compare
-from saliency_ops.tasks.sums import summed
-from saliency_ops.tasks.tables import write_table
+from saliency_ops.tasks.runtime import write_table
 
 Documents = list[tuple[str, int]]  # the audit that each comes from, and its row
 DEFAULT, BARE = Criteria(), Criteria(alpha=0.05, min_effect=0)

@@ -10,13 +10,11 @@ from pathlib import Path
 
 import duckdb
 
+from saliency_ops.tasks.audit.stages.sums import summed
 from saliency_ops.tasks.compare import compare, trend
-from saliency_ops.tasks.store.create import create_store
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import StoredFile, draft
+from saliency_ops.tasks.store import TABLES, Store, StoredFile, create_store
+from saliency_ops.tasks.store.manifest import draft
 from saliency_ops.tasks.store.query import open_views
-from saliency_ops.tasks.store.schemas import TABLES
-from saliency_ops.tasks.sums import summed
 
 WINDOW_COUNT = 37  # 30 points, each with a whole baseline
 # The second run has the first one's texts and other scores, and one prediction in 50 changed.

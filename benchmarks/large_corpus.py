@@ -12,9 +12,10 @@ import time
 from pathlib import Path
 
 from saliency_ops.tasks.corpus.reading import open_corpus
-from saliency_ops.tasks.corpus.staging import read_rows, stage_corpus
+from saliency_ops.tasks.corpus.staging import stage_corpus
 from saliency_ops.tasks.settings import Reading
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.store.parts import read_rows
 
 SHARD_ROWS = 2000
 REVIEWS = Path(__file__).parents[1] / "examples" / "reviews.jsonl"

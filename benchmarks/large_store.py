@@ -12,12 +12,9 @@ import pyarrow.parquet as pq
 from timing import race
 
 from saliency_ops import connect
-from saliency_ops.tasks.series import Entry
-from saliency_ops.tasks.store.create import create_store
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import Frequencies, Manifest, RunFacts, StoredFile, draft
+from saliency_ops.tasks.store import TABLES, Entry, Manifest, Store, StoredFile, create_store
+from saliency_ops.tasks.store.manifest import Frequencies, RunFacts, draft
 from saliency_ops.tasks.store.query import new_connection, open_views
-from saliency_ops.tasks.store.schemas import TABLES
 from saliency_ops.tasks.sums import publish_sums
 
 VOCABULARY = pa.array([f"token{index}" for index in range(30_000)])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from saliency_ops import connect
-from saliency_ops.tasks.summary import LOWER_IS_BETTER
+from saliency_ops.tasks.report.summary import LOWER_IS_BETTER
 
 INTRODUCTION = """\
 # The papers' tables

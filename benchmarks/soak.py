@@ -22,7 +22,7 @@ from transformers import AutoTokenizer, DistilBertConfig, DistilBertForSequenceC
 
 from saliency_ops import connect
 from saliency_ops.flows.embedded import prefect_api
-from saliency_ops.tasks.janitor import is_alive
+from saliency_ops.tasks.runtime.janitor import is_alive
 
 REVIEWS = Path(__file__).parents[1] / "examples" / "reviews.jsonl"
 DAYS, ROWS_A_DAY = 4, 50

@@ -13,9 +13,9 @@ from saliency_ops.tasks.alerts.messages import Origin
 from saliency_ops.tasks.alerts.receipts import Receipts
 from saliency_ops.tasks.alerts.rules import FailedRows
 from saliency_ops.tasks.alerts.specs import parse_rules
-from saliency_ops.tasks.plan import Run
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.runtime import notice, waiting
 from saliency_ops.tasks.settings import AuditSettings
-from saliency_ops.tasks.terminal import notice, waiting
 
 
 def check_blocks(settings: AuditSettings) -> None:
@@ -24,39 +24,39 @@ def check_blocks(settings: AuditSettings) -> None:
         load_block(name)
 
 
-def raise_alerts(run: Run, settings: AuditSettings) -> Fired:
-    return step(judge_alerts)(run, settings) if parse_rules(settings) else Fired()
+def raise_alerts(run: Run) -> Fired:
+    return step(judge_alerts)(run) if parse_rules(run.settings) else Fired()
 
 
-def judge_alerts(run: Run, settings: AuditSettings) -> Fired:
+def judge_alerts(run: Run) -> Fired:
     with waiting("Judging the alerts"):
-        findings = judge_run(run.store, run.plan.run_id, run.series, settings)
+        findings = judge_run(run)
     if not findings:
         return Fired()
-    fired = Fired(findings, _announce(run, settings, findings))
+    fired = Fired(findings, _announce(run, findings))
     show_text(f"Alerts of run {run.plan.run_id}", "\n".join(fired.lines()))
     return fired
 
 
 @contextmanager
-def telling_of_failures(run: Run, settings: AuditSettings) -> Iterator[None]:
+def telling_of_failures(run: Run) -> Iterator[None]:
     """Send the failed-rows alert even when so many rows fail that the audit stops before it is judged."""
     try:
         yield
     except TooManyFailed:
-        if any(isinstance(rule, FailedRows) for rule in parse_rules(settings)):
-            message = f"More than {settings.max_failed * 100:g}% of the rows failed, and so did the audit."
-            for problem in _announce(run, settings, [AlertFinding(FailedRows.name, message)]):
+        if any(isinstance(rule, FailedRows) for rule in parse_rules(run.settings)):
+            message = f"More than {run.settings.max_failed * 100:g}% of the rows failed, and so did the audit."
+            for problem in _announce(run, [AlertFinding(FailedRows.name, message)]):
                 notice(problem)
         raise
 
 
-def _announce(run: Run, settings: AuditSettings, findings: Sequence[AlertFinding]) -> list[str]:
+def _announce(run: Run, findings: Sequence[AlertFinding]) -> list[str]:
     """The receipt follows the message, so a crash between them repeats it and never loses it."""
     window = run.plan.window and str(run.plan.window)
-    origin = Origin(run.plan.run_id, settings.audit_name, settings.model, window, str(run.store))
-    receipts, problems = Receipts.of(run.store, run.plan.run_id, run.series), []
-    for recipient in [EVENTS, *settings.notify]:
+    origin = Origin(run.plan.run_id, run.settings.audit_name, run.settings.model, window, str(run.store))
+    receipts, problems = Receipts(run), []
+    for recipient in [EVENTS, *run.settings.notify]:
         if untold := receipts.untold(recipient, findings):
             try:
                 send(recipient, origin, untold)

@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from io import StringIO
 
-import duckdb
 from prefect import flow
 
-from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.errors import Alert, RunError
 from saliency_ops.flows.alerts import check_blocks
 from saliency_ops.flows.artifacts import show_text
-from saliency_ops.flows.audit import audit_on
-from saliency_ops.tasks import work
-from saliency_ops.tasks.checked import Checked
-from saliency_ops.tasks.outcomes import Outcome, write_outcomes
-from saliency_ops.tasks.settings import AuditSettings, BackfillSettings
-from saliency_ops.tasks.terminal import Notices, notice
-from saliency_ops.tasks.windows import NoData, Window
+from saliency_ops.flows.audit import audit_window
+from saliency_ops.flows.launch import Launch, launched
+from saliency_ops.tasks.audit.outcomes import FAILURES, Outcome, write_outcomes
+from saliency_ops.tasks.report.absent_words import absent_word_notices
+from saliency_ops.tasks.runtime import counted, notice
+from saliency_ops.tasks.settings import BackfillSettings
 
 
 class WindowsFailed(RunError):
@@ -29,36 +27,35 @@ class WindowsFailed(RunError):
 
 
 @flow(name="saliency-backfill", persist_result=False)
-def backfill(settings: BackfillSettings, checked: Checked) -> list[Outcome]:
-    outcomes = audit_windows(settings, checked, settings.windows())
-    raise_failures(outcomes)
-    return outcomes
+def backfill(settings: BackfillSettings) -> list[Outcome]:
+    """Audit a range of windows. `settings` holds the options of `saliency backfill`."""
+    with launched(settings := settings.settled(), settings.windows()) as launch:
+        return run_backfill(settings, launch)
 
 
-def audit_windows(settings: AuditSettings, checked: Checked, windows: Sequence[Window]) -> list[Outcome]:
-    outcomes, notices = [], Notices()
+def run_backfill(settings: BackfillSettings, launch: Launch) -> list[Outcome]:
     check_blocks(settings)
-    with work.open_pool(settings, checked) as (pool, checked):
-        for number, window in enumerate(windows, 1):
-            try:
-                audited = audit_on(pool, settings.of_window(window), checked, notices)
-                state = "done" if audited.has_changed else "up to date"
-                facts = audited.run_id, audited.row_count, str(audited.fired), audited.fired, audited.report
-                outcomes.append(Outcome(str(window), state, *facts))
-            except NoData:
-                outcomes.append(Outcome(str(window), "no data"))
-            except (InputError, RunError, OSError, duckdb.Error) as error:
-                outcomes.append(Outcome(str(window), "failed", detail=first_line(error)))
-            notice(
-                f"Window {window} ({number:,} of {len(windows):,}): {outcomes[-1].state}. {outcomes[-1].detail}".strip()
-            )
-            for line in outcomes[-1].fired.lines():
-                notice(f"  {line}")
+    launch.open_store(settings)
+    outcomes, windows = [], settings.windows()
+    for number, window in enumerate(windows, 1):
+        try:
+            outcome = audit_window(settings.of_window(window), launch)
+        except FAILURES as error:
+            outcome = Outcome.of_error(window, error)
+        outcomes.append(outcome)
+        notice(f"Window {window} ({number:,} of {len(windows):,}): {outcome.state}. {outcome.detail}".strip())
+        for line in outcome.alerts:
+            notice(f"  {line}")
+    if settings.accept and (run_ids := [each.run_id for each in outcomes if each.run_id]):
+        launch.notices.give(absent_word_notices(launch.store, *run_ids))
     write_outcomes(outcomes, text := StringIO())
     show_text("Windows", text.getvalue())
+    if any(each.state == "failed" for each in outcomes):
+        raise WindowsFailed(outcomes)
     return outcomes
 
 
-def raise_failures(outcomes: Sequence[Outcome]) -> None:
-    if any(each.state == "failed" for each in outcomes):
-        raise WindowsFailed(outcomes)
+def raise_fired(outcomes: Sequence[Outcome]) -> None:
+    if fired := [each for each in outcomes if each.alerts]:
+        count = f"{len(fired):,} of {counted(len(outcomes), 'window')}"
+        raise Alert(f"Alerts fired in {count}, last in {fired[-1].window}. The view `alerts` has all the findings.")

@@ -9,9 +9,8 @@ from importlib import import_module
 from importlib.metadata import version
 
 from saliency_ops.errors import Alert, InputError, RunError
-from saliency_ops.tasks.privacy import turn_off_telemetry
-from saliency_ops.tasks.processes import interrupt_on_signals
-from saliency_ops.tasks.terminal import notice
+from saliency_ops.tasks.runtime import notice, turn_off_telemetry
+from saliency_ops.tasks.runtime.processes import interrupt_on_signals
 
 _COMMANDS = {
     "audit": "explain a whole corpus, and store the results",

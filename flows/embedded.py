@@ -13,11 +13,10 @@ from pathlib import Path
 import psutil
 
 from saliency_ops.errors import InputError, RunError
-from saliency_ops.tasks.janitor import Scratch, scratch_folder
-from saliency_ops.tasks.privacy import turn_off_telemetry
-from saliency_ops.tasks.processes import environment, uncollected, uninterrupted
+from saliency_ops.tasks.runtime import notice, turn_off_telemetry, waiting
+from saliency_ops.tasks.runtime.janitor import Scratch, scratch_folder
+from saliency_ops.tasks.runtime.processes import environment, uncollected, uninterrupted
 from saliency_ops.tasks.store.publish import publish
-from saliency_ops.tasks.terminal import notice, waiting
 
 
 @contextmanager

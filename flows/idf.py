@@ -10,28 +10,26 @@ from saliency_ops.errors import InputError
 from saliency_ops.flows.steps import step
 from saliency_ops.models.source import Source
 from saliency_ops.tasks.corpus.reading import open_corpus
-from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.idf.articles import hub_articles, sample_texts
 from saliency_ops.tasks.idf.counting import plan_counts, total_counts
 from saliency_ops.tasks.idf.tables import WORDS, About, write_table
-from saliency_ops.tasks.janitor import scratch_folder
 from saliency_ops.tasks.pool.jobs import Job
 from saliency_ops.tasks.pool.pool import Pool
+from saliency_ops.tasks.runtime import counted, notice, short_hash, waiting
+from saliency_ops.tasks.runtime.janitor import scratch_folder
 from saliency_ops.tasks.settings import IdfSettings, Working
-from saliency_ops.tasks.terminal import counted, notice, waiting
 
 
 @flow(name="saliency-idf", persist_result=False)
 def count_frequencies(settings: IdfSettings, vocabularies: dict[str, Source]) -> Path:
     """Returns the table's path."""
     with scratch_folder("saliency-idf-") as scratch:
-        jobs = sample_articles(settings, scratch.folder)
+        jobs = step(sample_articles)(settings, scratch.folder)
         with Pool("saliency_ops.tasks.idf.counting:CountWorker", Working(workers=settings.workers)) as pool:
-            step(pool.run)("Counting", vocabularies, jobs)
-        return save_table(settings, [WORDS, *vocabularies], scratch.folder, sum(job.doc_count for job in jobs))
+            step(pool.run, "count")("Counting", vocabularies, jobs)
+        return step(save_table)(settings, [WORDS, *vocabularies], scratch.folder, sum(job.doc_count for job in jobs))
 
 
-@step
 def sample_articles(settings: IdfSettings, scratch: Path) -> list[Job]:
     skipped = 0
 
@@ -52,7 +50,6 @@ def sample_articles(settings: IdfSettings, scratch: Path) -> list[Job]:
     return plan_counts(texts, scratch)
 
 
-@step
 def save_table(settings: IdfSettings, vocabularies: list[str], scratch: Path, text_count: int) -> Path:
     source = settings.name or ", ".join(Path(each).name for each in settings.corpus) or "wikipedia"
     about = About(source=source, doc_count=text_count, vocabularies=vocabularies)

@@ -17,7 +17,7 @@ from prefect.utilities.asyncutils import run_coro_as_sync
 from saliency_ops.errors import InputError, RunError
 from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert
 from saliency_ops.tasks.alerts.messages import Origin, body, payload, subject
-from saliency_ops.tasks.masking import masked
+from saliency_ops.tasks.sharing.masking import masked
 
 EVENTS = "Prefect's events"  # as a recipient, beside the names of blocks
 

@@ -1,6 +1,7 @@
 """The flow that a schedule fires, and its deployment."""
 
 import sys
+from collections.abc import Sequence
 from io import StringIO
 from typing import Any
 
@@ -15,14 +16,13 @@ from prefect.types.entrypoint import EntrypointType
 from saliency_ops.errors import Alert, InputError, RunError, first_line
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.audit import summarise
-from saliency_ops.flows.backfill import audit_windows, raise_failures
-from saliency_ops.tasks.checks import check_audit
-from saliency_ops.tasks.outcomes import raise_fired
+from saliency_ops.flows.backfill import WindowsFailed, raise_fired, run_backfill
+from saliency_ops.flows.launch import launched
+from saliency_ops.flows.steps import step
+from saliency_ops.tasks.audit.outcomes import Outcome
 from saliency_ops.tasks.pool.submission import is_remote, submit
-from saliency_ops.tasks.privacy import NO_TELEMETRY, turn_off_telemetry
-from saliency_ops.tasks.settings import BackfillSettings, ScheduleSettings
-from saliency_ops.tasks.terminal import notice
-from saliency_ops.tasks.windows import NoData
+from saliency_ops.tasks.runtime import NO_TELEMETRY, notice, turn_off_telemetry
+from saliency_ops.tasks.settings import BackfillSettings, NoData, ScheduleSettings
 
 
 @flow(name="saliency-scheduled-audit", persist_result=False)
@@ -51,13 +51,18 @@ def _audit(settings: BackfillSettings) -> None:
         show_text("Windows", text.getvalue())
         sys.stdout.write(text.getvalue())
         return
-    windows = settings.windows()
-    outcomes = audit_windows(settings, check_audit(settings, windows), windows)
-    for each in outcomes:
-        if each.state == "done":
-            summarise(settings, each.run_id)
-    raise_failures(outcomes)
-    for problem in (problem for each in outcomes for problem in each.fired.undelivered):
+    with launched(settings, settings.windows()) as launch:
+        outcomes: Sequence[Outcome] = []
+        try:
+            outcomes = run_backfill(settings, launch)
+        except WindowsFailed as error:
+            outcomes = error.outcomes
+            raise
+        finally:
+            for each in outcomes:
+                if each.state == "done":
+                    step(summarise)(settings.store, each.run_id)
+    for problem in (problem for each in outcomes for problem in each.undelivered):
         raise RunError(problem)  # no one sees this run's exit status
     raise_fired(outcomes)
     if outcomes[-1].state == "no data":

@@ -10,7 +10,7 @@ from pathlib import Path
 import uvicorn
 
 from saliency_ops.flows.template import copy_template, keep_template
-from saliency_ops.tasks.privacy import turn_off_telemetry
+from saliency_ops.tasks.runtime import turn_off_telemetry
 
 
 class _Server(uvicorn.Server):

@@ -1,26 +1,38 @@
-from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec, TypeVar
+"""Our functions as Prefect's tasks and flows."""
 
-from prefect import task
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from prefect import Flow, flow, task
 from prefect.cache_policies import NO_CACHE
+from prefect.utilities.annotations import opaque
+
+from saliency_ops.flows.launch import Launch
 
 P = ParamSpec("P")
 R = TypeVar("R")
+S = TypeVar("S")
 
 
-def step(function: Callable[P, R]) -> Callable[P, R]:
-    """Run a function as a Prefect task.
+def step(function: Callable[P, R], name: str | None = None) -> Callable[P, R]:
+    """Run a function as a Prefect task. The store is the only cache, and Prefect does not look into the arguments."""
+    as_task: Any = task(
+        function, name=name or function.__name__.replace("_", "-"), cache_policy=NO_CACHE, persist_result=False
+    )  # type: ignore[call-overload]
 
-    The store is the only cache. The arguments travel in a closure, since Prefect would walk through every one of them.
-    """
-
-    @wraps(function)
-    def run(*args: P.args, **kwargs: P.kwargs) -> R:
-        results = []
-        name = function.__name__.replace("_", "-")
-        as_task = task(name=name, cache_policy=NO_CACHE, persist_result=False)
-        as_task(lambda: results.append(function(*args, **kwargs)))()
-        return results[0]
+    def run(*arguments: P.args, **_: P.kwargs) -> R:
+        result: R = as_task(*map(opaque, arguments))
+        return result
 
     return run
+
+
+def run_launched(public: Flow[..., R], body: Callable[[S, Launch], R], settings: S, launch: Launch) -> R:
+    """Record a run of the public flow, but on workers that the command started while Prefect was still starting."""
+
+    @flow(name=public.name, persist_result=False)
+    def launched_flow(settings: Any) -> Any:
+        return body(settings, launch)
+
+    result: R = launched_flow(settings)
+    return result

@@ -8,7 +8,7 @@ from saliency_ops.errors import InputError
 if TYPE_CHECKING:
     from saliency_ops.api import Explainer
     from saliency_ops.explanation import Explanation
-    from saliency_ops.tasks.store.query import connect
+    from saliency_ops.tasks.store import connect
 
 __all__ = ["Explainer", "Explanation", "InputError", "connect"]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from PIL import Image
 
+from saliency_ops.engine.hardware import slow_precision_notices
 from saliency_ops.engine.variants import Variant
 from saliency_ops.errors import InputError, RunError
 from saliency_ops.explainers.rehearsal import rehearse
@@ -20,7 +21,7 @@ from saliency_ops.explanation import Explanation
 from saliency_ops.games import finite_outputs
 from saliency_ops.models.checkpoint import Kind, adopt_checkpoint, load_checkpoint
 from saliency_ops.models.choices import EVERY_CLASS, Choices
-from saliency_ops.models.model import prepare, slow_precision_notices
+from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
 from saliency_ops.names import by_name
 from saliency_ops.pictures import Picture, open_image

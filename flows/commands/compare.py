@@ -14,11 +14,10 @@ from saliency_ops.tasks.compare import Comparison, Criteria, compare, headline
 from saliency_ops.tasks.compare.runs import StoredRun, stored_runs
 from saliency_ops.tasks.compare.selection import select_runs
 from saliency_ops.tasks.compare.writing import masked_words, write_json, write_text
-from saliency_ops.tasks.masking import masked
+from saliency_ops.tasks.runtime import notice, printable, waiting, writing_results
 from saliency_ops.tasks.settings import Stored
-from saliency_ops.tasks.store.layout import REPAIR, Store
-from saliency_ops.tasks.store.query import connect
-from saliency_ops.tasks.terminal import notice, printable, waiting, writing_results
+from saliency_ops.tasks.sharing.masking import masked
+from saliency_ops.tasks.store import REPAIR, Store, connect
 
 _CRITERIA = {
     "alpha": ("P", "the chance of an alert where nothing changed"),

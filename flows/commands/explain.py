@@ -13,9 +13,8 @@ from saliency_ops.errors import InputError
 from saliency_ops.flows.options import add_options, read_settings
 from saliency_ops.pictures import SUFFIXES
 from saliency_ops.tasks.corpus.labels import find_class
-from saliency_ops.tasks.settings import Explaining
-from saliency_ops.tasks.settings.base import option
-from saliency_ops.tasks.terminal import notice, printable, waiting
+from saliency_ops.tasks.runtime import notice, printable, waiting
+from saliency_ops.tasks.settings import Explaining, option
 
 if TYPE_CHECKING:
     from saliency_ops.explanation import Explanation, Piece

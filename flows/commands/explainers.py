@@ -3,8 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from saliency_ops.tasks.tables import WRITERS
-from saliency_ops.tasks.terminal import notice, printable
+from saliency_ops.tasks.runtime import WRITERS, notice, printable
 
 
 def configure(parser: ArgumentParser) -> None:

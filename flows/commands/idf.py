@@ -8,8 +8,8 @@ from pathlib import Path
 
 from saliency_ops.errors import InputError
 from saliency_ops.flows.options import add_options, read_settings
+from saliency_ops.tasks.runtime import counted, notice, printable, waiting
 from saliency_ops.tasks.settings import IdfSettings
-from saliency_ops.tasks.terminal import counted, notice, printable, waiting
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,9 +7,8 @@ from typing import Any
 
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.corpus.columns import PARTS
+from saliency_ops.tasks.runtime import counted, printable, write_table
 from saliency_ops.tasks.settings import Reading
-from saliency_ops.tasks.tables import write_table
-from saliency_ops.tasks.terminal import counted, printable
 
 _TEXT_WIDTH, _LABEL_WIDTH = 80, 30
 _MOST_FILES = 10

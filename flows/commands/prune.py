@@ -3,11 +3,16 @@
 from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 
+from rich.filesize import decimal
+
 from saliency_ops.flows.options import add_config, add_options, read_settings
+from saliency_ops.tasks.runtime import counted
 from saliency_ops.tasks.settings import PruneSettings
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.run_ids import stored_ids
-from saliency_ops.tasks.terminal import counted
+from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.upkeep import retirement
+from saliency_ops.tasks.upkeep.erasure import finish_erasures
+from saliency_ops.tasks.upkeep.garbage import Garbage
+from saliency_ops.tasks.upkeep.inventory import Inventory, whole_ids
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,17 +21,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rich.filesize import decimal
-
-    from saliency_ops.tasks.upkeep import retirement
-    from saliency_ops.tasks.upkeep.garbage import Garbage
-    from saliency_ops.tasks.upkeep.inventory import Inventory
-
     settings = read_settings(arguments, PruneSettings)
     grace, keep = settings.durations()
     store = Store.existing(settings.store)
-    store = store.rehearsal() if settings.dry_run else store
-    named = stored_ids(store, settings.run)
+    if settings.dry_run:
+        store = store.dry_run()
+    else:
+        finish_erasures(store)
+    named = whole_ids(store, settings.run)
     inventory = Inventory(store, named)
 
     def report(done: str, would: str, what: str) -> None:

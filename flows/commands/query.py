@@ -8,9 +8,9 @@ from itertools import chain
 
 from saliency_ops.errors import InputError
 from saliency_ops.flows.options import add_config, add_options, read_settings
+from saliency_ops.tasks.runtime import WRITERS
 from saliency_ops.tasks.settings import Stored
-from saliency_ops.tasks.store.layout import REPAIR, Store
-from saliency_ops.tasks.tables import WRITERS
+from saliency_ops.tasks.store import REPAIR, Store
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import duckdb
 
-    from saliency_ops.tasks.store.query import connect
+    from saliency_ops.tasks.store import connect
 
     store = read_settings(arguments, Stored).store
     statements = sys.stdin.read() if arguments.sql == "-" else arguments.sql

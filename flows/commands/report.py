@@ -6,11 +6,11 @@ from pathlib import Path
 from saliency_ops.errors import InputError, first_line
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.s3 import is_url
+from saliency_ops.tasks.runtime import printable, waiting
 from saliency_ops.tasks.settings import Stored
-from saliency_ops.tasks.store.layout import REPAIR, Store
+from saliency_ops.tasks.store import REPAIR, Store
 from saliency_ops.tasks.store.publish import publish
-from saliency_ops.tasks.store.run_ids import completed
-from saliency_ops.tasks.terminal import printable, waiting
+from saliency_ops.tasks.store.run_ids import whole_id
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -51,10 +51,10 @@ def run(arguments: Namespace) -> None:
 
 
 def _choose(store: str, asked: str | None) -> str:
-    from saliency_ops.tasks.store.query import connect
+    from saliency_ops.tasks.store import connect
 
     with connect(store, superseded=True) as views:
         found = views.execute("select run_id from runs order by is_current desc, created_at desc, run_id").fetchall()
     if not (runs := [each for (each,) in found]):
         raise InputError("The store has no finished run. Run `saliency audit` first.")
-    return str(runs[0]) if asked is None else completed(asked, runs)
+    return str(runs[0]) if asked is None else whole_id(asked, runs)

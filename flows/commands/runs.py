@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import astuple, fields
 
 from saliency_ops.flows.options import add_config, add_options, read_settings
+from saliency_ops.tasks.runtime import WRITERS
 from saliency_ops.tasks.settings import Stored
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.tables import WRITERS
+from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.upkeep.inventory import Inventory, Standing
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,8 +18,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from saliency_ops.tasks.upkeep.inventory import Inventory, Standing
-
     inventory = Inventory(Store.existing(read_settings(arguments, Stored).store))
     rows = [astuple(inventory.standing(plan)) for plan in inventory.plans.values()]
     if arguments.format == "table":

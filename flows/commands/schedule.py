@@ -10,8 +10,8 @@ from pathlib import Path
 
 from saliency_ops.errors import InputError
 from saliency_ops.flows.options import read_settings
+from saliency_ops.tasks.runtime import notice
 from saliency_ops.tasks.settings import ScheduleSettings
-from saliency_ops.tasks.terminal import notice
 
 _DEFAULT_PORT = 4200
 
@@ -26,10 +26,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from saliency_ops.flows.embedded import lasting_prefect_api, prefect_api
-    from saliency_ops.tasks.checks import check_schedule
-    from saliency_ops.tasks.protocols import with_protocol
+    from saliency_ops.tasks.alerts.specs import parse_rules
+    from saliency_ops.tasks.audit.checks import check_schedule
 
-    settings = with_protocol(read_settings(arguments, ScheduleSettings))
+    settings = read_settings(arguments, ScheduleSettings).settled()
+    parse_rules(settings)
     _check_cron(settings.cron)
     has_server = bool(os.environ.get("PREFECT_API_URL"))
     if arguments.work_pool and not has_server:
@@ -83,7 +84,7 @@ def _serve(name: str, settings: ScheduleSettings, about: str) -> None:
     from prefect.runner import Runner
 
     from saliency_ops.flows.scheduled import deployment
-    from saliency_ops.tasks.janitor import children_adopted
+    from saliency_ops.tasks.runtime.janitor import children_adopted
 
     runner = Runner(name=name, pause_on_shutdown=False, limit=1)
     runner.add_deployment(deployment(name, settings))

@@ -17,11 +17,9 @@ from transformers import (
 from saliency_ops.engine.families import IMAGE_FAMILIES, first_position
 from saliency_ops.errors import InputError
 from saliency_ops.models.adapter import Adapter
-from saliency_ops.models.loading import loading as loading
-from saliency_ops.models.loading import needs_code
+from saliency_ops.models.loading import loading, needs_code
 from saliency_ops.models.pickles import loadable
 from saliency_ops.models.processor import load_processor
-from saliency_ops.models.processor import load_tokenizer as load_tokenizer
 from saliency_ops.models.source import Source, locate, locate_tokenizer
 
 _OTHER_TASKS = (

@@ -11,6 +11,7 @@ from transformers import AutoModelForMaskedLM
 from yaml import YAMLError
 
 from saliency_ops.engine.base import Engine
+from saliency_ops.engine.hardware import to_device
 from saliency_ops.engine.layers import Layer, Linear, frozen_stack
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
@@ -124,7 +125,7 @@ def _decoded_share(decoder: Decoder, engine: Engine, example: Example) -> float:
     """The share of a probe text's tokens that decode to themselves, at the layer where most do."""
     needs = Needs(hidden=frozenset(range(engine.layer_count + 1)), backward=False)
     (trace,) = engine.trace([Variant(example)], None, needs)
-    content = torch.from_numpy(example.content).to(engine.device)
+    content = to_device(example.content, engine.device)
     token_ids = trace.grid.inputs["input_ids"][0, content]
     return max(float((decoder.likeliest(h[0, content]) == token_ids).float().mean()) for h in trace.hidden.values())
 

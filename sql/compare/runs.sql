@@ -8,6 +8,7 @@ select
     timezone,
     classes,
     explainer_versions,
+    rules,
     settings ->> 'target' as targets,
     is_current,
     has_tokens

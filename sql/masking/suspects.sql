@@ -11,7 +11,7 @@ select
         'char_end': word_char_ends[i]
     }) as places
 from _stored('documents')
-inner join _stored('corpus') as corpus using (part_id, part_row)
+inner join _stored_whole('corpus') as corpus using (part_id, part_row)
 where
     run_id in $run_ids
     and words is not null

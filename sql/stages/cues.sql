@@ -99,7 +99,7 @@ spellings as (
         list_transform(phrase_spans, lambda span: span.segment) as segments,
         list_transform(phrase_spans, lambda span: if(span.segment = 0, text, text_pair)[span.first:span.last]) as phrases
     from places
-    inner join _stored('corpus') using (part_id, part_row)
+    inner join _stored_whole('corpus') using (part_id, part_row)
 ),
 
 planned as (

@@ -7,7 +7,7 @@ with inputs as (
         parts.shard_size,
         parts.first_row + corpus.part_row as row_index,
         md5_number(to_json([corpus.text, corpus.text_pair, md5(corpus.image_bytes), corpus.label])) as digest
-    from _stored('corpus') as corpus
+    from _stored_whole('corpus') as corpus
     inner join parts using (part_id)
     where corpus.reason is null
 ),

@@ -33,47 +33,62 @@ select unnest(from_json(content -> 'run', '{
     "failed_count": "bigint",
     "has_tokens": "boolean",
     "explainer_versions": "map(varchar, bigint)",
+    "revision": "varchar",
+    "rules": "map(varchar, bigint)",
     "token_idf": {"table_id": "varchar", "doc_count": "bigint"},
     "word_idf": {"table_id": "varchar", "doc_count": "bigint"}
 }')), is_current
 from _shown;
 
+create or replace temp table _listed as
+select
+    content ->> '$.run.run_id' as run_id,
+    unnest(from_json(content -> 'files', '[{"table": "varchar", "path": "varchar"}]'), recursive := true)
+from _shown;
+
 -- Each table is exactly the files that the manifests list, or else a file of no rows that gives it its columns. That one
 -- never goes in front of the others: DuckDB takes the first file for a sample, and would plan its joins for no rows.
 set variable saliency_files = (
-    with listed as (
-        select unnest(from_json(content -> 'files', '[{"table": "varchar", "path": "varchar"}]'), recursive := true)
-        from _shown
+    -- Runs can share a file. While it is being rewritten they list two versions of it, and the later one counts.
+    with newest as (
+        select "table", getvariable('saliency_root') || max(path) as path
+        from _listed
+        group by "table", regexp_replace(path, '\.rewrites/\d+', '')
     ),
 
     tables as (
         select
             name,
             coalesce(
-                (select list(distinct path order by path) from listed where listed."table" = name),
-                ['schemas/' || name || '.parquet']
+                (select list(path order by path) from newest where newest."table" = name),
+                [getvariable('saliency_empty') || name || '.parquet']
             ) as paths
-        from unnest([
-            'corpus', 'documents', 'scores', 'games', 'metric_results', 'coherence', 'token_sums', 'word_sums',
-            'frequencies', 'alerts', 'cues', 'interventions'
-        ]) as names (name)
+        from unnest($tables) as names (name)
     )
 
-    select map(list(name), list(list_transform(paths, lambda path: getvariable('saliency_root') || path)))
-    from tables
+    select map(list(name), list(paths)) from tables
 );
+
+-- The rows that are forgotten, and not yet erased from the files.
+create or replace temp table _erasing as
+select run.key as run_id, unnest(run.value) as row_index
+from (
+    select unnest(map_entries(from_json(content -> 'run_rows', '"map(varchar, bigint[])"'))) as run
+    from unnest(getvariable('saliency_erasing')::json[]) as erasures (content)
+);
+
+set variable saliency_hidden = (select coalesce(list(run_id || ':' || row_index), []) from _erasing);
 
 -- Each run's files of sums, spelled as DuckDB spells them. A join on the name opens no other run's.
 create or replace temp table _sum_files as
-select listed.run_id, regexp_replace(own.file, 'schemas/token_sums.parquet$', '') || listed.path as filename
-from (
-    select
-        content ->> '$.run.run_id' as run_id,
-        unnest(from_json(content -> 'files', '[{"table": "varchar", "path": "varchar"}]'), recursive := true)
-    from _shown
-) as listed
-cross join glob(getvariable('saliency_root') || 'schemas/token_sums.parquet') as own
+select
+    listed.run_id,
+    regexp_replace(own.file, 'store.json$', '') || listed.path as filename,
+    (select count(distinct row_index) from _erasing where _erasing.run_id = listed.run_id) as erasing_count
+from _listed as listed
+cross join glob(getvariable('saliency_root') || 'store.json') as own
 where listed."table" in ('token_sums', 'word_sums');
 
 -- Until the views are made, so that making them opens none of the listed files.
-create or replace temp macro _files(name) as [getvariable('saliency_root') || 'schemas/' || name || '.parquet'];
+create or replace temp macro _files(name) as [getvariable('saliency_empty') || name || '.parquet'];
+create or replace temp macro _hidden() as getvariable('saliency_hidden');

@@ -2,7 +2,7 @@
 with counts as (
     select corpus.label, documents.label as read_as, documents.predicted, count(*) as row_count
     from _stored('documents') as documents
-    inner join _stored('corpus') as corpus using (part_id, part_row)
+    inner join _stored_whole('corpus') as corpus using (part_id, part_row)
     where run_id = $run_id and documents.is_correct is not null
     group by all
 )

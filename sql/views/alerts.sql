@@ -13,5 +13,5 @@ select
     found.target,
     found.word,
     found.value
-from _stored('alerts') as found
+from _stored_whole('alerts') as found
 inner join runs using (run_id);

@@ -21,5 +21,7 @@ select
     ) as rank
 from read_parquet(_files('token_sums'), hive_partitioning = false, filename = true) as sums
 inner join (select * from _sum_files inner join _runs using (run_id)) as runs using (run_id, filename)
-left join _stored('frequencies') as frequencies
-    on runs.token_idf.table_id = frequencies.table_id and sums.token = frequencies.term;
+left join _stored_whole('frequencies') as frequencies
+    on runs.token_idf.table_id = frequencies.table_id and sums.token = frequencies.term
+-- Until an erasure is finished, this hides whatever only its documents may hold.
+where sums.doc_count > runs.erasing_count;

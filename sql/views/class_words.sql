@@ -20,5 +20,7 @@ select
     ) as rank
 from read_parquet(_files('word_sums'), hive_partitioning = false, filename = true) as sums
 inner join (select * from _sum_files inner join _runs using (run_id)) as runs using (run_id, filename)
-left join _stored('frequencies') as frequencies
-    on runs.word_idf.table_id = frequencies.table_id and sums.word = frequencies.term;
+left join _stored_whole('frequencies') as frequencies
+    on runs.word_idf.table_id = frequencies.table_id and sums.word = frequencies.term
+-- Until an erasure is finished, this hides whatever only its documents may hold.
+where sums.doc_count > runs.erasing_count;

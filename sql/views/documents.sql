@@ -39,5 +39,5 @@ select
     documents.window_count
 from _stored('documents') as documents
 inner join runs using (run_id)
-inner join _stored('corpus') as corpus using (part_id, part_row)
+inner join _stored_whole('corpus') as corpus using (part_id, part_row)
 left join failures using (run_id, row_index);

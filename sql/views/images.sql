@@ -14,5 +14,5 @@ select
     documents.patch_columns
 from _stored('documents') as documents
 inner join runs using (run_id)
-inner join _stored('corpus') as corpus using (part_id, part_row)
+inner join _stored_whole('corpus') as corpus using (part_id, part_row)
 where documents.patch_rows is not null;

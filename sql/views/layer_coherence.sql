@@ -2,5 +2,5 @@
 -- tokens, and to the token at the same position.
 create or replace temp view layer_coherence as
 select run_id, runs.audit, runs.model, runs.window_start, layers.* exclude (run_id)
-from _stored('coherence') as layers
+from _stored_whole('coherence') as layers
 inner join runs using (run_id);

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from saliency_ops.tasks.masking import MASK, masked
-from saliency_ops.tasks.terminal import printable
+from saliency_ops.tasks.runtime import printable
+from saliency_ops.tasks.sharing.masking import MASK, masked
 
 _MOST_LINES = 5  # for each alert
 

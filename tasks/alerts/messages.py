@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert, lines
-from saliency_ops.tasks.masking import masked
-from saliency_ops.tasks.terminal import printable
+from saliency_ops.tasks.runtime import printable
+from saliency_ops.tasks.sharing.masking import masked
 
 _MOST_FINDINGS = 100
 _LONGEST_LINE = 300

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from saliency_ops.tasks.alerts.findings import AlertFinding
-from saliency_ops.tasks.hashing import short_hash
-from saliency_ops.tasks.series import Series
-from saliency_ops.tasks.store import journal
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.runtime import short_hash
+from saliency_ops.tasks.store import journal, paths
 
 
 class _Told(BaseModel):
@@ -18,18 +17,10 @@ class _Told(BaseModel):
 
 @dataclass(frozen=True)
 class Receipts:
-    store: Store
-    folder: str
-
-    @classmethod
-    def of(cls, store: Store, run_id: str, series: Series | None) -> "Receipts":
-        """A window keeps its receipts when late data gives it a new run."""
-        if series and series.window:
-            return cls(store, f"{series.folder}/notified/{series.log.rpartition('/')[2]}")
-        return cls(store, f"{store.run(run_id)}/notified")
+    run: Run
 
     def untold(self, recipient: str, findings: Sequence[AlertFinding]) -> list[AlertFinding]:
-        told = journal.newest(self.store, self._folder(recipient), _Told)
+        told = journal.newest(self.run.store, self._folder(recipient), _Told)
         keys = set(told.keys if told else [])
         return [each for each in findings if _key(each) not in keys]
 
@@ -37,10 +28,13 @@ class Receipts:
         def build(earlier: _Told | None) -> _Told:
             return _Told(keys=sorted({*map(_key, findings), *(earlier.keys if earlier else [])}))
 
-        journal.append(self.store, self._folder(recipient), _Told, build)
+        journal.append(self.run.store, self._folder(recipient), _Told, build)
 
     def _folder(self, recipient: str) -> str:
-        return f"{self.folder}/{short_hash(recipient)}"
+        series = self.run.series
+        return paths.notified(
+            self.run.plan.run_id, series.paths if series and series.window else None, short_hash(recipient)
+        )
 
 
 def _key(finding: AlertFinding) -> str:

@@ -3,21 +3,32 @@
 from collections.abc import Sequence
 from functools import partial
 
+import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from saliency_ops import sql
 from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert
-from saliency_ops.tasks.hashing import short_hash
-from saliency_ops.tasks.masking import private_words
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import Manifest, StoredFile, append_manifest
-from saliency_ops.tasks.store.query import connect, open_run
-from saliency_ops.tasks.store.schemas import ALERTS
+from saliency_ops.tasks.runtime import short_hash
+from saliency_ops.tasks.sharing.masking import private_words
+from saliency_ops.tasks.store import (
+    TABLES,
+    Damaged,
+    Manifest,
+    Store,
+    StoredFile,
+    amend_manifest,
+    connect,
+    open_files,
+    open_run,
+    paths,
+)
+from saliency_ops.tasks.store.manifest import with_checksums
 
 TABLE = "alerts"
 
 
-def record_findings(store: Store, run_id: str, findings: Sequence[AlertFinding]) -> None:
+def record_alerts(store: Store, run_id: str, findings: Sequence[AlertFinding]) -> None:
     """Store these findings in place of the run's earlier ones."""
     rows = [
         {"run_id": run_id, "rank": rank, **finding.stored()}
@@ -28,16 +39,15 @@ def record_findings(store: Store, run_id: str, findings: Sequence[AlertFinding])
     if rows:
         # Sums of floats differ in their last digits from one query to the next, and that is no new finding.
         name = short_hash([row | {"value": f"{row['value'] or 0:.6g}"} for row in rows])
-        store.publish_table(path := f"{store.run(run_id)}/{TABLE}/{name}.parquet", pa.Table.from_pylist(rows, ALERTS))
-        files.append(StoredFile(table=TABLE, path=path).measured(store))
+        store.publish_table(
+            path := paths.RunPaths(run_id).table(TABLE, name), pa.Table.from_pylist(rows, TABLES[TABLE])
+        )
+        files = with_checksums(store, run_id, [StoredFile(table=TABLE, path=path)])
 
-    def build(earlier: Manifest | None) -> Manifest | None:
-        if earlier is None or earlier.is_retired:
-            return None
-        others = [file for file in earlier.files if file.table != TABLE]
-        return earlier.model_copy(update={"files": sorted(others + files, key=lambda file: file.path)})
+    def with_these(manifest: Manifest) -> Manifest:
+        return Manifest(run=manifest.run, files=[file for file in manifest.files if file.table != TABLE] + files)
 
-    append_manifest(store, run_id, build)
+    amend_manifest(store, run_id, with_these)
 
 
 def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
@@ -55,7 +65,22 @@ def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
     return private | unjudged
 
 
-def run_of(path: str) -> str | None:
-    """The run whose findings this file holds, if it holds any."""
-    parts = path.split("/")
-    return parts[1] if parts[::2] == ["runs", TABLE] and path.endswith(".parquet") else None
+def drop_alerts_of_lost_words(store: Store, documents: Sequence[StoredFile]) -> None:
+    """Any run's alerts may name a word of its baseline. Those go whose word none of these documents has any more."""
+    found = [names for path, names in store.versions(paths.RUNS).items() if paths.kind(path) == TABLE]
+    try:
+        words = {
+            word for names in found for word in store.read_table(names[-1], ["word"])["word"].drop_null().to_pylist()
+        }
+        if not words:
+            return
+        with open_files(store, "all", documents) as views:
+            held = {row["word"] for row in sql.rows(views, "alerts/held_words", words=sorted(words))}
+    except (Damaged, duckdb.Error):  # it cannot be told which to keep, and the same audit judges them again
+        for names in found:
+            record_alerts(store, str(paths.run_of(names[-1])), [])
+            store.delete(names)
+        return
+    is_lost = pc.field("word").isin(pa.array(words - held, pa.string()))
+    for names in found:
+        store.rewrite(names[-1], lambda table: table.filter(~is_lost))

@@ -9,11 +9,12 @@ from saliency_ops.errors import InputError
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.rule import MOST, Case, ComparingRule, NotYet, Rule
 from saliency_ops.tasks.compare import Comparison, Criteria, compare
+from saliency_ops.tasks.compare.runs import stored_runs
 from saliency_ops.tasks.compare.writing import reasons
+from saliency_ops.tasks.runtime import counted, notice
 from saliency_ops.tasks.settings import AuditSettings
-from saliency_ops.tasks.terminal import counted, notice
-from saliency_ops.tasks.windows import PLACEHOLDER
-from saliency_ops.words import distinct_words, normalise
+from saliency_ops.tasks.settings.windows import PLACEHOLDER
+from saliency_ops.words import normalise, typed_words
 
 
 class Drift(ComparingRule):
@@ -64,6 +65,10 @@ class NewShortcut(ComparingRule):
     needs_games = True
 
     def judge(self, case: Case) -> Iterator[AlertFinding]:
+        runs = stored_runs(case.views)
+        earlier_runs = [runs[run_id] for run_id in case.baseline_ids if run_id in runs]
+        if earlier_runs and not any(map(runs[case.run_id].is_scored_like, earlier_runs)):
+            raise NotYet("another release scored the earlier runs, and so tried other words")
         for row in case.rows("alerts/new_shortcuts", baseline_ids=case.baseline_ids, flip_rate=self.flip_rate):
             earlier = "" if row["earlier_rate"] is None else f", against {row['earlier_rate']:.0%} before"
             message = (
@@ -84,7 +89,7 @@ class WatchedWord(Rule):
         if not settings.watch:
             raise InputError("The alert watched-word needs its words. Name each with --watch.")
         for typed in settings.watch:
-            if (words := distinct_words(typed)) != {normalise(typed.strip())}:
+            if (words := set(typed_words(typed))) != {normalise(typed.strip())}:
                 advice = f" Watch one of {', '.join(map(repr, sorted(words)))}." if words else ""
                 raise InputError(f"--watch cannot be {typed!r}, which does not count as one word.{advice}")
 

@@ -5,6 +5,7 @@ from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
 from saliency_ops.errors import InputError
+from saliency_ops.tasks.audit.rules import WORDS
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,26 @@ class StoredRun:
     timezone: str | None
     classes: list[str]
     explainer_versions: dict[str, int] | None
+    rules: dict[str, int] | None
     targets: str | None
     is_current: bool
     has_tokens: bool
+
+    def splits_words_like(self, other: "StoredRun") -> bool:
+        """A run of the first release does not say whether its words depend on the rule, so they are taken to."""
+        ours, theirs = ({WORDS: 1} if run.rules is None else run.rules for run in (self, other))
+        return WORDS not in ours or WORDS not in theirs or ours[WORDS] == theirs[WORDS]
+
+    def changed_explainers(self, other: "StoredRun") -> set[str]:
+        """The names of those that both have, in different versions."""
+        ours, theirs = (
+            {spec.partition(":")[0]: version for spec, version in (run.explainer_versions or {}).items()}
+            for run in (self, other)
+        )
+        return {name for name in ours.keys() & theirs.keys() if ours[name] != theirs[name]}
+
+    def is_scored_like(self, other: "StoredRun") -> bool:
+        return self.splits_words_like(other) and not self.changed_explainers(other)
 
 
 def stored_runs(views: DuckDBPyConnection) -> dict[str, StoredRun]:

@@ -2,15 +2,20 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.tasks.compare.runs import StoredRun
 from saliency_ops.tasks.compare.tallies import Tallies
-from saliency_ops.tasks.terminal import counted
+from saliency_ops.tasks.runtime import counted
 
 
 class Sides:
     def __init__(self, baseline: list[StoredRun], run: list[StoredRun]) -> None:
+        # After an upgrade, a series is compared with its windows since then, as soon as it has any.
+        alike = [each for each in baseline if all(map(each.is_scored_like, run))]
+        self._unlike_count = len(baseline) - len(alike) if alike else 0
+        baseline = alike or baseline
         self.baseline, self.run, self.both = baseline, run, baseline + run
         self.baseline_ids, self.own_ids = [each.run_id for each in baseline], [each.run_id for each in run]
         self.run_ids = self.baseline_ids + self.own_ids
@@ -34,6 +39,8 @@ class Sides:
 
     def doubts(self) -> Iterator[str]:
         names = self.class_names
+        if self._unlike_count:
+            yield f"Left out {counted(self._unlike_count, 'run')} of the baseline that another release scored."
         if lone := sorted({names.get(name, name) for name in _classes(self.baseline)} ^ set(_classes(self.run))):
             more = f" and {len(lone) - 1:,} more" if len(lone) > 1 else ""
             yield f"Only one side has the class {lone[0]!r}{more}."
@@ -53,7 +60,14 @@ def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> t
         if asked:
             raise InputError("--explainer cannot be used, since a side has no scored words.")
         return [], ["A side has no scored words, so only the predictions are compared."]
+    if not all(one.splits_words_like(other) for one, other in combinations(sides.both, 2)):
+        return [], ["The runs split their texts into words by different rules, so only the predictions are compared."]
     common = [explainer for explainer, run_ids in holders.items() if run_ids == worded]
+    if sides.are_separate_windows and not asked:  # a series goes on when an explainer or its chosen layer changes
+        changed = {name for one, other in combinations(sides.both, 2) for name in one.changed_explainers(other)}
+        common = [explainer for explainer in common if explainer.partition(":")[0] not in changed]
+        if not common and (changed or len({explainer.partition(":")[0] for explainer in holders}) == 1):
+            return [], ["The explainer has changed between the windows, so only the predictions are compared."]
     if not common:
         raise InputError(
             f"No explainer is in all the runs; they have {', '.join(holders)}. Audit again with the same --explainer."

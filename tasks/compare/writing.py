@@ -7,8 +7,8 @@ from typing import TextIO
 from duckdb import DuckDBPyConnection
 
 from saliency_ops.tasks.compare.results import Comparison, WordChange
-from saliency_ops.tasks.masking import MASK, masked, private_words
-from saliency_ops.tasks.text_templates import render_text
+from saliency_ops.tasks.sharing.masking import MASK, masked, private_words
+from saliency_ops.tasks.sharing.text_templates import render_text
 
 _MOST_NAMED = 5
 

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.documents import Document, OpenFile
-from saliency_ops.tasks.windows import NoData, Window
+from saliency_ops.tasks.settings import NoData, Window
 
 
 @dataclass(frozen=True)

@@ -138,8 +138,13 @@ class OpenFile:
 
 
 def _key(record: Record, left_out: Collection[str]) -> bytes:
-    """A hash of the row's own fields. Labels are left out, since they may be corrected later."""
-    return hashlib.blake2b(json.dumps(sorted(_cells(record.values, "", left_out))).encode(), digest_size=8).digest()
+    """Hashes of the names of the row's own fields, and of their values. Labels may be corrected, and are left out."""
+    cells = sorted(_cells(record.values, "", left_out))
+    return _digest([name for name, _ in cells], 2) + _digest(cells, 8)
+
+
+def _digest(value: object, size: int) -> bytes:
+    return hashlib.blake2b(json.dumps(value).encode(), digest_size=size).digest()
 
 
 def _cells(values: Mapping[str, Any], prefix: str, left_out: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -13,8 +13,8 @@ from saliency_ops.errors import InputError, first_line
 from saliency_ops.pictures import SUFFIXES
 from saliency_ops.tasks.corpus import hub
 from saliency_ops.tasks.corpus.places import Place, absence, files_at, fixed_folder, is_inside, place_of
-from saliency_ops.tasks.settings import Texts
-from saliency_ops.tasks.windows import PLACEHOLDER, NoData, Window
+from saliency_ops.tasks.settings import NoData, Texts, Window
+from saliency_ops.tasks.settings.windows import PLACEHOLDER
 
 # Files of these two formats are a row each, and together count as one file.
 IMAGES, TEXTS = "images", "texts"

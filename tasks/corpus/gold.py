@@ -14,7 +14,7 @@ from saliency_ops.names import by_name, fold
 from saliency_ops.tasks.corpus.labels import as_number, match_labels
 from saliency_ops.tasks.corpus.records import as_text, literal
 from saliency_ops.tasks.corpus.values import to_number
-from saliency_ops.tasks.terminal import counted
+from saliency_ops.tasks.runtime import counted
 
 OTHER_LABELS = "…"  # stands, in the counts, for those beyond the most distinct ones that are kept
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from saliency_ops.errors import InputError, choices
 from saliency_ops.names import by_name, fold
-from saliency_ops.tasks.terminal import counted
+from saliency_ops.tasks.runtime import counted
 
 _NO_LABEL = -1  # how test splits mark a withheld label
 _NULLS = ("na", "n/a", "nan", "null", "<na>", "\\n")  # and how R, pandas and SQL dumps write an empty cell

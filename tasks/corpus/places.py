@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from saliency_ops.errors import InputError
 from saliency_ops.s3 import S3Path, is_url
 from saliency_ops.tasks.corpus import hub
-from saliency_ops.tasks.windows import PLACEHOLDER
+from saliency_ops.tasks.settings.windows import PLACEHOLDER
 
 Place = Path | S3Path
 _NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e)(\.\w+)?$", re.IGNORECASE)  # bookkeeping, and Excel's locks

@@ -47,7 +47,7 @@ def open_reader(file: CorpusFile, reading: Texts, text_names: Collection[str]) -
     if file.format in ("parquet", "arrow"):
         return file, (ParquetReader if file.format == "parquet" else ArrowReader)(file, reading)
     if file.format == "xlsx":
-        from saliency_ops.tasks.corpus.workbook import WorkbookReader  # openpyxl is slow to import
+        from saliency_ops.tasks.corpus.workbook import WorkbookReader
 
         return file, WorkbookReader(file, reading, text_names)
     encoding, notices = _encoding(file, reading)

@@ -19,9 +19,8 @@ from saliency_ops.tasks.corpus.records import Reader, Record, batches
 from saliency_ops.tasks.corpus.selection import Filter, Times
 from saliency_ops.tasks.corpus.timing import Timing
 from saliency_ops.tasks.corpus.where import Where
-from saliency_ops.tasks.settings import Reading
-from saliency_ops.tasks.terminal import counted
-from saliency_ops.tasks.windows import NoData, Window
+from saliency_ops.tasks.runtime import counted
+from saliency_ops.tasks.settings import NoData, Reading, Window
 
 _INPUTS = {"text": "the text", "text_pair": "a second text", "image": "images"}  # which every file must have
 _CLASHES = [

@@ -3,41 +3,33 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from functools import cache
 from itertools import islice
-from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from saliency_ops.s3 import Status
 from saliency_ops.tasks.corpus.corpus import Corpus
-from saliency_ops.tasks.corpus.documents import Document, OpenFile
+from saliency_ops.tasks.corpus.documents import Document, FileRow, OpenFile
 from saliency_ops.tasks.corpus.gold import OTHER_LABELS
 from saliency_ops.tasks.corpus.timing import Span
-from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.settings import Limits
-from saliency_ops.tasks.store import schemas
-from saliency_ops.tasks.store.layout import Damaged, Store
-from saliency_ops.tasks.store.tombstones import Tombstones, blank
-
-M = TypeVar("M", bound=BaseModel)
+from saliency_ops.tasks.store import Part, Row, Store, paths
+from saliency_ops.tasks.store.forgotten import Erasure, Forgotten, publish_erasure
+from saliency_ops.tasks.store.parts import blank, publish_part
+from saliency_ops.tasks.store.permissions import restrict_like
+from saliency_ops.words import UNSPACED
 
 # Raise it when the same file would be read into other rows, so that cached readings are not trusted.
-_READER_VERSION = 1
+_READER_VERSION = 2
 _PART_ROWS = 1 << 16
 _PART_CHARACTERS = 1 << 24
-GROUP_ROWS = 1024
 _MOST_DISTINCT_LABELS = 10_000
-
-
-class Part(BaseModel):
-    part_id: str
-    row_count: int
-    character_count: int  # or the images' bytes
 
 
 class Staged(BaseModel):
@@ -50,57 +42,38 @@ class Staged(BaseModel):
 
 
 def stage_corpus(store: Store, corpus: Corpus) -> Staged:
-    staged, left, tombstones = Staged(), corpus.limit, Tombstones.of(store)
+    restrict_like(store, (path for each in corpus.files for path in each.file.members or [each.file.path]))
+    staged, left, forgotten = Staged(), corpus.limit, Forgotten(store)
     for file in corpus.sampled_files():
         if left == 0:
             break
-        more = _stage_file(store, file, left, tombstones)
+        more = _stage_file(store, file, left, forgotten)
         staged.parts += more.parts
         staged.label_counts.update(more.label_counts)
         left = None if left is None else left - more.row_count
     return staged
 
 
-def read_rows(store: Store, parts: Sequence[Part], rows: Sequence[int]) -> list[dict[str, Any]]:
-    """The staged rows at these ascending indexes of the run. Only the row groups that hold them are read."""
-    found, first = [], 0
-    for part in parts:
-        if first <= rows[-1] and rows[0] < first + part.row_count:
-            wanted = [row - first for row in rows if first <= row < first + part.row_count]
-            path = store.part(part.part_id)
-            with store.backend.open(path) as stream, store.decoding(path):
-                file = pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
-                table = file.read_row_groups(sorted({row // GROUP_ROWS for row in wanted}))
-            found += table.filter(pc.field("part_row").isin(wanted)).to_pylist()
-        first += part.row_count
-    return found
-
-
-def _stage_file(store: Store, source: OpenFile, limit: int | None, tombstones: Tombstones) -> Staged:
+def _stage_file(store: Store, source: OpenFile, limit: int | None, forgotten: Forgotten) -> Staged:
+    """A file that has not changed since it was last read is not read again."""
     file, timing, status = source.file, source.timing, source.file.path.stat()
     version = status.etag if isinstance(status, Status) else [status.st_mtime_ns, status.st_ctime_ns]
     limits = source.limits.model_dump(include=set(Limits.model_fields))
     identity = [_READER_VERSION, str(file.path), file.name, file.format, status.st_size, version, source.reader.form]
     identity += [limits, *([timing.column, timing.window.timezone, timing.times.date_order] if timing else [])]
-    span_path = f"sources/span-{short_hash(identity)}.json"
+    span_path = paths.record(paths.SOURCES, f"span-{short_hash(identity)}")
     if timing and not file.members:
-        timing.span = _cached(store, span_path, Span)
+        timing.span = store.read_records([span_path], Span, skip_damaged=True).get(span_path)
         if timing.span and not timing.span.meets(timing.window):
             return Staged()
     window = timing and [str(timing.window), timing.window.unit]
-    path = f"sources/{short_hash(identity, asdict(source.columns), limit, window)}.json"
+    path = paths.record(paths.SOURCES, short_hash(identity, asdict(source.columns), limit, window))
     # An image can change while its manifest stays the same, and a filter's rows with the date.
     is_cached = not (source.columns.image or file.members or source.filter or source.drawn)
-    staged = _cached(store, path, Staged) if is_cached else None
-    if staged and all(store.has(store.part(part.part_id)) for part in staged.parts):
+    staged = store.read_records([path], Staged, skip_damaged=True).get(path) if is_cached else None
+    if staged and all(store.has(part.path) for part in staged.parts):
         return staged
-    staged = Staged()
-    for documents in _split(islice(source.documents(), limit)):
-        part, labels = _publish_part(store, file.name, staged.row_count, documents, tombstones)
-        staged.parts.append(part)
-        for label in labels:
-            has_room = label in staged.label_counts or len(staged.label_counts) < _MOST_DISTINCT_LABELS
-            staged.label_counts[label if has_room else OTHER_LABELS] += 1
+    staged = _copy_rows(store, source, limit, forgotten)
     if timing and timing.span and not file.members:
         store.publish_record(span_path, timing.span)
     if is_cached:
@@ -108,20 +81,50 @@ def _stage_file(store: Store, source: OpenFile, limit: int | None, tombstones: T
     return staged
 
 
-def _cached(store: Store, path: str, kind: type[M]) -> M | None:
-    try:
-        return store.read_record(path, kind)
-    except (FileNotFoundError, Damaged):
-        return None
+def _copy_rows(store: Store, source: OpenFile, limit: int | None, forgotten: Forgotten) -> Staged:
+    staged, name = Staged(), source.file.name.encode(errors="backslashreplace").decode()
+
+    @cache
+    def marked_numbers() -> set[int]:
+        """A mark goes by a row's neighbours, so this reads the file once more, with the rows that are not taken."""
+        whole = replace(source, filter=None, timing=None, drawn=None)
+        return forgotten.find_in_file(name, map(_as_stored, whole.rows()))
+
+    def is_forgotten(row: Row) -> bool:
+        return forgotten.covers(row) or (forgotten.may_be_marked(row) and row["number"] in marked_numbers())
+
+    for taken in _split(islice(source.rows(), limit)):
+        part = _part_of(name, staged.row_count, [each.document for each in taken])
+        place = {"part_id": part.part_id, "source": name}
+        rows: list[Row] = [_as_stored(each) | place | {"part_row": index} for index, each in enumerate(taken)]
+        if forgotten:
+            _mark_late(store, rows, forgotten)
+            rows = [blank(row) if is_forgotten(row) else row for row in rows]
+        publish_part(store, rows)
+        staged.parts.append(part)
+        for label in (row["label"] for row in rows if row.get("label")):
+            has_room = label in staged.label_counts or len(staged.label_counts) < _MOST_DISTINCT_LABELS
+            staged.label_counts[label if has_room else OTHER_LABELS] += 1
+    return staged
 
 
-def _split(documents: Iterable[Document]) -> Iterator[list[Document]]:
+def _mark_late(store: Store, rows: list[Row], forgotten: Forgotten) -> None:
+    """Rows that were forgotten while their part was damaged could not be marked then."""
+    unmarked = [row for row in rows if forgotten.has_place(row) and not forgotten.may_be_marked(row)]
+    if unmarked and (marks := forgotten.marks_for(rows, unmarked)):
+        publish_erasure(store, paths.FORGOTTEN, Erasure(row_marks=marks))
+
+
+def _as_stored(row: FileRow) -> Row:
+    return row.document._asdict() | {"number": None if row.key is None else row.number, "key": row.key}
+
+
+def _split(rows: Iterable[FileRow]) -> Iterator[list[FileRow]]:
     part, characters = [], 0
-    for document in documents:
-        part.append(document)
-        characters += _size(document) + sum(
-            len(each or "") for each in (document.doc_id, document.label, *document.meta.values())
-        )
+    for row in rows:
+        part.append(row)
+        others = row.document.doc_id, row.document.label, *row.document.meta.values()
+        characters += _size(row.document) + sum(len(each or "") for each in others)
         if len(part) == _PART_ROWS or characters >= _PART_CHARACTERS:
             yield part
             part, characters = [], 0
@@ -129,27 +132,20 @@ def _split(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield part
 
 
-def _publish_part(
-    store: Store, source: str, first_row: int, documents: list[Document], tombstones: Tombstones
-) -> tuple[Part, list[str]]:
-    """With its labels. A forgotten row still counts in the part's name, so that forgetting starts no new run."""
-    source = source.encode(errors="backslashreplace").decode()
+def _part_of(source: str, first_row: int, documents: list[Document]) -> Part:
+    """A forgotten row still counts in the part's name, so that forgetting starts no new run."""
     digest = hashlib.sha256(json.dumps([source, first_row]).encode())
     for document in documents:
         digest.update(json.dumps(document, default=lambda data: hashlib.sha256(data).hexdigest()).encode())
-    part_id, count = digest.hexdigest()[:24], len(documents)
-    columns = dict(zip(Document._fields, zip(*documents, strict=True), strict=True))
-    columns |= {"part_id": (part_id,) * count, "part_row": tuple(range(count)), "source": (source,) * count}
-    table = pa.table(columns, schemas.CORPUS)
-    if tombstones.marks:
-        rows = [blank(row) if tombstones.covers(row) else row for row in table.to_pylist()]
-        table = pa.Table.from_pylist(rows, schemas.CORPUS)
-    store.publish_table(store.part(part_id), table, row_group_size=GROUP_ROWS)
-    part = Part(part_id=part_id, row_count=count, character_count=sum(map(_size, documents)))
-    return part, list(filter(None, table["label"].to_pylist()))
+    texts = pa.array([text for each in documents for text in (each.text, each.text_pair)], pa.large_string())
+    return Part(
+        part_id=digest.hexdigest()[:24],
+        row_count=len(documents),
+        character_count=sum(map(_size, documents)),
+        has_unspaced_text=bool(pc.any(pc.match_substring_regex(texts, UNSPACED)).as_py()),
+    )
 
 
 def _size(document: Document) -> int:
-    return sum(
-        len(each or "") for each in (document.text, document.text_pair, document.image_bytes, document.mask_bytes)
-    )
+    inputs = document.text, document.text_pair, document.image_bytes, document.mask_bytes
+    return sum(len(each or "") for each in inputs)

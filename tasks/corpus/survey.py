@@ -8,7 +8,7 @@ from typing import Any
 from saliency_ops.tasks.corpus.columns import PARTS
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import Document
-from saliency_ops.tasks.terminal import counted
+from saliency_ops.tasks.runtime import counted
 
 _FIRST_ROWS = 5
 _MOST_LABELS = 20

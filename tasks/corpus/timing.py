@@ -9,8 +9,9 @@ from pydantic import BaseModel
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.corpus.records import Record
 from saliency_ops.tasks.corpus.selection import Read, Times
-from saliency_ops.tasks.terminal import counted
-from saliency_ops.tasks.windows import Window, zone_named
+from saliency_ops.tasks.runtime import counted
+from saliency_ops.tasks.settings import Window
+from saliency_ops.tasks.settings.windows import zone_named
 
 
 class Span(BaseModel):

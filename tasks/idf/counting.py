@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from saliency_ops import sql
-from saliency_ops.models.checkpoint import load_tokenizer
+from saliency_ops.models.processor import load_tokenizer
 from saliency_ops.models.source import Source
 from saliency_ops.problems.tokenizing import Tokenizing
 from saliency_ops.tasks.idf.tables import SCHEMA, WORDS
@@ -48,16 +49,25 @@ class CountWorker:
         return words
 
 
+@dataclass(frozen=True)
+class _CountJob(Job):
+    texts_path: Path
+    counts_path: Path
+
+    def perform(self, worker: CountWorker) -> None:
+        worker.count(self.texts_path, self.counts_path)
+
+
 def _table(vocabulary: str, terms: list[str], counts: list[int]) -> pa.Table:
     return pa.table([[vocabulary] * len(terms), terms, counts], schema=SCHEMA)
 
 
 def plan_counts(texts: Sequence[str], folder: Path) -> list[Job]:
-    jobs = []
+    jobs: list[Job] = []
     for shard, start in enumerate(range(0, len(texts), _SHARD_TEXTS)):
         some, path = texts[start : start + _SHARD_TEXTS], folder / "texts" / f"{shard}.parquet"
         publish(path, partial(pq.write_table, pa.table({"text": some})))
-        jobs.append(Job(f"Shard {shard}", "count", (path, folder / "counts" / path.name), len(some)))
+        jobs.append(_CountJob(f"Shard {shard}", len(some), path, folder / "counts" / path.name))
     return jobs
 
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.hashing import short_hash
+from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store.publish import publish
 from saliency_ops.words import RULE_VERSION, UNSPACED
 

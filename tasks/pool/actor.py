@@ -6,8 +6,9 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
-from saliency_ops.tasks.privacy import turn_off_telemetry
-from saliency_ops.tasks.processes import uncollected
+from saliency_ops.tasks.pool.jobs import Job
+from saliency_ops.tasks.runtime import turn_off_telemetry
+from saliency_ops.tasks.runtime.processes import uncollected
 
 PULSE = "pulse"  # the concurrency group that answers while a job runs
 
@@ -33,8 +34,8 @@ class Actor:
         self._worker = None  # so that two models are never in memory at once
         self._worker = resolve_name(worker)(pickle.loads(setup))
 
-    def call(self, method: str, arguments: tuple[Any, ...]) -> None:
-        getattr(self._worker, method)(*arguments)
+    def call(self, job: Job) -> None:
+        job.perform(self._worker)
 
     def pulse(self) -> int:
         """A number that changes as long as the worker gets on."""

@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 
 from saliency_ops.errors import RunError, first_line
-from saliency_ops.tasks.janitor import scratch_folder
-from saliency_ops.tasks.privacy import turn_off_telemetry
-from saliency_ops.tasks.processes import environment, uninterrupted
+from saliency_ops.tasks.runtime import turn_off_telemetry
+from saliency_ops.tasks.runtime.janitor import scratch_folder
+from saliency_ops.tasks.runtime.processes import environment, uninterrupted
 
 # Ray's sockets lie some 70 bytes below its folder, and a socket's path may have 103.
 _LONGEST_TEMP_FOLDER = 16

@@ -17,7 +17,7 @@ from saliency_ops.errors import InputError, RunError, first_line
 from saliency_ops.tasks.pool.actor import PULSE, Actor
 from saliency_ops.tasks.pool.jobs import ATTEMPTS, Fault, Job, Steps
 from saliency_ops.tasks.pool.nodes import Shape, on_node
-from saliency_ops.tasks.terminal import notice
+from saliency_ops.tasks.runtime import notice
 
 _MOST_LOSSES = 20  # of one job's node
 _SECONDS_TO_PLACE = 900  # an autoscaler may have to start a machine
@@ -107,7 +107,7 @@ class Crew:
                 slot.enter("loading", slot.actor.load.remote(self._worker, setup), max(self._timeout, _SECONDS_TO_LOAD))
             elif slot.state == "idle" and self._queue:
                 slot.turn = turn = self._queue.popleft()
-                slot.enter("working", slot.actor.call.remote(turn.job.method, turn.job.arguments), self._timeout)
+                slot.enter("working", slot.actor.call.remote(turn.job), self._timeout)
 
     def _tend(self, slot: _Slot, on_finished: Callable[[int], None]) -> None:
         if slot.state == "idle":
@@ -120,7 +120,8 @@ class Crew:
             self._conclude(slot, is_node_alive=error is None, on_finished=on_finished)
         elif error is None:
             slot.node = slot.node or slot.future.result()
-            self._failed_starts *= slot.state != "loading"
+            if slot.state == "loading":
+                self._failed_starts = 0
             self._release(slot, None, on_finished)
         elif isinstance(error, TimeoutError) and not is_done:
             self._investigate(slot, f"its worker made no progress for {self._timeout:g} seconds", on_finished)
@@ -131,7 +132,8 @@ class Crew:
             self._release(slot, Fault(_cause(error.cause), may_be_a_document=False), on_finished)
         else:  # a device may be unusable after an error, so the actor goes
             slot.cause = _cause(error.cause)
-            self._failed_starts += ATTEMPTS * isinstance(error.cause, InputError | RunError)
+            if isinstance(error.cause, InputError | RunError):  # another start would meet the same refusal
+                self._failed_starts += ATTEMPTS
             self._conclude(slot, is_node_alive=True, on_finished=on_finished)
 
     def _is_overdue(self, slot: _Slot) -> bool:

@@ -1,25 +1,26 @@
 """Jobs, and the plain way to get one done: try it a few times."""
 
-from collections.abc import Generator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from saliency_ops.errors import RunError
-from saliency_ops.tasks.terminal import notice
+from saliency_ops.tasks.runtime import notice
 
 T = TypeVar("T")
 ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
-class Job:
-    """A call on a worker. It publishes its own results, so running it twice does no harm."""
+class Job(ABC):
+    """A piece of work for one worker. It publishes its own results, so running it twice does no harm."""
 
     name: str
-    method: str
-    arguments: tuple[Any, ...]
-    doc_count: int = 0  # 0 where it is not known
-    rows: Sequence[int] = ()  # those of the run that it reads
+    doc_count: int  # 0 where it is not known
+
+    @abstractmethod
+    def perform(self, worker: Any) -> None: ...
 
 
 @dataclass(frozen=True)

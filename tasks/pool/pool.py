@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from saliency_ops.tasks.pool.cluster import embedded_ray, joined_ray
 from saliency_ops.tasks.pool.jobs import Job, Steps, retried
 from saliency_ops.tasks.pool.nodes import Shape
-from saliency_ops.tasks.processes import environment
+from saliency_ops.tasks.runtime import waiting
+from saliency_ops.tasks.runtime.processes import environment
+from saliency_ops.tasks.runtime.terminal import progress
 from saliency_ops.tasks.settings import Working
-from saliency_ops.tasks.terminal import progress, waiting
 
 if TYPE_CHECKING:
     from saliency_ops.tasks.pool.crew import Crew
@@ -46,9 +47,9 @@ class Pool(ExitStack):
         setup: object,
         jobs: Sequence[Job],
         steps: Callable[[Job], Steps[None]] = retried,
-        on_progress: Callable[[int], None] = lambda _: None,
+        watcher: Callable[[int, int], None] | None = None,
     ) -> None:
-        """`on_progress` is told how many documents are done: none when the first job starts, and then after each."""
+        """`watcher` is told how many documents are done, and of how many: as the first job starts, and after each."""
         if not jobs:
             return
         self.job_count += len(jobs)
@@ -57,12 +58,14 @@ class Pool(ExitStack):
         counts = (
             self._here(setup, jobs) if self._settings.workers == 0 else self._on_actors(self._setup[1], jobs, steps)
         )
+        total = sum(job.doc_count for job in jobs)
+        watch = watcher if watcher and total else lambda *_: None
         with waiting("Starting the workers"):
-            on_progress(done := next(counts))
-        with progress(activity, sum(job.doc_count for job in jobs)) as advance:
+            watch(done := next(counts), total)
+        with progress(activity, total) as advance:
             for count in counts:
                 advance(count)
-                on_progress(done := done + count)
+                watch(done := done + count, total)
 
     def _here(self, setup: object, jobs: Sequence[Job]) -> Iterator[int]:
         # In this process torch has seen the GPUs already, so only the worker's own choice of device can leave them out.
@@ -70,7 +73,7 @@ class Pool(ExitStack):
             self._local = self._local or resolve_name(self._worker)(setup)
         yield 0
         for job in jobs:
-            getattr(self._local, job.method)(*job.arguments)
+            job.perform(self._local)
             yield job.doc_count
 
     def _on_actors(self, setup: bytes, jobs: Sequence[Job], steps: Callable[[Job], Steps[None]]) -> Iterator[int]:
@@ -82,7 +85,7 @@ class Pool(ExitStack):
     def _started(self) -> "Crew":
         if not (self._crew or self.shape.is_elastic):
             self.enter_context(embedded_ray(self.shape.size or 1, self._gpu_count))
-        from saliency_ops.tasks.pool.crew import Crew  # only now Ray, which reads its settings at import
+        from saliency_ops.tasks.pool.crew import Crew
 
         self._crew = self._crew or Crew(self._worker, self.shape, self._settings.timeout)
         return self._crew

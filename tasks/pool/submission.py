@@ -8,11 +8,9 @@ from typing import Any, TextIO
 
 from saliency_ops.errors import Alert, InputError, RunError, first_line
 from saliency_ops.s3 import is_url
-from saliency_ops.tasks.privacy import NO_TELEMETRY
-from saliency_ops.tasks.processes import environment, uninterrupted
-from saliency_ops.tasks.settings import AuditSettings, Working
-from saliency_ops.tasks.terminal import notice
-from saliency_ops.tasks.windows import NoData
+from saliency_ops.tasks.runtime import NO_TELEMETRY, notice
+from saliency_ops.tasks.runtime.processes import environment, uninterrupted
+from saliency_ops.tasks.settings import AuditSettings, NoData, Working
 
 # A job has one log. The entry point marks the lines of its standard output with this, and of its last error with that.
 RESULT, ERROR = "saliency-result: ", "saliency: "
@@ -28,7 +26,8 @@ def is_remote(settings: Working) -> bool:
 
 def check_portable(settings: AuditSettings, where: str) -> None:
     paths = [("store", settings.store), *(("corpus", each) for each in settings.corpus)]
-    for noun, path in paths + [("model", settings.model)] * Path(settings.model).is_dir():
+    models = {"model": settings.model, "tokenizer": settings.tokenizer, "decoder": settings.decoder}
+    for noun, path in paths + [(noun, name) for noun, name in models.items() if name and Path(name).is_dir()]:
         if not (is_url(path) or path.startswith("/")):
             raise InputError(f"The {noun} {path} is read {where}. Name it as s3://, or by its absolute path there.")
 

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 from duckdb import DuckDBPyConnection
 
 from saliency_ops.sql import Row
-from saliency_ops.tasks.masking import MASK, mask_views
 from saliency_ops.tasks.report.inputs import ReportInputs
 from saliency_ops.tasks.report.queries import Condition, Query, run_query
+from saliency_ops.tasks.sharing.masking import MASK, mask_views
 
 _MOST_CLASSES = 12
 _SAMPLED_TOKENS = 2_000_000  # beyond this, the queries that read token scores take a sample of the documents

@@ -3,11 +3,11 @@
 from typing import Any
 
 from saliency_ops.sql import Row
-from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.report.context import Context, Mention
 from saliency_ops.tasks.report.passages import Place, headings, passages
 from saliency_ops.tasks.report.queries import Condition, literal
 from saliency_ops.tasks.report.templating import TEMPLATES, render
+from saliency_ops.tasks.sharing.masking import masked
 
 _MOST_DOCUMENTS, _MOST_PASSAGES = 5, 2_000  # for a word, and for all words
 _REACH = 110  # characters

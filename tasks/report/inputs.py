@@ -1,8 +1,6 @@
 """All that a report is made from."""
 
-import json
 from dataclasses import dataclass
-from datetime import UTC
 from importlib.metadata import version
 
 from duckdb import DuckDBPyConnection
@@ -10,13 +8,11 @@ from duckdb import DuckDBPyConnection
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.alerts.baselines import earlier_runs
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
-from saliency_ops.tasks.hashing import short_hash
-from saliency_ops.tasks.series import Series
+from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.settings import MIN_DOC_COUNT
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import Manifest, RunFacts, newest_manifest
-from saliency_ops.tasks.store.query import open_views
-from saliency_ops.tasks.windows import Window
+from saliency_ops.tasks.store import Manifest, Store, newest_manifest, paths
+from saliency_ops.tasks.store.manifest import RunFacts
+from saliency_ops.tasks.store.query import open_manifests
 
 TREND_WINDOWS = 14
 _PAGE_VERSION = 2  # raise it when stored reports must be written again
@@ -46,11 +42,10 @@ class ReportInputs:
         return any(file.table == table for file in self.manifest.files)
 
     def open_run(self) -> DuckDBPyConnection:
-        return open_views(self.store, [self.manifest.model_dump_json()], superseded=True)
+        return open_manifests(self.store, [self.manifest])
 
     def open_series(self) -> DuckDBPyConnection:
-        log = [json.dumps({"run_id": each.run.run_id}) for each in self.earlier]
-        return open_views(self.store, self._records(), log, superseded=True)
+        return open_manifests(self.store, [*self.earlier, self.manifest])
 
     def _records(self) -> list[str]:
         return [each.model_dump_json() for each in (*self.earlier, self.manifest)]
@@ -59,6 +54,7 @@ class ReportInputs:
 def _earlier(store: Store, run: RunFacts) -> list[Manifest]:
     if not (run.series_id and run.window_start):
         return []
-    series = Series(run.series_id, Window(run.window_start.astimezone(UTC).replace(tzinfo=None), "hour", "UTC"))
-    run_ids = earlier_runs(store, series, run.run_id, TREND_WINDOWS - 1 + BASELINE_WINDOWS)
+    run_ids = earlier_runs(
+        store, paths.WindowPaths.at(run.series_id, run.window_start), run.run_id, TREND_WINDOWS - 1 + BASELINE_WINDOWS
+    )
     return [each for run_id in run_ids if (each := newest_manifest(store, run_id)) and not each.is_retired]

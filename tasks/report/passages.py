@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from saliency_ops.sql import Row
-from saliency_ops.tasks.masking import MASK, masked
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.text import clipped, shortened
+from saliency_ops.tasks.sharing.masking import MASK, masked
 
 _SHADES = 9  # of each colour, in report.css
 _LONGEST_WORD = 40

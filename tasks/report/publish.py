@@ -7,12 +7,12 @@ import duckdb
 from saliency_ops.errors import InputError, RunError, first_line
 from saliency_ops.tasks.report.inputs import ReportInputs
 from saliency_ops.tasks.report.page import FINGERPRINT_BYTES, render_report
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store import Store, paths
 
 
 def publish_report(store: Store, run_id: str) -> str:
     """Write the run's report, unless the stored one is up to date, and return its location."""
-    path = store.report(run_id)
+    path = paths.RunPaths(run_id).report
     try:
         # It looks again after writing, since a document may have been forgotten meanwhile.
         while not _is_made_from(store, path, inputs := ReportInputs.of(store, run_id)):
@@ -29,11 +29,11 @@ def drop_stale_reports(store: Store, run_ids: Iterable[str]) -> None:
 
     def is_stale(run_id: str) -> bool:
         try:
-            return not _is_made_from(store, store.report(run_id), ReportInputs.of(store, run_id))
-        except InputError:  # its run is retired
+            return not _is_made_from(store, paths.RunPaths(run_id).report, ReportInputs.of(store, run_id))
+        except (InputError, RunError):  # its run is retired, or its series has a damaged record
             return True
 
-    store.delete(store.report(run_id) for run_id in run_ids if is_stale(run_id))
+    store.delete(paths.RunPaths(run_id).report for run_id in run_ids if is_stale(run_id))
 
 
 def _is_made_from(store: Store, path: str, inputs: ReportInputs) -> bool:

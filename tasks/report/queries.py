@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
 from saliency_ops.sql import Row
-from saliency_ops.tasks.masking import masked
+from saliency_ops.tasks.sharing.masking import masked
 
 
 class Condition(str):

@@ -5,12 +5,12 @@ from datetime import UTC
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from saliency_ops.tasks.masking import MASK
 from saliency_ops.tasks.report.charts import GREY, colours
 from saliency_ops.tasks.report.context import Context
+from saliency_ops.tasks.report.summary import LOWER_IS_BETTER, VERDICTS
 from saliency_ops.tasks.report.text import clipped, figures, share, visible
-from saliency_ops.tasks.summary import LOWER_IS_BETTER, VERDICTS
-from saliency_ops.tasks.terminal import counted
+from saliency_ops.tasks.runtime import counted
+from saliency_ops.tasks.sharing.masking import MASK
 
 TEMPLATES = Environment(
     loader=PackageLoader("saliency_ops.tasks.report"),

@@ -2,8 +2,8 @@
 
 import re
 
-from saliency_ops.tasks.masking import masked
-from saliency_ops.tasks.terminal import printable
+from saliency_ops.tasks.runtime import printable
+from saliency_ops.tasks.sharing.masking import masked
 
 _LONGEST_DETAIL = 2_000  # characters; a contact detail that starts before a cut must be seen whole
 

@@ -1,36 +1,25 @@
-"""Each command's settings as one frozen object. Its flags, its config keys and Prefect's parameters derive from it."""
+"""Settings, in small frozen groups. A command's flags, its config keys and Prefect's parameters derive from them.
+
+A command's settings inherit from all the groups that it takes, and a function asks for just the group that it needs.
+"""
 
 from saliency_ops.tasks.settings.base import Settings, option
 from saliency_ops.tasks.settings.commands import (
-    MIN_DOC_COUNT,
-    Alerting,
     AuditSettings,
     BackfillSettings,
     IdfSettings,
     PruneSettings,
     ScheduleSettings,
-    Stored,
     VerifySettings,
-    Working,
 )
 from saliency_ops.tasks.settings.explaining import Explaining
+from saliency_ops.tasks.settings.measuring import MIN_DOC_COUNT, Measuring
+from saliency_ops.tasks.settings.operating import DEFAULT_STORE, Alerting, Stored, Working
 from saliency_ops.tasks.settings.reading import Limits, Reading, Texts
+from saliency_ops.tasks.settings.windows import NoData, Window
 
 __all__ = [
-    "MIN_DOC_COUNT",
-    "Alerting",
-    "AuditSettings",
-    "BackfillSettings",
-    "Explaining",
-    "IdfSettings",
-    "Limits",
-    "PruneSettings",
-    "Reading",
-    "ScheduleSettings",
-    "Settings",
-    "Stored",
-    "Texts",
-    "VerifySettings",
-    "Working",
-    "option",
-]
+    "DEFAULT_STORE", "MIN_DOC_COUNT", "Alerting", "AuditSettings", "BackfillSettings", "Explaining", "IdfSettings",
+    "Limits", "Measuring", "NoData", "PruneSettings", "Reading", "ScheduleSettings", "Settings", "Stored", "Texts",
+    "VerifySettings", "Window", "Working", "option",
+]  # fmt: skip

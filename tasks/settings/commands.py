@@ -1,76 +1,25 @@
 """The settings of whole commands."""
 
 from datetime import datetime, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Self
 
 from pydantic import (
-    AfterValidator,
     Field,
     NonNegativeInt,
-    PositiveFloat,
     PositiveInt,
 )
 
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.accepted import accepted_cues
-from saliency_ops.tasks.settings.base import Date, Settings, Several, option
+from saliency_ops.tasks.settings.base import Date, Several, option
 from saliency_ops.tasks.settings.explaining import Explaining
+from saliency_ops.tasks.settings.measuring import Measuring
+from saliency_ops.tasks.settings.operating import Alerting, Stored, Working
+from saliency_ops.tasks.settings.protocols import PROTOCOLS
 from saliency_ops.tasks.settings.reading import Reading, Texts
-from saliency_ops.tasks.store.layout import DEFAULT_STORE
-from saliency_ops.tasks.windows import Window, parse_age
-
-MIN_DOC_COUNT = 3
+from saliency_ops.tasks.settings.windows import Window, parse_age
 
 
-class Stored(Settings):
-    store: str = option(DEFAULT_STORE, "DIR_OR_URL", "the folder of results, or s3://BUCKET/PATH")
-
-
-class Working(Settings):
-    """Where the work runs. It changes no result."""
-
-    workers: NonNegativeInt | None = option(
-        None, "N", "Ray actors; 0 works in this process (default: one per GPU, or per four cores)"
-    )
-    address: str | None = option(
-        None, "RAY_ADDRESS", "a Ray cluster: auto or HOST:PORT from one of its nodes, or http://HOST:8265 from outside"
-    )
-    gpus_per_worker: Annotated[float, Field(ge=0, le=1)] | None = option(
-        None, "SHARE", "such as 0.5 for two actors on each GPU, or 0 for none (default: 1 where there are GPUs)"
-    )
-    timeout: PositiveFloat = option(600, "SECONDS", "replace an actor that finishes no batch for this long")
-
-
-class Alerting(Settings):
-    """What someone should be told of. It changes no result."""
-
-    alert: Several = option(
-        (),
-        "SPEC",
-        "drift, new-shortcut, watched-word, no-better-than-random, failed-rows or skipped-rows; any :KEY=VALUE,...",
-    )
-    watch: Several = option((), "WORD", "alert if this is among a class's top words")
-    baseline: str | None = option(
-        None, "RUN", "what alerts compare with, as in `saliency compare` (default: the windows or the run before)"
-    )
-    notify: Several = option((), "TYPE/NAME", "a Prefect block that sends the alerts, such as slack-webhook/audits")
-
-
-class AuditSettings(Alerting, Working, Stored, Explaining, Reading):
-    games: NonNegativeInt | Literal["all"] = option(200, "N|all", "documents for the games and metrics; 0 for none")
-    metric: Several = option((), "SPEC", "a metric beside the games, such as aopc; `saliency explainers` lists them")
-    metrics_only: bool = option(False, None, "leave out the two games, which cost more than most metrics")
-    target: Several = option(("predicted",), "predicted|label|CLASS", "the class to explain")
-    protocol: Literal["dls", "attcat", "gradsam", "chefer", "chefer-images"] | None = option(
-        None,
-        "dls|attcat|gradsam|chefer|chefer-images",
-        "a paper's own explainers, target and metrics, where you name none",
-    )
-    idf: str = option("wikipedia", "wikipedia|corpus|FILE", "the document frequencies that weight the aggregates")
-    min_doc_count: PositiveInt = option(MIN_DOC_COUNT, "N", "leave words in fewer documents out of the findings")
-    accept: Annotated[Several, AfterValidator(accepted_cues)] = option(
-        (), "WORD,...", "words that are fair cues, and so no shortcuts"
-    )
+class AuditSettings(Measuring, Alerting, Working, Stored, Explaining, Reading):
     name: str | None = option(None, "AUDIT", "names the series, which has one current run per model and window")
     shard_size: PositiveInt | None = option(None, "ROWS", "rows per shard (default: chosen from the corpus)")
     max_failed: Annotated[float, Field(ge=0, le=1)] = option(0.05, "SHARE", "fail the run if more of its rows fail")
@@ -80,6 +29,14 @@ class AuditSettings(Alerting, Working, Stored, Explaining, Reading):
     def audit_name(self) -> str | None:
         """Windows are a series even without a name."""
         return self.name or (" ".join(self.corpus) if self.date else None)
+
+    def settled(self) -> Self:
+        """With the protocol's choices where the user made none, and with "today" as a date, however long it takes."""
+        preset = PROTOCOLS[self.protocol] if self.protocol else {}
+        changes: dict[str, Any] = {key: preset[key] for key in preset.keys() - self.model_fields_set}
+        if type(self) is AuditSettings and (window := self.chosen_window()):
+            changes["date"] = str(window)
+        return self.model_copy(update=changes)
 
     def of_results(self) -> dict[str, Any]:
         """Those that bear on the results."""

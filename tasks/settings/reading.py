@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, PositiveInt
 
 from saliency_ops.errors import InputError
 from saliency_ops.tasks.settings.base import Date, Seeded, Settings, Several, Size, option
-from saliency_ops.tasks.windows import PLACEHOLDER, Unit, Window, zone_named
+from saliency_ops.tasks.settings.windows import PLACEHOLDER, Unit, Window, zone_named
 
 
 class Limits(Settings):

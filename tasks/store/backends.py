@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from saliency_ops.s3 import S3Path, Status
+from saliency_ops.tasks.store.paths import CORPUS, KEYS, MARKER
 from saliency_ops.tasks.store.publish import publish
 
 Listing = dict[str, Status]
@@ -58,8 +59,10 @@ class Folder(Backend):
         return (self.root / path).open("rb")
 
     def write(self, path: str, data: bytes, replace: bool) -> bool:
+        """The file gets no permission that the store's marker lacks."""
         try:
-            return publish(self.root / path, lambda temporary: temporary.write_bytes(data), replace)
+            mode = (self.root / MARKER).stat().st_mode if self.has(MARKER) else 0o666
+            return publish(self.root / path, lambda temporary: temporary.write_bytes(data), replace, mode & 0o666)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.root / path)) from error
 
@@ -126,7 +129,7 @@ class Bucket(Backend):
 
 
 @dataclass(frozen=True)
-class Rehearsal(Backend):
+class DryRun(Backend):
     """Reads a real store, and keeps what is written in memory. Of the corpus it keeps only the names."""
 
     real: Backend
@@ -144,7 +147,7 @@ class Rehearsal(Backend):
 
     def write(self, path: str, data: bytes, replace: bool) -> bool:
         if is_written := replace or not self.has(path):
-            self._written[path] = b"" if path.startswith("corpus/") else data
+            self._written[path] = b"" if path.startswith((CORPUS, KEYS)) else data
         return is_written
 
     def list(self, folder: str) -> Listing:
@@ -157,33 +160,6 @@ class Rehearsal(Backend):
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._written.pop(path, None)
-
-
-@dataclass(frozen=True)
-class Mending(Backend):
-    """A real store in which some files seem to be missing, so that they are made again. Writing one replaces it."""
-
-    real: Backend
-    paths: frozenset[str]
-
-    @property
-    def location(self) -> str:
-        return self.real.location
-
-    def has(self, path: str) -> bool:
-        return path not in self.paths and self.real.has(path)
-
-    def open(self, path: str) -> BinaryIO:
-        return self.real.open(path)
-
-    def write(self, path: str, data: bytes, replace: bool) -> bool:
-        return self.real.write(path, data, replace or path in self.paths)
-
-    def list(self, folder: str) -> Listing:
-        return {path: status for path, status in self.real.list(folder).items() if path not in self.paths}
-
-    def delete(self, paths: Iterable[str]) -> None:
-        self.real.delete(paths)
 
 
 def _unless_gone(error: OSError) -> None:

@@ -1,20 +1,24 @@
 """Append-only records: numbered files in one folder, of which the newest counts. A number has only one winner."""
 
 from collections.abc import Callable, Iterable
-from pathlib import PurePosixPath
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store import paths
+from saliency_ops.tasks.store.store import Store
 
 M = TypeVar("M", bound=BaseModel)
 
 
-def newest_paths(paths: Iterable[str]) -> dict[str, str]:
+def numbered(folder: str, number: int) -> str:
+    return paths.record(folder, f"{number:06}")
+
+
+def newest_paths(listing: Iterable[str]) -> dict[str, str]:
     """By folder."""
-    numbered = (path for path in sorted(paths) if path.endswith(".json") and PurePosixPath(path).stem.isdecimal())
-    return {path.rpartition("/")[0]: path for path in numbered}
+    records = (path for path in sorted(listing) if path.endswith(".json") and paths.name_of(path).isdecimal())
+    return {paths.folder_of(path): path for path in records}
 
 
 def newest(store: Store, folder: str, kind: type[M]) -> M | None:
@@ -29,7 +33,6 @@ def append(store: Store, folder: str, kind: type[M], build: Callable[[M | None],
         earlier = store.read_record(path, kind) if path else None
         if (record := build(earlier)) is None or record == earlier:
             return False
-        number = int(PurePosixPath(path).stem) + 1 if path else 1
         # Losing the race for a number means building again, on the winner's record.
-        if store.publish_record(f"{folder}/{number:06}.json", record):
+        if store.publish_record(numbered(folder, int(paths.name_of(path)) + 1 if path else 1), record):
             return True

@@ -9,13 +9,14 @@ from pathlib import Path
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 
 
-def publish(path: Path, write: Callable[[Path], object], replace: bool = False) -> bool:
+def publish(path: Path, write: Callable[[Path], object], replace: bool = False, mode: int = 0o666) -> bool:
     """Have `write` fill a temporary file, then give it its name. Returns whether this call was the one that did."""
     if not replace and path.exists():
         return False
-    path.parent.mkdir(parents=True, exist_ok=True)
+    _make_folder(path.parent, mode | (mode & 0o444) >> 2)  # whoever may read the file may enter its folders
     temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
     try:
+        temporary.touch(mode)
         write(temporary)
         _sync(temporary)
         if replace:
@@ -28,6 +29,12 @@ def publish(path: Path, write: Callable[[Path], object], replace: bool = False) 
         temporary.unlink(missing_ok=True)
     _sync(path.parent)
     return True
+
+
+def _make_folder(folder: Path, mode: int) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent, mode)
+        folder.mkdir(mode, exist_ok=True)
 
 
 def _link(temporary: Path, path: Path) -> None:

@@ -4,59 +4,91 @@ import json
 import os
 import tempfile
 import uuid
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
 
 from saliency_ops import s3, sql
 from saliency_ops.errors import InputError, first_line
+from saliency_ops.tasks.settings import DEFAULT_STORE
+from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.journal import newest_paths
-from saliency_ops.tasks.store.layout import DEFAULT_STORE, READERS, REPAIR, Store
+from saliency_ops.tasks.store.manifest import Manifest, StoredFile, newest_versions
+from saliency_ops.tasks.store.schemas import TABLES
+from saliency_ops.tasks.store.store import READERS, REPAIR, Store
+
+Views = duckdb.DuckDBPyConnection
 
 
-def connect(store: str | os.PathLike[str] = DEFAULT_STORE, *, superseded: bool = False) -> duckdb.DuckDBPyConnection:
+def connect(store: str | os.PathLike[str] = DEFAULT_STORE, *, superseded: bool = False) -> Views:
     """An in-memory DuckDB connection whose views show the runs that the store has finished by now.
 
     `superseded` adds those that a later run of the same series and window has replaced.
     """
     found = Store.existing(store)
-    log = _newest_records(found, "log")  # first, so that every run that it names has its manifest
+    # Each is read before the records that are written before it, so that all three fit together.
+    erasing, log = _texts(found, found.list(paths.ERASING)), _newest(found, paths.LOG)
     try:
-        return open_views(found, _newest_records(found, "manifests"), log, superseded)
+        return _open(found, _newest(found, paths.MANIFESTS), log, erasing, superseded)
     except duckdb.Error as error:
         raise InputError(f"The store {store} is damaged: {first_line(error)} {REPAIR}") from error
 
 
-def open_run(store: Store, *run_ids: str) -> duckdb.DuckDBPyConnection:
+def open_run(store: Store, *run_ids: str) -> Views:
     """The views over only these finished runs, current or not."""
-    manifests = [text for run_id in run_ids for text in _newest_records(store, f"manifests/{run_id}")]
-    return open_views(store, manifests, superseded=True)
+    erasing = _texts(store, store.list(paths.ERASING))
+    manifests = [text for run_id in run_ids for text in _newest(store, paths.manifests(run_id))]
+    return _open(store, manifests, erasing=erasing)
 
 
-def open_views(
-    store: Store, manifests: Sequence[str], log: Sequence[str] = (), superseded: bool = False
-) -> duckdb.DuckDBPyConnection:
-    """The views over these manifests or drafts."""
-    connection = new_connection(store)
-    connection.execute(f"set variable store = {quoted(str(store))}; set variable superseded = {superseded}")
-    for name, records in ("manifests", manifests), ("log", log):
-        connection.execute(f"set variable saliency_{name} = [{', '.join(map(quoted, records))}]::varchar[]")
+def open_manifests(store: Store, manifests: Sequence[Manifest]) -> Views:
+    """The views over exactly these, each taken as its window's current run."""
+    log = [json.dumps({"run_id": each.run.run_id}) for each in manifests]
+    return _open(store, [each.model_dump_json() for each in manifests], log, _texts(store, store.list(paths.ERASING)))
+
+
+def open_files(store: Store, run_id: str, files: Iterable[StoredFile]) -> Views:
+    """The views over files that no manifest lists yet, for the later stages of their run."""
+    listed = [file.model_dump() for file in newest_versions(store, files)]
+    return _open(store, [json.dumps({"run": {"run_id": run_id}, "files": listed})])
+
+
+def _open(
+    store: Store, manifests: list[str], log: Sequence[str] = (), erasing: Sequence[str] = (), superseded: bool = True
+) -> Views:
+    views = new_connection(store)
+    views.execute(f"set variable store = {quoted(str(store))}; set variable superseded = {superseded}")
+    for name, records in {"manifests": manifests, "log": log, "erasing": erasing}.items():
+        views.execute(f"set variable saliency_{name} = [{', '.join(map(quoted, records))}]::varchar[]")
+    views.execute(f"set variable saliency_empty = {quoted(_empty_tables(*TABLES).name + '/')}")
     # A cursor sees neither its connection's temporary objects nor its variables, so ours are permanent and spelled out.
-    connection.execute(_permanent(sql.read("store/find_root") + sql.read("store/read_manifests")))
-    connection.execute(_permanent(sql.definitions()))
-    _show(connection, _listed_files(connection))
-    return connection
+    script = _steps("find_root", "read_manifests") + sql.definitions()
+    views.execute(script.replace("create or replace temp ", "create or replace "))
+    _show(views, _listed_files(views))
+    return views
+
+
+@cache
+def _empty_tables(*names: str) -> tempfile.TemporaryDirectory[str]:
+    """Our own copy of `schemas/`. A store that this release has not written to lacks the newest tables."""
+    folder = tempfile.TemporaryDirectory(prefix="saliency-")
+    for name in names:
+        pq.write_table(TABLES[name].empty_table(), Path(folder.name, f"{name}.parquet"))
+    return folder
 
 
 @contextmanager
-def only_shards(views: duckdb.DuckDBPyConnection, names: Collection[str]) -> Iterator[None]:
-    """For a while, the views show only the documents and scores in the files of these names."""
+def only_shards(views: Views, shards: Collection[int]) -> Iterator[None]:
+    """For a while, the views show only the documents and scores of these shards."""
     files = _listed_files(views)
     narrowed = {
-        table: [path for path in files[table] if path.rpartition("/")[2] in names] for table in ("documents", "scores")
+        table: [path for path in files[table] if int(paths.name_of(path)) in shards]
+        for table in ("documents", "scores")
     }
     _show(views, narrowed)
     try:
@@ -65,23 +97,25 @@ def only_shards(views: duckdb.DuckDBPyConnection, names: Collection[str]) -> Ite
         _show(views, files)
 
 
-def _listed_files(views: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:
+def _listed_files(views: Views) -> dict[str, list[str]]:
     ((files,),) = views.execute("select getvariable('saliency_files')").fetchall()
     return dict(files)
 
 
-def _show(views: duckdb.DuckDBPyConnection, files: Mapping[str, Sequence[str]]) -> None:
+def _show(views: Views, files: Mapping[str, Sequence[str]]) -> None:
     """Each list is one string, since DuckDB copies a macro's whole tree wherever a view uses it."""
-    lists = " ".join(f"when {quoted(name)} then {quoted(json.dumps(paths))}" for name, paths in files.items())
+    lists = " ".join(f"when {quoted(name)} then {quoted(json.dumps(names))}" for name, names in files.items())
     views.execute(f"create or replace macro _files(name) as (case name {lists} end)::json::varchar[]")
+    ((hidden,),) = views.execute("select getvariable('saliency_hidden')::json").fetchall()
+    views.execute(f"create or replace macro _hidden() as {quoted(hidden)}::json::varchar[]")
 
 
-def new_connection(store: Store | None = None) -> duckdb.DuckDBPyConnection:
+def new_connection(store: Store | None = None) -> Views:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "temp_directory": str(Path(tempfile.gettempdir()) / f"saliency-{uuid.uuid4().hex}"),
+            "temp_directory": str(Path(_empty_tables(*TABLES).name, uuid.uuid4().hex)),  # which only we can enter
         }
     )
     connection.execute("set enable_progress_bar = false")
@@ -93,8 +127,12 @@ def new_connection(store: Store | None = None) -> duckdb.DuckDBPyConnection:
 
 
 def views_script() -> str:
-    steps = ("find_root", "find_manifests", "read_manifests")
-    return "\n".join([*(sql.read(f"store/{step}") for step in steps), sql.definitions(), sql.read("store/show_files")])
+    return _steps("find_root", "find_manifests", "read_manifests") + sql.definitions() + _steps("show_files")
+
+
+def _steps(*names: str) -> str:
+    script = "".join(f"\n{sql.read(f'store/{name}')}\n" for name in names).lstrip()
+    return script.replace("$tables", str(list(TABLES)))
 
 
 def quoted(text: str) -> str:
@@ -102,21 +140,20 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _newest_records(store: Store, folder: str) -> list[str]:
-    """What store/find_manifests.sql finds, without reading the older ones."""
+def _newest(store: Store, folder: str) -> list[str]:
+    """What store/find_manifests.sql finds, without reading the older records."""
+    return _texts(store, newest_paths(store.list(folder)).values())
 
+
+def _texts(store: Store, records: Iterable[str]) -> list[str]:
     def read(path: str) -> str | None:
-        with suppress(FileNotFoundError):  # a retired run that has just been deleted
-            try:
-                json.loads(text := store.backend.read(path).decode())
-            except ValueError:
-                raise InputError(f"The store is damaged: {store.url(path)} is not JSON. {REPAIR}") from None
-            return text
-        return None
+        try:
+            json.loads(text := store.backend.read(path).decode())
+        except FileNotFoundError:  # it has just been deleted
+            return None
+        except ValueError:
+            raise InputError(f"The store is damaged: {store.url(path)} is not JSON. {REPAIR}") from None
+        return text
 
     with ThreadPoolExecutor(READERS) as threads:
-        return list(filter(None, threads.map(read, newest_paths(store.list(folder)).values())))
-
-
-def _permanent(script: str) -> str:
-    return script.replace("create or replace temp ", "create or replace ")
+        return list(filter(None, threads.map(read, records)))

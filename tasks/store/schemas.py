@@ -1,5 +1,7 @@
 """The columns of every stored table. Released stores have them: a change needs a new format and a migration."""
 
+from typing import Any
+
 import pyarrow as pa
 
 _TEXT, _INT, _LONG, _FLOAT, _DOUBLE = pa.string(), pa.int32(), pa.int64(), pa.float32(), pa.float64()
@@ -23,6 +25,9 @@ CORPUS = pa.schema(
         "has_failed": pa.bool_(),
     }
 )
+GROUP_ROWS = 1024  # of the corpus, so that a worker can read a few rows without the rest
+# For each row of a part that has no id of its own: its number in its file, and a hash of all its fields.
+KEYS = pa.schema({"part_row": _INT, "number": _LONG, "key": pa.binary()})
 # One row a document. Lists named token_ have an item per position, and those named word_ an item per word.
 DOCUMENTS = pa.schema(
     {
@@ -139,3 +144,13 @@ TABLES = {
     "cues": CUES,
     "interventions": INTERVENTIONS,
 }
+EXPIRING = ("scores",)  # what `prune --keep-tokens` retires, but for the rows that have a `reason`
+
+
+def write_options(schema: pa.Schema) -> dict[str, Any]:
+    return {
+        "compression": "zstd",
+        "write_page_checksum": True,
+        "use_dictionary": not {"scores", "score_sum"} & set(schema.names),  # distinct numbers would grow by half
+        "row_group_size": GROUP_ROWS if schema.names == CORPUS.names else 1 << 16,
+    }

@@ -1,6 +1,5 @@
 """S3 as one DuckDB connection sees it."""
 
-from io import BytesIO
 from typing import Any
 
 from fsspec import AbstractFileSystem
@@ -9,7 +8,7 @@ from saliency_ops import s3
 
 
 class Snapshot(AbstractFileSystem):  # type: ignore[misc]
-    """Asks about each of a store's files once, and reads its schemas once. DuckDB would for every view."""
+    """Asks about each of a store's files once. DuckDB would for every view."""
 
     protocol, cachable = "s3", False
 
@@ -17,7 +16,6 @@ class Snapshot(AbstractFileSystem):  # type: ignore[misc]
         super().__init__()
         self._real, self._root = s3.filesystem(), f"{self._strip_protocol(store)}/"
         self._known: dict[str, dict[str, Any]] = {}
-        self._schemas: dict[str, bytes] = {}
 
     def info(self, path: str, **_: Any) -> Any:
         if not (path := self._strip_protocol(path)).startswith(self._root):
@@ -30,11 +28,7 @@ class Snapshot(AbstractFileSystem):  # type: ignore[misc]
         return self.info(path)["LastModified"]
 
     def _open(self, path: str, mode: str = "rb", **_: Any) -> Any:
-        if mode != "rb" or not (path := self._strip_protocol(path)).startswith(f"{self._root}schemas/"):
-            return self._real.open(path, mode)
-        if path not in self._schemas:
-            self._schemas[path] = self._real.cat_file(path, max_concurrency=1)
-        return BytesIO(self._schemas[path])
+        return self._real.open(path, mode)
 
     def ls(self, path: str, detail: bool = True, **_: Any) -> Any:
         return self._real.ls(path, detail)

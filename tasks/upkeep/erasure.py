@@ -1,78 +1,141 @@
-"""Take forgotten rows out of the files that hold them. Each file is replaced whole, so a crash loses nothing else."""
+"""Take forgotten rows out of the files that hold them.
 
-from pathlib import PurePosixPath
+`forget` first records what is to go, and the views hide those rows from then on. Every step here can be done again,
+so whichever command writes next finishes the job.
+"""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
-from duckdb import DuckDBPyConnection
 
-from saliency_ops import sql
-from saliency_ops.tasks.corpus.staging import GROUP_ROWS
-from saliency_ops.tasks.hashing import short_hash
-from saliency_ops.tasks.plan import Plan
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import StoredFile, draft
-from saliency_ops.tasks.store.query import open_views
-from saliency_ops.tasks.store.schemas import CORPUS
-from saliency_ops.tasks.store.tombstones import FORGOTTEN, Tombstones, blank
-from saliency_ops.tasks.sums import SUMS, publish_sums
-
-
-def blank_part(store: Store, path: str, tombstones: Tombstones) -> tuple[list[int], int]:
-    """The part's rows that are blank now, and how many of them were not before."""
-    rows = store.read_table(path).to_pylist()
-    covered = [row for row in rows if row["reason"] != FORGOTTEN and tombstones.covers(row)]
-    for row in covered:
-        rows[row["part_row"]] = blank(row)
-    if covered:
-        store.publish_table(path, pa.Table.from_pylist(rows, CORPUS), replace=True, row_group_size=GROUP_ROWS)
-    return [row["part_row"] for row in rows if row["reason"] == FORGOTTEN], len(covered)
+from saliency_ops.tasks.alerts.record import drop_alerts_of_lost_words
+from saliency_ops.tasks.audit.plan import Plan
+from saliency_ops.tasks.audit.run import requested_runs
+from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.audit.stages.sums import keep_held_terms
+from saliency_ops.tasks.audit.work import all_outputs
+from saliency_ops.tasks.report import drop_stale_reports
+from saliency_ops.tasks.runtime import waiting
+from saliency_ops.tasks.store import Attempt, Damaged, Store, StoredFile, create_store, open_files, paths
+from saliency_ops.tasks.store.forgotten import Forgotten, publish_erasure, read_erasures
+from saliency_ops.tasks.store.parts import FORGOTTEN, blank, read_part
+from saliency_ops.tasks.upkeep.inventory import Inventory, all_run_ids
+from saliency_ops.tasks.upkeep.rewrites import commit_rewrites
 
 
-def erase_from_run(store: Store, plan: Plan, blanks: dict[str, list[int]] | None = None) -> bool:
-    """`blanks` are each part's blank rows, if they are known. Returns whether the run has any."""
-    if blanks is None:
-        tombstones = Tombstones.of(store)
-        paths = [store.part(part.part_id) for part in plan.parts] if tombstones.marks else []
-        blanks = {path: blank_part(store, path, tombstones)[0] for path in paths}
-    rows = [first + row for part, first in plan.placed_parts() for row in blanks.get(store.part(part.part_id), [])]
-    if not rows:
-        return False
-    folder, shards = store.run(plan.run_id), {row // plan.shard_size for row in rows}
-    present = [PurePosixPath(path) for path in store.list(folder)]
-    # While this is missing, the sums may still count a row that the scores have lost.
-    receipt = f"{folder}/erased/{short_hash(rows)}"
-    for path in present:
-        is_sharded = path.parent.name in ("documents", "scores")
-        is_result = path.is_relative_to(f"{folder}/results") and path.stem not in SUMS
-        if int(path.stem) in shards if is_sharded else is_result:
-            table = store.read_table(str(path))
-            if len(kept := table.filter(~pc.field("row_index").isin(rows))) < len(table):
-                store.delete([receipt])
-                store.publish_table(str(path), kept, replace=True)
-    if not store.has(receipt):
-        store.delete(str(path) for path in present if path.suffix == ".html")
-        for path in (path for path in present if path.stem in SUMS):
-            _sum_again(store, plan, path, present)
-        store.publish_text(receipt, "")
-    return True
+def finish_erasures(store: Store, own: Attempt | None = None) -> None:
+    """`own` is the caller's work on the store. It may have written rows that were forgotten since it began."""
+    pending = read_erasures(store, paths.ERASING)
+    finished = store.list(paths.FORGOTTEN).values() if own else ()
+    if not pending and not (own and any(each.st_mtime >= own.started_at.timestamp() for each in finished)):
+        return
+    with waiting("Erasing forgotten rows"):
+        create_store(store)
+        inventory = Inventory(store, all_run_ids(store))
+        others = [each for each in inventory.live if own is None or each.started_at != own.started_at]
+        _erase(inventory, {run_id for erasure in pending.values() for run_id in erasure.run_rows})
+        if not others:
+            store.delete(path for path in store.list_all() if paths.kind(path) == "temporary")
+    recorded_at = store.list(paths.ERASING)
+    for path, erasure in pending.items():
+        publish_erasure(store, paths.FORGOTTEN, done := erasure.model_copy(update={"run_rows": {}}))
+        # A command that began before the erasure may hold its rows in memory, and be killed after it has written them.
+        if path in recorded_at and any(each.started_at.timestamp() <= recorded_at[path].st_mtime for each in others):
+            if not erasure.run_rows:
+                continue
+            publish_erasure(store, paths.ERASING, done)
+        store.delete([path])
 
 
-def keep_held_terms(store: Store, views: DuckDBPyConnection, path: str, column: str, kind: str) -> None:
-    """Where counts cannot be made again, the tokens or words that no document has any more are dropped."""
-    held = views.sql(sql.read("stages/own_frequencies"), params={"kind": kind}).to_arrow_table()["term"]
-    table = store.read_table(path)
-    if len(kept := table.filter(pc.is_in(table[column], held.combine_chunks()))) < len(table):
-        store.publish_table(path, kept, replace=True)
+def _erase(inventory: Inventory, named_runs: set[str]) -> None:
+    store, forgotten = inventory.store, Forgotten(inventory.store)
+    blanks = {part_id: sorted(rows) for part_id, rows in forgotten.places.items()}
+    for path, names in store.versions(paths.CORPUS).items():
+        if paths.kind(path) == "part":
+            blanks[paths.name_of(path)] = _blank_part(store, names, forgotten)
+    for run_id, plan in inventory.plans.items():
+        if (rows := plan.indexes_of(blanks)) and (_erase_from_run(store, plan, rows) or run_id in named_runs):
+            for stage in STAGES:
+                stage.after_erasure(store, plan)
+    _trim_frequencies(inventory)
+    drop_alerts_of_lost_words(store, _documents(inventory, set(inventory.manifests)))
+    store.delete(store.list(paths.SOURCES))  # they count each file's labels
+    commit_rewrites(store)
+    drop_stale_reports(store, [run_id for run_id, plan in inventory.plans.items() if store.has(plan.paths.report)])
 
 
-def _sum_again(store: Store, plan: Plan, sums: PurePosixPath, present: list[PurePosixPath]) -> None:
-    documents = [StoredFile(table="documents", path=str(path)) for path in present if path.parent.name == "documents"]
-    scores = [StoredFile(table="scores", path=str(path)) for path in present if path.parent == sums.parent / "scores"]
-    with open_views(store, [draft(plan.run_id, documents + scores)]) as views:
-        if len(documents) == len(scores) == len(plan.shards):
-            for explainer in store.read_table(str(sums), ["explainer"])["explainer"][:1].to_pylist():
-                publish_sums(store, views, str(sums), explainer, replace=True)
-        else:  # its token rows have expired
-            kind = sums.stem.removesuffix("_sums")
-            keep_held_terms(store, views, str(sums), kind, kind)
+def _blank_part(store: Store, names: list[str], forgotten: Forgotten) -> list[int]:
+    """Returns all of the part's rows that are forgotten."""
+    part_id = paths.name_of(names[-1])
+    try:
+        rows = read_part(store, names[-1])
+    except Damaged:
+        store.delete(names if part_id in forgotten.places else [])
+        gone = forgotten.places.get(part_id, set())
+    else:
+        found = set(forgotten.find_in_part(rows))
+        gone = found | {row["part_row"] for row in rows if row["reason"] == FORGOTTEN}
+        if found:
+            store.rewrite(names[-1], partial(_blanked, gone))
+    if gone and store.has(paths.keys(part_id)):
+        _without_rows(store, store.versions(paths.KEYS)[paths.keys(part_id)], "part_row", sorted(gone))
+    return sorted(gone)
+
+
+def _blanked(places: set[int], part: pa.Table) -> pa.Table:
+    rows = [blank(row) if row["part_row"] in places else row for row in part.to_pylist()]
+    return pa.Table.from_pylist(rows, part.schema)
+
+
+def _erase_from_run(store: Store, plan: Plan, rows: list[int]) -> bool:
+    """Returns whether any of the run's files has changed since the last commit."""
+    elsewhere = set[str]()
+    for run in requested_runs(store, plan.run_id):
+        with suppress(Damaged):
+            outputs = [output for output in all_outputs(run) if output.rows is not None]
+            elsewhere |= {output.path for output in outputs if not any(row in (output.rows or ()) for row in rows)}
+    versions = store.versions(plan.paths.folder)
+    tables = [names for path, names in versions.items() if paths.kind(path) == "result" and path not in elsewhere]
+    changed = [_without_rows(store, names, "row_index", rows) for names in tables]
+    return any(changed) or any(len(names) > 1 for names in tables)
+
+
+def _without_rows(store: Store, names: list[str], column: str, rows: Sequence[int]) -> bool:
+    """A damaged file cannot be sifted, and may still show the rows. So it is deleted, and `verify` makes it again."""
+
+    def sifted(table: pa.Table) -> pa.Table:
+        return table.filter(~pc.field(column).isin(rows)) if column in table.column_names else table
+
+    try:
+        return store.rewrite(names[-1], sifted)
+    except Damaged:
+        store.delete(names)
+        return True
+
+
+def _trim_frequencies(inventory: Inventory) -> None:
+    """Tables that were counted on the store's own documents hold their words."""
+    store, users, listed = inventory.store, defaultdict[tuple[str, str], set[str]](set), set[str]()
+    for run_id, manifest in inventory.manifests.items():
+        tables = {} if manifest.is_retired else {"token": manifest.run.token_idf, "word": manifest.run.word_idf}
+        for kind, table in tables.items():
+            listed.add(table.path)
+            if table.is_own:
+                users[table.path, kind].add(run_id)
+    versions = store.versions(paths.FREQUENCIES)
+    for (path, kind), run_ids in users.items():
+        try:
+            with open_files(store, "all", _documents(inventory, run_ids)) as views:
+                keep_held_terms(store, views, versions.get(path, [path])[-1], "term", kind)
+        except (duckdb.Error, Damaged, FileNotFoundError):
+            store.delete(versions.get(path, []))
+    store.delete(name for path in versions.keys() - listed if paths.kind(path) for name in versions[path])
+
+
+def _documents(inventory: Inventory, run_ids: set[str]) -> list[StoredFile]:
+    return [file for run_id in run_ids for file in inventory.manifests[run_id].files if file.table == "documents"]

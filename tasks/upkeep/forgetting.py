@@ -1,103 +1,166 @@
-"""Erase documents from a whole store. Every step can be done again, so the same call finishes an interrupted one."""
+"""Find the stored rows that some ids stand for, and record that they are forgotten."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from saliency_ops import sql
-from saliency_ops.tasks.alerts.record import run_of
-from saliency_ops.tasks.report import drop_stale_reports
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import StoredFile, draft
-from saliency_ops.tasks.store.query import open_views
-from saliency_ops.tasks.store.tombstones import Tombstones
-from saliency_ops.tasks.sums import recommit
-from saliency_ops.tasks.upkeep.erasure import blank_part, erase_from_run, keep_held_terms
-from saliency_ops.tasks.upkeep.garbage import SHARED, TEMPORARY
-from saliency_ops.tasks.upkeep.inventory import Inventory, runs_in
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.audit.plan import Plan
+from saliency_ops.tasks.audit.run import read_plans
+from saliency_ops.tasks.store import Damaged, Row, Store, current_entries, paths
+from saliency_ops.tasks.store.forgotten import Erasure, Forgotten, publish_erasure
+from saliency_ops.tasks.store.marks import Mark
+from saliency_ops.tasks.store.parts import read_part, row_number
+from saliency_ops.tasks.upkeep.inventory import all_run_ids
+
+_MOST_SHOWN = 5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Found:
-    rows: list[dict[str, Any]]  # an id may have a row in several windows, or versions of a file
-    unknown: list[str]  # neither stored nor forgotten before
-    example: str | None  # a stored id
+    """What `forget` erases, which is exactly what its dry run lists."""
+
+    rows: list[Row] = field(default_factory=list)  # each with its `run_ids`
+    spared: list[Row] = field(default_factory=list)  # other rows that have, or had, one of the ids
+    unknown: list[str] = field(default_factory=list)  # neither stored nor forgotten before
+    example: str | None = None  # a stored id
+    erasure: Erasure = field(default_factory=Erasure)
 
 
-@dataclass(frozen=True)
-class Forgotten:
-    row_count: int
-    run_ids: list[str]
-    is_audit_running: bool
+class Search:
+    """It reads past any damaged file, so that damage cannot keep a row from being forgotten."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._forgotten = store, Forgotten(store)
+        self._parts = {
+            paths.name_of(path): names[-1] for path, names in store.versions(paths.CORPUS).items() if paths.kind(path)
+        }
+        self._plans = read_plans(store, all_run_ids(store))
+        self._users = defaultdict[str, list[Plan]](list)  # by part
+        for plan in self._plans.values():
+            for part in plan.parts:
+                self._users[part.part_id].append(plan)
+        self._current = {run_id for run_id, plan in self._plans.items() if plan.log is None}
+        self._current |= {entry.run_id for entry in current_entries(store, skip_damaged=True).values()}
+
+    def find(self, ids: Collection[str], run_ids: Collection[str], ahead: bool) -> Found:
+        """With `ahead`, ids that the store does not know are barred too."""
+        found, by_id = Found(), defaultdict[str, list[Row]](list)
+        for row in self._rows_with(ids, found):
+            by_id[row["doc_id"]].append(row)
+        chosen = [row for rows in by_id.values() for row in self._meant(rows, run_ids)]
+        marks = self._marks(chosen)
+        places = {(row["part_id"], row["part_row"]): row for row in [*chosen, *self._copies(chosen, marks)]}
+        found.rows = [row | {"run_ids": self._run_ids(row)} for row in places.values()]
+        others = (row for rows in by_id.values() for row in rows if (row["part_id"], row["part_row"]) not in places)
+        found.spared = [row | {"run_ids": self._run_ids(row)} for row in others]
+        absent = sorted(each for each in ids if each not in by_id and not self._forgotten.has_id(each))
+        found.unknown = [] if ahead else absent
+        found.erasure = self._erasure(found.rows, [mark for _, mark in marks], absent if ahead else [])
+        return found
+
+    def _run_ids(self, row: Row) -> list[str]:
+        return [plan.run_id for plan in self._users[row["part_id"]]]
+
+    def _rows_with(self, ids: Collection[str], found: Found) -> Iterator[Row]:
+        asked = pa.array(ids, pa.string())
+        for part_id in sorted(self._parts.keys() | self._users.keys()):
+            try:
+                stored = self._store.read_table(self._parts.get(part_id, paths.part(part_id)), ["doc_id"])["doc_id"]
+                found.example = found.example or next(iter(stored.drop_null()[:1].to_pylist()), None)
+                has_any = pc.any(pc.is_in(stored, asked)).as_py()
+                rows = read_part(self._store, self._parts[part_id]) if has_any else []
+                yield from (row for row in rows if row["doc_id"] in ids)
+            except (Damaged, FileNotFoundError):
+                yield from self._rows_in_documents(part_id, asked)
+
+    def _rows_in_documents(self, part_id: str, asked: pa.Array) -> Iterator[Row]:
+        """A run's documents have each row's id and place too, though not its text."""
+        is_wanted = (pc.field("part_id") == part_id) & pc.field("doc_id").isin(asked)
+        for plan in self._users[part_id]:
+            for shard in plan.shards:
+                with suppress(Damaged, FileNotFoundError):
+                    table = self._store.read_table(
+                        plan.paths.documents(shard), ["part_id", "part_row", "doc_id"], is_wanted
+                    )
+                    for row in table.to_pylist():
+                        name = row["doc_id"].rpartition(":")[0]
+                        unknown = dict.fromkeys(["text", "text_pair", "image", "image_bytes", "key", "number"])
+                        yield row | unknown | {"source": name if "." in name else ""}
+
+    def _meant(self, rows: list[Row], run_ids: Collection[str]) -> list[Row]:
+        """An id of the form FILE:ROW passes to another row when its file changes, so it may stand for several."""
+        doc_id = rows[0]["doc_id"]
+        if row_number(rows[0]) is None:
+            return rows
+        if pending := [row for row in rows if self._forgotten.has_place(row)]:
+            return pending
+        was_forgotten = self._forgotten.has_id(doc_id)
+        rows_in_view = [row for row in rows if set(self._run_ids(row)) & set(run_ids or self._current)]
+        meant = rows_in_view if rows_in_view or run_ids or was_forgotten else rows
+        prints = [self._forgotten.print_of(row) for row in meant if row["number"]]
+        if (meant and was_forgotten and not run_ids) or not all(each.fits(prints[0]) for each in prints):
+            runs = ", ".join([run_id for row in meant for run_id in self._run_ids(row)][:_MOST_SHOWN])
+            what = (
+                "was forgotten once, and now stands for another row" if was_forgotten else "stands for different rows"
+            )
+            raise InputError(f"The id {doc_id!r} {what}, in the runs {runs}. Say which with --run. Nothing is erased.")
+        return meant
+
+    def _marks(self, chosen: list[Row]) -> list[tuple[str, Mark]]:
+        """Each with its part."""
+        by_part = defaultdict[str, list[Row]](list)
+        for row in chosen:
+            if row["number"]:
+                by_part[row["part_id"]].append(row)
+        return [
+            (part_id, mark)
+            for part_id, rows in by_part.items()
+            for mark in self._forgotten.marks_for(read_part(self._store, self._parts[part_id]), rows)
+        ]
+
+    def _copies(self, chosen: list[Row], marks: list[tuple[str, Mark]]) -> Iterator[Row]:
+        """The same rows under other ids, as in a run from before the file was packed or renamed."""
+        texts = pa.array({row["text"] for row in chosen if row["number"]}, pa.string())
+        suspects = []
+        for part_id, name in self._parts.items() if marks else ():
+            with suppress(Damaged):
+                stored = self._store.read_table(name, ["text"])["text"]
+                if pc.any(pc.is_in(stored, texts)).as_py():
+                    suspects.append((part_id, self._forgotten.rows_of(read_part(self._store, name))))
+        for origin, mark in marks:
+            for part_id, rows in suspects:
+                if not mark.has_the_name_of(rows) and mark.find(rows) and self._are_apart(origin, part_id, mark):
+                    mark.is_distinctive = False  # its rows recur in another file, so only its file's name tells
+        for part_id, rows in suspects:
+            if numbers := {number for _, mark in marks if (number := mark.find(rows))}:
+                yield from (row for row in read_part(self._store, self._parts[part_id]) if row["number"] in numbers)
+
+    def _are_apart(self, one: str, other: str, mark: Mark) -> bool:
+        """Whether two parts under different names are different data, however alike they look."""
+        ours, theirs = self._users[one], self._users[other]
+        share_a_run = {plan.run_id for plan in ours} & {plan.run_id for plan in theirs}
+        share_a_window = {plan.window for plan in ours} & {plan.window for plan in theirs}
+        return mark.own.fields is None or bool(share_a_run) or not share_a_window
+
+    def _erasure(self, rows: list[Row], marks: list[Mark], barred: list[str]) -> Erasure:
+        places = defaultdict[str, list[int]](list)
+        for row in rows:
+            places[row["part_id"]].append(row["part_row"])
+        ids = {("id" if row_number(row) is None else "made", row["doc_id"]) for row in rows}
+        return Erasure(
+            marks=sorted(self._forgotten.digest(*each) for each in ids | {("id", each) for each in barred}),
+            row_marks=marks,
+            rows=places,
+            run_rows={key: found for key, plan in self._plans.items() if (found := plan.indexes_of(places))},
+        )
 
 
-def find(store: Store, ids: Collection[str]) -> Found:
-    parts = list(filter(SHARED.fullmatch, store.list("corpus")))
-    is_asked, tombstones = pc.field("doc_id").isin(pa.array(ids, pa.string())), Tombstones.of(store)
-    rows = [row for path in parts for row in store.read_table(path, where=is_asked).to_pylist()]
-    stored = (each.as_py() for path in parts for each in store.read_table(path, ["doc_id"])["doc_id"].drop_null())
-    absent = set(ids) - {row["doc_id"] for row in rows}
-    return Found(rows, sorted(each for each in absent if not tombstones.has_id(each)), next(stored, None))
-
-
-def forget(store: Store, ids: Collection[str], rows: list[dict[str, Any]]) -> Forgotten:
-    tombstones = Tombstones.of(store).add(store, ids, rows)  # first, so that no audit stages them from now on
-
-    listing = store.list_all()
-    blanked = {path: blank_part(store, path, tombstones) for path in filter(SHARED.fullmatch, store.list("corpus"))}
-    inventory = Inventory(store, runs_in(listing))
-    blanks = {path: blank for path, (blank, _) in blanked.items()}
-    touched = {run_id for run_id, plan in inventory.plans.items() if erase_from_run(store, plan, blanks)}
-    changed = _trim_frequencies(inventory) | _trim_alerts(inventory, listing) if touched else set()
-    store.delete(path for path in listing if TEMPORARY.fullmatch(path) or path.startswith("sources/"))
-    for run_id in sorted(changed | touched):
-        recommit(store, run_id)
-    drop_stale_reports(store, [run_id for run_id in runs_in(listing) if store.report(run_id) in listing])
-
-    new = {path for path, (_, count) in blanked.items() if count}
-    return Forgotten(
-        row_count=sum(count for _, count in blanked.values()),
-        run_ids=[key for key, plan in inventory.plans.items() if new & {store.part(p.part_id) for p in plan.parts}],
-        is_audit_running=bool(inventory.live),
-    )
-
-
-def _trim_frequencies(inventory: Inventory) -> set[str]:
-    """Tables that were counted on the store's own documents hold their words. Returns the runs that list one."""
-    store, users, listed = inventory.store, defaultdict[tuple[str, str], set[str]](set), set[str]()
-    for run_id, manifest in inventory.manifests.items():
-        tables = {} if manifest.is_retired else {"token": manifest.run.token_idf, "word": manifest.run.word_idf}
-        for kind, table in tables.items():
-            listed.add(table.path)
-            if table.is_own:
-                users[table.path, kind].add(run_id)
-    for (path, kind), run_ids in users.items():
-        documents = [file for run_id in run_ids for file in inventory.manifests[run_id].files if _is_documents(file)]
-        with open_views(store, [draft("all", documents)]) as views:
-            keep_held_terms(store, views, path, "term", kind)
-    store.delete(path for path in store.list("frequencies") if SHARED.fullmatch(path) and path not in listed)
-    return set[str]().union(*users.values())
-
-
-def _trim_alerts(inventory: Inventory, paths: Collection[str]) -> set[str]:
-    """Any run's alerts may name a word of its baseline. Those go whose word no document has any more."""
-    store, run_ids = inventory.store, {path: run_id for path in paths if (run_id := run_of(path))}
-    tables = {path: store.read_table(path) for path in run_ids}
-    if not (words := {word for table in tables.values() for word in table["word"].drop_null().to_pylist()}):
-        return set(run_ids.values())
-    documents = [file for manifest in inventory.manifests.values() for file in filter(_is_documents, manifest.files)]
-    with open_views(store, [draft("all", documents)]) as views:
-        held = views.execute(sql.read("alerts/held_words"), {"words": sorted(words)}).fetchall()
-    is_gone = pc.field("word").isin(pa.array(words - {word for (word,) in held}, pa.string()))
-    for path, table in tables.items():
-        if len(kept := table.filter(~is_gone)) < len(table):
-            store.publish_table(path, kept, replace=True)
-    return set(run_ids.values())
-
-
-def _is_documents(file: StoredFile) -> bool:
-    return file.table == "documents"
+def record_intent(store: Store, erasure: Erasure) -> None:
+    """From this one write on, the views hide the rows and no audit stores them. Reports go first."""
+    store.delete(filter(store.has, (paths.RunPaths(run_id).report for run_id in erasure.run_rows)))
+    publish_erasure(store, paths.ERASING, erasure)

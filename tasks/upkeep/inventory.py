@@ -1,16 +1,15 @@
 """A store's runs, finished or not, and the state of each."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from saliency_ops.tasks.attempts import Attempt, read_attempts
-from saliency_ops.tasks.plan import Plan
-from saliency_ops.tasks.requests import read_requests
-from saliency_ops.tasks.series import current_entries
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import MANIFESTS, newest_manifests
+from saliency_ops.tasks.audit.plan import Plan
+from saliency_ops.tasks.audit.run import read_plans, requested_runs
+from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.store import Attempt, Store, current_entries, newest_manifests, paths, read_attempts
+from saliency_ops.tasks.store.run_ids import whole_id
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,9 @@ class Standing:
 
 
 class Inventory:
-    def __init__(self, store: Store, more_runs: Iterable[str] = ()) -> None:
+    """Listing every run's files is slow, so it knows a run with no manifest or attempt only from `more_runs`."""
+
+    def __init__(self, store: Store, more_runs: Collection[str] = ()) -> None:
         self.store = store
         self.attempts = read_attempts(store)
         self.entries = current_entries(store)
@@ -41,20 +42,18 @@ class Inventory:
         self._attempts_on = defaultdict[str | None, list[Attempt]](list)
         for attempt in self.attempts.values():
             self._attempts_on[attempt.run_id].append(attempt)
-        paths = [f"{store.run(each)}/plan.json" for each in {*self.manifests, *self._attempts_on, *more_runs} if each]
-        plans = sorted(store.read_records(paths, Plan).values(), key=lambda plan: plan.created_at)
-        self.plans = {plan.run_id: plan for plan in plans}
+        self.plans = read_plans(store, filter(None, {*self.manifests, *self._attempts_on, *more_runs}))
 
     def is_live(self, run_id: str) -> bool:
         return any(each.run_id == run_id for each in self.live)
 
+    def last_start(self, plan: Plan) -> datetime:
+        return max((each.started_at for each in self._attempts_on[plan.run_id]), default=plan.created_at)
+
     def is_superseded(self, plan: Plan) -> bool:
-        """A run that began after the current one has only not taken its place yet."""
+        """A run that began after the current one is not superseded: it has yet to take that one's place."""
         entry = self.entries.get(plan.log or "")
-        if entry is None or entry.run_id == plan.run_id:
-            return False
-        starts = [each.started_at for each in self._attempts_on[plan.run_id]]
-        return max(starts, default=plan.created_at) <= entry.read_at
+        return entry is not None and entry.run_id != plan.run_id and self.last_start(plan) <= entry.read_at
 
     def standing(self, plan: Plan) -> Standing:
         attempts, manifest = self._attempts_on[plan.run_id], self.manifests.get(plan.run_id)
@@ -71,7 +70,7 @@ class Inventory:
             failed=manifest.run.failed_count if manifest else None,
             docs_per_second=round(sum(each.explained_count for each in attempts) / seconds, 1) if seconds else None,
             started_at=plan.created_at.replace(microsecond=0),
-            series_id=plan.log and plan.log.split("/")[1],
+            series_id=plan.series_id,
             error=attempts[-1].error if state == "failed" else None,
         )
 
@@ -85,24 +84,31 @@ class Inventory:
             return "superseded"
         entry, last = self.entries.get(plan.log or ""), attempts[-1].state if attempts else "done"
         is_shown = manifest and (plan.log is None or (entry and entry.run_id == plan.run_id))
-        if is_shown and (last == "done" or not self._awaits_commit(plan.run_id)):
+        if is_shown and (last == "done" or not self._awaits_commit(plan)):
             return "done"
         return "failed" if last == "failed" else "interrupted"
 
-    def _awaits_commit(self, run_id: str) -> bool:
-        """More has been asked of it since its newest manifest."""
+    def _awaits_commit(self, plan: Plan) -> bool:
+        """More has been asked of the run since its newest manifest."""
         asked, committed = (
             max((status.st_mtime for status in self.store.list(folder).values()), default=0)
-            for folder in (f"{self.store.run(run_id)}/requests", f"{MANIFESTS}/{run_id}")
+            for folder in (plan.paths.requests, paths.manifests(plan.run_id))
         )
         return asked > committed
 
     def _coverage(self, plan: Plan) -> float:
-        if not (requests := read_requests(self.store, plan.run_id)):
+        """Rounded down, so that only a finished run shows 1."""
+        if not (runs := requested_runs(self.store, plan.run_id)):
             return 0.0
-        left = sum(len(plan.rows(shard)) for shard in requests[0].run(self.store).unfinished_shards())
-        return (plan.row_count - left) * 1000 // plan.row_count / 1000
+        left = {each.job: len(each.rows or ()) for stage in STAGES if stage.explains for each in stage.missing(runs[0])}
+        return (plan.row_count - sum(left.values())) * 1000 // plan.row_count / 1000
 
 
-def runs_in(paths: Iterable[str]) -> set[str]:
-    return {path.split("/")[1] for path in paths if path.startswith("runs/") and path.count("/") > 1}
+def all_run_ids(store: Store) -> set[str]:
+    """Of runs in any state, even if all but one of their files are lost."""
+    return set(filter(None, map(paths.run_of, store.versions(paths.RUNS, paths.MANIFESTS))))
+
+
+def whole_ids(store: Store, typed: Collection[str]) -> list[str]:
+    known = all_run_ids(store) if typed else set()
+    return [whole_id(each, known) for each in typed]

@@ -1,15 +1,14 @@
 """Take runs, or their token scores, out of the views. Each is one new manifest, and deletes no data."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import datetime
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from saliency_ops.errors import InputError
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import REASONS, Manifest, StoredFile, append_manifest
+from saliency_ops.tasks.audit.stages.sums import publish_reasons
+from saliency_ops.tasks.store import Manifest, Store, StoredFile, amend_manifest, paths
+from saliency_ops.tasks.store.manifest import append_manifest, with_checksums
+from saliency_ops.tasks.store.schemas import EXPIRING
 from saliency_ops.tasks.upkeep.inventory import Inventory
 
 
@@ -34,32 +33,24 @@ def to_expire(inventory: Inventory, before: datetime) -> list[str]:
         run_id
         for run_id, manifest in inventory.manifests.items()
         if (manifest.run.window_end or manifest.run.created_at) < before
-        and any(map(_has_tokens, manifest.files))
+        and any(map(_can_expire, manifest.files))
         and not inventory.is_live(run_id)
     ]
 
 
 def expire(store: Store, run_id: str) -> None:
-    def build(earlier: Manifest | None) -> Manifest | None:
-        if earlier is None or earlier.is_retired:
-            return None
-        shards = defaultdict[tuple[str, str | None], list[str]](list)
-        for file in filter(_has_tokens, earlier.files):
-            shards[file.path.rpartition("/scores/")[0], file.explainer].append(file.path)
-        files = [file for file in earlier.files if not _has_tokens(file)]
-        for (folder, explainer), paths in shards.items():
-            publish_reasons(store, path := f"{folder}/{REASONS}", paths)
-            files.append(StoredFile(table="scores", path=path, explainer=explainer).measured(store))
-        facts = earlier.run.model_copy(update={"has_tokens": False})
-        return Manifest(run=facts, files=sorted(files, key=lambda file: file.path))
+    def without_tokens(manifest: Manifest) -> Manifest:
+        shards = defaultdict[tuple[str, str, str | None], list[str]](list)
+        for file in filter(_can_expire, manifest.files):
+            shards[paths.Results.holding(file.path).reasons, file.table, file.explainer].append(file.path)
+        for (path, *_), names in shards.items():
+            publish_reasons(store, path, names)
+        reasons = [StoredFile(table=table, path=path, explainer=explainer) for path, table, explainer in shards]
+        files = [file for file in manifest.files if not _can_expire(file)] + with_checksums(store, run_id, reasons)
+        return Manifest(run=manifest.run.model_copy(update={"has_tokens": False}), files=files)
 
-    append_manifest(store, run_id, build)
+    amend_manifest(store, run_id, without_tokens)
 
 
-def publish_reasons(store: Store, path: str, scores: Iterable[str]) -> None:
-    rows = [store.read_table(each, where=pc.field("reason").is_valid()) for each in scores]
-    store.publish_table(path, pa.concat_tables(rows), replace=True)
-
-
-def _has_tokens(file: StoredFile) -> bool:
-    return file.table == "scores" and not file.path.endswith(REASONS)
+def _can_expire(file: StoredFile) -> bool:
+    return file.table in EXPIRING and not paths.is_reasons(file.path)

@@ -1,102 +1,100 @@
 """Inspect a store, and mend what is found: first the records, then the tables that they list."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import duckdb
-
-from saliency_ops.errors import InputError, RunError, first_line
-from saliency_ops.tasks.alerts.record import record_findings, run_of
+from saliency_ops.errors import first_line
+from saliency_ops.tasks.alerts.record import record_alerts
+from saliency_ops.tasks.audit.outcomes import FAILURES
 from saliency_ops.tasks.pool.pool import Pool
-from saliency_ops.tasks.store.backends import Listing
-from saliency_ops.tasks.store.create import create_store
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import newest_manifest
-from saliency_ops.tasks.sums import recommit
-from saliency_ops.tasks.terminal import waiting
-from saliency_ops.tasks.upkeep.damage import Finding, Inspection
-from saliency_ops.tasks.upkeep.records import clear_records, in_order, mend_record
-from saliency_ops.tasks.upkeep.repair import repair_run
+from saliency_ops.tasks.runtime import waiting
+from saliency_ops.tasks.store import Store, create_store, newest_manifest, paths, recorded
+from saliency_ops.tasks.upkeep.damage import Damage, Inspection
+from saliency_ops.tasks.upkeep.erasure import finish_erasures
+from saliency_ops.tasks.upkeep.repair import mend_record, repair_run
+from saliency_ops.tasks.upkeep.rewrites import commit_rewrites
 
-_FAILURES = (InputError, RunError, OSError, duckdb.Error)
-NewPool = Callable[[], AbstractContextManager[Pool]]
+_LAST_RECORDS = [None, "plan", "manifest", "entry"]  # each kind is made from those before it
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     path: str
     problem: str
-    outcome: str
-    is_mended: bool
+    outcome: str = ""
+    is_mended: bool = False
 
 
-def verify(store: Store, run_ids: Collection[str], new_pool: NewPool | None) -> tuple[int, list[Verdict]]:
-    """The number of files that were checked, and what was wrong. Without a pool it changes nothing."""
-    verdicts = []
+def inspect_store(store: Store, run_ids: Collection[str]) -> tuple[int, list[Verdict]]:
+    """The number of files that were checked, and what is wrong."""
     with waiting("Checking the files"):
-        records = (inspection := Inspection(store, run_ids)).of_records()
-        if records and new_pool:
-            verdicts, records = list(_mend_records(store, records)), []
-            (inspection := Inspection(store, run_ids)).of_records()
-        tables = inspection.of_tables()
-    if new_pool is None:
-        return inspection.file_count, [Verdict(each.path, each.problem, "", False) for each in records + tables]
-    return inspection.file_count, verdicts + list(_mend_tables(store, tables, new_pool))
+        inspection = Inspection(store, run_ids)
+        found = inspection.of_records() + inspection.of_tables()
+    return inspection.file_count, [Verdict(each.path, each.problem) for each in found]
 
 
-def _mend_records(store: Store, findings: list[Finding]) -> Iterator[Verdict]:
-    problems = {each.path: each.problem for each in findings}
-    clear_records(store, [*problems])
-    for path in in_order([*problems]):
+def mend_store(store: Store, run_ids: Collection[str], new_pool: Callable[[], Pool]) -> tuple[int, list[Verdict]]:
+    with waiting("Checking the files"):
+        verdicts = list(_mend_records(store, Inspection(store, run_ids).of_records()))
+    if any(paths.kind(each.path) == "erasure" for each in verdicts):
+        return len(verdicts), verdicts  # a repair could bring back what that record has forgotten
+    finish_erasures(store)
+    with waiting("Checking the files"):
+        found = (inspection := Inspection(store, run_ids)).of_tables()
+    verdicts += _drop(store, [each for each in found if not _can_be_made(each)])
+    if lost := list(filter(_can_be_made, found)):
+        with recorded(store) as recorder, new_pool() as pool:
+            recorder.attempt.is_worth_keeping = False
+            verdicts += _make_again(store, lost, pool)
+            finish_erasures(store, recorder.attempt)
+    return inspection.file_count, verdicts
+
+
+def _mend_records(store: Store, found: list[Damage]) -> Iterator[Verdict]:
+    def turn(damage: Damage) -> int:
+        return _LAST_RECORDS.index(kind) if (kind := paths.kind(damage.path)) in _LAST_RECORDS else 0
+
+    store.delete(each.path for each in found if paths.kind(each.path) != "erasure")  # no audit may run without those
+    for each in sorted(found, key=turn):
         try:
-            yield Verdict(path, problems[path], mend_record(store, path), True)
-        except _FAILURES as error:
-            yield Verdict(path, problems[path], first_line(error), False)
+            yield Verdict(each.path, each.problem, mend_record(store, each.path), True)
+        except FAILURES as error:
+            yield Verdict(each.path, each.problem, first_line(error))
 
 
-def _mend_tables(store: Store, findings: list[Finding], new_pool: NewPool) -> Iterator[Verdict]:
-    for each in findings:
-        if each.run_ids and (judged := run_of(each.path)):
-            record_findings(store, judged, [])
-            store.delete([each.path])
-            yield Verdict(each.path, each.problem, "dropped: the same audit judges its alerts again", True)
-    findings = [each for each in findings if not (each.run_ids and run_of(each.path))]
-    unlisted, listed = [each for each in findings if not each.run_ids], [each for each in findings if each.run_ids]
-    store.delete(each.path for each in unlisted)
+def _can_be_made(damage: Damage) -> bool:
+    return bool(damage.run_ids) and paths.kind(damage.path) != "alerts"
+
+
+def _drop(store: Store, found: list[Damage]) -> Iterator[Verdict]:
+    for run_id in {run_id for each in found for run_id in each.run_ids}:
+        record_alerts(store, run_id, [])
+    store.delete(each.path for each in found)
     create_store(store)
-    for each in unlisted:
-        outcome = "made again" if store.has(each.path) else "deleted: no view reads it, and its audit makes it again"
+    for each in found:
+        if each.run_ids:
+            outcome = "dropped: the same audit judges its alerts again"
+        else:
+            outcome = (
+                "made again" if store.has(each.path) else "deleted: no view reads it, and its audit makes it again"
+            )
         yield Verdict(each.path, each.problem, outcome, True)
-    if not listed:
-        return
-    before, causes = _listing(store, listed), dict[str, str]()
 
-    def left(run_id: str) -> list[str]:
-        own = [each for each in listed if run_id in each.run_ids]
-        now = _listing(store, own)
-        return [each.path for each in own if now.get(each.path) == before.get(each.path)]
 
-    run_ids = sorted({run_id for each in listed for run_id in each.run_ids})
-    with new_pool() as pool:
-        for run_id in run_ids:
-            try:
-                if (paths := left(run_id)) and (manifest := newest_manifest(store, run_id)):
-                    repair_run(pool, store, manifest, paths)
-            except _FAILURES as error:
-                causes[run_id] = first_line(error)
-    unmended = {run_id: left(run_id) for run_id in run_ids}
+def _make_again(store: Store, lost: list[Damage], pool: Pool) -> Iterator[Verdict]:
+    """A damaged file stays until its replacement is listed."""
+    run_ids, causes = sorted({run_id for each in lost for run_id in each.run_ids}), dict[str, str]()
     for run_id in run_ids:
-        if not unmended[run_id]:  # or damage would get a checksum of its own
-            recommit(store, run_id)
-    for each in listed:
-        if blocked := [run_id for run_id in each.run_ids if unmended[run_id]]:
+        try:
+            if manifest := newest_manifest(store, run_id):
+                repair_run(pool, store, manifest, [each.path for each in lost if run_id in each.run_ids])
+        except FAILURES as error:
+            causes[run_id] = first_line(error)
+    commit_rewrites(store, but_for=causes)
+    manifests = {run_id: newest_manifest(store, run_id) for run_id in run_ids}
+    listed = {run_id: {file.path for file in manifest.files} for run_id, manifest in manifests.items() if manifest}
+    for each in lost:
+        if blocked := [run_id for run_id in each.run_ids if each.path in listed.get(run_id, ())]:
             cause = causes.get(blocked[0], "What it was made from has changed.")
-            yield Verdict(each.path, each.problem, f"run {blocked[0]} cannot be repaired. {cause}", False)
+            yield Verdict(each.path, each.problem, f"run {blocked[0]} cannot be repaired. {cause}")
         else:
             yield Verdict(each.path, each.problem, "made again", True)
-
-
-def _listing(store: Store, findings: list[Finding]) -> Listing:
-    folders = {each.path.rpartition("/")[0] for each in findings}
-    return {path: status for folder in folders for path, status in store.list(folder).items()}

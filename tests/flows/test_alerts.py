@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from saliency_ops.tasks.actor import shards
+from saliency_ops.tasks.audit import worker
 from support.webhook import SECRET, listening
 
 WORDS = ["good", "bad", "film", "plot", "hour", "town", "people", "old", "dull", "great"]
@@ -140,8 +140,8 @@ def test_an_audit_that_fails_for_its_failed_rows_still_tells(run, corpus, webhoo
             scores[1] = np.nan
         return results
 
-    explain = shards.explain
-    monkeypatch.setattr(shards, "explain", overflowing)
+    explain = worker.explain
+    monkeypatch.setattr(worker, "explain", overflowing)
     result = run("audit", corpus(texts(1)[:4]), "--alert=failed-rows", f"--notify={CHAT}")
     assert result.status == 1 and "and so did the audit" in webhook.posts[0]["text"]
 

@@ -14,9 +14,9 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from saliency_ops import Explainer
 from saliency_ops.engine import hardware
-from saliency_ops.tasks import sums
-from saliency_ops.tasks.actor import shards
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.audit import worker
+from saliency_ops.tasks.audit.stages import sums
+from saliency_ops.tasks.store import Store
 from support.tiny import CLASSES, REVIEWS, reviews
 
 TEXTS = reviews()[:12]
@@ -140,8 +140,8 @@ def test_scores_that_are_not_finite_fail_their_document_alone(audit, ask, corpus
                 scores[1] = np.nan if len(example) == 3 and spec.name == "gates" else scores[1]
         return results
 
-    explain = shards.explain
-    monkeypatch.setattr(shards, "explain", overflowing)
+    explain = worker.explain
+    monkeypatch.setattr(worker, "explain", overflowing)
     assert "1 failed" in audit(corpus(["good", "a dull film"]), "--explainer=gates", "--games=all").out
     assert ask("select status, reason from documents order by row_index") == [
         ("failed", "gates: the scores are not finite, even in fp32"),

@@ -73,7 +73,7 @@ def test_a_killed_driver_leaves_no_process_and_two_reruns_at_once_finish_its_wor
         assert run.until(trap.caught) is None, run.err.read_text()
         assert " running " in saliency("runs").out
         arguments = [each.cmdline() for each in run.process.children()]
-        folders = [Path(each[-1]) for each in arguments if "saliency_ops.tasks.janitor" in each]
+        folders = [Path(each[-1]) for each in arguments if "saliency_ops.tasks.runtime.janitor" in each]
         assert len(folders) == 2 and all(folder.exists() for folder in folders) and len(run.survivors()) > 6
         run.process.kill()
         run.process.wait()

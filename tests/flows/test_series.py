@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from saliency_ops.tasks.actor import shards, worker
+from saliency_ops.tasks.audit import worker
 from support.rows import assert_same_rows, modified
 from support.tiny import reviews
 
@@ -26,10 +26,13 @@ def arrive(corpus):
 @pytest.fixture
 def explained(monkeypatch):
     """Counts the documents that reach the model, since it was last called."""
-    counts, explain = [], shards.explain
-    monkeypatch.setattr(
-        shards, "explain", lambda model, rows, *rest: counts.append(len(rows)) or explain(model, rows, *rest)
-    )
+    counts, explain = [], worker.explain
+
+    def counting(model, rows, specs, *rest):
+        counts.append(0 if [spec.name for spec in specs] == ["random"] else len(rows))
+        return explain(model, rows, specs, *rest)
+
+    monkeypatch.setattr(worker, "explain", counting)
     return lambda: sum(counts.pop() for _ in range(len(counts)))
 
 

@@ -135,7 +135,7 @@ def files_with(word):
     def content(path):
         return str(pq.read_table(path).to_pylist()) if path.suffix == ".parquet" else path.read_text()
 
-    return [path for path in STORE.rglob("*.*") if word in content(path)]
+    return [path for path in STORE.rglob("*.*") if path.is_file() and word in content(path)]
 
 
 @pytest.mark.parametrize("has_expired", [False, True])
@@ -147,7 +147,8 @@ def test_a_forgotten_document_is_in_no_file_and_no_later_audit(audited, saliency
         saliency("prune", "--keep-tokens=0")
     assert len(files_with("zebediah")) >= 5 and files_with("ticket-77")
     Path("ids.txt").write_bytes(b"\xef\xbb\xbfticket-77\r\n\r\nnobody\r\n")
-    assert saliency("forget", "--ids=ids.txt", "--dry-run").out == "Would erase 2 rows.\n" and files_with("ticket-77")
+    listed = saliency("forget", "--ids=ids.txt", "--dry-run").out
+    assert listed.startswith("Would erase 2 rows.\n") and listed.count(secret["text"]) == 2 and files_with("ticket-77")
     result = saliency("forget", "--ids=ids.txt")
     assert (result.status, result.out) == (2, "Erased 2 rows from 2 runs.\n")
     assert "does not know 1 of the 2 ids: 'nobody'." in result.err

@@ -17,7 +17,7 @@ import yaml
 
 from saliency_ops.explainers.specs import parse_specs
 from saliency_ops.flows.options import read_settings
-from saliency_ops.tasks.privacy import NO_TELEMETRY
+from saliency_ops.tasks.runtime import NO_TELEMETRY
 from saliency_ops.tasks.settings import BackfillSettings, ScheduleSettings
 
 ROOT = Path(__file__).resolve().parents[2]

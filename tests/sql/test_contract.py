@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from saliency_ops import connect, sql
-from saliency_ops.tasks.store.create import create_store
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store import Store, create_store
 
 FORMAT_1 = Path(__file__).parent / "stores" / "format-1"
 ROW = "row_index doc_id"

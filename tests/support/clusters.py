@@ -7,7 +7,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from saliency_ops.tasks.privacy import NO_TELEMETRY
+from saliency_ops.tasks.runtime import NO_TELEMETRY
 from support.commands import Watched, free_port
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 import saliency_ops
-from saliency_ops.tasks.janitor import is_alive
+from saliency_ops.tasks.runtime.janitor import is_alive
 
 PATIENCE = 400
 _UNDER_TEST = Path(saliency_ops.__file__).parents[1]

@@ -5,12 +5,10 @@ from zlib import crc32
 
 import pyarrow as pa
 
-from saliency_ops.tasks.store.create import create_store
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import Frequencies, Manifest, RunFacts, StoredFile, append_manifest, draft
-from saliency_ops.tasks.store.query import open_views
-from saliency_ops.tasks.store.schemas import TABLES
-from saliency_ops.tasks.sums import summed
+from saliency_ops.tasks.audit.stages.sums import summed
+from saliency_ops.tasks.store import TABLES, Manifest, Store, StoredFile, create_store
+from saliency_ops.tasks.store.manifest import Frequencies, RunFacts, append_manifest
+from saliency_ops.tasks.store.query import open_files
 
 VOCABULARY = ["[CLS]", "[SEP]", "the", "good", "bad", "film", "un", "##kind", "news"]
 
@@ -75,7 +73,7 @@ def write_run(
     add("cues", [{"run_id": run_id} | row for row in cues])
     add("interventions", [{"run_id": run_id} | row for row in cues if "is_flipped" in row])
     add("frequencies", [{"table_id": run_id, "term": term, "doc_count": n} for term, n in (frequencies or {}).items()])
-    with open_views(store, [draft(run_id, files)]) as views:
+    with open_files(store, run_id, files) as views:
         for table in ("token_sums", "word_sums"):
             add(table, summed(views, table, "gates").to_pylist())
     idf = Frequencies(table_id=run_id, doc_count=reference_size)

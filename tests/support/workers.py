@@ -2,6 +2,18 @@
 
 import os
 import time
+from dataclasses import dataclass
+
+from saliency_ops.tasks.pool.jobs import Job
+
+
+@dataclass(frozen=True)
+class Call(Job):
+    method: str
+    arguments: tuple = ()
+
+    def perform(self, worker):
+        getattr(worker, self.method)(*self.arguments)
 
 
 class Flaky:

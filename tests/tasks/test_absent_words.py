@@ -1,8 +1,8 @@
 import pytest
 
-from saliency_ops.tasks.absent_words import absent_word_notices
-from saliency_ops.tasks.accepted import accepted_cues
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.report.absent_words import absent_word_notices
+from saliency_ops.tasks.settings.accepted import accepted_cues
+from saliency_ops.tasks.store import Store
 from support.stores import document, write_run
 
 

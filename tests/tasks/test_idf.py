@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerFast
 
 from saliency_ops import InputError
-from saliency_ops.models.checkpoint import load_tokenizer
+from saliency_ops.models.processor import load_tokenizer
 from saliency_ops.models.source import locate
 from saliency_ops.tasks.idf import counting
 from saliency_ops.tasks.idf.articles import hub_articles, sample_texts
@@ -25,8 +25,7 @@ from saliency_ops.tasks.idf.tables import (
     vocabulary_id,
     write_table,
 )
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.query import open_run
+from saliency_ops.tasks.store import Store, open_run
 from support.stores import document, write_run
 
 

@@ -6,25 +6,27 @@ from itertools import count
 import pytest
 
 from saliency_ops.errors import RunError
-from saliency_ops.tasks.plan import Run
-from saliency_ops.tasks.pool.isolation import Isolation
-from saliency_ops.tasks.pool.jobs import Fault, Job
-from saliency_ops.tasks.store.backends import Rehearsal
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.audit.isolation import Isolation
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.audit.stage import StageJob
+from saliency_ops.tasks.audit.stages.scores import Scores
+from saliency_ops.tasks.pool.jobs import Fault
+from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.store.backends import DryRun
 
 DIED = Fault("its worker died", may_be_a_document=True)
 
 
 def left_out(tmp_path, fault_of, most_failed=5, row_count=100):
     """The rows without which the job was done in the end, and how many jobs that took."""
-    run = Run(Store.at(tmp_path), None, None, [], 0, None)
-    steps = Isolation(most_failed, "is marked").steps(Job("Shard 0", "explain", (run,), rows=range(row_count)))
+    run = Run(Store.at(tmp_path), None, None, None, [])
+    steps = Isolation(most_failed).steps(StageJob("Shard 0", row_count, Scores(), run, 0, range(row_count), []))
     jobs = [next(steps)]
     with suppress(StopIteration):
         while True:
-            jobs.append(steps.send(fault_of(set(range(row_count)) - set(jobs[-1].arguments[0].left_out))))
-    assert not isinstance(jobs[-1].arguments[0].store.backend, Rehearsal)
-    return sorted(jobs[-1].arguments[0].left_out), len(jobs)
+            jobs.append(steps.send(fault_of(set(range(row_count)) - set(jobs[-1].run.left_out))))
+    assert not isinstance(jobs[-1].run.store.backend, DryRun)
+    return sorted(jobs[-1].run.left_out), len(jobs)
 
 
 def test_exactly_the_fatal_rows_are_left_out_in_far_fewer_jobs_than_rows(tmp_path):

@@ -9,14 +9,14 @@ import pytest
 
 from saliency_ops import connect
 from saliency_ops.flows.cli import main
-from saliency_ops.tasks import masking
 from saliency_ops.tasks.alerts.judging import judge_run
 from saliency_ops.tasks.alerts.messages import Origin, payload
-from saliency_ops.tasks.masking import masked
 from saliency_ops.tasks.report import ReportInputs, render_report
+from saliency_ops.tasks.report.summary import write_summary
 from saliency_ops.tasks.settings import AuditSettings
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.summary import write_summary
+from saliency_ops.tasks.sharing import masking
+from saliency_ops.tasks.sharing.masking import masked
+from saliency_ops.tasks.store import Store
 from support import stores
 from support.pages import Page
 from support.stores import document, write_run

@@ -5,13 +5,13 @@ import psutil
 import pytest
 
 from saliency_ops.errors import RunError
-from saliency_ops.tasks.pool.jobs import Job
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.settings import Working
+from support.workers import Call
 
 
 def job(name, failures=0, how="raise"):
-    return Job(name, "work", (name, failures, how), 1)
+    return Call(name, 1, "work", (name, failures, how))
 
 
 def test_actors_live_on_are_replaced_and_give_up_in_the_end(tmp_path, monkeypatch):
@@ -23,9 +23,9 @@ def test_actors_live_on_are_replaced_and_give_up_in_the_end(tmp_path, monkeypatc
 
     with Pool("support.workers:Flaky", Working(workers=2, timeout=4)) as pool:
         pool.run("First", tmp_path, [job(name, 0, "meet") for name in "abcd"])
-        pool.run("Second", tmp_path, [*(job(name) for name in "ef"), Job("priority", "note_priority", (), 1)])
+        pool.run("Second", tmp_path, [*(job(name) for name in "ef"), Call("priority", 1, "note_priority")])
         pool.run("Third", tmp_path, [job("dies", 1, "die"), job("raises", 2)])
-        pool.run("Slow", tmp_path, [job("hangs", 1, "hang"), Job("plods", "plod", ("plods", 9))])
+        pool.run("Slow", tmp_path, [job("hangs", 1, "hang"), Call("plods", 0, "plod", ("plods", 9))])
         with pytest.raises(RunError, match="hopeless failed 3 times: ValueError: no luck"):
             pool.run("Fourth", tmp_path, [job("hopeless", 99)])
 
@@ -40,6 +40,6 @@ def test_actors_live_on_are_replaced_and_give_up_in_the_end(tmp_path, monkeypatc
 @pytest.mark.parametrize(("share", "expected"), [(0, "0"), (None, "None")])
 def test_a_worker_in_this_process_is_told_to_leave_the_gpu_alone(tmp_path, share, expected):
     with Pool("support.workers:Flaky", Working(workers=0, gpus_per_worker=share), gpu_count=1) as pool:
-        pool.run("Only", tmp_path, [Job("share", "note_gpu_share", (), 1)])
+        pool.run("Only", tmp_path, [Call("share", 1, "note_gpu_share")])
     assert (tmp_path / "share").read_text() == expected
     assert "SALIENCY_GPU_SHARE" not in os.environ

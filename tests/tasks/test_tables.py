@@ -3,7 +3,8 @@ import io
 import json
 from datetime import date
 
-from saliency_ops.tasks.tables import write_csv, write_json, write_table
+from saliency_ops.tasks.runtime import write_table
+from saliency_ops.tasks.runtime.tables import write_csv, write_json
 
 
 def written(writer, *rows):

@@ -3,7 +3,7 @@
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report import charts
 from saliency_ops.tasks.report.context import Context, Values
-from saliency_ops.tasks.summary import LOWER_IS_BETTER
+from saliency_ops.tasks.report.summary import LOWER_IS_BETTER
 
 _MOST_RANKED, _MOST_METRICS = 40, 12
 _GAMES = {

@@ -1,11 +1,11 @@
 """What the run stored by layer: the terms of a score, a sweep of the games, and how well each layer decodes."""
 
 from saliency_ops.sql import Row
-from saliency_ops.tasks.masking import MASK
 from saliency_ops.tasks.report import charts
 from saliency_ops.tasks.report.context import Context, Values
 from saliency_ops.tasks.report.passages import headings
 from saliency_ops.tasks.report.text import clipped
+from saliency_ops.tasks.sharing.masking import MASK
 
 _MOST_MAPS, _MOST_WORDS, _MOST_METRICS = 2, 20, 4
 _LAYER = charts.number("layer", "layer", axis={"tickMinStep": 1, "format": "d"}, scale={"nice": False})

@@ -1,7 +1,7 @@
 """What the model predicts, and how often it is right."""
 
 from saliency_ops.tasks.report.context import Context, Values
-from saliency_ops.tasks.summary import label_doubts
+from saliency_ops.tasks.report.summary import label_doubts
 
 _MOST_CLASSES = 20
 

@@ -1,9 +1,9 @@
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.messages import Origin, payload
 from saliency_ops.tasks.alerts.receipts import Receipts
-from saliency_ops.tasks.series import Series
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.windows import Window
+from saliency_ops.tasks.audit.series import Series
+from saliency_ops.tasks.settings import Window
+from saliency_ops.tasks.store import Store
 
 MARKUP = "<!here> @ [a](b) {{token}} `*x*` &lt;\x1b\nnew"
 

@@ -6,7 +6,7 @@ from saliency_ops.errors import InputError
 from saliency_ops.tasks.alerts.judging import judge_run
 from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.settings import AuditSettings
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store import Store
 from saliency_ops.tasks.store.manifest import append_manifest
 from support.stores import curve, document, write_run
 

@@ -3,7 +3,8 @@ import os
 from saliency_ops.tasks.corpus import staging
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.settings import Reading
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.store.parts import read_rows
 
 
 def stage(folder, **options):
@@ -19,7 +20,7 @@ def test_any_rows_come_back_across_files_parts_and_row_groups(tmp_path, monkeypa
     staged = stage(tmp_path, limit=6005)
     rows = [0, 1023, 1024, 2499, 2500, 5999, 6000, 6004]
     assert [part.row_count for part in staged.parts] == [2500, 2500, 1000, 5]
-    found = staging.read_rows(Store.at(tmp_path / "store"), staged.parts, rows)
+    found = read_rows(Store.at(tmp_path / "store"), staged.parts, rows)
     assert [each["text"] for each in found] == [f"t{row}" for row in rows]
 
 

@@ -8,10 +8,10 @@ import pytest
 from pytest import approx
 
 from saliency_ops import connect
-from saliency_ops.tasks.hashing import short_hash
 from saliency_ops.tasks.report import ReportInputs, publish_report, render_report
-from saliency_ops.tasks.store.layout import Store
-from saliency_ops.tasks.store.manifest import append_manifest, newest_manifest
+from saliency_ops.tasks.runtime import short_hash
+from saliency_ops.tasks.store import Store, newest_manifest
+from saliency_ops.tasks.store.manifest import append_manifest
 from support import stores
 from support.pages import Page
 from support.stores import cue, curve, document, write_run

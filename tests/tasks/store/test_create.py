@@ -5,16 +5,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from saliency_ops import InputError, connect
+from saliency_ops.tasks.store import Store, create_store
 from saliency_ops.tasks.store.backends import Folder
-from saliency_ops.tasks.store.create import create_store
-from saliency_ops.tasks.store.layout import Store
 
 
 def test_a_store_whose_maker_dies_at_any_write_is_either_none_yet_or_answers(tmp_path, monkeypatch):
     store, write = Store.at(tmp_path), Folder.write
 
-    def dying(self, path, *rest):
-        if write(self, path, *rest):
+    def dying(self, path, data, replace):
+        if write(self, path, data, replace):
             raise KeyboardInterrupt
         return False
 

@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from saliency_ops import InputError, connect
-from saliency_ops.tasks.store.layout import Store
+from saliency_ops.tasks.store import Store
 from saliency_ops.tasks.store.manifest import append_manifest
 from support.stores import document, write_run
 

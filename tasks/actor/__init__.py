@@ -1,1 +1,0 @@
-"""What an audit's actors do: hold one model, read their own rows, and publish their own files."""

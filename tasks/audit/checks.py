@@ -1,0 +1,81 @@
+"""All that can be wrong with an audit's input, found before any worker is started or anything is written."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+
+from saliency_ops.errors import InputError
+from saliency_ops.tasks.audit.resolved import Resolved
+from saliency_ops.tasks.corpus.corpus import Corpus
+from saliency_ops.tasks.corpus.places import fixed_folder
+from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.idf.tables import check_table
+from saliency_ops.tasks.pool.nodes import Shape
+from saliency_ops.tasks.pool.submission import check_portable, is_remote
+from saliency_ops.tasks.runtime import notice, waiting
+from saliency_ops.tasks.runtime.processes import uncollected
+from saliency_ops.tasks.settings import AuditSettings, NoData, ScheduleSettings, Window
+from saliency_ops.tasks.store import Store
+
+
+def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> Resolved:
+    """Of several windows, the first that has files stands for all."""
+    settings.check_placement()
+    store = Store.at(settings.store)
+    store.check_writable()
+    corpus = _first_corpus(settings, store, windows)
+    if not windows:
+        corpus.check_readable()
+    if settings.idf not in ("wikipedia", "corpus"):
+        check_table(settings.idf)
+    settings.check_metrics()
+    settings.choices()
+    with waiting("Loading the model"), uncollected():
+        from saliency_ops.tasks.audit.resolve import resolve
+
+        resolved, notices = resolve(settings, corpus, partial(_first_corpus, settings, store, windows))
+    if not settings.address:
+        Shape.on_this_machine(settings, resolved.gpu_count)
+    for message in notices:
+        notice(message)
+    return resolved
+
+
+def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool) -> None:
+    """What can be known before any window has data. A run that starts elsewhere has other files."""
+    settings.check_placement()
+    if settings.date or settings.limit or settings.sample:
+        raise InputError("A schedule audits each window whole. Leave out date, limit and sample.")
+    if not settings.corpus:
+        raise InputError("The key corpus is required, with {date} in its path or with the key timestamp.")
+    settings.backfill(now).windows()
+    settings.choices()
+    if is_deployed or is_remote(settings):
+        check_portable(settings, "where the runs start")
+        return
+    Store.at(settings.store).check_writable()
+    for pattern in settings.corpus:
+        fixed_folder(pattern)
+    with waiting("Finding the model"):
+        from saliency_ops.explainers.specs import split_spec
+        from saliency_ops.metrics.registry import parse_metric
+
+        for text in settings.explainer:
+            split_spec(text)
+        for text in settings.metric:
+            parse_metric(text)
+        settings.source()
+
+
+def _first_corpus(
+    settings: AuditSettings, store: Store, windows: Sequence[Window], classes: Sequence[str] = ()
+) -> Corpus:
+    if not windows:
+        return open_corpus(settings, str(store), classes)
+    errors = []
+    for window in windows:
+        try:
+            return open_corpus(settings.of_window(window), str(store), classes)
+        except InputError as error:
+            errors.append(error)
+    raise next((error for error in errors if not isinstance(error, NoData)), errors[-1])

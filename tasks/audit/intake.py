@@ -1,0 +1,66 @@
+"""From a corpus to a planned run: stage the rows, read the labels, freeze the plan."""
+
+from collections.abc import Sequence
+
+from saliency_ops.errors import InputError
+from saliency_ops.names import by_name
+from saliency_ops.tasks.audit.plan import propose_plan
+from saliency_ops.tasks.audit.resolved import LABEL, Resolved
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.audit.series import Series
+from saliency_ops.tasks.audit.upgrades import stored_instead, tell_of_new_model
+from saliency_ops.tasks.corpus import gold
+from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
+from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.corpus.staging import stage_corpus
+from saliency_ops.tasks.runtime import Notices, waiting
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.store import Store
+
+
+def take_in(store: Store, settings: AuditSettings, resolved: Resolved, worker_count: int, notices: Notices) -> Run:
+    with waiting("Reading the corpus"):
+        corpus = open_corpus(settings, str(store), resolved.classes)
+        staged = stage_corpus(store, corpus)
+    notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
+    if not staged.row_count:
+        raise corpus.emptiness()
+    given = declared_classes(corpus.class_names(), resolved.classes) or _flag_classes(settings.label, resolved)
+    given |= parse_label_map(settings.label_map, resolved.classes)
+    labels, about_labels = gold.read_labels(
+        staged.label_counts, resolved.head, resolved.classes, given, is_guessed=not settings.label
+    )
+    notices.give(about_labels)
+    if LABEL in resolved.targets and labels.form == "none":
+        raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
+    series = Series.join(store, settings, resolved)
+    proposed = propose_plan(store, settings, resolved, series, staged.parts, labels, worker_count)
+    if stored := stored_instead(Run(store, proposed, settings, resolved, resolved.explainers), notices):
+        return stored
+    run = Run(store, store.settle(proposed.paths.plan, proposed), settings, resolved, resolved.explainers)
+    if series:
+        store.publish_text(series.paths.member(run.plan.run_id), "")
+    tell_of_new_model(run)
+    notices.give(_about_precision(run))
+    return run
+
+
+def _flag_classes(columns: Sequence[str], resolved: Resolved) -> dict[str, str | None]:
+    """In a column named after one of two classes, such as `spam`, 1 means that class, whatever its index."""
+    if len(columns) != 1 or len(resolved.classes) != 2 or not (name := by_name(columns[0], resolved.classes)):
+        return {}
+    (other,) = set(resolved.classes) - {name}
+    return {"1": name, "0": other}
+
+
+def _about_precision(run: Run) -> list[str]:
+    own, suited = run.plan.precision, run.resolved.precision
+    is_window = run.series is not None and run.series.window is not None
+    if own != suited:
+        return [
+            f"This {'series' if is_window else 'run'} began in {own} and stays in it, though {suited} suits the"
+            f" workers; --precision {suited} starts a new run."
+        ]
+    if run.series and is_window and (first := run.series.inherit(run.store, "precision", own)) != own:
+        return [f"This series began in {first}, and this run is in {own}, so their scores differ a little."]
+    return []

@@ -1,0 +1,106 @@
+"""Staged rows in the library's terms: an example with its label, mask and targets, or the reason why there is none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_ops.arrays import Floats
+from saliency_ops.errors import InputError
+from saliency_ops.pictures import open_image, open_mask
+from saliency_ops.problems.base import Example, Gold, Head, Problem, Target
+from saliency_ops.problems.images import Images
+from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.corpus.gold import parse_answers, parse_number
+from saliency_ops.tasks.store import Row
+from saliency_ops.tasks.store.parts import FORGOTTEN, read_rows
+
+
+@dataclass
+class Item:
+    staged: Row
+    gold: Gold | None
+    reason: str | None
+    has_failed: bool
+    example: Example | None = None
+    mask: NDArray[np.uint8] | None = None
+
+    def targets(self, head: Head, asked: Sequence[str], outputs: Floats) -> list[Target]:
+        """What to explain, each once."""
+        assert self.example is not None
+        found = []
+        for name in asked:
+            if name == PREDICTED:
+                found += head.predictions(self.example, outputs)
+            elif name == LABEL:
+                found += head.gold_targets(self.gold, self.example, outputs) if self.gold else []
+            else:
+                found.append(head.target(name, self.example, outputs))
+        return list(dict.fromkeys(found))
+
+    def why_no_target(self, head: Head) -> str:
+        if self.gold is None:
+            return "there is no label to explain"
+        return "the gold answer is not in the context as read" if head.is_per_position else "the label lists no class"
+
+
+class Items(dict[int, Item]):
+    """By their index in the run."""
+
+    @property
+    def examples(self) -> dict[int, Example]:
+        return {row: item.example for row, item in self.items() if item.example is not None}
+
+
+def read_items(problem: Problem, run: Run, rows: Sequence[int]) -> Items:
+    """Without those that have been forgotten."""
+    items = {
+        row: Item(each, _gold(run, each), each["reason"], each["has_failed"])
+        for row, each in zip(rows, read_rows(run.store, run.plan.parts, rows), strict=True)
+        if each["reason"] != FORGOTTEN
+    }
+    for row in items.keys() & run.left_out.keys():
+        items[row].reason, items[row].has_failed = run.left_out[row], True
+    readable = [item for item in items.values() if item.reason is None]
+    if isinstance(problem.inputs, Images):
+        for item in readable:
+            _decode(problem.inputs, item)
+    else:
+        texts = [(item.staged["text"], item.staged["text_pair"]) for item in readable]
+        examples = problem.encode([text if pair is None else (text, pair) for text, pair in texts])
+        for item, example in zip(readable, examples, strict=True):
+            item.example, item.reason = (example, None) if example.has_content else (None, "the text has no tokens")
+    return Items(items)
+
+
+def _decode(images: Images, item: Item) -> None:
+    try:
+        image = open_image(item.staged.pop("image_bytes"))
+        if (mask := item.staged.pop("mask_bytes")) is not None:
+            item.mask = images.aligned(open_mask(mask, image.size))
+        (item.example,) = images.encode([image])
+    except InputError as error:
+        item.reason, item.has_failed = f"{error} ({item.staged['image'] or item.staged['doc_id']})", True
+
+
+def _gold(run: Run, staged: Row) -> Gold | None:
+    label, labels = staged["label"], run.plan.labels
+    if label is None or labels.form == "none":
+        return None
+    if labels.form == "number":
+        return None if (value := parse_number(label)) is None else Gold(value=value)
+    if labels.form == "answers":
+        return None if (answers := parse_answers(label)) is None else _answered(answers, staged["text_pair"] or "")
+    names = labels.classes_of(label)
+    return None if names is None else Gold(sorted(set(names), key=run.plan.classes.index))
+
+
+def _answered(answers: list[tuple[str, int | None]], context: str) -> Gold:
+    """The span is the first answer's: where it is said to be, or if it is not there, where it first occurs."""
+    if not answers:
+        return Gold()
+    text, start = answers[0]
+    start = start if start is not None and context.startswith(text, start) else context.find(text)
+    return Gold([each for each, _ in answers], (start, start + len(text)) if start >= 0 and text else None)

@@ -1,0 +1,64 @@
+"""An audit's settings as the model and this machine resolve them, in a form that needs no torch to read.
+
+Stored requests hold these, under the keys that the aliases give.
+"""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from saliency_ops.models.choices import Choices
+from saliency_ops.models.source import Source
+from saliency_ops.tasks.idf.choice import IdfChoice
+
+PREDICTED, LABEL = "predicted", "label"
+GAMES = "games"
+
+
+class Aliased(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+
+class Pinned(BaseModel):
+    """A model's files, and their hash when they were checked."""
+
+    source: Source
+    fingerprint: str
+
+    @classmethod
+    def of(cls, source: Source) -> "Pinned":
+        return cls(source=source, fingerprint=source.fingerprint())
+
+
+class PlannedExplainer(Aliased):
+    spec: str = Field(validation_alias="explainer", serialization_alias="explainer")  # in its canonical form
+    name: str
+    version: int
+    decodes: bool
+    is_yardstick: bool  # it is only played in the games, and stores no scores
+    candidates: list[str] = []  # for layer=auto, the specs from which the pilot chooses
+
+
+class PlannedMetric(BaseModel):
+    """A metric, or the two games."""
+
+    spec: str
+    name: str
+    version: int
+    is_game: bool
+
+
+class Resolved(Aliased):
+    model: Pinned
+    decoder: Pinned | None
+    classes: list[str]
+    choices: Choices
+    head: str
+    reads_images: bool
+    max_length: int
+    precision: str
+    engine: str
+    gpu_count: int
+    explainers: list[PlannedExplainer] = Field(validation_alias="methods", serialization_alias="methods")
+    metrics: list[PlannedMetric] = Field(validation_alias="measures", serialization_alias="measures")
+    targets: list[str]  # PREDICTED, LABEL or classes
+    idf: IdfChoice
+    markers: list[str] | None = None  # the special tokens that the user added to the tokenizer

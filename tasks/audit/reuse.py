@@ -1,0 +1,84 @@
+"""Late data: the rows of a new run that an earlier run of its window has explained already are copied from it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from saliency_ops import sql
+from saliency_ops.tasks.audit.plan import Plan
+from saliency_ops.tasks.audit.resolved import PlannedExplainer
+from saliency_ops.tasks.audit.run import Run, read_plans
+from saliency_ops.tasks.store import Damaged, Row, StoredFile, open_files, paths
+
+_MOST_DONORS = 3
+
+
+def find_reusable(run: Run) -> int:
+    """On the driver: store where each such row lies, for the workers to copy. Returns how many there are."""
+    if not (donors := _donors(run)) or run.store.has(run.plan.paths.reuse):
+        return 0
+    parts = [
+        {"run_id": plan.run_id, "age": age, "shard_size": plan.shard_size, "part_id": part.part_id, "first_row": first}
+        for age, plan in enumerate([run.plan, *donors])
+        for part, first in plan.placed_parts()
+    ]
+    files = [StoredFile(table="corpus", path=part.path) for plan in [run.plan, *donors] for part in plan.parts]
+    with open_files(run.store, run.plan.run_id, files) as views:
+        views.register("parts", pa.Table.from_pylist(parts))
+        found = views.sql(sql.read("stages/reusable_rows")).to_arrow_table()
+    run.store.publish_table(run.plan.paths.reuse, found)
+    return len(found["row_index"].unique())
+
+
+def _donors(run: Run) -> list[Plan]:
+    """The newest first. Even an unfinished one may have finished shards."""
+    members = map(paths.name_of, run.store.list(run.series.paths.members)) if run.series else ()
+    fitting = [
+        plan
+        for plan in reversed(read_plans(run.store, set(members) - {run.plan.run_id}).values())
+        if plan.basis == run.plan.basis
+        and plan.labels.agrees_with(run.plan.labels)
+        and plan.has_begun(run.store)
+        and all(run.store.has(part.path) for part in plan.parts)
+    ]
+    return fitting[:_MOST_DONORS]
+
+
+class Copies:
+    """On a worker: a shard's rows as the donors stored them. A lost file, or a row that failed, is not copied."""
+
+    def __init__(self, run: Run, rows: Sequence[int]) -> None:
+        self._run = run
+        self._sources = defaultdict[tuple[str, int], dict[int, int]](dict)  # by donor and shard, theirs to ours
+        self.documents: dict[int, Row] = {}
+        if not (rows and run.store.has(run.plan.paths.reuse)):
+            return
+        offered = defaultdict[tuple[str, int], dict[int, int]](dict)
+        for each in run.store.read_table(run.plan.paths.reuse, where=pc.field("row_index").isin(rows)).to_pylist():
+            offered[each["donor_run"], each["donor_shard"]][each["donor_row"]] = each["row_index"]
+        for (donor, shard), places in offered.items():
+            wanted = {theirs: ours for theirs, ours in places.items() if ours not in self.documents}
+            for document in self._read(paths.RunPaths(donor).documents(shard), wanted):
+                if document["status"] == "ok":
+                    self._sources[donor, shard][document["row_index"]] = ours = wanted[document["row_index"]]
+                    self.documents[ours] = document | {"row_index": ours}
+
+    def scores(self, explainer: PlannedExplainer) -> dict[tuple[int, str], Row]:
+        """By row and target. They explain the predictions in `documents`."""
+        name = self._run.name_of(explainer)
+        return {
+            (places[each["row_index"]], each["target"]): each | {"row_index": places[each["row_index"]]}
+            for (donor, shard), places in self._sources.items()
+            for each in self._read(paths.RunPaths(donor).results(name).numbered("scores", shard), places)
+            if each["reason"] is None
+        }
+
+    def _read(self, path: str, rows: dict[int, int]) -> list[Row]:
+        try:
+            return (
+                self._run.store.read_table(path, where=pc.field("row_index").isin([*rows])).to_pylist() if rows else []
+            )
+        except (FileNotFoundError, Damaged):
+            return []

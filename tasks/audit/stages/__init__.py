@@ -1,0 +1,15 @@
+"""The stages of an audit, in their order. This is the only list of them."""
+
+from saliency_ops.tasks.audit.stage import Stage
+from saliency_ops.tasks.audit.stages import corpus, cues, metrics, pilot, sample, scores, sums, trials
+
+STAGES: list[Stage] = [
+    corpus.Corpus(),
+    pilot.Pilot(),
+    scores.Scores(),
+    sample.Sampling(),
+    metrics.Metrics(),
+    cues.Cues(),
+    trials.Trials(),
+    sums.Sums(),
+]

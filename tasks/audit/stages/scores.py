@@ -1,0 +1,166 @@
+"""Each shard's predictions, and each explainer's scores for it."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from saliency_ops.errors import RunError
+from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED, PlannedExplainer
+from saliency_ops.tasks.audit.reuse import Copies, find_reusable
+from saliency_ops.tasks.audit.rules import MARKERS, holds, rules_for
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.audit.stage import Output, StageJob, WorkerStage
+from saliency_ops.tasks.runtime import counted, notice
+from saliency_ops.tasks.store import Row, newest_manifest
+from saliency_ops.words import UNSPACED
+
+if TYPE_CHECKING:
+    from saliency_ops.explainers.results import Explained
+    from saliency_ops.explainers.specs import Spec
+    from saliency_ops.problems.base import Target
+    from saliency_ops.tasks.audit.items import Items
+    from saliency_ops.tasks.audit.worker import Worker
+
+    Results = dict[tuple[int, Target | None], Explained]
+
+
+class Scores(WorkerStage):
+    name, activity, job_name, explains = "scores", "Explaining", "Shard", True
+
+    def outputs(self, run: Run) -> list[Output]:
+        documents, rows = run.shard_paths(None), run.plan.rows
+        outputs = [Output(path, "documents", job=shard, rows=rows(shard)) for shard, path in enumerate(documents)]
+        pruned = expired(run)
+        for explainer in run.scorers:
+            for shard, path in enumerate(run.shard_paths(explainer)):
+                outputs.append(
+                    Output(
+                        path,
+                        "scores",
+                        explainer.spec,
+                        job=shard,
+                        rows=rows(shard),
+                        follows=[documents[shard]],
+                        has_expired=explainer in pruned,
+                    )
+                )
+        return outputs
+
+    def describe(self, run: Run, missing: list[Output]) -> list[str]:
+        left, total = Counter(each.explainer for each in missing if each.explainer), len(run.plan.shards)
+        return [spec if count == total else f"{spec} on {counted(count, 'shard')}" for spec, count in left.items()]
+
+    def jobs(self, run: Run, missing: list[Output]) -> list[StageJob]:
+        _check_same_rules(run, missing)
+        jobs, total = super().jobs(run, missing), len(run.plan.shards)
+        if len(jobs) < total:
+            notice(f"Resuming: {total - len(jobs):,} of {total:,} shards are finished.")
+        if count := find_reusable(run):
+            notice(f"{count:,} of {run.plan.row_count:,} rows are as in an earlier run, whose results are reused.")
+        return jobs
+
+    def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
+        items = worker.read(run, job.rows)
+        copies = Copies(run, list(items.examples))
+        explainers = [each for each in run.scorers if job.lacks(*run.shard_paths(each, job.rows[:1]))]
+        path = run.plan.paths.documents(job.number)
+        results = {} if run.store.has(path) else _predict(worker, run, path, items, explainers, copies)
+        _score(worker, run, job, items, explainers, copies, results)
+
+
+def expired(run: Run) -> list[PlannedExplainer]:
+    """The explainers whose token scores were pruned."""
+    manifest = newest_manifest(run.store, run.plan.run_id)
+    listed = manifest.originals if manifest else set()
+    return [explainer for explainer in run.scorers if run.results(explainer).reasons in listed]
+
+
+def _predict(
+    worker: "Worker", run: Run, path: str, items: "Items", explainers: list[PlannedExplainer], copies: Copies
+) -> "Results":
+    """Publish the documents. Where it can, the same pass explains the predictions, and those results are returned."""
+    from saliency_ops.tasks.audit.documents import document_row, place_of
+
+    can_explain = PREDICTED in run.resolved.targets and worker.head.always_predicts
+    specs = [worker.spec(each.spec) for each in explainers] if can_explain else []
+    new = {row: example for row, example in items.examples.items() if row not in copies.documents}
+    results = dict(zip(new, worker.explain(list(new.values()), specs, None, run.settings.seed), strict=True))
+    documents = [
+        copies.documents[row] | place_of(row, item)
+        if row in copies.documents
+        else document_row(worker.model.problem, row, item, results.get(row))
+        for row, item in items.items()
+    ]
+    run.write(path, "documents", documents)
+    return {(row, result.target): result for row, result in results.items()} if specs else {}
+
+
+def _score(
+    worker: "Worker",
+    run: Run,
+    job: StageJob,
+    items: "Items",
+    explainers: list[PlannedExplainer],
+    copies: Copies,
+    results: "Results",
+) -> None:
+    """The scores explain the stored prediction, also where another writer got there first."""
+    head, asked, examples = worker.head, run.resolved.targets, items.examples
+    stored = {each["row_index"]: each for each in run.read(None, list(items), ["logits", "predicted"])}
+    logits = {row: each["logits"] for row, each in stored.items() if each["logits"]}
+    targets = {row: items[row].targets(head, asked, head.unflatten(logits[row])) for row in logits if row in examples}
+    wanted = [(row, target) for row in targets for target in targets[row]]
+
+    same = {row for row, document in copies.documents.items() if document["logits"] == logits.get(row)}
+    copied = [{key: row for key, row in copies.scores(each).items() if key[0] in same} for each in explainers]
+    left = [key for key in wanted if key not in results and any((key[0], key[1].name) not in each for each in copied)]
+    specs = [worker.spec(each.spec) for each in explainers]
+    later = worker.explain([examples[row] for row, _ in left], specs, [each for _, each in left], run.settings.seed)
+    results.update(zip(left, later, strict=True))
+
+    unscored = [
+        {"row_index": row, "reason": items[row].why_no_target(head)}
+        for row in targets
+        if asked == [LABEL] and not targets[row]
+    ]
+    for row in logits.keys() - examples.keys():
+        unscored.append({"row_index": row, "target": stored[row]["predicted"], "reason": items[row].reason})
+    for explainer, spec, copy in zip(explainers, specs, copied, strict=True):
+        rows = [
+            copy.get((row, each.name)) or {"row_index": row, "target": each.name} | _scores(results[row, each], spec)
+            for row, each in wanted
+        ]
+        names = {"explainer": explainer.spec, "method": explainer.name}
+        run.write(
+            run.results(explainer).numbered("scores", job.number), "scores", (row | names for row in rows + unscored)
+        )
+
+
+def _scores(result: "Explained", spec: "Spec") -> Row:
+    scores, layers, diagnostics = result.scores[spec], result.layers.get(spec), result.diagnostics.get(spec)
+    if not result.has_finite_scores(spec):
+        return {"reason": "the scores are not finite, even in fp32"}
+    return {"scores": scores, "layers": None if layers is None else list(layers), "diagnostics": diagnostics}
+
+
+def _check_same_rules(run: Run, missing: list[Output]) -> None:
+    """A repair must not put this release's tokens, words or scores beside those of an earlier one."""
+    from saliency_ops.explainers.specs import split_spec
+
+    wanted = {output.explainer for output in missing}
+    changed = [
+        each.name for each in run.scorers if each.spec in wanted and split_spec(each.name)[0].version != each.version
+    ]
+    if run.resolved.markers is None:  # the first release made this request
+        if None in wanted and holds(run.store, run.plan.parts, UNSPACED):
+            changed.append("the rule for words")
+        if MARKERS in rules_for(run.store, run.plan.parts, _markers(run)):
+            changed.append("the reading of added tokens")
+    if changed:
+        raise RunError(f"Since this run was made, {changed[0]} has changed. Run its audit again.")
+
+
+def _markers(run: Run) -> list[str]:
+    from saliency_ops.models.processor import load_tokenizer
+    from saliency_ops.problems.tokenizing import added_markers
+
+    return [] if run.resolved.reads_images else added_markers(load_tokenizer(run.resolved.model.source.here()))

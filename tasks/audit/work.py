@@ -1,0 +1,52 @@
+"""Have a stage make the files that a run lacks."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from saliency_ops.tasks.audit.isolation import Isolation
+from saliency_ops.tasks.audit.nodes import Setup
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.audit.stage import DriverStage, Output, Stage, WorkerStage
+from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.pool.pool import Pool
+from saliency_ops.tasks.runtime import Notices, waiting
+from saliency_ops.tasks.settings import Working
+
+Watcher = Callable[[int, int], None]  # is told the documents that are done, and their total
+
+
+def new_pool(settings: Working, gpu_count: int) -> Pool:
+    return Pool("saliency_ops.tasks.audit.worker:Worker", settings, gpu_count)
+
+
+def perform(
+    stage: Stage, run: Run, pool: Pool, wanted: Collection[str] | None = None, watcher: Watcher | None = None
+) -> bool:
+    """Make the stage's missing files, or only the wanted ones among them. Returns whether there were any."""
+    if not (missing := stage.missing(run, wanted)):
+        return False
+    if inputs := {path for output in missing for path in (*output.needs, *output.follows)}:
+        for earlier in STAGES[: STAGES.index(stage)]:  # expired scores are computed again if they are needed
+            perform(earlier, run, pool, inputs)
+    if isinstance(stage, DriverStage):
+        with waiting(stage.activity):
+            stage.make(run, missing)
+    elif isinstance(stage, WorkerStage):
+        steps = Isolation(run.plan.most_failed(run.settings.max_failed)).steps
+        pool.run(stage.activity, Setup.of(run), stage.jobs(run, missing), steps, watcher)
+    return True
+
+
+def all_outputs(run: Run) -> list[Output]:
+    return [output for stage in STAGES for output in stage.outputs(run)]
+
+
+def unfinished_stages(run: Run) -> Iterator[tuple[Stage, Run, list[Output]]]:
+    """Each stage that has work left, with the run as it sees it and its missing files. It does none of that work."""
+    for stage in STAGES:
+        if missing := stage.missing(run):
+            yield stage, run, missing
+        run = stage.advance(run, Notices(is_silent=True))
+
+
+def is_complete(run: Run) -> bool:
+    return not any(unfinished_stages(run))

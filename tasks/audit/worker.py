@@ -1,0 +1,67 @@
+"""What an actor holds: the model, loaded once as the plan says, and lent to each job."""
+
+import socket
+from collections.abc import Sequence
+from dataclasses import replace
+
+from saliency_ops.engine.base import Engine
+from saliency_ops.errors import InputError, RunError
+from saliency_ops.explainers.results import Explained
+from saliency_ops.explainers.run import explain
+from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
+from saliency_ops.models.checkpoint import load_checkpoint
+from saliency_ops.models.decoder import load_decoder
+from saliency_ops.models.model import prepare
+from saliency_ops.models.source import Source
+from saliency_ops.problems.base import Example, Target
+from saliency_ops.problems.texts import Texts
+from saliency_ops.tasks.audit.items import Items, read_items
+from saliency_ops.tasks.audit.nodes import Setup, check_store
+from saliency_ops.tasks.audit.resolved import Pinned
+from saliency_ops.tasks.audit.run import Run
+
+
+class Worker:
+    def __init__(self, setup: Setup) -> None:
+        resolved = setup.resolved
+        try:
+            check_store(setup.store, setup.store_id)
+            source, decoder = _verified(resolved.model), resolved.decoder and _verified(resolved.decoder)
+            for name, version in setup.versions.items():
+                if (own := split_spec(name)[0].version) != version:
+                    raise InputError(f"It has version {own} of {name}, and the driver {version}.")
+        except InputError as error:
+            raise RunError(f"The node {socket.gethostname()} cannot take part. {error}") from error
+        checkpoint = load_checkpoint(source)
+        self.model = prepare(checkpoint, setup.precision, resolved.choices, setup.engine)
+        self.head = self.model.problem.head
+        if decoder:
+            self.model.decoder = load_decoder(decoder, checkpoint, self.model.engine)
+
+    @property
+    def progress(self) -> int:
+        return Engine.batch_count
+
+    def read(self, run: Run, rows: Sequence[int], max_length: int | None = None) -> Items:
+        """The rows at these ascending indexes. With `max_length`, texts are cut sooner than the run cuts them."""
+        problem, inputs = self.model.problem, self.model.problem.inputs
+        if max_length and isinstance(inputs, Texts):
+            short = replace(inputs, max_length=min(inputs.max_length, max_length), in_windows=False)
+            problem = replace(problem, inputs=short)
+        return read_items(problem, run, rows)
+
+    def spec(self, explainer: str) -> Spec:
+        (spec,) = parse_spec(explainer, self.model.engine.layer_count)
+        return spec
+
+    def explain(
+        self, examples: Sequence[Example], specs: Sequence[Spec], targets: Sequence[Target] | None, seed: int | str
+    ) -> list[Explained]:
+        """Without targets, it explains the predictions."""
+        return explain(self.model, examples, specs, targets, seed)
+
+
+def _verified(pinned: Pinned) -> Source:
+    if (source := pinned.source.here()).fingerprint() != pinned.fingerprint:
+        raise InputError(f"Its files of {source.name} are not those with which the audit began.")
+    return source

@@ -1,0 +1,88 @@
+"""A record of each invocation's work on a run, kept fresh while it lasts. No result rests on it."""
+
+import os
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+import psutil
+from pydantic import BaseModel, Field, PrivateAttr
+
+from saliency_ops.errors import InputError, first_line
+from saliency_ops.tasks.store import paths
+from saliency_ops.tasks.store.store import Store
+
+_SECONDS_BETWEEN_BEATS = 15
+_LONGEST_SILENCE = timedelta(minutes=2)
+
+
+class Attempt(BaseModel):
+    run_id: str | None = None  # until the corpus is read
+    host: str = Field(default_factory=socket.gethostname)
+    pid: int = Field(default_factory=os.getpid)
+    started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    seen_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    state: Literal["running", "done", "failed", "interrupted"] = "running"
+    error: str | None = None
+    explained_count: int = 0
+    explaining_seconds: float = 0
+    is_worth_keeping: bool = Field(default=True, exclude=True)
+    _clock: float = PrivateAttr(0)
+
+    def is_live(self) -> bool:
+        is_gone = self.host == socket.gethostname() and not psutil.pid_exists(self.pid)
+        return self.state == "running" and not is_gone and datetime.now(UTC) - self.seen_at < _LONGEST_SILENCE
+
+    def note_progress(self, doc_count: int) -> None:
+        self._clock = self._clock if doc_count else time.monotonic()
+        self.explained_count, self.explaining_seconds = doc_count, time.monotonic() - self._clock
+
+
+class Recorder:
+    def __init__(self, store: Store) -> None:
+        self.attempt, self._store, self._lock = Attempt(), store, threading.Lock()
+        self._path = paths.record(paths.ATTEMPTS, uuid.uuid4().hex)
+
+    def save(self) -> None:
+        """A store that cannot be written is for the work itself to report."""
+        with self._lock, suppress(OSError):
+            self.attempt.seen_at = datetime.now(UTC)
+            if self.attempt.is_worth_keeping:
+                self._store.publish_record(self._path, self.attempt, replace=True)
+            else:
+                self._store.delete([self._path])
+
+    def beat(self, stop: threading.Event) -> None:
+        while not stop.wait(_SECONDS_BETWEEN_BEATS):
+            self.save()
+
+
+@contextmanager
+def recorded(store: Store) -> Iterator[Recorder]:
+    recorder, stop = Recorder(store), threading.Event()
+    attempt = recorder.attempt
+    recorder.save()
+    threading.Thread(target=recorder.beat, args=[stop], daemon=True).start()
+    try:
+        yield recorder
+        attempt.state = "done"
+    except BaseException as error:
+        attempt.state, attempt.error = (
+            ("failed", first_line(error)) if isinstance(error, Exception) else ("interrupted", None)
+        )
+        attempt.is_worth_keeping = bool(attempt.run_id) or not isinstance(error, InputError)
+        raise
+    finally:
+        stop.set()
+        recorder.save()
+
+
+def read_attempts(store: Store) -> dict[str, Attempt]:
+    """By path, the oldest first."""
+    found = store.read_records(store.list(paths.ATTEMPTS), Attempt, skip_damaged=True)
+    return dict(sorted(found.items(), key=lambda item: item[1].started_at))

@@ -1,0 +1,232 @@
+"""Where each file lies in a store. Paths are built and parsed here, and nowhere else.
+
+They are relative to the store's root, so that it can be moved. docs/reference/store.md draws the whole tree.
+"""
+
+import re
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+MARKER, VIEWS = "store.json", "views.sql"
+ATTEMPTS, CORPUS, ERASING, FORGOTTEN, FREQUENCIES, KEYS = (
+    "attempts",
+    "corpus",
+    "erasing",
+    "forgotten",
+    "frequencies",
+    "keys",
+)
+LOG, MANIFESTS, RUNS, SCHEMAS, SERIES, SOURCES = "log", "manifests", "runs", "schemas", "series", "sources"
+FOLDERS = ATTEMPTS, CORPUS, ERASING, FORGOTTEN, FREQUENCIES, KEYS, LOG, MANIFESTS, RUNS, SCHEMAS, SERIES, SOURCES
+
+# What a file is, by its path. Anything else in a store's folders is the user's own, and is left alone.
+_KINDS = {
+    "temporary": r".*/[0-9a-f]{32}\.tmp",
+    "part": rf"({CORPUS}|{KEYS})/[0-9a-f]+\.parquet",
+    "frequencies": rf"{FREQUENCIES}/[0-9a-f]+\.parquet",
+    "schema": rf"{SCHEMAS}/\w+\.parquet",
+    "alerts": rf"{RUNS}/\w+/alerts/\w+\.parquet",
+    "result": rf"{RUNS}/.*\.parquet",
+    "reading": rf"{SOURCES}/[0-9a-f]+\.json",
+    "manifest": rf"{MANIFESTS}/\w+/\d+\.json",
+    "entry": rf"{LOG}/\w+/\w+/\d+\.json",
+    "plan": rf"{RUNS}/\w+/plan\.json",
+    "request": rf"{RUNS}/\w+/requests/\w+\.json",
+    "sample": rf"{RUNS}/\w+/samples/\w+\.json",
+    "report": rf"{RUNS}/\w+/report\.html",
+    "weights": rf"{SERIES}/\w+/terms/idf-\w+\.json",
+    "member": rf"{SERIES}/\w+/runs/\w+/\w+",
+    "erasure": rf"({FORGOTTEN}|{ERASING})/\w+\.json",
+    "record": rf"({RUNS}|{SERIES})/.*\.json",
+}
+_REWRITE = re.compile(r"\.rewrites/(\d+)(?=\.parquet$)")
+
+
+def kind(path: str) -> str | None:
+    return next((name for name, pattern in _KINDS.items() if re.fullmatch(pattern, original(path))), None)
+
+
+def schema(table: str) -> str:
+    return f"{SCHEMAS}/{table}.parquet"
+
+
+def part(part_id: str) -> str:
+    return f"{CORPUS}/{part_id}.parquet"
+
+
+def keys(part_id: str) -> str:
+    return f"{KEYS}/{part_id}.parquet"
+
+
+def frequencies(table_id: str) -> str:
+    return f"{FREQUENCIES}/{table_id}.parquet"
+
+
+def record(folder: str, name: str) -> str:
+    return f"{folder}/{name}.json"
+
+
+def temporary(folder: str) -> str:
+    return f"{folder}/{uuid.uuid4().hex}.tmp"
+
+
+def manifests(run_id: str) -> str:
+    return f"{MANIFESTS}/{run_id}"
+
+
+def name_of(path: str) -> str:
+    """Without its folder and ending: a part's id, a record's name or number."""
+    return original(path).rpartition("/")[2].partition(".")[0]
+
+
+def folder_of(path: str) -> str:
+    return original(path).rpartition("/")[0]
+
+
+def run_of(path: str) -> str | None:
+    """The run that a file belongs to, if it belongs to just one."""
+    top, *rest = path.split("/")
+    return rest[0] if top in (RUNS, MANIFESTS) and len(rest) > 1 else None
+
+
+def folders_of(files: Iterable[str]) -> set[str]:
+    """A few folders that hold them all. Listing those costs less than asking for each file."""
+    return {"/".join(folder_of(path).split("/")[:2]) for path in files}
+
+
+def is_reasons(path: str) -> bool:
+    return original(path) == Results.holding(path).reasons
+
+
+def rewrites(path: str) -> str:
+    """The folder for the later versions of a table. Their names sort after its own."""
+    return path.removesuffix(".parquet") + ".rewrites"
+
+
+def original(path: str) -> str:
+    """The name under which a table was first written."""
+    return _REWRITE.sub("", path)
+
+
+def next_version(path: str) -> str:
+    found = _REWRITE.search(path)
+    return f"{rewrites(original(path))}/{int(found[1]) + 1 if found else 1:06}.parquet"
+
+
+@dataclass(frozen=True)
+class Results:
+    """A folder of one explainer's results, or of one stage's."""
+
+    folder: str
+
+    def table(self, name: str) -> str:
+        return f"{self.folder}/{name}.parquet"
+
+    def numbered(self, name: str, number: int) -> str:
+        """One shard or group of a table."""
+        return self.table(f"{name}/{number:06}")
+
+    @property
+    def reasons(self) -> str:
+        """What is left of expired scores: the rows that say why there were none."""
+        return self.table("reasons")
+
+    @classmethod
+    def holding(cls, path: str) -> "Results":
+        return cls("/".join(path.split("/")[:4]))
+
+
+@dataclass(frozen=True)
+class RunPaths:
+    run_id: str
+
+    @property
+    def folder(self) -> str:
+        return f"{RUNS}/{self.run_id}"
+
+    @property
+    def plan(self) -> str:
+        return record(self.folder, "plan")
+
+    @property
+    def requests(self) -> str:
+        return f"{self.folder}/requests"
+
+    @property
+    def report(self) -> str:
+        return f"{self.folder}/report.html"
+
+    @property
+    def reuse(self) -> str:
+        return f"{self.folder}/reuse.parquet"
+
+    def documents(self, shard: int) -> str:
+        return f"{self.folder}/documents/{shard:06}.parquet"
+
+    def table(self, table: str, name: str) -> str:
+        return f"{self.folder}/{table}/{name}.parquet"
+
+    def sample(self, sample_id: str) -> str:
+        return record(f"{self.folder}/samples", sample_id)
+
+    def results(self, name: str) -> Results:
+        return Results(f"{self.folder}/results/{name}")
+
+
+@dataclass(frozen=True)
+class WindowPaths:
+    """One window of a series. A series without windows has just one, named `all`."""
+
+    series_id: str
+    window: str
+
+    @classmethod
+    def at(cls, series_id: str, start: datetime | None) -> "WindowPaths":
+        return cls(series_id, start.astimezone(UTC).strftime("%Y%m%dT%H%MZ") if start else "all")
+
+    @property
+    def has_a_start(self) -> bool:
+        return self.window != "all"
+
+    @classmethod
+    def of_log(cls, log: str) -> "WindowPaths":
+        return cls(*log.split("/")[1:])
+
+    @property
+    def logs(self) -> str:
+        """Those of all the series' windows."""
+        return f"{LOG}/{self.series_id}"
+
+    @property
+    def log(self) -> str:
+        return f"{self.logs}/{self.window}"
+
+    @property
+    def members(self) -> str:
+        """Has an empty file for every run that was planned for the window, finished or not."""
+        return f"{SERIES}/{self.series_id}/runs/{self.window}"
+
+    def member(self, run_id: str) -> str:
+        return f"{self.members}/{run_id}"
+
+
+def term(series_id: str, name: str) -> str:
+    return record(f"{SERIES}/{series_id}/terms", name)
+
+
+def series_name(name: str) -> str:
+    """Says which series an audit's name and a model's name stand for."""
+    return record(f"{SERIES}/names", name)
+
+
+def layer_choice(run_id: str, series_id: str | None, name: str) -> str:
+    return record(f"{SERIES}/{series_id}/layers" if series_id else f"{RUNS}/{run_id}/layers", name)
+
+
+def notified(run_id: str, window: WindowPaths | None, recipient: str) -> str:
+    """A window keeps its receipts when late data gives it a new run."""
+    if window:
+        return f"{SERIES}/{window.series_id}/notified/{window.window}/{recipient}"
+    return f"{RUNS}/{run_id}/notified/{recipient}"

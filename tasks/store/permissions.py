@@ -1,0 +1,45 @@
+"""A store on disk is no easier to read than the files whose text it holds.
+
+The marker's permissions stand for the store's: `Folder` gives them to every file that it writes.
+"""
+
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from saliency_ops.tasks.store import paths
+from saliency_ops.tasks.store.backends import Folder
+from saliency_ops.tasks.store.store import Store
+
+
+def restrict_like(store: Store, sources: Iterable[object]) -> None:
+    """Take the store away from the group and from others, if they cannot read one of these local files."""
+    if not isinstance(store.backend, Folder) or not store.exists():
+        return
+    root = store.backend.root
+    marker, barred = (root / paths.MARKER).stat(), 0
+    for source in sources:
+        if isinstance(source, Path):
+            barred |= _barred_from(source.resolve(), root, marker.st_gid)
+    if not marker.st_mode & barred:
+        return
+    ours = [root / name for name in (*paths.FOLDERS, paths.VIEWS, paths.MARKER)]
+    whole = [root] if set(root.iterdir()) <= set(ours) else []  # the folder may be one that has other uses
+    # The marker goes last, so that an interrupted call is made again.
+    for path in [*whole, *(each for top in ours for each in (top, *top.rglob("*")))]:
+        with suppress(FileNotFoundError):
+            path.chmod(stat.S_IMODE(path.stat().st_mode) & ~barred)
+
+
+def _barred_from(file: Path, root: Path, group: int) -> int:
+    """The permission bits of those who cannot read the file, or cannot enter a folder on the way to it alone."""
+    needs = {file: stat.S_IROTH} | {folder: stat.S_IXOTH for folder in file.parents if not root.is_relative_to(folder)}
+    barred = 0
+    for path, for_others in needs.items():
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            for_group = for_others << 3 if status.st_gid == group else for_others
+            barred |= 0 if status.st_mode & for_others else stat.S_IRWXO
+            barred |= 0 if status.st_mode & for_group else stat.S_IRWXG
+    return barred
