@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MODEL := distilbert/distilbert-base-uncased-finetuned-sst-2-english
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-slow test-all lint
 
 install: .venv/installed
 
@@ -16,7 +17,12 @@ demo: install
 	$(BIN)/saliency audit examples/reviews.jsonl --model $(MODEL) --id id --keep topic --games 50
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m 'not slow'
+
+test-slow: install
+	$(PYTEST) -m slow
+
+test-all: test test-slow
 
 lint: install
 	$(BIN)/ruff check .

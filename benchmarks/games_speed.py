@@ -12,8 +12,8 @@ from timing import race
 from workloads import Subject, arguments, corpus, in_order
 
 from saliency_ops.engine.hardware import DTYPES, best_device
+from saliency_ops.evaluation.games import STEPS, Entry, play
 from saliency_ops.explainers.run import explain
-from saliency_ops.games import STEPS, Entry, play
 
 PASSES = 2 * (STEPS + 1)
 

@@ -14,12 +14,12 @@ from leaderboard_page import Times, page, standings
 from leaderboard_plot import plot
 
 from saliency_ops.engine.hardware import best_device
+from saliency_ops.engine.model import prepare
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import parse_specs
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.choices import Choices
-from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
 
 TIMED_DOCUMENTS = {"sst2": 16, "ag-news": 3, "reviews": 1}

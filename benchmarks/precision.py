@@ -10,10 +10,10 @@ import numpy as np
 from common import PUBLISHED, labelled_rows, machine
 from workloads import Subject
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
 from saliency_ops.engine.hardware import best_device
+from saliency_ops.evaluation.games import Entry, Step, play
 from saliency_ops.explainers.run import explain
-from saliency_ops.games import Entry, Step, play
 
 GAMES = ("hiding", "revealing")
 

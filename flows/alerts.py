@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from saliency_ops.errors import RunError, TooManyFailed
+from saliency_ops.basics.errors import RunError, TooManyFailed
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.notifications import EVENTS, load_block, send
 from saliency_ops.flows.steps import step

@@ -8,7 +8,7 @@ from typing import Any
 
 from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 
-from saliency_ops.errors import first_line
+from saliency_ops.basics.errors import first_line
 from saliency_ops.tasks.runtime import notice
 from saliency_ops.tasks.sharing.masking import masked
 

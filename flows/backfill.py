@@ -5,7 +5,7 @@ from io import StringIO
 
 from prefect import flow
 
-from saliency_ops.errors import Alert, RunError
+from saliency_ops.basics.errors import Alert, RunError
 from saliency_ops.flows.alerts import check_blocks
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.audit import audit_window

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from saliency_ops.errors import Alert, InputError, RunError
+from saliency_ops.basics.errors import Alert, InputError, RunError
 from saliency_ops.tasks.runtime import notice, turn_off_telemetry
 from saliency_ops.tasks.runtime.processes import interrupt_on_signals
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from saliency_ops.errors import InputError, RunError
+from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.tasks.runtime import notice, turn_off_telemetry, waiting
 from saliency_ops.tasks.runtime.janitor import Scratch, scratch_folder
 from saliency_ops.tasks.runtime.processes import environment, uncollected, uninterrupted

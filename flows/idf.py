@@ -5,8 +5,8 @@ from pathlib import Path
 
 from prefect import flow
 
-from saliency_ops.cache import cache_folder
-from saliency_ops.errors import InputError
+from saliency_ops.basics.cache import cache_folder
+from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.steps import step
 from saliency_ops.models.source import Source
 from saliency_ops.tasks.corpus.reading import open_corpus

@@ -14,7 +14,7 @@ from prefect.events.clients import get_events_client
 from prefect.events.related import related_resources_from_run_context
 from prefect.utilities.asyncutils import run_coro_as_sync
 
-from saliency_ops.errors import InputError, RunError
+from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert
 from saliency_ops.tasks.alerts.messages import Origin, body, payload, subject
 from saliency_ops.tasks.sharing.masking import masked

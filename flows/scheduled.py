@@ -13,7 +13,7 @@ from prefect.schedules import Cron
 from prefect.states import Completed
 from prefect.types.entrypoint import EntrypointType
 
-from saliency_ops.errors import Alert, InputError, RunError, first_line
+from saliency_ops.basics.errors import Alert, InputError, RunError, first_line
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.audit import summarise
 from saliency_ops.flows.backfill import WindowsFailed, raise_fired, run_backfill

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from saliency_ops.cache import cache_folder
+from saliency_ops.basics.cache import cache_folder
 from saliency_ops.tasks.store.publish import publish
 
 

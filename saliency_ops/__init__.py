@@ -3,17 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 
 if TYPE_CHECKING:
     from saliency_ops.api import Explainer
-    from saliency_ops.explanation import Explanation
+    from saliency_ops.rendering.explanation import Explanation
     from saliency_ops.tasks.store import connect
 
 __all__ = ["Explainer", "Explanation", "InputError", "connect"]
 
 # Exported lazily, so that `saliency query` and `saliency --help` never pay for importing torch.
-_HOMES = {"Explainer": "api", "Explanation": "explanation", "connect": "tasks.store.query"}
+_HOMES = {"Explainer": "api", "Explanation": "rendering.explanation", "connect": "tasks.store.query"}
 
 
 def __getattr__(name: str) -> object:

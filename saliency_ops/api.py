@@ -9,25 +9,25 @@ from typing import Any
 
 from PIL import Image
 
+from saliency_ops.basics.errors import InputError, RunError
+from saliency_ops.basics.names import by_name
 from saliency_ops.engine.hardware import slow_precision_notices
+from saliency_ops.engine.model import prepare
 from saliency_ops.engine.variants import Variant
-from saliency_ops.errors import InputError, RunError
+from saliency_ops.evaluation.games import finite_outputs
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
-from saliency_ops.explanation import Explanation
-from saliency_ops.games import finite_outputs
 from saliency_ops.models.checkpoint import Kind, adopt_checkpoint, load_checkpoint
 from saliency_ops.models.choices import EVERY_CLASS, Choices
-from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
-from saliency_ops.names import by_name
-from saliency_ops.pictures import Picture, open_image
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.images import Images
+from saliency_ops.problems.pictures import Picture, open_image
 from saliency_ops.problems.texts import Texts
+from saliency_ops.rendering.explanation import Explanation
 
 Input = str | tuple[str, str] | Picture
 

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from saliency_ops.errors import Alert
+from saliency_ops.basics.errors import Alert
 from saliency_ops.flows.embedded import starting_prefect_api
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.pool.submission import is_remote, submit

@@ -5,7 +5,7 @@ the corpus's path, or by --timestamp.
 import sys
 from argparse import ArgumentParser, Namespace
 
-from saliency_ops.errors import RunError
+from saliency_ops.basics.errors import RunError
 from saliency_ops.flows.embedded import starting_prefect_api
 from saliency_ops.flows.launch import check, launched
 from saliency_ops.flows.options import add_config, add_options, read_settings

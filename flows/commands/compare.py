@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 import duckdb
 
-from saliency_ops.errors import Alert, InputError, RunError, first_line
+from saliency_ops.basics.errors import Alert, InputError, RunError, first_line
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.compare import Comparison, Criteria, compare, headline
 from saliency_ops.tasks.compare.runs import StoredRun, stored_runs

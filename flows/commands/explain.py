@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Literal
 from rich.console import Console
 from rich.text import Text
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import add_options, read_settings
-from saliency_ops.pictures import SUFFIXES
+from saliency_ops.problems.pictures import SUFFIXES
 from saliency_ops.tasks.corpus.labels import find_class
 from saliency_ops.tasks.runtime import notice, printable, waiting
 from saliency_ops.tasks.settings import Explaining, option
 
 if TYPE_CHECKING:
-    from saliency_ops.explanation import Explanation, Piece
+    from saliency_ops.rendering.explanation import Explanation, Piece
 
 _LISTED_WORDS = 5
 
@@ -82,7 +82,7 @@ def _explain(settings: Explaining, row: str | tuple[str, str], arguments: Namesp
 
 
 def _show(explanation: "Explanation") -> None:
-    from saliency_ops.explanation import heading, highlights
+    from saliency_ops.rendering.explanation import heading, highlights
 
     console = Console(soft_wrap=True)
     console.print(Text(printable(heading(explanation))))
@@ -97,7 +97,7 @@ def _show(explanation: "Explanation") -> None:
 
 
 def _style(piece: "Piece") -> str:
-    from saliency_ops.overlays import AGAINST, FOR
+    from saliency_ops.rendering.overlays import AGAINST, FOR
 
     if not piece.is_read:
         return "dim italic"
@@ -108,8 +108,8 @@ def _style(piece: "Piece") -> str:
 
 def _save(explanations: list["Explanation"], out: Path) -> None:
     """A row for each explainer: the image, and then each class."""
-    from saliency_ops.explanation import heading
-    from saliency_ops.overlays import side_by_side
+    from saliency_ops.rendering.explanation import heading
+    from saliency_ops.rendering.overlays import side_by_side
 
     first = explanations[0]
     assert first.image is not None

@@ -11,8 +11,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from saliency_ops.evaluation.metrics.registry import METRICS
     from saliency_ops.explainers.registry import all_methods, plugin_errors
-    from saliency_ops.metrics.registry import METRICS
 
     known = [("explainer", each.name, each.cost, each.paper, each.options) for each in all_methods().values()]
     known += [("metric", each.name, "", each.paper, each.options) for each in METRICS.values()]

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.runtime import counted, notice, waiting, write_table
 from saliency_ops.tasks.settings import Stored

@@ -6,7 +6,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import add_options, read_settings
 from saliency_ops.tasks.runtime import counted, notice, printable, waiting
 from saliency_ops.tasks.settings import IdfSettings

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import read_settings
 from saliency_ops.tasks.runtime import notice
 from saliency_ops.tasks.settings import ScheduleSettings

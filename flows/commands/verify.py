@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from saliency_ops.errors import InputError, RunError
+from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.audit.work import new_pool
 from saliency_ops.tasks.pool.pool import Pool

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from saliency_ops.arrays import Floats, pad
+from saliency_ops.basics.arrays import Floats, pad
+from saliency_ops.basics.errors import InputError
 from saliency_ops.engine.budget import token_budget
 from saliency_ops.engine.hardware import avoid_compiling_kernels, chosen_kernels, is_out_of_memory, to_device
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape, Trace
 from saliency_ops.engine.variants import Grid, Variant, lay_out
-from saliency_ops.errors import InputError
 from saliency_ops.problems.base import ABSENT, Problem, Target
 
 T = TypeVar("T")

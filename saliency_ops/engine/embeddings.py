@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from saliency_ops.engine.families import IMAGE_FAMILIES, first_position
 from saliency_ops.engine.layers import frozen
 from saliency_ops.engine.rules import normalise
 from saliency_ops.engine.trace import Rules
 from saliency_ops.engine.variants import Grid
+from saliency_ops.models.families import IMAGE_FAMILIES, first_position
 
 Pack = Callable[[Tensor], Tensor]  # from the grid's (batch, columns) to the form in which the engine holds its tokens
 

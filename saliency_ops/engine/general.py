@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.engine import attention
 from saliency_ops.engine.attention import Keys, Pass
 from saliency_ops.engine.base import Engine
-from saliency_ops.engine.families import first_position
 from saliency_ops.engine.trace import Tape
 from saliency_ops.engine.variants import WORDS, Grid
-from saliency_ops.errors import InputError
+from saliency_ops.models.families import first_position
 from saliency_ops.problems.base import Problem
 
 _DECODER_KEYS = {"self_attn": Keys.SHIFTED, "encoder_attn": Keys.ENCODED}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from saliency_ops.errors import InputError, RunError, choices
+from saliency_ops.basics.errors import InputError, RunError, choices
 
 DTYPES = {"fp32": torch.float32, "tf32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 GPU_SHARE = "SALIENCY_GPU_SHARE"  # the share of a GPU that the pool gave this worker

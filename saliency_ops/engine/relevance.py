@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from transformers.activations import ACT2FN
 
 from saliency_ops.engine.embeddings import PatchEmbeddings, embeddings_of
-from saliency_ops.engine.families import FAMILIES, BlockPaths, head_steps
 from saliency_ops.engine.layers import Layer, frozen, frozen_stack
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Trace
 from saliency_ops.engine.variants import Grid
+from saliency_ops.models.families import FAMILIES, BlockPaths, head_steps
 
 _STABILISER = 1e-9
 

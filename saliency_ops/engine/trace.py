@@ -10,7 +10,7 @@ from enum import Enum
 import torch
 from torch import Tensor
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
 from saliency_ops.engine.gating import GatedMap
 from saliency_ops.engine.variants import Grid
 from saliency_ops.problems.base import Objective, Target

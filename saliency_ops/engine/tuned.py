@@ -13,12 +13,12 @@ from transformers.activations import ACT2FN
 
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.embeddings import embeddings_of
-from saliency_ops.engine.families import FAMILIES, BlockPaths, head_steps
 from saliency_ops.engine.layers import Layer, Linear, frozen, frozen_stack, fused_attention
 from saliency_ops.engine.relevance import RelevanceEncoder
 from saliency_ops.engine.rules import activate, attention_operands, normalise
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape
 from saliency_ops.engine.variants import WORDS, Grid
+from saliency_ops.models.families import FAMILIES, BlockPaths, head_steps
 from saliency_ops.problems.base import Problem
 
 

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from saliency_ops.arrays import Bools, Floats, pad
+from saliency_ops.basics.arrays import Bools, Floats, pad
 from saliency_ops.engine.hardware import to_device
 from saliency_ops.problems.base import Example, Problem, Removal
 

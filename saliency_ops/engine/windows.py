@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.variants import Variant
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from saliency_ops.arrays import Floats, pad, ranks
+from saliency_ops.basics.arrays import Floats, pad, ranks
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.options import Amount, Count

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import WORDS, Variant
-from saliency_ops.errors import InputError
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.problems.base import Example, Objective, Removal
 

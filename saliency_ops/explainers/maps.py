@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from saliency_ops.arrays import pad
+from saliency_ops.basics.arrays import pad
 from saliency_ops.engine.hardware import to_device
 from saliency_ops.engine.trace import Needs, Trace
 from saliency_ops.engine.variants import Variant

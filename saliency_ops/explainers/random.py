@@ -1,6 +1,6 @@
 import torch
 
-from saliency_ops.arrays import pad
+from saliency_ops.basics.arrays import pad
 from saliency_ops.explainers.options import Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 

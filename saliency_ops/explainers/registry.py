@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 from torch import Tensor
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
+from saliency_ops.basics.errors import InputError, choices, first_line
 from saliency_ops.engine.base import Engine
+from saliency_ops.engine.decoder import Decoder
 from saliency_ops.engine.trace import Needs, Trace
-from saliency_ops.errors import InputError, choices, first_line
 from saliency_ops.explainers.options import Option
-from saliency_ops.models.decoder import Decoder
 from saliency_ops.problems.base import Example, Target
 
 ENTRY_POINT_GROUP = "saliency_ops.explainers"

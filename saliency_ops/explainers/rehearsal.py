@@ -4,12 +4,12 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from saliency_ops.basics.errors import InputError, first_line
+from saliency_ops.engine.model import Model
 from saliency_ops.engine.variants import Variant
-from saliency_ops.errors import InputError, first_line
 from saliency_ops.explainers.registry import METHODS
 from saliency_ops.explainers.run import run_explainers
 from saliency_ops.explainers.specs import Spec, parse_spec
-from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Example
 
 _FEW = {"samples": 2, "passes": 1}  # they take the same paths through a model as many do

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from saliency_ops.arrays import Bools, Ints, pad
+from saliency_ops.basics.arrays import Bools, Ints, pad
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.options import Choice, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer

@@ -7,17 +7,17 @@ from operator import or_
 
 from torch import Tensor
 
+from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.engine.base import Engine
+from saliency_ops.engine.decoder import Decoder
 from saliency_ops.engine.hardware import fp32_products
+from saliency_ops.engine.model import Model
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
-from saliency_ops.errors import InputError, first_line
 from saliency_ops.explainers.registry import METHODS, Attribution, Batch
 from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.specs import Spec
 from saliency_ops.explainers.windows import explain_windows
-from saliency_ops.models.decoder import Decoder
-from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Example, Target
 
 # Explainers that call the engine themselves see this many documents at once: enough to fill its batches.

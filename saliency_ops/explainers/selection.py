@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
+from saliency_ops.engine.decoder import find_decoder
+from saliency_ops.engine.model import Model
 from saliency_ops.explainers.specs import split_spec
 from saliency_ops.models.checkpoint import Kind
-from saliency_ops.models.decoder import find_decoder
-from saliency_ops.models.model import Model
 
 _DECODED, _ON_IMAGES, _GATES = "decoded-gradcam", "generic-attention", "gates"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from saliency_ops.engine.trace import Needs
 from saliency_ops.explainers.options import Value
 from saliency_ops.explainers.registry import Method, find_method
-from saliency_ops.spelling import expand_options, spell, spelled_name, split_options
+from saliency_ops.explainers.spelling import expand_options, spell, spelled_name, split_options
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.models.source import Source
 
 _PREFIX = "base_model.model."  # PEFT puts it before the names of the base's modules

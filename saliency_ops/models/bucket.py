@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from saliency_ops.cache import cache_folder
-from saliency_ops.errors import InputError
-from saliency_ops.s3 import S3Path
+from saliency_ops.basics.cache import cache_folder
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.s3 import S3Path
 
 
 def fetch(url: str, patterns: Sequence[str], weight_forms: Sequence[Sequence[str]]) -> Path:

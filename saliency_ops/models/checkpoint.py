@@ -14,9 +14,9 @@ from transformers import (
     AutoModelForSequenceClassification,
 )
 
-from saliency_ops.engine.families import IMAGE_FAMILIES, first_position
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.models.adapter import Adapter
+from saliency_ops.models.families import IMAGE_FAMILIES, first_position
 from saliency_ops.models.loading import loading, needs_code
 from saliency_ops.models.pickles import loadable
 from saliency_ops.models.processor import load_processor

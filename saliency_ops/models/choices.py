@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 
 EVERY_CLASS = ""  # as a key of the thresholds
 

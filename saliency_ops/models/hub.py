@@ -14,7 +14,7 @@ from huggingface_hub.errors import (
 )
 from tqdm import tqdm
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 
 # A model runs without these, and caches are often filled without them.
 EXTRAS = ["README.md", "chat_template.jinja"]

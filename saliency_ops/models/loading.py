@@ -7,7 +7,7 @@ from pickle import UnpicklingError
 import torch
 from transformers.utils import logging as transformers_logging
 
-from saliency_ops.errors import InputError, first_line
+from saliency_ops.basics.errors import InputError, first_line
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from typing import Any
 from transformers import AutoTokenizer
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-from saliency_ops.engine.families import IMAGE_FAMILIES
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
+from saliency_ops.models.families import IMAGE_FAMILIES
 from saliency_ops.models.loading import loading
 from saliency_ops.models.source import Source
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.s3 import is_url
 from saliency_ops.models.bucket import fetch
 from saliency_ops.models.hub import EXTRAS, download
-from saliency_ops.s3 import is_url
 
 _SETTINGS = ["*config.json", "*.index.json"]
 _TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]

@@ -14,8 +14,8 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
-from saliency_ops.arrays import Floats, softmax
-from saliency_ops.errors import InputError, choices
+from saliency_ops.basics.arrays import Floats, softmax
+from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.problems.base import ABSENT, Example, Gold, Head, Objective, Prediction, Target
 
 NO_ANSWER = Target("no answer", (0, 0))

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from saliency_ops.arrays import Bools, Floats, Ints
-from saliency_ops.words import Word
+from saliency_ops.basics.arrays import Bools, Floats, Ints
+from saliency_ops.problems.words import Word
 
 ABSENT = -1e4  # the logit of a position that the model did not read
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from saliency_ops.arrays import Floats, softmax
-from saliency_ops.errors import InputError, choices
+from saliency_ops.basics.arrays import Floats, softmax
+from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.problems.base import Example, Gold, Head, Objective, Prediction, Target
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch.nn import functional
 
-from saliency_ops.arrays import Bools, Floats
+from saliency_ops.basics.arrays import Bools, Floats
 from saliency_ops.problems.base import Example, Inputs, Removal
 
 

@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ops.arrays import Bools, Ints
-from saliency_ops.errors import InputError
+from saliency_ops.basics.arrays import Bools, Ints
+from saliency_ops.basics.errors import InputError
 from saliency_ops.problems.base import Example, Inputs, Removal, Window
 from saliency_ops.problems.tokenizing import Tokenized, Tokenizing
-from saliency_ops.words import Word, group_tokens
+from saliency_ops.problems.words import Word, group_tokens
 
 _LEAST_OVERLAP = 0.25  # of a window's share of the long text
 _OWN_WORD = "\N{BOOKMARK}"  # an emoji is a word of its own, whatever stands beside it

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
 from saliency_ops.problems.answers import NO_ANSWER, Answers
 from saliency_ops.problems.base import ABSENT, Example, Head
 from saliency_ops.problems.classes import SingleLabel, Thresholded

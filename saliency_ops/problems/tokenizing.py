@@ -12,7 +12,7 @@ import regex
 from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
-from saliency_ops.arrays import Bools, Ints
+from saliency_ops.basics.arrays import Bools, Ints
 
 _CHARACTERS_PER_CALL = 250_000  # a tokenizer takes a hundred bytes or more for each
 _CONTROL_CHARACTERS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0))]

@@ -1,6 +1,6 @@
 """What can be wrong with an audit's alerts, beyond their specs, once its model is known."""
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.baselines import named_baseline
 from saliency_ops.tasks.alerts.rules import NewShortcut
 from saliency_ops.tasks.alerts.specs import parse_rules

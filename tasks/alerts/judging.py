@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from saliency_ops.errors import InputError, first_line
+from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.tasks.alerts.baselines import earlier_runs, named_baseline
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.record import record_alerts

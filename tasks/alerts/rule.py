@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from pydantic import BaseModel, ConfigDict, Field
 
 from saliency_ops import sql
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
 from saliency_ops.tasks.settings import AuditSettings

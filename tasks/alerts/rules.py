@@ -5,7 +5,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
+from saliency_ops.problems.words import normalise, typed_words
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.rule import MOST, Case, ComparingRule, NotYet, Rule
 from saliency_ops.tasks.compare import Comparison, Criteria, compare
@@ -14,7 +15,6 @@ from saliency_ops.tasks.compare.writing import reasons
 from saliency_ops.tasks.runtime import counted, notice
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.settings.windows import PLACEHOLDER
-from saliency_ops.words import normalise, typed_words
 
 
 class Drift(ComparingRule):

@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from saliency_ops.errors import InputError, choices
+from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.tasks.alerts.rule import ComparingRule, Rule
 from saliency_ops.tasks.alerts.rules import RULES, WatchedWord
 from saliency_ops.tasks.settings import AuditSettings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.places import fixed_folder
@@ -57,8 +57,8 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
     for pattern in settings.corpus:
         fixed_folder(pattern)
     with waiting("Finding the model"):
+        from saliency_ops.evaluation.metrics.registry import parse_metric
         from saliency_ops.explainers.specs import split_spec
-        from saliency_ops.metrics.registry import parse_metric
 
         for text in settings.explainer:
             split_spec(text)

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from saliency_ops import sql
-from saliency_ops.errors import TooManyFailed
+from saliency_ops.basics.errors import TooManyFailed
 from saliency_ops.tasks.audit.rules import WORDS
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.work import all_outputs

@@ -2,9 +2,9 @@
 
 from saliency_ops.explainers.results import Explained
 from saliency_ops.problems.base import Example, Inputs, Problem
+from saliency_ops.problems.words import normalise
 from saliency_ops.tasks.audit.items import Item
 from saliency_ops.tasks.store import Row
-from saliency_ops.words import normalise
 
 
 def place_of(row: int, item: Item) -> Row:

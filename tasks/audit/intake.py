@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from saliency_ops.errors import InputError
-from saliency_ops.names import by_name
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import by_name
 from saliency_ops.tasks.audit.plan import propose_plan
 from saliency_ops.tasks.audit.resolved import LABEL, Resolved
 from saliency_ops.tasks.audit.run import Run

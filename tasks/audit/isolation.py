@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from saliency_ops.errors import TooManyFailed
+from saliency_ops.basics.errors import TooManyFailed
 from saliency_ops.tasks.audit.stage import StageJob
 from saliency_ops.tasks.pool.jobs import ATTEMPTS, Fault, Job, Steps, attempts, given_up
 from saliency_ops.tasks.runtime import counted, notice

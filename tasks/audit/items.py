@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ops.arrays import Floats
-from saliency_ops.errors import InputError
-from saliency_ops.pictures import open_image, open_mask
+from saliency_ops.basics.arrays import Floats
+from saliency_ops.basics.errors import InputError
 from saliency_ops.problems.base import Example, Gold, Head, Problem, Target
 from saliency_ops.problems.images import Images
+from saliency_ops.problems.pictures import open_image, open_mask
 from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.corpus.gold import parse_answers, parse_number

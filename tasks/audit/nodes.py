@@ -4,7 +4,7 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.basics.errors import InputError, RunError, first_line
 from saliency_ops.models.source import Source
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.run import Run

@@ -6,7 +6,7 @@ from typing import TextIO
 
 import duckdb
 
-from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.basics.errors import InputError, RunError, first_line
 from saliency_ops.tasks.audit.intake import take_in
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.run import Run

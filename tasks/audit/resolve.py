@@ -7,18 +7,18 @@ from itertools import islice
 
 import torch
 
-from saliency_ops import games
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import by_name
 from saliency_ops.engine.hardware import workers_hardware
-from saliency_ops.errors import InputError
+from saliency_ops.engine.model import prepare
+from saliency_ops.evaluation import games
+from saliency_ops.evaluation.metrics.registry import MetricSpec, parse_metric
+from saliency_ops.evaluation.metrics.rehearsal import rehearse_metrics
 from saliency_ops.explainers.options import Layer
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import parse_spec, parse_specs, split_spec
-from saliency_ops.metrics.registry import MetricSpec, parse_metric
-from saliency_ops.metrics.rehearsal import rehearse_metrics
 from saliency_ops.models.checkpoint import Checkpoint, Kind, load_checkpoint
-from saliency_ops.models.model import prepare
-from saliency_ops.names import by_name
 from saliency_ops.problems.base import Head
 from saliency_ops.problems.classes import MultiLabel, SingleLabel, Thresholded
 from saliency_ops.problems.tokenizing import added_markers

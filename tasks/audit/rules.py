@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import pyarrow.compute as pc
 
-from saliency_ops import words
+from saliency_ops.problems import words
 from saliency_ops.tasks.store import Part, Store
 
 WORDS, MARKERS = "words", "markers"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.settings import AuditSettings, Window

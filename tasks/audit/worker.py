@@ -4,14 +4,14 @@ import socket
 from collections.abc import Sequence
 from dataclasses import replace
 
+from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.engine.base import Engine
-from saliency_ops.errors import InputError, RunError
+from saliency_ops.engine.decoder import load_decoder
+from saliency_ops.engine.model import prepare
 from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
 from saliency_ops.models.checkpoint import load_checkpoint
-from saliency_ops.models.decoder import load_decoder
-from saliency_ops.models.model import prepare
 from saliency_ops.models.source import Source
 from saliency_ops.problems.base import Example, Target
 from saliency_ops.problems.texts import Texts

@@ -1,7 +1,7 @@
 import math
 from dataclasses import dataclass
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 
 BASELINE_WINDOWS = 7  # a week of days, so that a baseline has every weekday
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.rules import WORDS
 
 

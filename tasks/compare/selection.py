@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from saliency_ops.errors import InputError, choices
+from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.tasks.compare.runs import StoredRun, windows_of
 
 _DATE = r"\d{4}-\d\d(?:-\d\d(?:T\d\d)?)?"

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.compare.comparison import compare_sides
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS, Criteria
 from saliency_ops.tasks.compare.results import Comparison

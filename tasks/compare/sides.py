@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from saliency_ops.errors import InputError, choices
+from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.tasks.compare.runs import StoredRun
 from saliency_ops.tasks.compare.tallies import Tallies
 from saliency_ops.tasks.runtime import counted

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import chardet
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 
 _CHUNK, _MOST_CHUNKS = 1 << 20, 64
 _SAMPLE_BYTES = 1 << 12  # enough to tell encodings apart; a larger sample is likelier to hold a damaged line

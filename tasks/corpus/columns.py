@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from saliency_ops.errors import InputError, choices
-from saliency_ops.names import fold
+from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.basics.names import fold
 from saliency_ops.tasks.corpus.exports import CHAT, WORDS, text_form
 from saliency_ops.tasks.corpus.images import is_image
 from saliency_ops.tasks.corpus.nested import lookup

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.documents import Document, OpenFile
 from saliency_ops.tasks.settings import NoData, Window

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.dialects import DELIMITERS, HOPELESS, find_dialect
 from saliency_ops.tasks.corpus.headers import Header, Row, TableReader, find_header
 from saliency_ops.tasks.corpus.streams import TextFile

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from saliency_ops.errors import InputError
-from saliency_ops.names import fold
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import fold
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.exports import Labelling, plain_text
 from saliency_ops.tasks.corpus.files import CorpusFile, partitions

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from saliency_ops.errors import InputError
-from saliency_ops.names import by_name
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import by_name
 from saliency_ops.tasks.corpus.labels import as_number
 from saliency_ops.tasks.corpus.nested import is_chat, lookup, message, parts_text
 from saliency_ops.tasks.corpus.records import Record, as_text, literal

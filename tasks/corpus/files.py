@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from saliency_ops.errors import InputError, first_line
-from saliency_ops.pictures import SUFFIXES
+from saliency_ops.basics.errors import InputError, first_line
+from saliency_ops.problems.pictures import SUFFIXES
 from saliency_ops.tasks.corpus import hub
 from saliency_ops.tasks.corpus.places import Place, absence, files_at, fixed_folder, is_inside, place_of
 from saliency_ops.tasks.settings import NoData, Texts, Window

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.charsets import codec_name, find_encoding
 from saliency_ops.tasks.corpus.files import CorpusFile, partitions
 from saliency_ops.tasks.corpus.limits import long_document

@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from saliency_ops.errors import InputError
-from saliency_ops.names import by_name, fold
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import by_name, fold
 from saliency_ops.tasks.corpus.labels import as_number, match_labels
 from saliency_ops.tasks.corpus.records import as_text, literal
 from saliency_ops.tasks.corpus.values import to_number

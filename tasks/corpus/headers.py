@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from statistics import mode
 
-from saliency_ops.names import fold
+from saliency_ops.basics.names import fold
 from saliency_ops.tasks.corpus.columns import LABEL_NAMES, SURVEY_IDS, is_prose
 from saliency_ops.tasks.corpus.records import Reader, Record
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from saliency_ops.errors import InputError, choices, first_line
+from saliency_ops.basics.errors import InputError, choices, first_line
 from saliency_ops.tasks.corpus.limits import check_expansion
 from saliency_ops.tasks.settings import Texts
 

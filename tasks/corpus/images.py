@@ -3,9 +3,9 @@
 import posixpath
 from typing import Any
 
-from saliency_ops import pictures
-from saliency_ops.errors import InputError
-from saliency_ops.s3 import SCHEME, S3Path
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.s3 import SCHEME, S3Path
+from saliency_ops.problems import pictures
 from saliency_ops.tasks.corpus.places import Place
 from saliency_ops.tasks.corpus.records import as_text
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from saliency_ops.errors import InputError, choices
-from saliency_ops.names import fold
+from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.basics.names import fold
 from saliency_ops.tasks.corpus.jsonstream import DECODER, BadValueError, JsonStream, TooLongError
 from saliency_ops.tasks.corpus.limits import deep_nesting, is_too_deep, long_line
 from saliency_ops.tasks.corpus.records import Reader, Record

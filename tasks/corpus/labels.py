@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from saliency_ops.errors import InputError, choices
-from saliency_ops.names import by_name, fold
+from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.basics.names import by_name, fold
 from saliency_ops.tasks.runtime import counted
 
 _NO_LABEL = -1  # how test splits mark a withheld label

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.settings import Limits
 
 _FREE_BYTES = 32 << 20  # that any file may unpack to

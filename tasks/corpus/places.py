@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path, PurePath
 
-from saliency_ops.errors import InputError
-from saliency_ops.s3 import S3Path, is_url
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.s3 import S3Path, is_url
 from saliency_ops.tasks.corpus import hub
 from saliency_ops.tasks.settings.windows import PLACEHOLDER
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.limits import long_line
 from saliency_ops.tasks.corpus.records import Reader, Record, batches
 from saliency_ops.tasks.corpus.streams import TextFile

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from saliency_ops.errors import InputError
-from saliency_ops.names import fold
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import fold
 from saliency_ops.tasks.corpus.charsets import codec_name, find_encoding
 from saliency_ops.tasks.corpus.delimited import DelimitedReader
 from saliency_ops.tasks.corpus.dialects import DELIMITERS

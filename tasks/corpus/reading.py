@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from saliency_ops.errors import InputError
-from saliency_ops.names import fold
+from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import fold
 from saliency_ops.tasks.corpus import columns as naming
 from saliency_ops.tasks.corpus import exports
 from saliency_ops.tasks.corpus.columns import Columns

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus import values
 from saliency_ops.tasks.corpus.records import Record, batches
 from saliency_ops.tasks.corpus.values import Order

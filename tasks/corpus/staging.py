@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from saliency_ops.s3 import Status
+from saliency_ops.basics.s3 import Status
+from saliency_ops.problems.words import UNSPACED
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import Document, FileRow, OpenFile
 from saliency_ops.tasks.corpus.gold import OTHER_LABELS
@@ -23,7 +24,6 @@ from saliency_ops.tasks.store import Part, Row, Store, paths
 from saliency_ops.tasks.store.forgotten import Erasure, Forgotten, publish_erasure
 from saliency_ops.tasks.store.parts import blank, publish_part
 from saliency_ops.tasks.store.permissions import restrict_like
-from saliency_ops.words import UNSPACED
 
 # Raise it when the same file would be read into other rows, so that cached readings are not trusted.
 _READER_VERSION = 2

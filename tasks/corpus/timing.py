@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.records import Record
 from saliency_ops.tasks.corpus.selection import Read, Times
 from saliency_ops.tasks.runtime import counted

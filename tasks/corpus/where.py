@@ -15,7 +15,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from saliency_ops.errors import InputError, first_line
+from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.tasks.corpus.values import to_time
 
 TEXT, NUMBER, TIME, DAY, TRUTH = "text", "a number", "a time", "a date", "true or false"

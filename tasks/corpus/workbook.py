@@ -11,8 +11,8 @@ from zipfile import ZipFile
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from saliency_ops.errors import InputError, choices, first_line
-from saliency_ops.names import by_name
+from saliency_ops.basics.errors import InputError, choices, first_line
+from saliency_ops.basics.names import by_name
 from saliency_ops.tasks.corpus.files import CorpusFile
 from saliency_ops.tasks.corpus.headers import SAMPLE_ROWS, Row, TableReader, find_header, names_text
 from saliency_ops.tasks.corpus.limits import check_expansion

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from saliency_ops.errors import InputError, first_line
+from saliency_ops.basics.errors import InputError, first_line
 
 WIKIPEDIA = "wikimedia/wikipedia"
 # English Wikipedia is 12 GB. Its blocks of rows are read in random order, until they hold this many times the sample.

@@ -9,14 +9,14 @@ from duckdb import DuckDBPyConnection
 from pydantic import BaseModel
 
 from saliency_ops import sql
-from saliency_ops.cache import cache_folder
-from saliency_ops.errors import InputError
+from saliency_ops.basics.cache import cache_folder
+from saliency_ops.basics.errors import InputError
+from saliency_ops.problems.words import RULE_VERSION
 from saliency_ops.tasks.idf.tables import SHIPPED, WORDS, check_table, read_counts
 from saliency_ops.tasks.runtime import notice, short_hash
 from saliency_ops.tasks.store import Store
 from saliency_ops.tasks.store.manifest import Frequencies
 from saliency_ops.tasks.store.schemas import FREQUENCIES
-from saliency_ops.words import RULE_VERSION
 
 NO_IDF = "none"  # for patches, each of which is in every image
 # A table that knows a smaller share of a corpus's words is of another script, and would weigh them nearly all alike.

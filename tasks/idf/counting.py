@@ -13,11 +13,11 @@ from saliency_ops import sql
 from saliency_ops.models.processor import load_tokenizer
 from saliency_ops.models.source import Source
 from saliency_ops.problems.tokenizing import Tokenizing
+from saliency_ops.problems.words import distinct_words, group_tokens, is_unspaced, normalise
 from saliency_ops.tasks.idf.tables import SCHEMA, WORDS
 from saliency_ops.tasks.pool.jobs import Job
 from saliency_ops.tasks.store.publish import publish
 from saliency_ops.tasks.store.query import new_connection
-from saliency_ops.words import distinct_words, group_tokens, is_unspaced, normalise
 
 _SHARD_TEXTS = 1000
 _TEXTS_PER_RARE_WORD = 20_000  # a word in fewer than one text of this many is left out

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
+from saliency_ops.problems.words import RULE_VERSION, UNSPACED
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store.publish import publish
-from saliency_ops.words import RULE_VERSION, UNSPACED
 
 WORDS = "words"
 SHIPPED = Path(__file__).with_name("wikipedia.parquet")

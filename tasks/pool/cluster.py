@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from saliency_ops.errors import RunError, first_line
+from saliency_ops.basics.errors import RunError, first_line
 from saliency_ops.tasks.runtime import turn_off_telemetry
 from saliency_ops.tasks.runtime.janitor import scratch_folder
 from saliency_ops.tasks.runtime.processes import environment, uninterrupted

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import ray
 
-from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.basics.errors import InputError, RunError, first_line
 from saliency_ops.tasks.pool.actor import PULSE, Actor
 from saliency_ops.tasks.pool.jobs import ATTEMPTS, Fault, Job, Steps
 from saliency_ops.tasks.pool.nodes import Shape, on_node

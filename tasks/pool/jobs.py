@@ -5,7 +5,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from saliency_ops.errors import RunError
+from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.runtime import notice
 
 T = TypeVar("T")

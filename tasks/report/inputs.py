@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from duckdb import DuckDBPyConnection
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.baselines import earlier_runs
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
 from saliency_ops.tasks.runtime import short_hash

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 
-from saliency_ops.cache import cache_folder
+from saliency_ops.basics.cache import cache_folder
 from saliency_ops.tasks.store.publish import publish
 
 _NOTICE = (

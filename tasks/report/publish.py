@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import duckdb
 
-from saliency_ops.errors import InputError, RunError, first_line
+from saliency_ops.basics.errors import InputError, RunError, first_line
 from saliency_ops.tasks.report.inputs import ReportInputs
 from saliency_ops.tasks.report.page import FINGERPRINT_BYTES, render_report
 from saliency_ops.tasks.store import Store, paths

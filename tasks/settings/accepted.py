@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pydantic_core import PydanticCustomError
 
-from saliency_ops.words import typed_words
+from saliency_ops.problems.words import typed_words
 
 
 def accepted_cues(entries: Iterable[str]) -> tuple[str, ...]:

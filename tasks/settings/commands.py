@@ -9,7 +9,7 @@ from pydantic import (
     PositiveInt,
 )
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.settings.base import Date, Several, option
 from saliency_ops.tasks.settings.explaining import Explaining
 from saliency_ops.tasks.settings.measuring import Measuring

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.settings.base import Date, Seeded, Settings, Several, Size, option
 from saliency_ops.tasks.settings.windows import PLACEHOLDER, Unit, Window, zone_named
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 
 Unit = Literal["hour", "day", "week", "month"]
 PLACEHOLDER = re.compile(r"\{date(?::([^{}]+))?\}")

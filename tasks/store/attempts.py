@@ -13,7 +13,7 @@ from typing import Literal
 import psutil
 from pydantic import BaseModel, Field, PrivateAttr
 
-from saliency_ops.errors import InputError, first_line
+from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.store import Store
 

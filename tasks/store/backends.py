@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from saliency_ops.s3 import S3Path, Status
+from saliency_ops.basics.s3 import S3Path, Status
 from saliency_ops.tasks.store.paths import CORPUS, KEYS, MARKER
 from saliency_ops.tasks.store.publish import publish
 

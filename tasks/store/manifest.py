@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict, Field
 
-from saliency_ops.errors import RunError
+from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import journal, paths
 from saliency_ops.tasks.store.store import FORMAT, REPAIR, Store

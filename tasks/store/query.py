@@ -13,8 +13,9 @@ from pathlib import Path
 import duckdb
 import pyarrow.parquet as pq
 
-from saliency_ops import s3, sql
-from saliency_ops.errors import InputError, first_line
+from saliency_ops import sql
+from saliency_ops.basics import s3
+from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.tasks.settings import DEFAULT_STORE
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.journal import newest_paths

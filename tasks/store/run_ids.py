@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from saliency_ops.errors import InputError, choices
+from saliency_ops.basics.errors import InputError, choices
 
 
 def whole_id(typed: str, known: Collection[str]) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 
-from saliency_ops import s3
+from saliency_ops.basics import s3
 
 
 class Snapshot(AbstractFileSystem):  # type: ignore[misc]

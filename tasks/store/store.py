@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
-from saliency_ops.errors import InputError, RunError
-from saliency_ops.s3 import S3Path, is_url
+from saliency_ops.basics.errors import InputError, RunError
+from saliency_ops.basics.s3 import S3Path, is_url
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.backends import Backend, Bucket, DryRun, Folder, Listing
 from saliency_ops.tasks.store.schemas import TABLES, write_options

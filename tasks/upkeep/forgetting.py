@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import read_plans
 from saliency_ops.tasks.store import Damaged, Row, Store, current_entries, paths

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from saliency_ops.errors import RunError
+from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.audit.commit import commit_run
 from saliency_ops.tasks.audit.run import requested_runs
 from saliency_ops.tasks.audit.stages import STAGES

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.stages.sums import publish_reasons
 from saliency_ops.tasks.store import Manifest, Store, StoredFile, amend_manifest, paths
 from saliency_ops.tasks.store.manifest import append_manifest, with_checksums

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from saliency_ops.errors import first_line
+from saliency_ops.basics.errors import first_line
 from saliency_ops.tasks.alerts.record import record_alerts
 from saliency_ops.tasks.audit.outcomes import FAILURES
 from saliency_ops.tasks.pool.pool import Pool

@@ -11,7 +11,8 @@ from moto.s3.exceptions import S3ClientError
 from moto.s3.responses import S3Response
 from moto.server import ThreadedMotoServer
 
-from saliency_ops import connect, s3
+from saliency_ops import connect
+from saliency_ops.basics import s3
 from saliency_ops.tasks.corpus.places import files_at, place_of
 from saliency_ops.tasks.store.backends import Bucket
 from support.commands import free_port

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from saliency_ops import Explainer, Explanation, InputError
-from saliency_ops.words import Word
+from saliency_ops.problems.words import Word
 from support import adapters, tiny
 from support.models import TEXTS
 from support.plain import Plain, error, softmax

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from saliency_ops.games import Entry, play
+from saliency_ops.evaluation.games import Entry, play
 from support.models import LONG_TEXT, TEXTS, load, marked
 from support.plain import softmax
 

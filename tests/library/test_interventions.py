@@ -1,6 +1,6 @@
 import pytest
 
-from saliency_ops.interventions import with_phrases, without_words
+from saliency_ops.evaluation.interventions import with_phrases, without_words
 from saliency_ops.problems.texts import Texts
 from support import tiny
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from saliency_ops import InputError
-from saliency_ops.pictures import open_image, open_mask
+from saliency_ops.problems.pictures import open_image, open_mask
 from support.architectures import picture
 
 

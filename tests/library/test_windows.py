@@ -9,7 +9,7 @@ import torch
 from pytest import approx
 
 from saliency_ops import Explainer
-from saliency_ops.games import Entry, play
+from saliency_ops.evaluation.games import Entry, play
 from support import architectures
 from support.models import ON_ANY_ENGINE, ON_THE_TUNED_ENGINE, load, scores
 from support.plain import Plain, error

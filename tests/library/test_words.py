@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from transformers import AutoTokenizer
 
 from saliency_ops.problems.texts import Texts
-from saliency_ops.words import UNSPACED, distinct_words, group_tokens, normalise, split_words, word_spans
+from saliency_ops.problems.words import UNSPACED, distinct_words, group_tokens, normalise, split_words, word_spans
 from support import tiny
 from support.unicode import normalising_sentencepiece, texts
 
@@ -151,5 +151,5 @@ def test_arrow_finds_the_letters_of_the_unspaced_scripts_and_no_others():
 
 
 def test_text_with_spaces_needs_no_icu():
-    code = "import sys; sys.modules['icu4py'] = None; from saliency_ops.words import *; print(*split_words('A café!'))"
+    code = "import sys; sys.modules['icu4py'] = None; from saliency_ops.problems.words import *; print(*split_words('A café!'))"  # noqa: E501
     assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8") == "a café !\n"

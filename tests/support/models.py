@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
+from saliency_ops.engine.decoder import find_decoder
+from saliency_ops.engine.model import prepare
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import parse_specs
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.choices import Choices
-from saliency_ops.models.decoder import find_decoder
-from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
 from support import tiny
 

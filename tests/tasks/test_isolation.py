@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from saliency_ops.errors import RunError
+from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.audit.isolation import Isolation
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import StageJob

@@ -4,7 +4,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from saliency_ops.errors import RunError
+from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.settings import Working
 from support.workers import Call

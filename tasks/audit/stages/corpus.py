@@ -2,7 +2,7 @@
 
 from contextlib import chdir
 
-from saliency_ops.errors import RunError
+from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import DriverStage, Output
 from saliency_ops.tasks.corpus.reading import open_corpus

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
 from saliency_ops.tasks.audit.resolved import GAMES, PlannedExplainer
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import Output, StageJob, WorkerStage
@@ -16,7 +16,7 @@ from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import Row
 
 if TYPE_CHECKING:
-    from saliency_ops.metrics.registry import Case
+    from saliency_ops.evaluation.metrics.registry import Case
     from saliency_ops.problems.base import Example, Target
     from saliency_ops.tasks.audit.items import Items
     from saliency_ops.tasks.audit.worker import Worker
@@ -55,8 +55,8 @@ class Metrics(WorkerStage):
 
 
 def _measure(worker: "Worker", metric: str, cases: list["Case"]) -> list[list[Row]]:
-    from saliency_ops.games import play
-    from saliency_ops.metrics.registry import parse_metric
+    from saliency_ops.evaluation.games import play
+    from saliency_ops.evaluation.metrics.registry import parse_metric
 
     if metric == GAMES:
         return [list(map(vars, steps)) for steps in play(worker.model, cases)]
@@ -67,7 +67,7 @@ def _measure(worker: "Worker", metric: str, cases: list["Case"]) -> list[list[Ro
 
 def _cases(worker: "Worker", run: Run, explainer: PlannedExplainer, items: "Items") -> Iterator[tuple[Row, "Case"]]:
     """Each document and target with the explainer's scores, and the columns that name it in the results."""
-    from saliency_ops.metrics.registry import Case
+    from saliency_ops.evaluation.metrics.registry import Case
 
     head, examples, seed, sample = worker.head, items.examples, run.settings.seed, read_sample(run)
     assert sample is not None

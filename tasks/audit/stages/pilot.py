@@ -45,7 +45,7 @@ class Pilot(WorkerStage):
         return [replace(job, name="The pilot", doc_count=0) for job in super().jobs(run, missing)]
 
     def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
-        from saliency_ops import pilot
+        from saliency_ops.evaluation import pilot
 
         encoded = worker.read(run, job.rows, pilot.MAX_LENGTH).examples
         examples = [encoded[row] for row in _drawn(run) if row in encoded]

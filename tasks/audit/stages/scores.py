@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from saliency_ops.errors import RunError
+from saliency_ops.basics.errors import RunError
+from saliency_ops.problems.words import UNSPACED
 from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED, PlannedExplainer
 from saliency_ops.tasks.audit.reuse import Copies, find_reusable
 from saliency_ops.tasks.audit.rules import MARKERS, holds, rules_for
@@ -11,7 +12,6 @@ from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import Output, StageJob, WorkerStage
 from saliency_ops.tasks.runtime import counted, notice
 from saliency_ops.tasks.store import Row, newest_manifest
-from saliency_ops.words import UNSPACED
 
 if TYPE_CHECKING:
     from saliency_ops.explainers.results import Explained

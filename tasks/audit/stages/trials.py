@@ -41,8 +41,8 @@ class Trials(WorkerStage):
 
     def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
         from saliency_ops.engine.variants import Variant
-        from saliency_ops.games import finite_outputs
-        from saliency_ops.interventions import with_phrases, without_words
+        from saliency_ops.evaluation.games import finite_outputs
+        from saliency_ops.evaluation.interventions import with_phrases, without_words
 
         (output,), problem = job.outputs, worker.model.problem
         planned, examples = _planned(run, output), worker.read(run, job.rows).examples

@@ -6,8 +6,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from saliency_ops.overlays import overlay
-from saliency_ops.pictures import open_image
+from saliency_ops.problems.pictures import open_image
+from saliency_ops.rendering.overlays import overlay
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report import charts
 from saliency_ops.tasks.report.context import Context, Values

@@ -7,7 +7,7 @@ import torch
 from saliency_ops import Explainer
 from saliency_ops.engine.hardware import fp32_products
 from saliency_ops.engine.variants import Variant
-from saliency_ops.games import Entry, play
+from saliency_ops.evaluation.games import Entry, play
 from saliency_ops.problems.base import Removal
 from support import architectures, tiny
 from support.models import LONG_TEXT, TEXTS, cosine, every_spec, load, marked, scores

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from saliency_ops.basics.errors import RunError
 from saliency_ops.engine import hardware
+from saliency_ops.engine.model import prepare
 from saliency_ops.engine.variants import Variant
-from saliency_ops.errors import RunError
 from saliency_ops.models.checkpoint import load_checkpoint
-from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
 from support.models import TEXTS, load, scores
 from support.stand_in import stand_in_gpu

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from saliency_ops import Explainer
+from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.engine import hardware, layers
 from saliency_ops.engine.variants import Variant
-from saliency_ops.errors import InputError, RunError
+from saliency_ops.evaluation.games import Entry, play
 from saliency_ops.explainers.run import run_explainers
 from saliency_ops.explainers.specs import parse_specs
-from saliency_ops.games import Entry, play
 from support import tiny
 from support.models import TEXTS, cosine, every_spec, load, marked, scores
 from support.plain import Plain, error, softmax

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from saliency_ops import pilot
 from saliency_ops.engine import layers, variants
+from saliency_ops.evaluation import pilot
+from saliency_ops.evaluation.games import play
+from saliency_ops.evaluation.metrics.registry import METRICS, Case, parse_metric
 from saliency_ops.explainers import maps
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import parse_specs
-from saliency_ops.games import play
-from saliency_ops.metrics.registry import METRICS, Case, parse_metric
 from saliency_ops.problems.base import Gold
 from support import architectures
 from support.models import TEXTS, every_spec, load, scores

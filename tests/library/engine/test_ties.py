@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import torch
 
+from saliency_ops.engine.referee import Referee
 from saliency_ops.engine.variants import Variant
+from saliency_ops.evaluation.games import finite_outputs
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import parse_specs
-from saliency_ops.games import finite_outputs
-from saliency_ops.models.referee import Referee
 from saliency_ops.problems.answers import Answers
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.classes import MultiLabel, OneLogit, Regression, SingleLabel

@@ -4,7 +4,7 @@ import pytest
 from transformers import AutoConfig, AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from saliency_ops.engine.variants import Variant
-from saliency_ops.games import Entry, play
+from saliency_ops.evaluation.games import Entry, play
 from support.models import ENGINES, cosine, load, scores
 from support.plain import Plain, error, softmax
 

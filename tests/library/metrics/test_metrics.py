@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification
 
 from saliency_ops import InputError
 from saliency_ops.engine.variants import Variant
-from saliency_ops.metrics.registry import Case, parse_metric
+from saliency_ops.evaluation.metrics.registry import Case, parse_metric
 from support.models import load
 
 TEXT = "the film was good but the last hour was dull"

@@ -3,12 +3,12 @@ import json
 import random
 from itertools import islice
 
-from saliency_ops import pilot
+from saliency_ops.engine.decoder import find_decoder
+from saliency_ops.engine.model import prepare
+from saliency_ops.evaluation import pilot
 from saliency_ops.explainers.specs import parse_spec
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.choices import Choices
-from saliency_ops.models.decoder import find_decoder
-from saliency_ops.models.model import prepare
 from saliency_ops.models.source import locate
 from support.tiny import reviews
 

@@ -8,7 +8,8 @@ from moto.server import ThreadedMotoServer
 from s3fs import S3FileSystem
 from safetensors.torch import load_file
 
-from saliency_ops import Explainer, s3
+from saliency_ops import Explainer
+from saliency_ops.basics import s3
 from saliency_ops.models.source import locate
 from support.plain import Plain, error
 

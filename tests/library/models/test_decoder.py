@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from saliency_ops import Explainer, InputError
-from saliency_ops.models import decoder
+from saliency_ops.engine import decoder
 from support import adapters, tiny
 from support.models import TEXTS, load
 from support.plain import Plain, error

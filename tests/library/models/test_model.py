@@ -6,10 +6,10 @@ from transformers import AutoModelForSequenceClassification
 
 from saliency_ops import Explainer, InputError
 from saliency_ops.engine.variants import Variant
+from saliency_ops.evaluation.metrics.registry import parse_metric
+from saliency_ops.evaluation.metrics.rehearsal import rehearse_metrics
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.specs import parse_specs
-from saliency_ops.metrics.registry import parse_metric
-from saliency_ops.metrics.rehearsal import rehearse_metrics
 from support import tiny
 from support.models import TEXTS, every_spec, load, marked, scores
 from support.plain import Plain, error

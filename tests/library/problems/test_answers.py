@@ -7,7 +7,7 @@ from pytest import approx
 
 from saliency_ops import Explainer, InputError
 from saliency_ops.engine.variants import Variant
-from saliency_ops.metrics.registry import Case, parse_metric
+from saliency_ops.evaluation.metrics.registry import Case, parse_metric
 from saliency_ops.problems.answers import gold_span
 from saliency_ops.problems.base import Gold, Removal
 from support import architectures

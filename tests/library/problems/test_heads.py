@@ -8,7 +8,7 @@ import torch
 from pytest import approx
 
 from saliency_ops import Explainer, InputError
-from saliency_ops.games import Entry, play
+from saliency_ops.evaluation.games import Entry, play
 from saliency_ops.problems.classes import Regression
 from support import tiny
 from support.models import TEXTS, load

@@ -8,8 +8,8 @@ from pytest import approx
 
 from saliency_ops import Explainer, InputError
 from saliency_ops.engine.variants import Variant
-from saliency_ops.metrics.registry import Case, parse_metric
-from saliency_ops.overlays import AGAINST, FOR, overlay
+from saliency_ops.evaluation.metrics.registry import Case, parse_metric
+from saliency_ops.rendering.overlays import AGAINST, FOR, overlay
 from support import architectures
 from support.architectures import IMAGE_MODELS, picture
 from support.models import load

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from saliency_ops import Explainer, InputError
-from saliency_ops.arrays import softmax
+from saliency_ops.basics.arrays import softmax
 from saliency_ops.problems import tokenizing
 from saliency_ops.problems.texts import Texts
 from support import tiny

@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 
 from saliency_ops import connect, sql
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.judging import judge_run
 from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.settings import AuditSettings

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from saliency_ops import connect
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.compare import Criteria, compare, trend
 from support.stores import document, write_run
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from saliency_ops.arrays import ranks
+from saliency_ops.basics.arrays import ranks
+from saliency_ops.engine.model import Model
+from saliency_ops.evaluation.metrics.options import Counts
+from saliency_ops.evaluation.metrics.registry import QIANG, Case, Result, explained_again, metric
 from saliency_ops.explainers.options import Choice
-from saliency_ops.metrics.options import Counts
-from saliency_ops.metrics.registry import QIANG, Case, Result, explained_again, metric
-from saliency_ops.models.model import Model
 from saliency_ops.problems.answers import Answers, gold_span
 
 

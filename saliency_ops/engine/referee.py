@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.variants import Variant
 from saliency_ops.engine.windows import merged_outputs

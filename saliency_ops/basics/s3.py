@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
-from saliency_ops.errors import InputError, first_line
+from saliency_ops.basics.errors import InputError, first_line
 
 SCHEME = "s3://"
 _ATTEMPTS = 12  # with botocore's pauses, these outlast an outage of about a minute

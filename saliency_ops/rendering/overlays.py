@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
 
 # Orange speaks for the class and blue against it: the pair stays distinct under colour blindness.
 FOR, AGAINST = (230, 159, 0), (86, 180, 233)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import TYPE_CHECKING
 
-from saliency_ops.errors import InputError, choices
+from saliency_ops.basics.errors import InputError, choices
 
 if TYPE_CHECKING:
     from saliency_ops.explainers.options import Option, Value

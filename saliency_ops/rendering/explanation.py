@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from saliency_ops.arrays import Floats
-from saliency_ops.errors import InputError, choices
-from saliency_ops.overlays import AGAINST, FOR, overlay
-from saliency_ops.words import Word
+from saliency_ops.basics.arrays import Floats
+from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.problems.words import Word
+from saliency_ops.rendering.overlays import AGAINST, FOR, overlay
 
 
 class Piece(NamedTuple):

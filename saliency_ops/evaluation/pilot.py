@@ -6,14 +6,14 @@ from itertools import accumulate
 
 import numpy as np
 
-from saliency_ops.arrays import pad, ranks
+from saliency_ops.basics.arrays import pad, ranks
 from saliency_ops.engine.hardware import to_device
+from saliency_ops.engine.model import Model
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
+from saliency_ops.evaluation.games import finite_outputs
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import Spec
-from saliency_ops.games import finite_outputs
-from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Example, Target
 
 MAX_LENGTH = 64  # of the pilot's texts, in tokens

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from saliency_ops.arrays import Floats
-from saliency_ops.engine.families import FAMILIES, head_steps
+from saliency_ops.basics.arrays import Floats
+from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.engine.general import pools_last_token, pools_mean
-from saliency_ops.errors import InputError, choices
 from saliency_ops.models.checkpoint import Checkpoint, Kind
 from saliency_ops.models.choices import EVERY_CLASS, Choices
+from saliency_ops.models.families import FAMILIES, head_steps
 from saliency_ops.problems.answers import Answers
 from saliency_ops.problems.base import Example, Head, Inputs, Problem, Removal
 from saliency_ops.problems.classes import MultiLabel, OneLogit, Regression, SingleLabel, Thresholded

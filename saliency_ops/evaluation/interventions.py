@@ -7,7 +7,7 @@ import numpy as np
 
 from saliency_ops.engine.variants import Variant
 from saliency_ops.problems.base import Example, Removal
-from saliency_ops.words import Word, is_unspaced, normalise
+from saliency_ops.problems.words import Word, is_unspaced, normalise
 
 
 def without_words(example: Example, words: Sequence[Word], unwanted: Collection[str]) -> Variant:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from saliency_ops.arrays import Bools, Floats
+from saliency_ops.basics.arrays import Bools, Floats
+from saliency_ops.engine.model import Model
 from saliency_ops.engine.variants import Variant
-from saliency_ops.games import Step, finite_outputs, step_of
-from saliency_ops.metrics.registry import CHEFER, Case, Result, is_image, metric
-from saliency_ops.models.model import Model
-from saliency_ops.pictures import FOREGROUND, UNLABELLED
+from saliency_ops.evaluation.games import Step, finite_outputs, step_of
+from saliency_ops.evaluation.metrics.registry import CHEFER, Case, Result, is_image, metric
 from saliency_ops.problems.images import Images, pixel_scores
+from saliency_ops.problems.pictures import FOREGROUND, UNLABELLED
 
 _TENTHS = range(10)
 _CASES_AT_ONCE = 8  # each step is an image of its own

@@ -7,14 +7,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ops.arrays import Floats
-from saliency_ops.errors import InputError, choices
+from saliency_ops.basics.arrays import Floats
+from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.engine.model import Model
+from saliency_ops.evaluation.games import Entry, Step
 from saliency_ops.explainers.options import Option, Value
-from saliency_ops.games import Entry, Step
-from saliency_ops.models.model import Model
+from saliency_ops.explainers.spelling import expand_options, spell, spelled_name, split_options
 from saliency_ops.problems.base import Example, Gold, Problem, Target
 from saliency_ops.problems.images import Images
-from saliency_ops.spelling import expand_options, spell, spelled_name, split_options
 
 QIANG, BARKAN, DEYOUNG, CHEFER = "Qiang et al. 2022", "Barkan et al. 2021", "DeYoung et al. 2020", "Chefer et al. 2021"
 

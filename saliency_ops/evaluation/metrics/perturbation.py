@@ -7,13 +7,13 @@ from statistics import fmean
 
 import numpy as np
 
-from saliency_ops.arrays import Bools, Floats, ranks
+from saliency_ops.basics.arrays import Bools, Floats, ranks
+from saliency_ops.engine.model import Model
 from saliency_ops.engine.variants import Variant
+from saliency_ops.evaluation.games import finite_outputs
+from saliency_ops.evaluation.metrics.options import Fractions, exactly
+from saliency_ops.evaluation.metrics.registry import BARKAN, DEYOUNG, QIANG, Case, Result, metric
 from saliency_ops.explainers.options import Choice, Option
-from saliency_ops.games import finite_outputs
-from saliency_ops.metrics.options import Fractions, exactly
-from saliency_ops.metrics.registry import BARKAN, DEYOUNG, QIANG, Case, Result, metric
-from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Problem, Removal
 from saliency_ops.problems.classes import Classes
 

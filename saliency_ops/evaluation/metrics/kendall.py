@@ -4,9 +4,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from saliency_ops.engine.model import Model
+from saliency_ops.evaluation.metrics.registry import QIANG, Case, Result, explained_again, metric
 from saliency_ops.explainers.options import Choice
-from saliency_ops.metrics.registry import QIANG, Case, Result, explained_again, metric
-from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Target
 from saliency_ops.problems.classes import Classes
 

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from saliency_ops.arrays import Bools, Floats, ranks
+from saliency_ops.basics.arrays import Bools, Floats, ranks
+from saliency_ops.engine.model import Model
+from saliency_ops.evaluation.metrics.options import Counts
+from saliency_ops.evaluation.metrics.registry import DEYOUNG, Case, Result, is_image, metric
 from saliency_ops.explainers.options import Choice
-from saliency_ops.metrics.options import Counts
-from saliency_ops.metrics.registry import DEYOUNG, Case, Result, is_image, metric
-from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Problem
 
 

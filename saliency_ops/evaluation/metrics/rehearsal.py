@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from saliency_ops.errors import InputError
+from saliency_ops.basics.errors import InputError
+from saliency_ops.engine.model import Model
+from saliency_ops.evaluation.metrics.registry import METRICS, MetricSpec
 from saliency_ops.explainers.rehearsal import obstacle, probe
-from saliency_ops.metrics.registry import METRICS, MetricSpec
-from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Removal
 
 

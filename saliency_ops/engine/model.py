@@ -7,20 +7,20 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from saliency_ops.arrays import Floats
+from saliency_ops.basics.arrays import Floats
+from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.engine.base import Engine
-from saliency_ops.engine.families import FAMILIES
+from saliency_ops.engine.decoder import Decoder, load_decoder
 from saliency_ops.engine.general import GeneralEngine
 from saliency_ops.engine.hardware import DTYPES, best_device, resolve_precision, unusable_gpu_notices
+from saliency_ops.engine.referee import Referee
+from saliency_ops.engine.task import own_outputs, problem_of
 from saliency_ops.engine.tuned import TunedEngine
 from saliency_ops.engine.variants import Variant
-from saliency_ops.errors import InputError, choices
 from saliency_ops.models.checkpoint import Checkpoint
 from saliency_ops.models.choices import Choices
-from saliency_ops.models.decoder import Decoder, load_decoder
+from saliency_ops.models.families import FAMILIES
 from saliency_ops.models.loading import loading
-from saliency_ops.models.referee import Referee
-from saliency_ops.models.task import own_outputs, problem_of
 from saliency_ops.problems.base import Example, Head, Problem
 from saliency_ops.problems.classes import OneLogit, Regression
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from saliency_ops.arrays import Bools, Floats, ranks
+from saliency_ops.basics.arrays import Bools, Floats, ranks
+from saliency_ops.engine.model import Model
 from saliency_ops.engine.variants import Variant
 from saliency_ops.engine.windows import merged_outputs
-from saliency_ops.models.model import Model
 from saliency_ops.problems.base import Example, Removal, Target
 
 VERSION = 1

@@ -10,12 +10,12 @@ from torch import Tensor
 from transformers import AutoModelForMaskedLM
 from yaml import YAMLError
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.hardware import to_device
 from saliency_ops.engine.layers import Layer, Linear, frozen_stack
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
-from saliency_ops.errors import InputError
 from saliency_ops.models.checkpoint import Checkpoint
 from saliency_ops.models.loading import loading
 from saliency_ops.models.pickles import loadable

@@ -1,0 +1,1 @@
+"""Explanations as people see them: highlighted text and heat maps."""
