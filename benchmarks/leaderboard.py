@@ -20,7 +20,7 @@ from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import parse_specs
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.choices import Choices
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 
 TIMED_DOCUMENTS = {"sst2": 16, "ag-news": 3, "reviews": 1}
 _ENOUGH_SECONDS, _MOST_ROUNDS = 1, 5

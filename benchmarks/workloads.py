@@ -16,7 +16,7 @@ from saliency_ops import Explainer
 from saliency_ops.engine.hardware import best_device, has_bf16
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.loading import loading
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 
 MODELS = {
     "distilbert": DISTILBERT,

@@ -22,7 +22,7 @@ from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
 from saliency_ops.models.checkpoint import Kind, adopt_checkpoint, load_checkpoint
 from saliency_ops.models.choices import EVERY_CLASS, Choices
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.images import Images
 from saliency_ops.problems.pictures import Picture, open_image

@@ -12,9 +12,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from saliency_ops.evaluation.metrics.registry import METRICS
-    from saliency_ops.explainers.registry import all_methods, plugin_errors
+    from saliency_ops.explainers.registry import all_explainers, plugin_errors
 
-    known = [("explainer", each.name, each.cost, each.paper, each.options) for each in all_methods().values()]
+    known = [("explainer", each.name, each.cost, each.paper, each.options) for each in all_explainers().values()]
     known += [("metric", each.name, "", each.paper, each.options) for each in METRICS.values()]
     rows = [
         (kind, name, cost, paper, [f"{key}={option.describe()}" for key, option in options.items()])

@@ -35,8 +35,8 @@ def run(arguments: Namespace) -> None:
         for message in corpus.notices:
             notice(message)
     with waiting("Loading the tokenizers"):
+        from saliency_ops.models.locating import locate
         from saliency_ops.models.processor import load_tokenizer
-        from saliency_ops.models.source import locate
 
         sources = [locate(name, needs_weights=False) for name in settings.model]
         vocabularies = {vocabulary_id(load_tokenizer(source)): source for source in sources}

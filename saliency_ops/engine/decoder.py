@@ -18,8 +18,9 @@ from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.models.checkpoint import Checkpoint
 from saliency_ops.models.loading import loading
+from saliency_ops.models.locating import locate_weights
 from saliency_ops.models.pickles import loadable
-from saliency_ops.models.source import Source, locate_weights
+from saliency_ops.models.source import Source
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.texts import Texts
 

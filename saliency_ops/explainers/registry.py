@@ -58,7 +58,7 @@ class Attribution:
 
 
 @dataclass(frozen=True)
-class Method:
+class ExplainerDefinition:
     name: str
     version: int  # rises whenever the scores would change, so that stored ones are not reused
     run: Callable[..., Attribution]
@@ -71,7 +71,7 @@ class Method:
     only_predicts: bool = False  # it asks the engine for nothing but outputs
 
 
-METHODS: dict[str, Method] = {}  # the built-in ones
+EXPLAINERS: dict[str, ExplainerDefinition] = {}  # the built-in ones
 
 F = TypeVar("F", bound=Callable[..., Attribution])
 
@@ -91,7 +91,7 @@ def explainer(
     """Register a function of a `Batch` and its options."""
 
     def register(run: F) -> F:
-        METHODS[name] = Method(
+        EXPLAINERS[name] = ExplainerDefinition(
             name, version, run, options or {}, needs, decodes, is_yardstick, cost, paper, only_predicts
         )
         return run
@@ -99,9 +99,9 @@ def explainer(
     return register
 
 
-def all_methods() -> dict[str, Method]:
+def all_explainers() -> dict[str, ExplainerDefinition]:
     """Ours and the plugins'. It never raises: the plugins that cannot be used are in `plugin_errors`."""
-    return METHODS | _plugins()[0]
+    return EXPLAINERS | _plugins()[0]
 
 
 def plugin_errors() -> list[InputError]:
@@ -109,19 +109,19 @@ def plugin_errors() -> list[InputError]:
     return [InputError(message) for message in _plugins()[1].values()]
 
 
-def find_method(name: str) -> Method:
+def find_explainer(name: str) -> ExplainerDefinition:
     """A built-in name imports no plugin, so no plugin can get in its way."""
-    if name in METHODS:
-        return METHODS[name]
+    if name in EXPLAINERS:
+        return EXPLAINERS[name]
     working, broken = _plugins()
     if name in working:
         return working[name]
-    raise InputError(broken.get(name) or f"Unknown explainer {name!r}. {choices(name, sorted(all_methods()))}")
+    raise InputError(broken.get(name) or f"Unknown explainer {name!r}. {choices(name, sorted(all_explainers()))}")
 
 
 @cache
-def _plugins() -> tuple[dict[str, Method], dict[str, str]]:
-    working: dict[str, Method] = {}
+def _plugins() -> tuple[dict[str, ExplainerDefinition], dict[str, str]]:
+    working: dict[str, ExplainerDefinition] = {}
     broken: dict[str, str] = {}
     points = entry_points(group=ENTRY_POINT_GROUP)
     for point in points:
@@ -137,12 +137,12 @@ def _plugins() -> tuple[dict[str, Method], dict[str, str]]:
     return working, broken
 
 
-def _load(point: EntryPoint) -> Method:
-    if point.name in METHODS:
+def _load(point: EntryPoint) -> ExplainerDefinition:
+    if point.name in EXPLAINERS:
         raise InputError("a built-in explainer has that name")
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", point.name):  # it becomes part of specs and of the store's paths
         raise InputError("a name may hold only lower-case letters, digits, dashes and underscores")
-    method = point.load()
-    if not isinstance(method, Method):
+    definition = point.load()
+    if not isinstance(definition, ExplainerDefinition):
         raise InputError("it is not a function decorated with saliency_ops.plugin.explainer")
-    return replace(method, name=point.name)
+    return replace(definition, name=point.name)

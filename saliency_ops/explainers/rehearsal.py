@@ -7,7 +7,7 @@ from dataclasses import replace
 from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.engine.model import Model
 from saliency_ops.engine.variants import Variant
-from saliency_ops.explainers.registry import METHODS
+from saliency_ops.explainers.registry import EXPLAINERS
 from saliency_ops.explainers.run import run_explainers
 from saliency_ops.explainers.specs import Spec, parse_spec
 from saliency_ops.problems.base import Example
@@ -27,16 +27,16 @@ def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool, in_pairs: b
 
     def obstacle_to(tried: Sequence[Spec]) -> str | None:
         # Those that only ask for outputs are served by every model, and on an image would take minutes.
-        brief = [_brief(spec) for spec in tried if not spec.method.only_predicts]
+        brief = [_brief(spec) for spec in tried if not spec.explainer.only_predicts]
         return obstacle(lambda: run_explainers(model.engine, model.decoder, [example], brief))
 
     if cause := obstacle_to(specs):
         refused = [str(spec) for spec in specs if obstacle_to([spec])]
         usable = [
             each
-            for each, method in sorted(METHODS.items())
-            if not method.is_yardstick
-            and (model.decoder or not method.decodes)
+            for each, explainer in sorted(EXPLAINERS.items())
+            if not explainer.is_yardstick
+            and (model.decoder or not explainer.decodes)
             and not obstacle_to(parse_spec(each, model.engine.layer_count))
         ]
         advice = f"Explainers that can run on it: {', '.join(usable)}." if usable else "No explainer can run on it."
@@ -58,5 +58,5 @@ def obstacle(work: Callable[[], object]) -> str | None:
 
 
 def _brief(spec: Spec) -> Spec:
-    few = [(key, _FEW[key] if key in _FEW and spec.name in METHODS else value) for key, value in spec.values]
+    few = [(key, _FEW[key] if key in _FEW and spec.name in EXPLAINERS else value) for key, value in spec.values]
     return replace(spec, values=tuple(few))

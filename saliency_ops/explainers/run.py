@@ -14,7 +14,7 @@ from saliency_ops.engine.hardware import fp32_products
 from saliency_ops.engine.model import Model
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
-from saliency_ops.explainers.registry import METHODS, Attribution, Batch
+from saliency_ops.explainers.registry import EXPLAINERS, Attribution, Batch
 from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.specs import Spec
 from saliency_ops.explainers.windows import explain_windows
@@ -59,7 +59,7 @@ def _of_any_length(
 
     def in_windows(examples: Sequence[Example], targets: Sequence[Target] | None) -> list[Explained]:
         # A random order is drawn over the whole document: weighted by window, it would know where the evidence is.
-        yardsticks = [spec for spec in specs if spec.method.is_yardstick]
+        yardsticks = [spec for spec in specs if spec.explainer.is_yardstick]
         by_window = partial(run, [spec for spec in specs if spec not in yardsticks])
         results = explain_windows(model.engine, examples, targets, by_window)
         for result, drawn in zip(results, run(yardsticks, examples, [each.target for each in results]), strict=True):
@@ -123,10 +123,10 @@ def run_explainers(
 
 
 def _attribute(spec: Spec, batch: Batch) -> Attribution:
-    if spec.name in METHODS:
-        return spec.method.run(batch, **spec.options)
+    if spec.name in EXPLAINERS:
+        return spec.explainer.run(batch, **spec.options)
     try:
-        result = spec.method.run(batch, **spec.options)
+        result = spec.explainer.run(batch, **spec.options)
     except (TypeError, ValueError, LookupError, AttributeError, AssertionError) as error:
         raise InputError(f"The plugin {spec.name} fails ({type(error).__name__}: {first_line(error)}).") from error
     shape = len(batch.examples), max(map(len, batch.examples))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from saliency_ops.engine.trace import Needs
 from saliency_ops.explainers.options import Value
-from saliency_ops.explainers.registry import Method, find_method
+from saliency_ops.explainers.registry import ExplainerDefinition, find_explainer
 from saliency_ops.explainers.spelling import expand_options, spell, spelled_name, split_options
 
 
@@ -16,8 +16,8 @@ class Spec:
     layer_count: int = field(compare=False, repr=False)
 
     @property
-    def method(self) -> Method:
-        return find_method(self.name)
+    def explainer(self) -> ExplainerDefinition:
+        return find_explainer(self.name)
 
     @property
     def options(self) -> dict[str, Value]:
@@ -25,23 +25,23 @@ class Spec:
 
     @property
     def needs(self) -> Needs | None:
-        return self.method.needs(self.options, self.layer_count) if self.method.needs else None
+        return self.explainer.needs(self.options, self.layer_count) if self.explainer.needs else None
 
     def __str__(self) -> str:
-        return spell(self.name, self.values, self.method.options)
+        return spell(self.name, self.values, self.explainer.options)
 
 
-def split_spec(text: str) -> tuple[Method, dict[str, str]]:
-    """The method and its typed options: all that can be checked without the model."""
-    method = find_method(spelled_name(text))
-    return method, split_options("explainer", text, method.options)
+def split_spec(text: str) -> tuple[ExplainerDefinition, dict[str, str]]:
+    """The explainer and its typed options: all that can be checked without the model."""
+    explainer = find_explainer(spelled_name(text))
+    return explainer, split_options("explainer", text, explainer.options)
 
 
 def parse_spec(text: str, layer_count: int) -> list[Spec]:
     """One spec, or for `layer=all` one per layer."""
-    method, typed = split_spec(text)
-    combinations = expand_options("explainer", text, method.options, typed, layer_count)
-    return [Spec(method.name, values, layer_count) for values in combinations]
+    explainer, typed = split_spec(text)
+    combinations = expand_options("explainer", text, explainer.options, typed, layer_count)
+    return [Spec(explainer.name, values, layer_count) for values in combinations]
 
 
 def parse_specs(texts: Iterable[str], layer_count: int) -> list[Spec]:

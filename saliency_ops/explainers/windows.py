@@ -11,7 +11,7 @@ from saliency_ops.engine.base import Engine
 from saliency_ops.engine.variants import Variant
 from saliency_ops.engine.windows import window_outputs
 from saliency_ops.explainers.results import Explained
-from saliency_ops.problems.base import Example, Target, Window
+from saliency_ops.problems.base import Example, Target, TextWindow
 
 
 def explain_windows(
@@ -21,7 +21,7 @@ def explain_windows(
     explain: Callable[[Sequence[Example], Sequence[Target]], list[Explained]],
 ) -> list[Explained]:
     head, results = engine.problem.head, []
-    parts: list[tuple[Explained, int, Window, float, Target]] = []
+    parts: list[tuple[Explained, int, TextWindow, float, Target]] = []
     for index, by_window in enumerate(window_outputs(engine, [Variant(example) for example in examples])):
         example = examples[index]
         outputs = head.merge(example, by_window)

@@ -18,9 +18,10 @@ from saliency_ops.basics.errors import InputError
 from saliency_ops.models.adapter import Adapter
 from saliency_ops.models.families import IMAGE_FAMILIES, first_position
 from saliency_ops.models.loading import loading, needs_code
+from saliency_ops.models.locating import locate, locate_tokenizer
 from saliency_ops.models.pickles import loadable
 from saliency_ops.models.processor import load_processor
-from saliency_ops.models.source import Source, locate, locate_tokenizer
+from saliency_ops.models.source import Source
 
 _OTHER_TASKS = (
     "ForTokenClassification",

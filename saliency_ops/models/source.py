@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,11 +14,10 @@ from saliency_ops.models.hub import EXTRAS, download
 
 _SETTINGS = ["*config.json", "*.index.json"]
 _TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]
-_IMAGE_PROCESSOR = "preprocessor_config.json"
+IMAGE_PROCESSOR = "preprocessor_config.json"
 _CODE = ["*.py"]
 _SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
-_TRAINER_CHECKPOINT = re.compile(r"checkpoint-[^/]+")
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Source:
         elif self.folder.is_dir():
             folder = self.folder
         else:
-            folder = _find_folder(str(self.folder) if self.is_local else self.name, needs_weights, self.runs_code)
+            folder = find_folder(str(self.folder) if self.is_local else self.name, needs_weights, self.runs_code)
         return replace(
             self,
             folder=folder,
@@ -74,7 +72,7 @@ class Source:
 
     def has_processor(self) -> bool:
         """Whether it has a tokenizer or an image processor."""
-        return self.has_tokenizer() or bool(self.files([_IMAGE_PROCESSOR]))
+        return self.has_tokenizer() or bool(self.files([IMAGE_PROCESSOR]))
 
     def read_json(self, name: str) -> dict[str, Any]:
         try:
@@ -87,7 +85,7 @@ class Source:
         code = _CODE if self.runs_code else []
         paths = [*self.files(_SETTINGS + _TOKENIZER + code), *self.weight_files()]
         if self.tokenizer:
-            paths += self.tokenizer.files(["tokenizer_config.json", _IMAGE_PROCESSOR, *_TOKENIZER, *code])
+            paths += self.tokenizer.files(["tokenizer_config.json", IMAGE_PROCESSOR, *_TOKENIZER, *code])
         digest = hashlib.sha256(self.base.fingerprint().encode() if self.base else b"")
         for path in paths:
             with path.open("rb") as file:
@@ -95,89 +93,7 @@ class Source:
         return digest.hexdigest()
 
 
-def locate(
-    name: str,
-    allow_pickle: bool = False,
-    needs_weights: bool = True,
-    runs_code: bool = False,
-    tokenizer: str | None = None,
-) -> Source:
-    """The files of a model, of its base if it is an adapter, and of its tokenizer. Downloads what is missing."""
-    source = locate_weights(name, allow_pickle, needs_weights, runs_code)
-    if tokenizer is None:
-        return replace(source, tokenizer=_tokenizer_above(source))
-    try:
-        return replace(source, tokenizer=locate_tokenizer(tokenizer, runs_code))
-    except InputError as error:
-        raise InputError(f"--tokenizer cannot be used. {error}") from error
-
-
-def locate_weights(
-    name: str, allow_pickle: bool = False, needs_weights: bool = True, runs_code: bool = False
-) -> Source:
-    """Like `locate`, for a checkpoint whose tokenizer is not needed."""
-    folder = _find_folder(name, needs_weights, runs_code)
-    source = Source(name, folder, runs_code=runs_code, allows_pickle=allow_pickle)
-    if not source.files(["config.json", "adapter_config.json"]) and (needs_weights or not source.has_tokenizer()):
-        raise InputError(f"{name} is not a transformers model: it has no config.json or adapter_config.json.")
-    if needs_weights and not source.weight_files():
-        raise InputError(f"{name} has no weights: neither safetensors files nor a pytorch_model.bin.")
-    if source.files(["adapter_config.json"]):
-        return replace(source, base=_locate_base(source, needs_weights))
-    return source
-
-
-def locate_tokenizer(name: str, runs_code: bool = False) -> Source:
-    """The files of a tokenizer or an image processor, with or without a model beside them."""
-    source = Source(name, _find_folder(name, False, runs_code), runs_code=runs_code)
-    if source.has_processor():
-        return source
-    raise InputError(f"{name} has no tokenizer files.")
-
-
-def _locate_base(adapter: Source, needs_weights: bool) -> Source:
-    settings = adapter.read_json("adapter_config.json")
-    name = settings.get("base_model_name_or_path")
-    if not name or Path(name).resolve() == adapter.folder:
-        raise InputError(
-            f"The adapter {adapter.name} names no base model: set base_model_name_or_path in adapter_config.json."
-        )
-    if settings.get("revision") and not (is_url(name) or _is_path(name) or Path(name).is_dir()):
-        name = f"{name}@{settings['revision']}"
-    try:
-        return locate_weights(name, adapter.allows_pickle, needs_weights, adapter.runs_code)
-    except InputError as error:
-        raise InputError(f"The base of the adapter {adapter.name} cannot be used. {error}") from error
-
-
-def _tokenizer_above(source: Source) -> Source | None:
-    """A Trainer saves to OUTPUT/checkpoint-STEP, and training scripts often save the tokenizer to OUTPUT alone."""
-    if source.has_processor():
-        return None
-    place = source.name.rstrip("/") if is_url(source.name) else source.folder.as_posix()
-    parent, _, own_name = place.rpartition("/")
-    if _TRAINER_CHECKPOINT.fullmatch(own_name):
-        try:
-            above = locate_tokenizer(parent, source.runs_code)
-        except InputError:
-            pass
-        else:
-            # An adapter is the same model with or without a copy of its base's tokenizer above it.
-            return None if source.base and _read_alike(above, source.base) else above
-    return source.base and _tokenizer_above(source.base)
-
-
-def _read_alike(one: Source, other: Source) -> bool:
-    if one.has_tokenizer() and other.has_tokenizer():
-        from saliency_ops.models.processor import load_tokenizer  # it imports this module, and torch
-
-        return bool(load_tokenizer(one).get_vocab() == load_tokenizer(other).get_vocab())
-    if one.files([_IMAGE_PROCESSOR]) and other.files([_IMAGE_PROCESSOR]):
-        return one.read_json(_IMAGE_PROCESSOR) == other.read_json(_IMAGE_PROCESSOR)
-    return False
-
-
-def _find_folder(name: str, needs_weights: bool, runs_code: bool) -> Path:
+def find_folder(name: str, needs_weights: bool, runs_code: bool) -> Path:
     path = Path(name).expanduser()
     if is_url(name):
         return fetch(name, _small_files(runs_code), [_SAFE_WEIGHTS, _PICKLED_WEIGHTS] if needs_weights else [])
@@ -186,7 +102,7 @@ def _find_folder(name: str, needs_weights: bool, runs_code: bool) -> Path:
     if path.exists():
         raise InputError(f"The model {name} is a file. Give the folder that holds it and its config.json.")
     repo, at, revision = name.partition("@")
-    if _is_path(repo):
+    if is_path(repo):
         hint = " Only a name on the Hub takes @REVISION." if at else ""
         raise InputError(f"The model folder {name} does not exist.{hint}")
     if at and not revision:
@@ -207,7 +123,7 @@ def _small_files(runs_code: bool) -> list[str]:
     return [*EXTRAS, *_SETTINGS, *_TOKENIZER, *(_CODE if runs_code else [])]
 
 
-def _is_path(name: str) -> bool:
+def is_path(name: str) -> bool:
     """Whether it is spelt as no name on the Hub is."""
     return name.startswith((".", "/", "~")) or name.count("/") > 1
 

@@ -28,7 +28,7 @@ class Example:
     offsets: Ints | None = None  # (positions, 2) characters of that text
     patch_grid: tuple[int, int] | None = None
     unread_count: int = 0  # the tokens that were cut off
-    windows: tuple["Window", ...] = ()  # what the model is given instead, if this is too long for it
+    windows: tuple["TextWindow", ...] = ()  # what the model is given instead, if this is too long for it
 
     def __len__(self) -> int:
         return len(self.content)
@@ -44,7 +44,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Window:
+class TextWindow:
     example: Example
     positions: Ints  # where each of its positions lies in the whole
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from saliency_ops.basics.arrays import Bools, Ints
 from saliency_ops.basics.errors import InputError
-from saliency_ops.problems.base import Example, Inputs, Removal, Window
+from saliency_ops.problems.base import Example, Inputs, Removal, TextWindow
 from saliency_ops.problems.tokenizing import Tokenized, Tokenizing
 from saliency_ops.problems.words import Word, group_tokens
 
@@ -70,7 +70,7 @@ class Texts(Inputs):
         starts = np.linspace(0, len(longer) - width, -(-(len(longer) - width) // stride) + 1).round().astype(int)
         read = np.union1d(fixed, longer)
         spans = [np.union1d(fixed, longer[start : start + width]) for start in starts]
-        windows = [Window(self._part(whole, span), np.searchsorted(read, span)) for span in spans]
+        windows = [TextWindow(self._part(whole, span), np.searchsorted(read, span)) for span in spans]
         return replace(self._part(whole, read), windows=tuple(windows))
 
     def _cut(self, positions: Ints, count: int) -> Ints:

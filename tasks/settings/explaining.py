@@ -44,6 +44,6 @@ class Explaining(Seeded):
 
     def source(self) -> "Source":
         """Find the model's files, and download those that are missing."""
-        from saliency_ops.models.source import locate
+        from saliency_ops.models.locating import locate
 
         return locate(self.model, self.allow_pickle, runs_code=self.allow_remote_code, tokenizer=self.tokenizer)

@@ -10,7 +10,7 @@ import torch
 
 from saliency_ops import InputError
 from saliency_ops.engine.variants import Variant
-from saliency_ops.explainers.registry import METHODS
+from saliency_ops.explainers.registry import EXPLAINERS
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.selection import select_explainers
@@ -37,7 +37,7 @@ COLUMNS = {
     "LRP family": {"transformer-attribution", "partial-lrp", "full-lrp", "attnlrp", "libra"},
     "`simple`, `integrated`": {"simple", "integrated"},
 }
-COLUMNS["All others"] = METHODS.keys() - set().union(*COLUMNS.values())
+COLUMNS["All others"] = EXPLAINERS.keys() - set().union(*COLUMNS.values())
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def manual_row(name):
 
 
 def test_every_explainer_is_tried():
-    assert {text.partition(":")[0] for text in SPECS} == METHODS.keys()
+    assert {text.partition(":")[0] for text in SPECS} == EXPLAINERS.keys()
 
 
 @pytest.mark.parametrize("name", NAMES)

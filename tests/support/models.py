@@ -9,7 +9,7 @@ from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import parse_specs
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.choices import Choices
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 from support import tiny
 
 ENGINES = ("general", "tuned")

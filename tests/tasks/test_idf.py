@@ -10,8 +10,8 @@ from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerFast
 
 from saliency_ops import InputError
+from saliency_ops.models.locating import locate
 from saliency_ops.models.processor import load_tokenizer
-from saliency_ops.models.source import locate
 from saliency_ops.tasks.idf import counting
 from saliency_ops.tasks.idf.articles import hub_articles, sample_texts
 from saliency_ops.tasks.idf.choice import choose_idf, store_frequencies

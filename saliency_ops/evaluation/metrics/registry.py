@@ -63,7 +63,7 @@ class MetricSpec:
     def metric(self) -> Metric:
         return METRICS[self.name]
 
-    def measure(self, model: Model, cases: Sequence[Case]) -> Sequence[Sequence[Result | Step]]:
+    def compute(self, model: Model, cases: Sequence[Case]) -> Sequence[Sequence[Result | Step]]:
         return self.metric.run(model, cases, **dict(self.values))
 
     def __str__(self) -> str:

@@ -61,7 +61,7 @@ def _measure(worker: "Worker", metric: str, cases: list["Case"]) -> list[list[Ro
     if metric == GAMES:
         return [list(map(vars, steps)) for steps in play(worker.model, cases)]
     (spec,) = parse_metric(metric)
-    results = [[vars(each) | {"metric": metric} for each in found] for found in spec.measure(worker.model, cases)]
+    results = [[vars(each) | {"metric": metric} for each in found] for found in spec.compute(worker.model, cases)]
     return [[row for row in rows if np.isfinite(row.get("value") or 0)] for rows in results]
 
 

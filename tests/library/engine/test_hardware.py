@@ -10,7 +10,7 @@ from saliency_ops.engine import hardware
 from saliency_ops.engine.model import prepare
 from saliency_ops.engine.variants import Variant
 from saliency_ops.models.checkpoint import load_checkpoint
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 from support.models import TEXTS, load, scores
 from support.stand_in import stand_in_gpu
 

@@ -80,7 +80,7 @@ def test_the_games_and_every_metric(tmp_path, engine_name, task):
         results = zip(examples, explain(model, examples, [spec]), strict=True)
         cases = [Case(example, r.outputs, r.target, r.scores[spec], again, *marks) for example, r in results]
         suited = [parse_metric(name)[0] for name, metric in METRICS.items() if metric.suits(model.problem)]
-        measured = [play(model, cases), *(metric.measure(model, cases) for metric in suited)]
+        measured = [play(model, cases), *(metric.compute(model, cases) for metric in suited)]
         return [value for by_case in measured for steps in by_case for step in steps for value in astuple(step)]
 
     found, expected = on_both(work)

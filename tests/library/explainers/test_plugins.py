@@ -7,7 +7,7 @@ import pytest
 
 from saliency_ops import Explainer, InputError
 from saliency_ops.explainers import registry
-from saliency_ops.explainers.registry import all_methods, plugin_errors
+from saliency_ops.explainers.registry import all_explainers, plugin_errors
 from saliency_ops.explainers.specs import parse_spec
 from support.models import TEXTS
 from support.plain import Plain, error
@@ -46,7 +46,7 @@ def test_a_plugin_runs_beside_ours_with_its_options(install, tiny_model):
     explanations = Explainer(tiny_model, ["magnitude:layer=2", "gradcam"], "fp32").explain(TEXTS)
     for text, explanation in zip(TEXTS, explanations, strict=True):
         assert error(explanation.scores["magnitude:layer=2"], abs(plain.saliency(text, 2)[1])) < 1e-3
-    assert all_methods()["magnitude"].options["layer"].describe() == "0 (a number, auto or all)"
+    assert all_explainers()["magnitude"].options["layer"].describe() == "0 (a number, auto or all)"
     assert not plugin_errors()
     with pytest.raises(InputError, match="Did you mean 'magnitude'"):
         parse_spec("magnitudes", 4)
@@ -72,13 +72,13 @@ def test_a_broken_plugin_is_refused_with_its_cause_and_stops_no_other(install, e
     name = entry_points[0].split()[0]
     with pytest.raises(InputError, match=rf"plugin '{name}' .* cannot be used: .*{cause}"):
         parse_spec(name, 4)
-    assert name not in all_methods() and len(plugin_errors()) == 1
+    assert name not in all_explainers() and len(plugin_errors()) == 1
     assert parse_spec("magnitude", 4) and parse_spec("gradcam", 4)
 
 
 def test_a_plugin_cannot_take_a_built_in_name(install):
     install("gradcam = my_explainers:magnitude")
-    assert all_methods()["gradcam"].paper == "Hou and Castanon 2023"
+    assert all_explainers()["gradcam"].paper == "Hou and Castanon 2023"
     assert "a built-in explainer has that name" in str(*plugin_errors())
 
 
@@ -95,7 +95,7 @@ def test_a_plugin_that_misbehaves_is_refused_before_any_work(install, tiny_model
 def test_the_manual_has_every_explainer_and_option():
     table = (DOCS / "explainers.md").read_text().partition("## Methods")[0]
     rows = [line for line in table.splitlines() if line.startswith("| `")]
-    for name, method in registry.METHODS.items():
+    for name, method in registry.EXPLAINERS.items():
         (row,) = (each for each in rows if f"`{name}`" in each.split("|")[1])
         assert all(f"`{key}=" in row for key in method.options), name
         assert method.cost and method.paper

@@ -8,7 +8,7 @@ import torch
 
 from saliency_ops.engine.trace import Needs, Rules, Tape
 from saliency_ops.engine.variants import Variant
-from saliency_ops.explainers.registry import METHODS
+from saliency_ops.explainers.registry import EXPLAINERS
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import parse_specs
@@ -40,7 +40,7 @@ def padded_out_logits(plain, text):
 
 def test_these_tests_leave_no_explainer_out():
     specs = [*ON_ANY_ENGINE, *ON_THE_TUNED_ENGINE, "decoded-gradcam", "decoded-simple"]
-    assert {spec.partition(":")[0] for spec in specs} == set(METHODS)
+    assert {spec.partition(":")[0] for spec in specs} == set(EXPLAINERS)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -43,7 +43,7 @@ def measure(model, spec, text=TEXT, scores=SCORES, rationale=None, explain=None)
     assert len(example) == len(scores)
     (outputs,) = model.engine.outputs([Variant(example)])
     case = Case(example, outputs, model.problem.head.target("positive"), np.float32(scores), explain, rationale)
-    return next(iter(parse_metric(spec)[0].measure(model, [case])[0]), None)
+    return next(iter(parse_metric(spec)[0].compute(model, [case])[0]), None)
 
 
 def test_aopc_deletes_and_log_odds_pads_a_tenth_at_a_time(model, probability):

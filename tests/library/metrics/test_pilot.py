@@ -9,7 +9,7 @@ from saliency_ops.evaluation import pilot
 from saliency_ops.explainers.specs import parse_spec
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.choices import Choices
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 from support.tiny import reviews
 
 

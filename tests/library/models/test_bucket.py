@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 
 from saliency_ops import Explainer
 from saliency_ops.basics import s3
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 from support.plain import Plain, error
 
 

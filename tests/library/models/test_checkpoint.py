@@ -14,7 +14,7 @@ from saliency_ops import InputError
 from saliency_ops.engine.variants import Variant
 from saliency_ops.models import hub
 from saliency_ops.models.checkpoint import load_checkpoint
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 from support import adapters, tiny
 from support.models import TEXTS, load
 from support.plain import Plain, error

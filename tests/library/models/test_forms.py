@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from saliency_ops import Explainer, InputError
-from saliency_ops.models.source import locate
+from saliency_ops.models.locating import locate
 from support import adapters, tiny
 from support.model_hub import model_hub
 from support.plain import Plain, error

@@ -7,7 +7,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from saliency_ops import Explainer, InputError
-from saliency_ops.models.source import Source, locate
+from saliency_ops.models.locating import locate
+from saliency_ops.models.source import Source
 from support import adapters, tiny
 from support.model_hub import model_hub
 from support.plain import Plain, error

@@ -95,7 +95,7 @@ def test_precision_counts_the_gold_tokens_among_the_top_of_the_whole_input(built
 
     def count(spec, gold=gold):
         case = Case(example, outputs, target, scores, lambda _, targets: [sides[targets[0].name]], gold=gold)
-        return [each.value for each in parse_metric(spec)[0].measure(model, [case])[0]]
+        return [each.value for each in parse_metric(spec)[0].compute(model, [case])[0]]
 
     assert [count(f"precision_at_k:k={k}") for k in (2, 3, 5, 17)] == [[0], [1], [2], [3]]
     assert count("precision_at_k:k=2,scores=absolute") == [2]

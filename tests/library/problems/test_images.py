@@ -34,7 +34,7 @@ def measure(built, spec, scores=COLUMNS, mask=None):
     (example,) = model.problem.encode([picture(0, (12, 12))])
     (outputs,) = model.engine.outputs([Variant(example)])
     case = Case(example, outputs, model.problem.head.target("neutral"), scores, None, mask=mask)
-    return parse_metric(spec)[0].measure(model, [case])[0]
+    return parse_metric(spec)[0].compute(model, [case])[0]
 
 
 def test_occlusion_blackens_squares_of_patches(built):
