@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MODEL := distilbert/distilbert-base-uncased-finetuned-sst-2-english
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+# Each worker takes a stretch of the tests, whose models and servers it can share, and then helps the other.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 .PHONY: install demo test test-slow test-all lint
 

@@ -1,10 +1,22 @@
 """Fixtures for every test. They import what they need when used, so the GPU tests run without Ray or Prefect."""
 
+import gc
 import os
 from functools import cache
 from pathlib import Path
 
 import pytest
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The imports leave a million objects that stay. Searching them for garbage again and again would take minutes."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,19 @@
+"""Commands run in this process with no Prefect server, unless a test asks for the fixture `prefect_server`."""
+
 import json
 import os
 import signal
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import pytest
 
 from saliency_ops import connect
 from saliency_ops.flows.cli import main
-from saliency_ops.flows.embedded import prefect_api
 from support.commands import Watched
+from support.orchestration import Orchestration
+
+FLOW_COMMANDS = ("audit", "backfill", "idf", "schedule")
 
 
 @dataclass
@@ -21,20 +26,26 @@ class Result:
 @pytest.fixture(scope="session")
 def slow_to_make(tmp_path_factory):
     """The parts of the cache that take seconds, which all the tests share: the charting library, Prefect's database."""
-    folder = tmp_path_factory.mktemp("cache")
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "slow-to-make"
     for name in ("report", "prefect"):
-        (folder / name).mkdir()
+        (folder / name).mkdir(parents=True, exist_ok=True)
     return folder
 
 
 @pytest.fixture(scope="session")
-def prefect_server(slow_to_make):
+def orchestration():
+    with Orchestration.reserved() as reserved:
+        yield reserved
+
+
+@pytest.fixture(scope="session")
+def prefect_server(orchestration, slow_to_make):
     """One embedded server for all the flows that run in this process, whatever server the developer has set."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("PREFECT_API_URL", raising=False)
         patch.setenv("SALIENCY_CACHE", str(slow_to_make))
-        with prefect_api():
-            yield os.environ["PREFECT_API_URL"]
+        with orchestration.served() as url:
+            yield url
 
 
 @pytest.fixture(autouse=True)
@@ -51,13 +62,15 @@ def scratch(tmp_path, tmp_path_factory, monkeypatch, slow_to_make):
 
 
 @pytest.fixture
-def saliency(capsys):
+def saliency(request, capsys, orchestration):
     """Runs the command in this process."""
+    has_server = "prefect_server" in request.fixturenames
 
     def run(*arguments):
         capsys.readouterr()
         try:
-            status = main([str(argument) for argument in arguments])
+            with nullcontext() if has_server or arguments[0] not in FLOW_COMMANDS else orchestration.plain_calls():
+                status = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             status = stop.code
         return Result(status, *capsys.readouterr())
@@ -78,7 +91,7 @@ def corpus(tmp_path):
 
 
 @pytest.fixture
-def audit(saliency, prefect_server, tiny_model):
+def audit(saliency, tiny_model):
     """Audits with the tiny model and without Ray. Later options overrule these."""
 
     def run(*arguments, report=False):
@@ -96,12 +109,15 @@ def ask():
 
 
 @pytest.fixture
-def spawn(tmp_path, prefect_server):
+def spawn(request, tmp_path):
     """Starts the installed command. It reports to the tests' Prefect server, unless it is to start its own."""
     started = []
 
     def start(*arguments, own_prefect=False, variables=None, **options):
-        shared = {} if own_prefect else {key: os.environ[key] for key in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING")}
+        shared = {}
+        if not own_prefect:
+            request.getfixturevalue("prefect_server")
+            shared = {key: os.environ[key] for key in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING")}
         started.append(Watched(tmp_path, *arguments, variables=shared | (variables or {}), **options))
         return started[-1]
 

@@ -34,7 +34,7 @@ def webhook(prefect_server):
 
 
 @pytest.fixture
-def options(tiny_model, prefect_server):
+def options(tiny_model):
     return {"model": str(tiny_model), "explainer": "gates", "workers": 0, "precision": "fp32", "games": 0, "id": "id"}
 
 
@@ -156,7 +156,7 @@ def test_an_audit_that_fails_for_its_failed_rows_still_tells(run, corpus, webhoo
         ("--watch=she --notify=secret/token", "cannot send"),
     ],
 )
-def test_alerts_that_could_not_work_are_refused_before_any_work(run, corpus, arguments, message):
+def test_alerts_that_could_not_work_are_refused_before_any_work(run, corpus, prefect_server, arguments, message):
     from prefect.blocks.system import Secret
 
     Secret(value=SECRET).save("token", overwrite=True)

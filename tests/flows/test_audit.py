@@ -1,4 +1,4 @@
-"""Whole audits: a real flow on a real Prefect server, with the work done in this process."""
+"""Whole audits, with the work done in this process."""
 
 import shlex
 import shutil
@@ -272,12 +272,14 @@ def test_flags_overrule_a_config_file(audit, ask, corpus):
     assert ask("select max_length, doc_count, settings ->> 'explainer' from runs") == [(8, 2, '["gradcam"]')]
 
 
-def test_prefect_records_the_flow_run(audit, corpus):
+def test_prefect_records_the_flow_run(audit, corpus, prefect_server):
     from prefect.client.orchestration import get_client
 
     audit(corpus(TEXTS[:1], "recorded.jsonl"))
     with get_client(sync_client=True) as client:
         (run,) = [
-            each for each in client.read_flow_runs() if each.parameters["settings"]["corpus"] == ["recorded.jsonl"]
+            each
+            for each in client.read_flow_runs()
+            if each.parameters.get("settings", {}).get("corpus") == ["recorded.jsonl"]
         ]
     assert run.state.is_completed()

@@ -39,7 +39,7 @@ from support.stores import document, write_run
 )
 def test_bad_input_gets_one_line_before_the_flow_starts(saliency, corpus, tiny_model, monkeypatch, arguments, message):
     never = nullcontext(lambda: pytest.fail("it waited for Prefect"))
-    monkeypatch.setattr("saliency_ops.flows.embedded.starting_prefect_api", lambda: never)
+    monkeypatch.setattr("saliency_ops.flows.commands.audit.starting_prefect_api", lambda: never)
     corpus(["fine"])
     result = saliency("audit", "--model", tiny_model, *arguments.split())
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1) and message in result.err

@@ -22,6 +22,7 @@ def cluster(tmp_path, trap):
         yield started
 
 
+@pytest.mark.slow
 def test_the_pool_shares_gpus_grows_with_a_new_node_and_outlives_a_lost_one(
     cluster, spawn, trap, corpus, audit, tiny_model
 ):
@@ -42,7 +43,10 @@ def test_the_pool_shares_gpus_grows_with_a_new_node_and_outlives_a_lost_one(
     assert_same_rows("saliency-store", "clean")
 
 
-def test_the_jobs_api_runs_a_backfill_from_outside_and_needs_the_token(cluster, spawn, corpus, tiny_model, ask):
+@pytest.mark.slow
+def test_the_jobs_api_runs_a_backfill_from_outside_and_needs_the_token(
+    cluster, spawn, corpus, tiny_model, ask, prefect_server
+):
     prefect = {key: os.environ[key] for key in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING")}
     cluster.start_head(cpus=1, has_jobs_api=True, variables=prefect)
     corpus(reviews()[:3], "2026-03-01.jsonl")
@@ -59,6 +63,7 @@ def test_the_jobs_api_runs_a_backfill_from_outside_and_needs_the_token(cluster, 
     assert ask("select count(*) from documents") == [(3,)]
 
 
+@pytest.mark.slow
 def test_a_node_that_cannot_see_the_store_is_named_before_any_work(cluster, spawn, corpus, tiny_model):
     (mount := Path("mount").resolve()).mkdir()
     blind = "unshare", "--mount", "sh", "-c", f'mount -t tmpfs tmpfs {mount} && exec "$@"', "sh"
@@ -71,6 +76,6 @@ def test_a_node_that_cannot_see_the_store_is_named_before_any_work(cluster, spaw
     assert not (mount / "store" / "runs").exists()
 
 
-def test_an_address_where_nothing_answers_is_reported_at_once(audit, corpus, saliency, tiny_model):
+def test_an_address_where_nothing_answers_is_reported_at_once(corpus, saliency, tiny_model):
     result = saliency("audit", corpus(["good"]), "--model", tiny_model, f"--address=127.0.0.1:{free_port()}")
     assert result.status == 1 and "No Ray cluster answers at 127.0.0.1" in result.err

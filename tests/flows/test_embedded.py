@@ -14,6 +14,7 @@ import pytest
 import support
 from saliency_ops.flows import embedded
 from support.plugins import install_manuals_plugin
+from support.rows import assert_same_rows
 from support.tiny import REVIEWS
 
 
@@ -27,6 +28,18 @@ def shards():
     return {path: path.stat().st_mtime_ns for path in Path("saliency-store").glob("runs/*/documents/*.parquet")}
 
 
+def test_an_audit_on_ray_and_prefect_stores_what_this_process_does_and_leaves_nothing_behind(start, audit):
+    options = "--limit=8", "--games=2", "--explainer=gates", "--workers=1"
+    run = start(*options)
+    assert run.until() == 0, run.err.read_text()
+    assert "8 of 8 rows explained" in run.out.read_text() and Path(run.out.read_text().split()[-1]).exists()
+    assert run.survivors() == [] and len(run.seen) > 4 and list(run.home.iterdir()) == []
+    assert {host.removeprefix("::ffff:") for host in run.hosts} == {"127.0.0.1"}
+    audit(REVIEWS, *options, "--workers=0", "--idf=corpus", "--store=alone")
+    assert_same_rows("saliency-store", "alone")
+
+
+@pytest.mark.slow
 def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback(start, audit, ask, tmp_path):
     first = start("--games=all")
     assert first.until(shards) is None
@@ -56,6 +69,7 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
     assert ask(plugged) == [(200, True)]
 
 
+@pytest.mark.slow
 def test_sigterm_to_the_driver_alone_stops_it_while_it_waits_for_a_worker(start):
     run = start("--games=all")
     assert run.until(shards) is None

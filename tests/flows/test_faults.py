@@ -54,6 +54,7 @@ def queried_meanwhile():
     assert (0, 0) in answers and set(answers) <= {(0, 0), (len(TEXTS), len(TEXTS))}
 
 
+@pytest.mark.slow
 def test_a_killed_actor_is_replaced_and_blames_no_document(start, trap, clean):
     with queried_meanwhile():
         run = start()
@@ -67,6 +68,7 @@ def test_a_killed_actor_is_replaced_and_blames_no_document(start, trap, clean):
     assert_same_rows(STORE, clean)
 
 
+@pytest.mark.slow
 def test_a_killed_driver_leaves_no_process_and_two_reruns_at_once_finish_its_work(start, trap, clean, saliency):
     with queried_meanwhile():
         run = start(own_prefect=True)
@@ -100,6 +102,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_fails_the_run_and_no_document(start, trap, clean, small_disk, ask):
     store = small_disk / "store"
     run = start(f"--store={store}")
@@ -118,6 +121,7 @@ def test_a_full_disk_fails_the_run_and_no_document(start, trap, clean, small_dis
     assert_same_rows(store, clean)
 
 
+@pytest.mark.slow
 def test_a_document_that_kills_its_worker_is_marked_and_the_others_are_explained(start, corpus, ask):
     corpus([reviews()[0], KILLS, *reviews()[1:3]])
     run = start("--shard-size=16", "--games=0")

@@ -3,10 +3,19 @@
 import csv
 import io
 import json
+from argparse import ArgumentParser
 
 import datasets
 import pytest
 
+from saliency_ops.flows.commands.audit import configure
+from saliency_ops.flows.launch import check
+from saliency_ops.flows.options import read_settings
+from saliency_ops.tasks.audit.intake import take_in
+from saliency_ops.tasks.runtime import Notices
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.store.parts import read_rows
 from support import tiny
 from support.forms import BROKEN_ROWS, ROWS, forms, lines, save, table
 from support.plain import Plain
@@ -50,6 +59,20 @@ def twin(stored, twins, tmp_path):
 
 
 @pytest.mark.parametrize("name", FORMS)
+def test_a_form_is_planned_with_the_rows_and_classes_that_were_saved(tmp_path, tiny_model, name):
+    """The stages read nothing of a corpus but what the plan lists."""
+    files, options = FORMS[name]
+    configure(parser := ArgumentParser())
+    arguments = [save(tmp_path / "corpus", files), "--model", tiny_model, "--explainer=gradcam", "--id=id", *options]
+    settings = read_settings(parser.parse_args(list(map(str, arguments))), AuditSettings).settled()
+    plan = take_in(store := Store.at(settings.store), settings, check(settings), 1, Notices()).plan
+    assert [
+        (row["doc_id"], row["text"], row["reason"], plan.labels.classes.get(row["label"]))
+        for row in read_rows(store, plan.parts, range(plan.row_count))
+    ] == [(row["id"], row["text"], None, dict(enumerate(tiny.CLASSES)).get(row["label"])) for row in BROKEN_ROWS]
+
+
+@pytest.mark.parametrize("name", ["Hive", "label map"])
 def test_a_form_gives_the_documents_and_scores_of_its_twin(stored, twin, tmp_path, name):
     files, options = FORMS[name]
     assert stored(save(tmp_path / "corpus", files), "--id=id", *options) == twin(BROKEN_ROWS)

@@ -52,7 +52,7 @@ def wait_for_charts(page):
 
 
 @pytest.fixture(scope="module")
-def hostile(tmp_path_factory, prefect_server, slow_to_make):
+def hostile(tmp_path_factory, orchestration, slow_to_make):
     """The report of an audit that stores all it can, with markup wherever a user's text can go."""
     root, classes = tmp_path_factory.mktemp("hostile"), (ATTACK, "it's <u>")
     rows = [
@@ -67,7 +67,7 @@ def hostile(tmp_path_factory, prefect_server, slow_to_make):
         *("--name", ATTACK, "--target=predicted", "--target=label", *options.split()),
         *(f"--explainer={each}" for each in explainers),
     ]
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, orchestration.plain_calls():
         patch.setenv("SALIENCY_CACHE", str(slow_to_make))
         assert main(list(map(str, arguments))) == 0
     (path,) = root.glob("store/runs/*/report.html")
@@ -75,6 +75,7 @@ def hostile(tmp_path_factory, prefect_server, slow_to_make):
 
 
 @pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.slow
 def test_in_chromium_every_chart_is_drawn_and_markup_is_inert(browser, hostile, width):
     with opened(browser, hostile, width) as page:
         assert page.locator("section > h2").all_inner_texts() == [
@@ -99,6 +100,7 @@ def test_in_chromium_every_chart_is_drawn_and_markup_is_inert(browser, hostile, 
         assert page.locator("#examples .passage").count() and not page.locator("img, s, main u").count()
 
 
+@pytest.mark.slow
 def test_in_chromium_a_word_leads_to_its_documents_from_a_sentence_a_cloud_and_a_bar(browser, hostile, ask):
     with opened(browser, hostile, WIDTHS[0]) as page:
         dialog = page.get_by_role("dialog")
@@ -115,6 +117,7 @@ def test_in_chromium_a_word_leads_to_its_documents_from_a_sentence_a_cloud_and_a
             assert dialog.is_hidden()
 
 
+@pytest.mark.slow
 def test_in_chromium_images_have_their_heat_maps(browser, audit, tmp_path):
     for seed in range(6):
         (folder := Path("photos", ("negative", "positive")[seed % 2])).mkdir(parents=True, exist_ok=True)
@@ -170,7 +173,7 @@ def test_forget_reaches_a_word_that_a_later_windows_trend_names(audit, saliency,
     assert "zorblax" not in Path("again.html").read_text()
 
 
-def test_each_window_has_a_report_with_its_alerts_and_the_trend(saliency, corpus, ask, prefect_server, tiny_model):
+def test_each_window_has_a_report_with_its_alerts_and_the_trend(saliency, corpus, ask, tiny_model):
     corpus(tiny.reviews()[:30], "2026-03-01.jsonl")
     corpus([f"{text} zorblax" for text in tiny.reviews()[30:70]], "2026-03-02.jsonl")
     options = "--from=2026-03-01 --to=2026-03-02 --timezone=Asia/Kolkata --workers=0 --games=0 --explainer=gates"
@@ -218,7 +221,9 @@ def test_bad_usage_gets_one_line(saliency, two_runs, arguments, message):
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1) and message in result.err
 
 
-def test_a_real_audit_shows_no_contact_detail_before_or_after_its_tokens_are_pruned(audit, saliency, corpus):
+def test_a_real_audit_shows_no_contact_detail_before_or_after_its_tokens_are_pruned(
+    audit, saliency, corpus, prefect_server
+):
     from prefect.client.orchestration import get_client
 
     contact = "mail zelda.quux@corp.example or call +1 (555) 010-2233"

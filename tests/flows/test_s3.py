@@ -66,6 +66,7 @@ def rows_of(texts):
     return [{"id": f"d{index}", "text": text} for index, text in enumerate(texts)]
 
 
+@pytest.mark.slow
 def test_an_audit_from_and_to_s3_outlasts_an_outage(server, bucket, spawn, trap, corpus, audit, tiny_model):
     from prefect.client.orchestration import get_client
 
@@ -92,6 +93,7 @@ def test_an_audit_from_and_to_s3_outlasts_an_outage(server, bucket, spawn, trap,
     assert any(bucket in each for each in kept) and not any(SECRET in each for each in kept)
 
 
+@pytest.mark.slow
 def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
     files, store = s3.filesystem(), f"{bucket}/store"
     for name, rows in ("a", rows_of(reviews())[:4]), ("b", rows_of(reviews())[4:6]):

@@ -28,6 +28,7 @@ def config(tiny_model):
     return write
 
 
+@pytest.mark.slow
 def test_a_schedule_fires_on_its_own_server_and_the_scheduled_times_window_lands(spawn, config, corpus, ask, tmp_path):
     today, port = datetime.now(ZoneInfo(ZONE)).date(), free_port()
     path = config(id="id")
@@ -101,7 +102,7 @@ def test_with_a_work_pool_it_deploys_and_exits(saliency, prefect_server, config,
         ({"limit": 5}, "audits each window whole"),
     ],
 )
-def test_a_config_that_cannot_work_is_refused_before_the_first_run(saliency, prefect_server, config, changes, message):
+def test_a_config_that_cannot_work_is_refused_before_the_first_run(saliency, config, changes, message):
     result = saliency("schedule", config(**changes))
     assert result.status == 2 and message in result.err
 

@@ -37,7 +37,7 @@ def explained(monkeypatch):
 
 
 @pytest.fixture
-def backfill(saliency, prefect_server, tiny_model):
+def backfill(saliency, tiny_model):
     def run(*more, last=3):
         options = "--model", tiny_model, "--workers=0", "--precision=fp32", "--games=0", "--explainer=gradcam"
         days = "--from=2026-03-01", f"--to=2026-03-0{last}"

@@ -34,7 +34,7 @@ def wait_for(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.2)
+        time.sleep(0.5)
     return result
 
 

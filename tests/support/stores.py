@@ -1,10 +1,12 @@
 """Stores filled by hand, so that the SQL can be checked on tables small enough to work out on paper."""
 
 from datetime import UTC, datetime
+from types import SimpleNamespace
 from zlib import crc32
 
 import pyarrow as pa
 
+from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stages.sums import summed
 from saliency_ops.tasks.store import TABLES, Manifest, Store, StoredFile, create_store
 from saliency_ops.tasks.store.manifest import Frequencies, RunFacts, append_manifest
@@ -96,6 +98,11 @@ def write_run(
     )
     append_manifest(store, run_id, lambda _: Manifest(run=facts, files=files))
     return root
+
+
+def finished_run(root, run_id, settings):
+    """A run of `write_run`, with as much of a plan as the alerts read."""
+    return Run(Store.at(root), SimpleNamespace(run_id=run_id, series_id=None), settings, resolved=None, explainers=[])
 
 
 def _row(index, given, run_id, classes):

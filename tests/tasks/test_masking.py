@@ -19,7 +19,7 @@ from saliency_ops.tasks.sharing.masking import masked
 from saliency_ops.tasks.store import Store
 from support import stores
 from support.pages import Page
-from support.stores import document, write_run
+from support.stores import document, finished_run, write_run
 
 DETAILS = """jane.doe@example.com | J_Doe+shop@mail.example.co.uk | o'neil@example.ie | jörg@müller.de
 | jane＠example.com | jane [at] example [dot] com | jane . doe @ example . com | jane at example dot com
@@ -113,7 +113,7 @@ def store(tmp_path_factory):
 
 def judge(store, run_id, baseline):
     settings = AuditSettings(model="tiny", alert=["drift", "new-shortcut"], baseline=baseline)
-    return judge_run(Store.at(store), run_id, None, settings)
+    return judge_run(finished_run(store, run_id, settings))
 
 
 def test_a_report_has_no_piece_of_a_detail_and_every_ordinary_word(store):

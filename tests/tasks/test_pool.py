@@ -14,6 +14,7 @@ def job(name, failures=0, how="raise"):
     return Call(name, 1, "work", (name, failures, how))
 
 
+@pytest.mark.slow
 def test_actors_live_on_are_replaced_and_give_up_in_the_end(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     before = set(psutil.Process().children(recursive=True))

@@ -8,7 +8,7 @@ from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Store
 from saliency_ops.tasks.store.manifest import append_manifest
-from support.stores import curve, document, write_run
+from support.stores import curve, document, finished_run, write_run
 
 GOOD, BAD = document("good film", "a", [3, 1]), document("bad film", "b", [3, -1])
 NEWS = document("news film", "a", [3, 1])
@@ -19,7 +19,7 @@ def settings(**options):
 
 
 def judge(root, run_id="run", **options):
-    return judge_run(Store.at(root), run_id, None, settings(**options))
+    return judge_run(finished_run(root, run_id, settings(**options)))
 
 
 @pytest.fixture(scope="module")
