@@ -1,0 +1,1 @@
+"""Scripts that measure the product. README.md says which one answers which question."""

@@ -1,0 +1,1 @@
+"""Does it reproduce the papers that its explainers come from?"""
