@@ -1,4 +1,9 @@
-"""Explain what a transformer classifier relies on, over a whole corpus."""
+"""Explain what a transformer classifier relies on, over a whole corpus.
+
+The library's packages, each of which imports only those before it: `basics`, `models`, `problems`, `engine`,
+`explainers`, and then `evaluation` and `rendering`. `api` and `plugin` are its public face. The pipeline that runs it
+over a corpus is in `tasks`, `flows` and `sql`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -31,6 +31,8 @@ from saliency_ops.rendering.explanation import Explanation
 
 Input = str | tuple[str, str] | Picture
 
+_LONGEST_NAME = 200  # characters of a path in an error. A long text may have been passed in its place
+
 
 class Explainer:
     """A model and the explainers to run on it.
@@ -56,9 +58,11 @@ class Explainer:
         allow_pickle: bool = False,
         allow_remote_code: bool = False,
     ) -> None:
-        asked = [explainers] if isinstance(explainers, str) else None if explainers is None else list(explainers)
+        if isinstance(explainers, str):
+            explainers = [explainers]
+        asked = None if explainers is None else list(explainers)
         for text in asked or []:
-            split_spec(text)
+            split_spec(text)  # a misspelt explainer is refused before the model is loaded
         if not isinstance(model, str | os.PathLike):
             checkpoint = adopt_checkpoint(model, tokenizer)
         else:
@@ -115,7 +119,9 @@ class Explainer:
                 examples += self._model.problem.encode([open_image(row)])
             except InputError as error:
                 name = os.fspath(row) if isinstance(row, str | os.PathLike) else f"image {index}"
-                raise InputError(f"{self._model.checkpoint.name} cannot read {name[:200]}: {error}.") from error
+                raise InputError(
+                    f"{self._model.checkpoint.name} cannot read {name[:_LONGEST_NAME]}: {error}."
+                ) from error
         return examples
 
     def _encode_texts(self, rows: list[Any]) -> list[Example]:

@@ -1,4 +1,4 @@
-"""Array types, and padding between per-document arrays and batches."""
+"""Array types, and the few operations on arrays that every layer needs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 
 
 def pad(rows: Sequence[NDArray[Any]], fill: float = 0) -> NDArray[Any]:
@@ -20,11 +21,11 @@ def pad(rows: Sequence[NDArray[Any]], fill: float = 0) -> NDArray[Any]:
 
 
 def ranks(scores: NDArray[Any], content: Bools) -> Ints:
-    """Each position's place along the last axis: highest score first, ties by position, non-content last."""
+    """Each position's rank, from 0 for the highest score. Ties go by position, and special positions come last."""
     order = np.argsort(np.where(content, -scores, np.inf), axis=-1, kind="stable")
     return np.argsort(order, axis=-1)
 
 
-def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
+def softmax(logits: NDArray[Any]) -> Doubles:
     odds = np.exp(logits.astype(np.float64) - logits.max())
     return np.asarray(odds / odds.sum())

@@ -1,3 +1,5 @@
+"""The product's cache folder."""
+
 import os
 from pathlib import Path
 

@@ -1,9 +1,9 @@
-"""The endings that are reported without a traceback."""
+"""The errors that are shown as a plain message, with no traceback, and helpers for writing such messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-_MOST_CHOICES = 40
+_MOST_CHOICES = 40  # enough for every explainer, but not for ImageNet's thousand classes
 
 
 class InputError(ValueError):
@@ -27,7 +27,7 @@ def choices(typed: str, valid: Iterable[str]) -> str:
     names = list(valid)
     nearest = get_close_matches(str(typed), names, n=1)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    others = f", and {len(names) - _MOST_CHOICES:,} more" * (len(names) > _MOST_CHOICES)
+    others = f", and {len(names) - _MOST_CHOICES:,} more" if len(names) > _MOST_CHOICES else ""
     return f"{hint}Choose from: {', '.join(names[:_MOST_CHOICES])}{others}."
 
 

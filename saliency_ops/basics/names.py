@@ -11,7 +11,10 @@ def fold(name: str) -> str:
 
 
 def by_name(label: str, classes: Sequence[str]) -> str | None:
-    """In any case, or by any one of its synonyms, as in ImageNet's "tabby, tabby cat"."""
+    """The class that a label names, or None if it names none or several.
+
+    Case does not matter, and one synonym is enough: "Tabby" names ImageNet's "tabby, tabby cat".
+    """
     whole, synonyms = _spellings(tuple(classes))
     found = [label] if label in classes else whole.get(fold(label)) or synonyms.get(fold(label.rstrip(".")), [])
     return found[0] if len(found) == 1 else None

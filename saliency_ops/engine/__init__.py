@@ -1,1 +1,6 @@
-"""Run a model on variants of examples, and observe it: one interface, with a general and a tuned engine behind it."""
+"""Run a checkpoint on variants of examples, and record what an explainer asks to see.
+
+`model.prepare` is the way in: it turns a `Checkpoint` into a `Model`, with its problem and its engine. `base.Engine` is
+the interface. The `tuned` engine is one fast encoder for the BERT and ViT families, and the `general` engine observes
+the checkpoint's own modules. The `decoder` reads hidden states as words, for the decoded explainers.
+"""

@@ -25,7 +25,7 @@ DROPOUTS = {
     "mpnet": "attention.attn.dropout",
 }
 _ALIGNMENT = 8  # fused kernels want a head's width to be a multiple of this
-_QUERIES_AT_ONCE = 128
+_QUERIES_AT_ONCE = 128  # so that the memory for a map grows with a text's length, and not with its square
 
 
 class Keys(Enum):
@@ -38,6 +38,8 @@ class Keys(Enum):
 
 @dataclass
 class Pass:
+    """The forward pass in progress, which the hooks and the attention function share."""
+
     tape: Tape
     grid: Grid
     keys: dict[nn.Module, Keys]  # where they are not OWN
@@ -50,16 +52,17 @@ current_pass: ContextVar[Pass] = ContextVar("saliency_ops_pass")
 
 
 def shifted(values: Tensor) -> Tensor:
-    """(batch, columns) as a decoder has them, behind a start token that is always there."""
+    """Move (batch, columns) one place to the right, as a decoder reads them. Its start token gets a 1."""
     return functional.pad(values[:, :-1], (1, 0), value=1)
 
 
 def at_dropout(_: nn.Module, __: Any, weights: Tensor) -> Tensor:
+    """A hook on the attention's dropout, which shows the map to the tape."""
     current = current_pass.get()
     attended, exact = current.grid.attended, weights.float()
     current.maps_seen += 1
     if not current.grid.attends_to_all:  # DeBERTa spreads a masked query over every column, padding included
-        exact = exact * attended[:, None, None, :]
+        exact = torch.where(attended[:, None, None, :], exact, 0)
         exact = exact / exact.sum(-1, keepdim=True).clamp_min(torch.finfo(torch.float32).tiny)
     return current.tape.weights(current.block, exact).to(weights.dtype)
 
@@ -79,11 +82,13 @@ def _attend(
     if (current := current_pass.get(None)) is None:
         return _merged(fused_attention(query, key, value, _allowed(attention_mask), scale))
     tape, keys = current.tape, current.keys.get(module, Keys.OWN)
-    current.maps_seen += keys is Keys.OWN
+    if keys is Keys.OWN:
+        current.maps_seen += 1
     if keys is Keys.OWN and current.block in tape.needs.attention:
         scores, allowed = query @ key.mT * scale, _allowed(attention_mask)
         weights = (scores if attention_mask is None else scores + attention_mask).softmax(-1, dtype=torch.float32)
-        weights = weights if allowed is None else weights * allowed  # a query with no key at all attends to nothing
+        if allowed is not None:  # a query with no key at all attends to nothing
+            weights = torch.where(allowed, weights, 0)
         return _merged(tape.weights(current.block, weights).to(value.dtype) @ value)
     if tape.gates is None:
         return _merged(fused_attention(query, key, value, _allowed(attention_mask), scale))
@@ -97,13 +102,14 @@ def _attend(
 def _gate_effects(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, gates: Tensor, keys: Keys, gradient: Tensor
 ) -> Tensor:
-    """From the gradient at `_gated`'s output. The map is formed again, a few queries at a time."""
+    """The gates' effects, given the gradient at `_gated`'s output. The map is rebuilt a few queries at a time."""
     effects = torch.zeros_like(gates)
     for start in range(0, query.shape[2], _QUERIES_AT_ONCE):
         rows = slice(start, start + _QUERIES_AT_ONCE)
         scores = (query[:, :, rows].to(value.dtype) @ key.to(value.dtype).mT).float()
         softmax = (scores if mask is None else scores + mask[:, :, rows]).softmax(-1)
-        softmax = softmax if mask is None else softmax * (mask[:, :, rows] == 0)
+        if mask is not None:
+            softmax = torch.where(mask[:, :, rows] == 0, softmax, 0)
         read = GatedMap(softmax, gates, None if keys is Keys.ENCODED else start).reader()
         effects += read((gradient[:, :, rows] @ value.mT).float())
     return functional.pad(effects[:, 1:], (0, 1)) if keys is Keys.SHIFTED else effects
@@ -149,7 +155,7 @@ def _gated(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, gates
     keys = lengthened(beside(key), query.shape[-1])
     values = lengthened(beside((value * gates).to(value.dtype), gates), width + 1)
     mixed = fused_attention(queries.to(value.dtype), keys.to(value.dtype), values, mask, 1.0).float()
-    own = mixed[..., width + 1, None] * (1 - gates) * is_self
+    own = mixed[..., width + 1, None] * (1 - gates) if is_self else 0
     total = mixed[..., width, None] + own
     return ((mixed[..., :width] + own * value) / total.masked_fill(total == 0, 1)).to(value.dtype)
 

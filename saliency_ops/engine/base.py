@@ -1,4 +1,4 @@
-"""The engine's methods, and the batching behind them."""
+"""The interface that both engines share, and the batching behind it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -35,6 +35,8 @@ class _Interceptor(Tape):
 
 
 class Engine(ABC):
+    """Gives predictions (`outputs`), hidden states (`embed`) and gradients (`trace`) for variants of examples."""
+
     name: ClassVar[str]
     has_rules: ClassVar[bool] = False  # whether it can go back by other rules than the gradient's
     batch_count: ClassVar[int] = 0  # of all the engines in this process: while it rises, the work is not hung
@@ -51,12 +53,12 @@ class Engine(ABC):
 
     @cached_property
     def token_budget(self) -> int:
-        """Found at the first batch, when the weights have taken their memory."""
+        """The most tokens in a batch. It is found at the first batch, when the weights have taken their memory."""
         return token_budget(self._config, self.problem.inputs.max_length, self.device)
 
     @cached_property
     def forward_budget(self) -> int:
-        """For passes that keep nothing. Only on a GPU is it memory that limits a batch."""
+        """The budget of a pass with no gradients. It is larger on a GPU, where memory is what limits a batch."""
         if self.device.type != "cuda":
             return self.token_budget
         return token_budget(self._config, self.problem.inputs.max_length, self.device, keeps_blocks=False)
@@ -66,7 +68,7 @@ class Engine(ABC):
         """(batch, ...) outputs."""
 
     def _record(self, grid: Grid, needs: Needs) -> tuple[Tensor, Rewind]:
-        """The outputs, and the way back from them."""
+        """The outputs, and a function that runs the backward pass from them."""
         tape = Tape(needs, grid)
         return self._forward(grid, tape), tape.rewind
 
@@ -106,7 +108,7 @@ class Engine(ABC):
         return [found[index] for index in range(len(variants))]
 
     def trace(self, variants: Sequence[Variant], targets: Sequence[Target] | None, needs: Needs) -> Iterator[Trace]:
-        """A forward and a backward pass, one batch at a time. Without targets, each variant's own prediction is it."""
+        """Yield a forward and a backward pass for each batch. The default targets are the variants' own predictions."""
         if (needs.rules is not Rules.GRADIENT or needs.biases) and not self.has_rules:
             raise InputError("Backward rules need the tuned engine, which serves the BERT and ViT families.")
 
@@ -137,7 +139,7 @@ class Engine(ABC):
         )
 
     def _rows(self, outputs: Tensor, variants: Sequence[Variant]) -> list[Floats]:
-        """Outputs that go by position are put back in their example's places."""
+        """Split a batch's outputs by variant. Those with a row per position get ABSENT where a token was deleted."""
         rows = list(outputs.detach().float().cpu().numpy())
         if not self.problem.head.is_per_position:
             return rows
@@ -155,7 +157,10 @@ class Engine(ABC):
         keeps_blocks: bool = False,
         cell: int = 1,
     ) -> Iterator[T]:
-        """Longest first, so that batches hold little padding and memory runs out early if it will."""
+        """Call `run` on batches of the variants' indices, and halve any batch that runs out of memory.
+
+        The longest go first, so that batches hold little padding and memory runs out early if it will.
+        """
         widths = [int(variant.kept(drop_hidden).sum()) for variant in variants]
         order = sorted(range(len(variants)), key=lambda index: -widths[index])
         done = 0

@@ -1,4 +1,4 @@
-"""How many grid cells go into one batch."""
+"""How many tokens, padding included, go into one batch."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import torch
 from saliency_ops.engine.hardware import gpu_share
 
 _ON_A_CPU = 1024  # its matrix products are at full speed by then, and more would only take memory
-_MOST = 65_536
+_MOST = 65_536  # a cap for small models, whose batches memory alone would hardly limit
 _SHARE_OF_FREE_MEMORY = 0.5  # the rest is for the explainers' own tensors, and for fragmentation
 _STATES_A_BLOCK = 16  # what a backward pass keeps of each cell, in multiples of the hidden size
 _MAPS_A_BLOCK = 4  # the softmax, the gated map, and their gradients

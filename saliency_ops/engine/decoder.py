@@ -24,7 +24,7 @@ from saliency_ops.models.source import Source
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.texts import Texts
 
-_VOCABULARY_CHUNK = 2048
+_VOCABULARY_CHUNK = 2048  # tokens scored at once, so that the logits of a whole vocabulary are never in memory
 _PROBE = "The old library by the river opens early, and many people from the town come there to read the news."
 # The right head gives back most of the probe at its best layer; an unrelated checkpoint's gives back almost none.
 # No threshold can also refuse a relative: the heads of BERT and DistilBERT decode each other as well as their own.
@@ -98,7 +98,7 @@ class Decoder:
 
 
 def load_decoder(source: Source, checkpoint: Checkpoint, engine: Engine) -> Decoder:
-    """The source's masked-LM head, once it is seen to decode the classifier's hidden states."""
+    """Load the source's masked-LM head, and check that it decodes this classifier's hidden states."""
     with loading(source.name), loadable(source) as folder:
         module, report = AutoModelForMaskedLM.from_pretrained(
             folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False

@@ -18,13 +18,13 @@ Pack = Callable[[Tensor], Tensor]  # from the grid's (batch, columns) to the for
 
 class TokenEmbeddings:
     def __init__(self, module: Any, device: torch.device, dtype: torch.dtype) -> None:
-        source = module.base_model.embeddings
-        segments = getattr(source, "token_type_embeddings", None)
+        embeddings = module.base_model.embeddings
+        segments = getattr(embeddings, "token_type_embeddings", None)
         self._dtype = dtype
-        self._words = source.word_embeddings.weight.detach().to(device)
-        self._positions = source.position_embeddings.weight.detach()[first_position(module) :].to(device)
+        self._words = embeddings.word_embeddings.weight.detach().to(device)
+        self._positions = embeddings.position_embeddings.weight.detach()[first_position(module) :].to(device)
         self._segments = None if segments is None else segments.weight.detach().to(device)
-        self._norm = frozen(source.LayerNorm, device, dtype)
+        self._norm = frozen(embeddings.LayerNorm, device, dtype)
         # A small ELECTRA's tables are narrower than its blocks.
         self._widen = frozen(getattr(module.base_model, "embeddings_project", nn.Identity()), device, dtype)
 
@@ -45,14 +45,16 @@ class PatchEmbeddings:
     """A patch's own vector is its projection without the bias, so that gradient × vector is gradient × pixels."""
 
     def __init__(self, module: Any, device: torch.device, dtype: torch.dtype) -> None:
-        source = module.base_model.embeddings
-        projection = source.patch_embeddings.projection
-        specials = [getattr(source, name)[0] for name in ("cls_token", "distillation_token") if hasattr(source, name)]
-        biases = projection.bias.expand(source.patch_embeddings.num_patches, -1)
+        embeddings = module.base_model.embeddings
+        projection = embeddings.patch_embeddings.projection
+        specials = [
+            getattr(embeddings, name)[0] for name in ("cls_token", "distillation_token") if hasattr(embeddings, name)
+        ]
+        biases = projection.bias.expand(embeddings.patch_embeddings.num_patches, -1)
         self._special_count, self._patch = len(specials), projection.kernel_size
         self._weight = projection.weight.detach().flatten(1).to(device, dtype)
         self._offsets = torch.cat([*specials, biases]).detach().to(device, dtype)
-        self.positions = source.position_embeddings.detach()[0].to(device, dtype)
+        self.positions = embeddings.position_embeddings.detach()[0].to(device, dtype)
 
     def look_up(self, grid: Grid, pack: Pack) -> Tensor:
         (height, width), pixels = self._patch, grid.inputs["pixel_values"]

@@ -1,7 +1,8 @@
 """Gated attention, and what a token's gate does to the target between shut and open.
 
-A gradient at the gate would overrate a shut one, whose token might then swamp a query, and underrate one that does so
-already. So the change in each query's mixture is exact, and only its effect on the target is taken to be linear.
+The gradient at a gate is a poor guide, because the softmax saturates. It overrates a shut gate whose token would soon
+take all of a query's attention, and underrates an open one whose token has it already. So the change in each query's
+mixture of values is computed exactly, and only the effect of that change on the target is taken to be linear.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,8 @@ import torch
 from torch import Tensor
 
 _TINY = torch.finfo(torch.float32).tiny
-_LEAST_REST = 0.02  # a key that has all of a query's attention leaves nothing to compare it with
+# The effect is divided by the attention that the other keys have. This floor keeps it finite where they have none.
+_LEAST_REST = 0.02
 
 
 class GatedMap:
@@ -28,7 +30,7 @@ class GatedMap:
         self.weights = gated / self._totals
 
     def reader(self) -> Callable[[Tensor], Tensor]:
-        """From the target's gradient at the weights to each key's (batch, keys) effect. It holds no graph."""
+        """A function from the target's gradient at the weights to the gates' (batch, keys) effects, with no graph."""
         softmax, totals, weights = (each.detach() for each in (self._softmax, self._totals, self.weights))
         is_other = self._is_other
 
@@ -37,6 +39,6 @@ class GatedMap:
             leads = gradients - torch.linalg.vecdot(weights, gradients)[..., None]
             # Open, a key takes opened / (opened + rest) of the mixture; it leads the other keys by leads / rest.
             by_query: Tensor = leads.mul_(opened).div_(opened.add_(rest).mul_(rest)).sum(1)
-            return (by_query * is_other).sum(1)
+            return torch.where(is_other, by_query, 0).sum(1)
 
         return effects

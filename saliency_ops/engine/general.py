@@ -123,6 +123,6 @@ class GeneralEngine(Engine):
 
 
 def _gated_for_pooling(tape: Tape, block: int, attended: Tensor, _: nn.Module, __: Any, states: Tensor) -> Tensor:
-    """States whose plain mean is the gated mean of these. Otherwise a token would reach the head with its gate shut."""
+    """Weight the states by their gates before mean pooling, or a shut token would still reach the head."""
     shares = tape.gated(block, attended[:, None, None, :].float(), first_query=None)[:, 0, 0]
     return states * (shares * attended.sum(-1, keepdim=True))[..., None]

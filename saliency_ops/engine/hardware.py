@@ -1,4 +1,4 @@
-"""What this machine can do."""
+"""Choose the device, the precision and the kernels that suit this machine."""
 
 import os
 import platform
@@ -21,6 +21,7 @@ GPU_SHARE = "SALIENCY_GPU_SHARE"  # the share of a GPU that the pool gave this w
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 # How the CPU's allocator, the CUDA runtime and driver, cuBLAS and cuDNN say it, each in a plain RuntimeError.
 _NO_MEMORY = ("DefaultCPUAllocator", "out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
+_AMPERE = 8  # the first compute capability with instructions for bf16 and tf32
 _UNUSABLE_GPU = "This machine has a GPU that torch cannot use, most likely because its driver is too old for this torch"
 
 
@@ -34,7 +35,7 @@ class Hardware:
 
 
 def workers_hardware(precision: str, gpus_per_worker: float | None) -> Hardware:
-    """For workers on this machine. With a share of 0 they run as if it had no GPU."""
+    """What workers on this machine will use. With a GPU share of 0, they run as if it had no GPU."""
     count, notices = (0, []) if gpus_per_worker == 0 else (gpu_count(), unusable_gpu_notices())
     device = torch.device("cuda" if count else "cpu")
     precision = resolve_precision(precision, device)
@@ -42,7 +43,7 @@ def workers_hardware(precision: str, gpus_per_worker: float | None) -> Hardware:
 
 
 def gpu_count() -> int:
-    """The GPUs that torch can use. It also counts those that it cannot."""
+    """The number of GPUs that torch can use. Its own `device_count` also includes those that it cannot."""
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
@@ -59,7 +60,7 @@ def gpu_share() -> float:
 
 
 def best_device() -> torch.device:
-    """A worker that was given no GPU takes none, and one that holds a GPU does not leave it idle."""
+    """A GPU if there is one. A worker that was given no GPU takes the CPU, and one given an unusable GPU fails."""
     if gpu_share() == 0:
         return torch.device("cpu")
     if GPU_SHARE in os.environ and _has_unusable_gpu():
@@ -81,12 +82,12 @@ def avoid_compiling_kernels() -> None:
 def has_bf16(device: torch.device) -> bool:
     """Whether bf16 runs on instructions of its own. Emulated, it is slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
+        return torch.cuda.get_device_capability(device)[0] >= _AMPERE
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
 def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
-    """torch's fp32 product goes to MKL, which is as fast as any on Intel processors, and half as fast on AMD's."""
+    """Whether to multiply with oneDNN. torch's default for fp32, MKL, is as fast on Intel, but half as fast on AMD."""
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
     if device.type != "cpu" or not is_x86 or not torch.backends.mkldnn.is_available():
         return False
@@ -96,14 +97,14 @@ def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
 
 
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
-    """From pinned memory the copy is queued. From any other it would wait for all the work before it."""
+    """Copy an array to the device. Going through pinned memory saves waiting for a GPU to finish its queue."""
     tensor = torch.from_numpy(array)
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 @contextmanager
 def fp32_products(in_tf32: bool) -> Iterator[None]:
-    """How a GPU multiplies float32 matrices. The setting is the whole process's, so the caller's is put back."""
+    """Turn tf32 on or off for a GPU's float32 products. The setting is process-wide, so it is restored afterwards."""
     setting = torch.backends.cuda.matmul
     if ((before := setting.fp32_precision) == "tf32") == in_tf32:
         yield
@@ -134,7 +135,7 @@ def resolve_precision(requested: str, device: torch.device) -> str:
 
 
 def slow_precision_notices(precision: str, device: torch.device) -> list[str]:
-    if precision == "tf32" and not (device.type == "cuda" and has_bf16(device)):  # the two came together
+    if precision == "tf32" and not (device.type == "cuda" and has_bf16(device)):  # a GPU has both or neither
         return ["This machine has no tf32, and computes in fp32."]
     is_native = has_bf16(device) if precision == "bf16" else precision == "fp32" or device.type == "cuda"
     return [] if is_native else [f"This machine emulates {precision}, which is slower than fp32."]

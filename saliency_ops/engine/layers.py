@@ -14,6 +14,8 @@ from saliency_ops.engine.hardware import prefers_onednn
 
 Layer = Callable[[Tensor], Tensor]
 
+_EXPECTED_ROWS = 1024  # a CPU's usual batch. It is only a hint to oneDNN
+
 
 class Linear:
     """(rows, in) -> (rows, out), with no gradient for the weights. For oneDNN they are packed once."""
@@ -41,7 +43,7 @@ class Linear:
 
     @cached_property
     def _widened(self) -> tuple[Tensor, Tensor]:
-        """Hardware for half precision also sums its products in float32. torch's emulation takes five times as long."""
+        """The weights in float32, for a CPU with no half precision. torch's own emulation takes five times as long."""
         return self.weight.float(), self.bias.float()
 
     @cached_property
@@ -54,7 +56,7 @@ class Linear:
 
 
 def _pack(weight: Tensor) -> Tensor:
-    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)  # the rows to expect: only a hint
+    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, _EXPECTED_ROWS)
     return packed
 
 
@@ -75,7 +77,7 @@ class _PackedProduct(torch.autograd.Function):
 
 
 def fused_attention(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor | None, scale: float | None) -> Tensor:
-    """On a CPU the half-precision kernel's backward pass is slower than float32's, conversions included."""
+    """Attention in one kernel. On a CPU it runs in float32 if gradients are needed, since that is faster."""
     if value.requires_grad and query.device.type == "cpu":
         with torch.autocast("cpu", enabled=False):
             wide = query.float(), key.float(), value.float()

@@ -13,8 +13,8 @@ from saliency_ops.engine.base import Engine
 from saliency_ops.engine.decoder import Decoder, load_decoder
 from saliency_ops.engine.general import GeneralEngine
 from saliency_ops.engine.hardware import DTYPES, best_device, resolve_precision, unusable_gpu_notices
+from saliency_ops.engine.problem import own_outputs, problem_of
 from saliency_ops.engine.referee import Referee
-from saliency_ops.engine.task import own_outputs, problem_of
 from saliency_ops.engine.tuned import TunedEngine
 from saliency_ops.engine.variants import Variant
 from saliency_ops.models.checkpoint import Checkpoint
@@ -26,6 +26,11 @@ from saliency_ops.problems.classes import OneLogit, Regression
 
 _ENGINES: dict[str, Callable[..., Engine]] = {"tuned": TunedEngine, "general": GeneralEngine}
 _Probes = dict[Example, Floats]  # each with the outputs of the checkpoint's own forward pass
+
+# How far an engine's logits may be from the checkpoint's own, as a share of the largest. The tuned engine is checked
+# on the CPU, and has the general one to fall back on. That is checked on the real device, and a miss refuses the model.
+_TUNED_TOLERANCE, _GENERAL_TOLERANCE = 1e-4, 1e-3
+_LEAST_TOLERANCE = 1e-7  # float32's rounding, for a model whose logits are all zero
 
 
 @dataclass
@@ -53,7 +58,7 @@ class Model:
         return Referee(self.fp32_engine, self.precision)
 
     def overruled(self, examples: Sequence[Example], outputs: Mapping[int, Floats]) -> dict[int, Floats]:
-        """Given some examples' finite outputs by index, the fp32 outputs of those whose prediction differs there."""
+        """The fp32 outputs, by index, of the examples whose finite `outputs` give another prediction than fp32 does."""
         return self.referee.overruled(examples, outputs) if outputs and self.precision != "fp32" else {}
 
 
@@ -64,6 +69,7 @@ def prepare(
     engine: str = "auto",
     device: torch.device | None = None,
 ) -> Model:
+    """Find the checkpoint's problem, and build the fastest engine that reproduces its logits."""
     if engine not in ("auto", *_ENGINES):
         raise InputError(f"Unknown engine {engine!r}. {choices(engine, ['auto', *_ENGINES])}")
     notices = [] if device else unusable_gpu_notices()
@@ -102,7 +108,8 @@ def _head_notices(head: Head, chosen: Choices) -> list[str]:
 
 def _reproduces(engine: Engine, expected: _Probes, tolerance: float) -> bool:
     ours, theirs = np.concatenate(engine.outputs(list(map(Variant, expected)))), np.concatenate(list(expected.values()))
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, 0, tolerance * np.abs(theirs).max() + 1e-7)
+    allowed = tolerance * np.abs(theirs).max() + _LEAST_TOLERANCE
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=allowed)
 
 
 def _tuned_obstacle(checkpoint: Checkpoint, problem: Problem, expected: _Probes) -> str | None:
@@ -110,7 +117,9 @@ def _tuned_obstacle(checkpoint: Checkpoint, problem: Problem, expected: _Probes)
     if (model_type := checkpoint.module.config.model_type) not in FAMILIES:
         return f"it has no {model_type} encoder"
     try:
-        if _reproduces(TunedEngine(checkpoint.module, problem, torch.device("cpu"), torch.float32), expected, 1e-4):
+        if _reproduces(
+            TunedEngine(checkpoint.module, problem, torch.device("cpu"), torch.float32), expected, _TUNED_TOLERANCE
+        ):
             return None
     except (AttributeError, RuntimeError) as error:
         return f"the checkpoint's modules differ from its family's ({error})"
@@ -118,8 +127,8 @@ def _tuned_obstacle(checkpoint: Checkpoint, problem: Problem, expected: _Probes)
 
 
 def _check_general(checkpoint: Checkpoint, problem: Problem, expected: _Probes, device: torch.device) -> None:
-    """The general engine pads texts and swaps in its own attention, and some architectures survive neither."""
-    if not _reproduces(GeneralEngine(checkpoint.module, problem, device, torch.float32), expected, 1e-3):
+    """Refuse an architecture whose logits change when the general engine pads texts and swaps in its attention."""
+    if not _reproduces(GeneralEngine(checkpoint.module, problem, device, torch.float32), expected, _GENERAL_TOLERANCE):
         raise InputError(
             f"{checkpoint.name} is not supported: the general engine does not reproduce the logits of this"
             f" {checkpoint.module.config.model_type} model."

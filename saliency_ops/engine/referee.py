@@ -19,9 +19,10 @@ _FIRST_CHECKS = 32  # this many are checked however clear they are, to learn the
 
 
 class Referee:
-    """Its margin is a multiple of the largest error that it has seen on this model, or expects from its outputs' size.
+    """Checks in fp32 every prediction that is within a margin of a tie.
 
-    The margin only decides what is checked. A prediction that stands keeps its own outputs.
+    The margin is a multiple of the largest error seen on this model so far, or of the error to expect from the size of
+    its outputs. A prediction that fp32 confirms keeps its own outputs.
     """
 
     def __init__(self, exact: Engine, precision: str) -> None:

@@ -18,7 +18,7 @@ from saliency_ops.engine.trace import Needs, Rewind, Rules, Trace
 from saliency_ops.engine.variants import Grid
 from saliency_ops.models.families import FAMILIES, BlockPaths, head_steps
 
-_STABILISER = 1e-9
+_STABILISER = 1e-9  # added to every divisor, as in the authors' code
 
 
 def _divide(numerator: Tensor, denominator: Tensor) -> Tensor:
@@ -27,7 +27,10 @@ def _divide(numerator: Tensor, denominator: Tensor) -> Tensor:
 
 
 def _through_linear(layer: Any, inputs: Tensor, relevance: Tensor, rules: Rules) -> Tensor:
-    """Each output's relevance goes to the inputs that raise it. The plain rule pays each sign of input in full."""
+    """Share each output's relevance among the inputs that raise it.
+
+    The joint rule shares it once. The plain rule gives all of it to the positive inputs, and again to the negative.
+    """
     above, below = inputs.clamp_min(0), inputs.clamp_max(0)
     weight: Tensor = layer.weight
     positive, negative = weight.clamp_min(0), weight.clamp_max(0)
@@ -38,7 +41,7 @@ def _through_linear(layer: Any, inputs: Tensor, relevance: Tensor, rules: Rules)
 
 
 def _through_sum(left: Tensor, right: Tensor, relevance: Tensor, rules: Rules) -> tuple[Tensor, Tensor]:
-    """In proportion to the terms. The joint rule then rescales each side, so that neither total is negative."""
+    """Share a sum's relevance in proportion to its terms. The joint rule then makes both totals positive."""
     ratio = _divide(relevance, left + right)
     left, right = left * ratio, right * ratio
     if rules is Rules.PLAIN:
@@ -134,12 +137,12 @@ class RelevanceEncoder:
         self._embeddings = embeddings_of(module, device, torch.float64)
         self._blocks = [
             _Block(
-                frozen(source, device, torch.float64).get_submodule,
+                frozen(block, device, torch.float64).get_submodule,
                 family.block,
                 config.num_attention_heads,
                 activation,
             )
-            for source in module.base_model.get_submodule(family.blocks)
+            for block in module.base_model.get_submodule(family.blocks)
         ]
         self._head = {
             column: frozen_stack(module, steps, device).double() for column, steps in head_steps(module).items()

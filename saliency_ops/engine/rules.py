@@ -8,6 +8,8 @@ from torch import Tensor
 from saliency_ops.engine.layers import Layer
 from saliency_ops.engine.trace import Rules
 
+_NEARLY_ZERO = -1e-10  # stands in for an input of 0, which half precision does hit, so that f(x) / x takes its limit
+
 
 def normalise(norm: Any, states: Tensor, rules: Rules) -> Tensor:
     """A LayerNorm, whose divisor is a constant under either set of rules."""
@@ -20,7 +22,7 @@ def activate(function: Layer, inputs: Tensor, rules: Rules) -> Tensor:
     if rules is Rules.GRADIENT:
         return function(inputs)
     wide = inputs.detach().float()
-    wide = wide.masked_fill(wide == 0, -1e-10)  # half precision does hit zero, where the ratio has a limit
+    wide = wide.masked_fill(wide == 0, _NEARLY_ZERO)
     return _with_slope(inputs, function(inputs.detach()), (function(wide) / wide).to(inputs.dtype))
 
 
@@ -29,6 +31,7 @@ def attention_operands(query: Tensor, key: Tensor, value: Tensor, rules: Rules) 
     if rules is Rules.LIBRA:
         return query.detach(), key.detach(), value
     if rules is Rules.ATTNLRP:
+        # The query and the key lie behind both products, and the value behind one.
         return _scaled(query, 0.25), _scaled(key, 0.25), _scaled(value, 0.5)
     return query, key, value
 

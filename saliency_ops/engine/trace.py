@@ -17,12 +17,12 @@ from saliency_ops.problems.base import Objective, Target
 
 
 class Rules(Enum):
-    """How a pass goes back."""
+    """The rules of a backward pass."""
 
     GRADIENT = "gradient"
-    ATTNLRP = "attnlrp"  # like the next, a gradient through altered layers
+    ATTNLRP = "attnlrp"  # this and LIBRA are gradients through altered layers: see rules.py
     LIBRA = "libra"
-    JOINT = "joint"  # like the next, Chefer's relevance, beside the ordinary gradients of attention
+    JOINT = "joint"  # this and PLAIN are Chefer's relevance propagation: see relevance.py
     PLAIN = "plain"
 
     @property
@@ -45,12 +45,12 @@ class Needs:
 
     @property
     def kind(self) -> object:
-        """Equal for the needs that one pass can serve."""
+        """Needs of the same kind can share one pass."""
         return self.objective, self.rules, self.masks_specials
 
     @property
     def predicts(self) -> bool:
-        """Whether the pass gives the outputs that the engine gives otherwise."""
+        """Whether the pass's outputs are the model's ordinary ones, so that they can serve as the prediction."""
         return not (self.masks_specials or self.rules.is_relevance)
 
     @property
@@ -90,7 +90,7 @@ class Trace:
     def saliency(self, layer: int) -> Tensor:
         """(batch, columns) gradient × activation of a hidden state, summed over features."""
         products: Tensor = torch.linalg.vecdot(self.hidden[layer], self.hidden_grads[layer])
-        return products * self.grid.visible
+        return torch.where(self.grid.visible, products, 0)
 
 
 Rewind = Callable[[Tensor, Tensor, Trace], None]  # fills in a trace, from the outputs and the targets' gradient there
@@ -120,7 +120,7 @@ class Tape:
         return states
 
     def biased(self, outputs: Tensor, bias: Tensor, to_grid: Callable[[Tensor], Tensor] | None = None) -> Tensor:
-        """The (rows, features) outputs of a layer that has just added `bias`."""
+        """Record gradient × bias for a layer's (rows, features) outputs, if that was asked for, and hand them back."""
         if self.needs.biases:
             # The hook must not hold the tape, which holds the graph: that cycle would never be collected.
             terms, spread = self._bias_terms, to_grid or self.to_grid
@@ -138,7 +138,7 @@ class Tape:
         return self.behind_gates(block, gated.weights, gated.reader())
 
     def behind_gates(self, block: int, values: Tensor, read: Callable[[Tensor], Tensor]) -> Tensor:
-        """`read` turns the gradient at these values into the gates' effects. Like any hook, it must hold no graph."""
+        """Record the gates' effects, which `read` finds from the gradient at `values`. `read` must hold no graph."""
         if self.needs.gates:
             effects = self._gate_effects
             if not values.requires_grad:

@@ -44,8 +44,8 @@ class _Packing:
 
 
 class _Block:
-    def __init__(self, number: int, source: Any, paths: BlockPaths, engine: "TunedEngine") -> None:
-        part = source.get_submodule
+    def __init__(self, number: int, module: Any, paths: BlockPaths, engine: "TunedEngine") -> None:
+        part = module.get_submodule
         linear = partial(Linear.of, device=engine.device, dtype=engine.dtype)
         self.number = number
         self.is_pre_norm = paths.is_pre_norm
@@ -136,8 +136,8 @@ class TunedEngine(Engine):
         self.activation: Layer = ACT2FN[getattr(config, family.activation)]
         # The embeddings and the head cost next to nothing, so they keep float32's accuracy.
         self._embeddings = embeddings_of(module, device, torch.float32)
-        sources = module.base_model.get_submodule(family.blocks)
-        self._blocks = [_Block(index + 1, source, family.block, self) for index, source in enumerate(sources)]
+        blocks = module.base_model.get_submodule(family.blocks)
+        self._blocks = [_Block(number, block, family.block, self) for number, block in enumerate(blocks, 1)]
         self._head = {column: frozen_stack(module, steps, device) for column, steps in head_steps(module).items()}
         self._module = module
 

@@ -39,7 +39,7 @@ class Variant:
         return self.key() is self.example
 
     def key(self) -> object:
-        """Equal for variants that the model cannot tell apart."""
+        """A key that is equal for variants that give the model the same input."""
         if self.gates is not None or self.embeddings is not None:
             return self
         if self.removed is None or not self.removed.any():
@@ -72,7 +72,7 @@ class Grid:
 
     @property
     def attends_to_all(self) -> bool:
-        """Known without asking the device, which would wait for all its queued work."""
+        """Whether no column is masked. This reads no tensor, so it does not wait for a GPU to finish its queue."""
         return self.cells is None and self.attended is self.computed
 
     def substitute(self, layer: int, states: Tensor) -> Tensor:
@@ -119,7 +119,7 @@ def lay_out(variants: Sequence[Variant], problem: Problem, device: torch.device,
             )
     is_visible = pad([variant.kept(drop_hidden=True)[keep] for variant, keep in zip(variants, kept, strict=True)])
     is_pooled = not problem.head.is_per_position or all(variant.removed is None for variant in variants)
-    is_computed = is_visible if is_pooled else pad([keep[keep] for keep in kept])
+    is_computed = is_visible if is_pooled else pad([np.ones(keep.sum(), bool) for keep in kept])
     visible = tensor(is_visible)
     return Grid(
         inputs=inputs,

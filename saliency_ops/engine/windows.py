@@ -9,7 +9,10 @@ from saliency_ops.engine.variants import Variant
 
 
 def window_outputs(engine: Engine, variants: Sequence[Variant]) -> list[list[Floats]]:
-    """Windows stay where they are on the whole text, whatever is removed. One that loses nothing is run only once."""
+    """For each variant, the outputs of each of its windows.
+
+    Removing tokens does not move the windows, so variants share the work on those windows that lose no token.
+    """
     split = [_split(variant) for variant in variants]
     outputs = iter(engine.outputs([part for parts in split for part in parts]))
     return [list(islice(outputs, len(parts))) for parts in split]

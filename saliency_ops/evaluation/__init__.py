@@ -1,1 +1,5 @@
-"""How far to trust an explanation: the games, the metrics, interventions, and the pilot that chooses a layer."""
+"""Test explanations against the model.
+
+The `games` and the `metrics` say how far to trust an explainer, `interventions` change a text to test a word's effect,
+and the `pilot` chooses the layer of a decoded explainer.
+"""

@@ -12,7 +12,7 @@ from saliency_ops.engine.windows import merged_outputs
 from saliency_ops.problems.base import Example, Removal, Target
 
 VERSION = 1
-STEPS = 20
+STEPS = 20  # of 5% of the tokens each. The paper does not give its own
 
 
 @dataclass(frozen=True)

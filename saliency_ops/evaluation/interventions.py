@@ -11,7 +11,7 @@ from saliency_ops.problems.words import Word, is_unspaced, normalise
 
 
 def without_words(example: Example, words: Sequence[Word], unwanted: Collection[str]) -> Variant:
-    """Every occurrence is deleted. As tokens, so that nothing that was cut off moves up into a long text."""
+    """Delete every occurrence of the unwanted words. Tokens are deleted, so that no text moves up from past a cut."""
     removed = np.zeros(len(example), bool)
     for word in words:
         if normalise(example.texts[word.segment][word.char_start : word.char_end]) in unwanted:
@@ -42,7 +42,7 @@ def with_phrases(example: Example, words: Sequence[Word], phrases: Sequence[tupl
 
 
 def _join(left: str, right: str) -> str:
-    """With a space between them, unless there is one or their script has none: the model would notice it."""
+    """Join two strings with a space, unless one is there already or their script is written without spaces."""
     if not left[-1:].strip() or not right[:1].strip():
         return left + right
     letters = [each for each in (left[-1], right[0]) if each.isalnum() or is_unspaced(each)]

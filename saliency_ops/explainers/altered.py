@@ -23,7 +23,7 @@ _ATTENTION_RULES = {"halved": Rules.ATTNLRP, "constant": Rules.LIBRA}
     needs=lambda options, _: Needs(hidden=frozenset({WORDS}), rules=_ATTENTION_RULES[options["attention"]]),
 )
 def attnlrp(batch: Batch, attention: str) -> Attribution:
-    """At the word vectors."""
+    """Gradient × word vector, under AttnLRP's backward rules."""
     return Attribution(batch.trace.saliency(WORDS))
 
 
@@ -45,7 +45,10 @@ def _libra_needs(options: Mapping[str, Any], blocks: int) -> Needs:
     needs=_libra_needs,
 )
 def libra(batch: Batch, layers: str, biases: str) -> Attribution:
-    """At every block's input, or the first's alone. With the biases' share, the latter sums to the logit."""
+    """Gradient × activation under LibraGrad's rules, summed over the inputs of all blocks or of the first alone.
+
+    With `layers=input` and `biases=true`, a text's scores sum to the logit.
+    """
     terms = [batch.trace.saliency(layer) for layer in _summed_layers(layers, batch.engine.layer_count)]
     if biases == "true":
         assert batch.trace.bias_saliency is not None

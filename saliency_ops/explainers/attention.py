@@ -83,9 +83,9 @@ def attention_gradcam(batch: Batch) -> Attribution:
         attention, gradient = (maps.readout_row(batch, each)[:, :, None] for each in (attention, gradient))
         is_real = maps.content(batch)[:, None]
     # Sums stand in for the means over entries and heads: the scaling takes any constant factor out.
-    weights = (gradient * is_real[:, None]).sum((2, 3), keepdim=True)
+    weights = torch.where(is_real[:, None], gradient, 0).sum((2, 3), keepdim=True)
     heat = (weights * attention).sum(1).relu()
     low = heat.masked_fill(~is_real, torch.inf).amin((1, 2))[:, None]
-    span = (heat * is_real).amax((1, 2))[:, None] - low
+    span = torch.where(is_real, heat, 0).amax((1, 2))[:, None] - low
     scores = ((heat[:, 0] if is_image else maps.readout_row(batch, heat)) - low) / span.masked_fill(span == 0, 1)
     return Attribution(maps.without_readout(batch, scores))

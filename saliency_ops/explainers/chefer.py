@@ -12,6 +12,7 @@ from saliency_ops.explainers.registry import Attribution, Batch, explainer
 
 _PAPER = "Chefer et al. 2021"
 _COST = "1 relevance pass in float64"
+_EARLY_BLOCK = 2  # the block of the paper's third ablation, counted from the input
 _RULES = {"rules": Choice("plain", ("joint",))}
 
 
@@ -24,7 +25,11 @@ def _by_attention(trace: Trace, block: int) -> Tensor:
 
 
 def _blocks(variant: str, start: int, count: int) -> list[int]:
-    return {"last-block": [count], "early-block": [min(2, count)]}.get(variant, list(range(start, count + 1)))
+    if variant == "last-block":
+        return [count]
+    if variant == "early-block":
+        return [min(_EARLY_BLOCK, count)]
+    return list(range(start, count + 1))
 
 
 def _needs(options: Mapping[str, Any], count: int) -> Needs:

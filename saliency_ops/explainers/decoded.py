@@ -28,6 +28,7 @@ _OPTIONS: dict[str, Option] = {"layer": Layer("auto"), "form": Choice("equation"
     decodes=True,
 )
 def decoded_gradcam(batch: Batch, layer: int, form: str, top: int | None) -> Attribution:
+    """The positive part of a layer's gradient × activation, credited to the tokens that its states decode to."""
     return Attribution(_decode(batch, layer, form, top, torch.relu))
 
 
@@ -41,7 +42,7 @@ def decoded_gradcam(batch: Batch, layer: int, form: str, top: int | None) -> Att
     decodes=True,
 )
 def decoded_simple(batch: Batch, layer: int, form: str, top: int | None) -> Attribution:
-    """The same for the loss, in absolute value, as shares of the text's total."""
+    """Like `decoded-gradcam`, but for the loss, in absolute value, and as shares of the text's total."""
     scores = _decode(batch, layer, form, top, torch.abs)
     return Attribution(absolute_shares(scores))
 
@@ -55,10 +56,10 @@ def _decode(batch: Batch, layer: int, form: str, top: int | None, rectify: Calla
     # A token type is scored at its first occurrence, and its later ones copy that, so they tie exactly.
     first = (token_ids[:, :, None] == token_ids[:, None, :]).byte().argmax(-1)
     is_type = (first == torch.arange(first.shape[1], device=first.device)) & visible
-    shares = batch.shared[key] * is_type[:, :, None]  # (batch, types, states)
+    shares = torch.where(is_type[:, :, None], batch.shared[key], 0)  # (batch, types, states)
     if top is not None and top < shares.shape[1]:
         largest = shares.topk(top, dim=1)
         shares = torch.zeros_like(shares).scatter(1, largest.indices, largest.values)
     saliency = trace.saliency(layer)[:, :, None]
     scores = rectify(shares @ saliency) if form == "equation" else shares @ rectify(saliency)
-    return scores[:, :, 0].gather(1, first) * visible
+    return torch.where(visible, scores[:, :, 0].gather(1, first), 0)

@@ -2,21 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 import torch
 
-from saliency_ops.basics.arrays import Floats, pad, ranks
+from saliency_ops.basics.arrays import Doubles, Floats, pad, ranks
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.options import Amount, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
-from saliency_ops.explainers.sampling import Doubles
 from saliency_ops.explainers.totals import summing_to
 from saliency_ops.problems.base import Example, Head, Objective, Target
 
-_SHORT = 64  # tokens. A longer text keeps the gates of this length: lower ones put its filler first
-_CHECKED = 2  # tokens that are also hidden alone
+# In the first pass the tokens share one gate's worth of attention, but never among more than this many. With lower
+# gates, a long text's filler words would rank first.
+_MOST_SHARERS = 64
+# Once the target is overturned, the search hides this share as many tokens. Each pass improves the ranking, so fewer
+# may now be enough; a step smaller than a halving keeps the search near the decision.
+_STEP_BACK = Fraction(7, 10)
+# Until then it doubles the count, but hides at most this share of the tokens that are left, so that it does not leap
+# from one side of the decision to an empty text.
+_LARGEST_STEP = Fraction(2, 5)
+_HIDDEN_ALONE = 2  # tokens, at one prediction each: enough for both words of a pair that only acts together
 
 
 class _Search:
@@ -28,11 +36,13 @@ class _Search:
         self._count: int | None = None  # of hidden tokens
         self._enough: int | None = None  # the last count that overturned the target
         self.scores = np.zeros(len(example))
-        self.gates = np.where(example.content, min(1, mass / np.clip(self._size, 1, _SHORT)), 1).astype(np.float32)
+        opening = min(1, mass / np.clip(self._size, 1, _MOST_SHARERS))
+        self.gates = np.where(example.content, opening, 1).astype(np.float32)
         self.seen: dict[bytes, tuple[Floats, Floats]] = {}  # by gates: their effects, and the outputs
         self.without: dict[int, Floats] = {}  # the outputs with one position hidden
 
     def advance(self, head: Head) -> None:
+        """Add the last pass's effects to the scores, and shut the gates of the best tokens for the next pass."""
         effects, outputs = self.seen[self.gates.tobytes()]
         self.scores += effects / max(np.abs(effects).sum(), np.finfo(np.float32).tiny)
         holds = any(
@@ -40,17 +50,20 @@ class _Search:
             for each in head.predictions(self.example, outputs)
         )
         self._count = max(1, min(self._next_count(holds), self._size - 1))
-        self.gates = (ranks(self.scores, self.example.content) >= self._count).astype(np.float32)
+        is_hidden = ranks(self.scores, self.example.content) < self._count
+        self.gates = np.where(is_hidden, 0, 1).astype(np.float32)
 
     def _next_count(self, holds: bool) -> int:
-        if (count := self._count) is None:
+        """How many tokens to hide next, given whether the target was still predicted in the last pass."""
+        if (count := self._count) is None:  # a longer text has more evidence, but not in proportion
             return round(math.sqrt(self._size))
         if not holds:
             self._enough = count
-            return 7 * count // 10
+            return math.floor(_STEP_BACK * count)
         if self._enough is None:
-            return count + max(1, min(count, 2 * (self._size - count) // 5))
-        return min((count + self._enough + 1) // 2, self._enough - 1)
+            return count + max(1, min(count, math.floor(_LARGEST_STEP * (self._size - count))))
+        halfway = math.ceil((count + self._enough) / 2)
+        return min(halfway, self._enough - 1)
 
 
 @explainer(
@@ -74,15 +87,16 @@ def gates(batch: Batch, passes: int, mass: float) -> Attribution:
         for search in searches:
             search.advance(head)
     if passes > 1:
-        _check(batch, searches)
+        _hide_strongest_alone(batch, searches)
     wholes = batch.outputs or batch.engine.outputs([Variant(example) for example in batch.examples])
     empties = batch.engine.outputs([Variant(example, example.content) for example in batch.examples])
     return Attribution(
-        torch.from_numpy(pad([_sized(*each, head) for each in zip(searches, wholes, empties, strict=True)]))
+        torch.from_numpy(pad([_in_log_odds(*each, head) for each in zip(searches, wholes, empties, strict=True)]))
     )
 
 
 def _run(batch: Batch, every: Sequence[_Search]) -> None:
+    """One pass with each search's current gates, unless that search has already tried them."""
     searches = [search for search in every if search.gates.tobytes() not in search.seen]
     variants = [Variant(search.example, gates=search.gates) for search in searches]
     needs = Needs(gates=True, objective=Objective.ODDS)
@@ -90,31 +104,37 @@ def _run(batch: Batch, every: Sequence[_Search]) -> None:
         effects = torch.stack(list(trace.gate_effects.values())).sum(0).cpu().numpy()
         for index, row, outputs in zip(trace.indices, effects, trace.outputs, strict=True):
             search = searches[index]
-            search.seen[search.gates.tobytes()] = row[: len(search.example)] * search.example.content, outputs
+            of_content = np.where(search.example.content, row[: len(search.example)], 0)
+            search.seen[search.gates.tobytes()] = of_content, outputs
 
 
-def _check(batch: Batch, searches: Sequence[_Search]) -> None:
-    """A word that only switches on another has almost no gradient, shut or open. So the strongest are hidden alone."""
+def _hide_strongest_alone(batch: Batch, searches: Sequence[_Search]) -> None:
+    """Read the whole text, and then predict without each of the tokens that have the largest effects there.
+
+    This finds a word that only switches on another word, since the gradient shows little of its real effect.
+    """
     for search in searches:
         search.gates = np.ones_like(search.gates)
     _run(batch, searches)
     checked = []
     for search in searches:
         effects, _ = search.seen[search.gates.tobytes()]
-        is_checked = (ranks(np.abs(effects), search.example.content) < _CHECKED) & search.example.content
+        is_checked = (ranks(np.abs(effects), search.example.content) < _HIDDEN_ALONE) & search.example.content
         checked += [(search, int(position)) for position in np.flatnonzero(is_checked)]
     variants = [Variant(search.example, np.arange(len(search.example)) == position) for search, position in checked]
     for (search, position), outputs in zip(checked, batch.engine.outputs(variants), strict=True):
         search.without[position] = outputs
 
 
-def _sized(search: _Search, whole: Floats, empty: Floats, head: Head) -> Doubles:
+def _in_log_odds(search: _Search, whole: Floats, empty: Floats, head: Head) -> Doubles:
+    """Turn the search's shares into scores that sum to the log-odds of the whole text, less those of the empty one."""
     rows = [whole, empty, *search.without.values(), *(outputs for _, outputs in search.seen.values())]
     odds = head.scalars(torch.from_numpy(np.stack(rows)).double(), [search.target] * len(rows), Objective.ODDS).numpy()
+    whole_odds, empty_odds, *other_odds = odds
     scores, content = search.scores.copy(), search.example.content
     scores *= np.ptp(odds) / (np.abs(scores).sum() or 1)
-    for position, loss in zip(search.without, odds[0] - odds[2:], strict=False):
-        if loss > 0:
+    for position, odds_without in zip(search.without, other_odds, strict=False):
+        if (loss := whole_odds - odds_without) > 0:
             scores[position] = max(scores[position], loss)
-    scores[content] = summing_to(scores[content], odds[0] - odds[1])
+    scores[content] = summing_to(scores[content], whole_odds - empty_odds)
     return scores

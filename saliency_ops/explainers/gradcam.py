@@ -1,3 +1,5 @@
+"""Grad-CAM at one layer. It is the shortest explainer, and a good one to copy."""
+
 from saliency_ops.engine.trace import Needs
 from saliency_ops.explainers.options import Layer
 from saliency_ops.explainers.registry import Attribution, Batch, explainer

@@ -14,7 +14,7 @@ from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.problems.base import Example, Objective, Removal
 
 _EMBEDDINGS = frozenset({0})
-_LEAST_EFFECT = 0.02
+_LEAST_EFFECT = 0.02  # if doubling the word vectors moves the embeddings by less than this share, it is only rounding
 
 
 def absolute_shares(scores: Tensor) -> Tensor:
@@ -28,7 +28,7 @@ def padded_out(example: Example) -> Variant:
 
 
 def check_length_matters(batch: Batch) -> None:
-    """Gradient × word vector measures the effect of the vector's length, so it is zero where a norm takes that away."""
+    """Refuse a model that normalises its word vectors at once. Gradient × word vector would be zero on it."""
     example = batch.examples[0]
     (words,) = batch.engine.embed([Variant(example)], WORDS)
     plain, doubled = batch.engine.embed([Variant(example), Variant(example, embeddings=2 * words, layer=WORDS)], 0)
@@ -38,6 +38,7 @@ def check_length_matters(batch: Batch) -> None:
 
 @explainer("grad-x-activation", version=1, paper="Shrikumar et al. 2016", needs=lambda *_: Needs(_EMBEDDINGS))
 def grad_x_activation(batch: Batch) -> Attribution:
+    """The logit's gradient × the embedding."""
     return Attribution(batch.trace.saliency(0))
 
 
@@ -78,6 +79,6 @@ def deeplift_shap(batch: Batch) -> Attribution:
 
 
 def _all_zero(example: Example) -> Variant:
-    """For an image, zero in every normalised pixel."""
+    """The baseline in which every token id is 0, or every normalised pixel is."""
     name = "pixel_values" if example.patch_grid else "input_ids"
     return Variant(replace(example, inputs={**example.inputs, name: np.zeros_like(example.inputs[name])}))

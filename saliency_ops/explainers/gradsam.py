@@ -1,3 +1,5 @@
+"""Grad-SAM (Barkan et al., 2021), and the paper's four ablations."""
+
 from saliency_ops.engine.trace import Needs
 from saliency_ops.explainers import maps
 from saliency_ops.explainers.options import Choice

@@ -1,7 +1,7 @@
 """Integrate the gradient along a straight line, with more samples where it changes fast.
 
-Over any stretch of the line the scores should sum to what the target gains there, which two predictions tell. So the
-stretch with the largest gap is halved until the gaps are small.
+Over any stretch of the line, the scores should sum to what the target gains between the stretch's two ends. The
+difference is that stretch's gap. The stretch with the largest gap is halved until the gaps are small.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,13 +14,15 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from saliency_ops.basics.arrays import Doubles
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.registry import Attribution, Batch
-from saliency_ops.explainers.sampling import Doubles, Path, along, completeness, values
+from saliency_ops.explainers.sampling import GradientPath, along, completeness, values
 from saliency_ops.problems.base import Example, Objective
 
-TOLERANCE = 0.05  # of the gain
-MOST_SAMPLES = 600
+TOLERANCE = 0.05  # of the gain. Sundararajan et al. advise more steps when the scores' sum is off by more than this
+MOST_SAMPLES = 600  # bounds the cost of a document that never converges
+# Every document starts with 4 × 6 samples, which is about the 25 that published comparisons take.
 _FIRST_STRETCHES = 4
 _SAMPLES_A_STRETCH = 6
 _NEGLIGIBLE = 1e-5  # a gap that rounding alone can leave in float32
@@ -28,6 +30,8 @@ _NEGLIGIBLE = 1e-5  # a gap that rounding alone can leave in float32
 
 @dataclass(frozen=True)
 class Line:
+    """A straight line from a baseline to the input, and the rule by which points on it are chosen."""
+
     layer: int
     objective: Objective
     ends: Callable[[Example], Sequence[Tensor]]  # the baseline's (positions, features) embeddings, and the text's
@@ -36,6 +40,8 @@ class Line:
 
 @dataclass(frozen=True)
 class _Span:
+    """A part of one document's line, which runs from 0 to 1."""
+
     row: int
     start: float
     end: float
@@ -47,6 +53,8 @@ class _Span:
 
 @dataclass(frozen=True)
 class _Stretch:
+    """A span with its scores, and with what the target gains from its start to its end."""
+
     span: _Span
     scores: Tensor
     gain: float
@@ -57,13 +65,13 @@ class _Stretch:
 
 
 def integrate(batch: Batch, line: Line, samples: int | None) -> Attribution:
-    """With that many samples, or else with as many as each document needs, whatever else is in its batch."""
+    """Integrate with `samples` points, or if that is None, with as many as each document needs."""
     wholes = [_Span(row, 0, 1) for row in range(len(batch.examples))]
     spans = wholes if samples else [part for whole in wholes for part in whole.split(_FIRST_STRETCHES)]
     stretches: list[list[_Stretch]] = [[] for _ in wholes]
     taken = _FIRST_STRETCHES * _SAMPLES_A_STRETCH
     while spans:
-        for stretch in _measured(batch, line, spans, samples or _SAMPLES_A_STRETCH):
+        for stretch in _integrated(batch, line, spans, samples or _SAMPLES_A_STRETCH):
             stretches[stretch.span.row].append(stretch)
         taken += 2 * _SAMPLES_A_STRETCH
         if samples or taken > MOST_SAMPLES:
@@ -74,7 +82,10 @@ def integrate(batch: Batch, line: Line, samples: int | None) -> Attribution:
 
 
 def _needs_more(stretches: Sequence[_Stretch]) -> bool:
-    """Large gaps of opposite signs can cancel, so each must be small too. Gaps that are not finite ask for nothing."""
+    """Whether the total gap is too large, or any single one is, since gaps of opposite signs can cancel.
+
+    It is false for gaps that are not finite, which more samples would not mend.
+    """
     gaps, gains = np.array([(each.gap, each.gain) for each in stretches]).T
     is_off = abs(gaps.sum()) > max(TOLERANCE * abs(gains.sum()), _NEGLIGIBLE)
     return bool(is_off or np.abs(gaps).max() > max(TOLERANCE * np.abs(gains).sum(), _NEGLIGIBLE))
@@ -84,8 +95,8 @@ def _pop_worst(stretches: list[_Stretch]) -> _Stretch:
     return stretches.pop(int(np.argmax([abs(each.gap) for each in stretches])))
 
 
-def _measured(batch: Batch, line: Line, spans: Sequence[_Span], samples: int) -> Iterator[_Stretch]:
-    """Each span counts as a document of its own, so that the spans of all the documents fill batches together."""
+def _integrated(batch: Batch, line: Line, spans: Sequence[_Span], samples: int) -> Iterator[_Stretch]:
+    """Integrate over each span. Each is run as a document of its own, so that all of them share batches."""
     # An example equals only itself, so a copy can stand for its span.
     span_of = {replace(batch.examples[span.row]): span for span in spans}
     parts = replace(batch, examples=list(span_of), targets=[batch.targets[span.row] for span in spans])
@@ -94,11 +105,11 @@ def _measured(batch: Batch, line: Line, spans: Sequence[_Span], samples: int) ->
         (empty, whole), span = line.ends(example), span_of[example]
         return torch.lerp(empty, whole, span.start), torch.lerp(empty, whole, span.end)
 
-    def path(example: Example) -> Path:
+    def path(example: Example) -> GradientPath:
         (start, end), (fractions, weights) = ends(example), line.rule(example, samples)
         step = end - start
         points = ((float(weight), start + float(each) * step) for each, weight in zip(fractions, weights, strict=True))
-        return Path(points, partial(torch.linalg.vecdot, step))
+        return GradientPath(points, partial(torch.linalg.vecdot, step))
 
     def at_ends(example: Example) -> list[Variant]:
         return [Variant(example, embeddings=each, layer=line.layer) for each in ends(example)]

@@ -48,18 +48,17 @@ def head_means(batch: Batch, kind: Map, blocks: Sequence[int] | None = None) -> 
 
 
 def received(batch: Batch, maps: Tensor) -> Tensor:
-    """(batch, keys) the mean over the real queries."""
-    visible = batch.trace.grid.visible
-    return _mix(visible / visible.sum(-1, keepdim=True), maps)
+    """(batch, keys) what each key receives, averaged over the queries that are not padding."""
+    return _mix(_equal_weights(batch.trace.grid.visible), maps)
 
 
 def readout_row(batch: Batch, maps: Tensor) -> Tensor:
-    """(batch, ..., keys) the query that the head reads, or the mean of several."""
+    """(batch, ..., keys) the maps' row at the position that the head reads, or the mean row if it reads several."""
     return torch.einsum("bq,b...qk->b...k", _readouts(batch), maps)
 
 
 def without_readout(batch: Batch, scores: Tensor) -> Tensor:
-    """Zero at a special position that the head reads. One that is content keeps its score."""
+    """Set the score to zero at the position that the head reads, if that is a special one such as [CLS]."""
     return scores.masked_fill((_readouts(batch) > 0) & ~content(batch), 0)
 
 
@@ -68,7 +67,9 @@ def content(batch: Batch) -> Tensor:
 
 
 def roll_out(batch: Batch, maps: Sequence[Tensor], normalise: bool) -> tuple[Tensor, Tensor]:
-    """The readout's row of the product of I + map, last block on the left: the identities' own part, and the rest.
+    """Multiply the blocks' (I + map), last block on the left, and take the row at the position that the head reads.
+
+    The row is returned as two terms: what came through the identities alone, and the rest.
 
     One row is carried down through the blocks, so no two maps are ever multiplied. `normalise` scales each factor's
     rows to sum to 1.
@@ -82,6 +83,11 @@ def roll_out(batch: Batch, maps: Sequence[Tensor], normalise: bool) -> tuple[Ten
     return own, rest
 
 
+def _equal_weights(is_chosen: Tensor) -> Tensor:
+    """Weights that take the mean over the chosen positions."""
+    return torch.where(is_chosen, 1 / is_chosen.sum(-1, keepdim=True), 0)
+
+
 def _mix(weights: Tensor, maps: Tensor) -> Tensor:
     return (weights[:, None] @ maps)[:, 0]
 
@@ -92,9 +98,9 @@ def _readouts(batch: Batch) -> Tensor:
         is_read = torch.zeros_like(batch.trace.grid.visible)
         if all(example.readout is not None for example in batch.examples):
             is_read[range(len(is_read)), batch.trace.grid.readouts] = True
-        else:  # the last hidden state's gradient shows them
+        else:  # the head reads the positions at which the last hidden state has a gradient
             last, variants = batch.engine.layer_count, [Variant(example) for example in batch.examples]
             for trace in batch.engine.trace(variants, batch.targets, Needs(hidden=frozenset({last}))):
                 is_read[trace.indices, : trace.grid.visible.shape[1]] = trace.hidden_grads[last].abs().sum(-1) > 0
-        batch.shared["readouts"] = is_read / is_read.sum(-1, keepdim=True).clamp_min(1)
+        batch.shared["readouts"] = _equal_weights(is_read)
     return batch.shared["readouts"]

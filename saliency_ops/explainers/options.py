@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Protocol
 
 Value = int | float | str | None
+
+_BEST_DEPTH = Fraction(58, 100)  # Hou and Castanon found that decoding works best at layer 7 of 12
 
 
 class Option(Protocol):
@@ -29,8 +32,8 @@ class Layer:
         typed = self.fallback if typed is None else typed
         if typed == "all":
             return list(range(layer_count + 1))
-        if typed == "auto":  # the depth at which Hou and Castanon found decoding to work best: 7 of 12, 4 of 6
-            return [-(-58 * layer_count // 100)]
+        if typed == "auto":
+            return [math.ceil(_BEST_DEPTH * layer_count)]
         if typed.isdecimal() and int(typed) <= layer_count:
             return [int(typed)]
         raise ValueError(f"a number from 0 to {layer_count}, auto or all")

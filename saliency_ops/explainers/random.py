@@ -1,3 +1,5 @@
+"""Random scores, which the other explainers are compared with."""
+
 import torch
 
 from saliency_ops.basics.arrays import pad

@@ -52,6 +52,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Attribution:
+    """What an explainer returns for a batch."""
+
     scores: Tensor  # (batch, positions), padded on the right
     layers: Tensor | None = None  # (batch, layers, positions) terms that sum to the scores
     diagnostics: Mapping[str, Tensor] = field(default_factory=dict)  # (batch,) each
@@ -59,6 +61,8 @@ class Attribution:
 
 @dataclass(frozen=True)
 class ExplainerDefinition:
+    """An explainer's entry in the registry. With values for its options, it becomes a `Spec`."""
+
     name: str
     version: int  # rises whenever the scores would change, so that stored ones are not reused
     run: Callable[..., Attribution]
@@ -100,7 +104,7 @@ def explainer(
 
 
 def all_explainers() -> dict[str, ExplainerDefinition]:
-    """Ours and the plugins'. It never raises: the plugins that cannot be used are in `plugin_errors`."""
+    """The built-in explainers and the working plugins. The plugins that cannot be used are in `plugin_errors`."""
     return EXPLAINERS | _plugins()[0]
 
 
@@ -110,7 +114,7 @@ def plugin_errors() -> list[InputError]:
 
 
 def find_explainer(name: str) -> ExplainerDefinition:
-    """A built-in name imports no plugin, so no plugin can get in its way."""
+    """The explainer of that name. Plugins are imported only for other names, so none can break a built-in one."""
     if name in EXPLAINERS:
         return EXPLAINERS[name]
     working, broken = _plugins()

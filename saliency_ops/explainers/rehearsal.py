@@ -1,4 +1,4 @@
-"""Do the work on one small input, so that a model that cannot serve it is refused before the real work starts."""
+"""A rehearsal runs the explainers on one small input, so that an unfit model is refused before the real work."""
 
 import traceback
 from collections.abc import Callable, Sequence
@@ -16,12 +16,13 @@ _FEW = {"samples": 2, "passes": 1}  # they take the same paths through a model a
 
 
 def probe(model: Model, in_pairs: bool = False) -> Example:
+    """The small input that rehearsals use."""
     (example,) = model.problem.encode([("How was it?", "Fine.")] if in_pairs else model.problem.inputs.probes()[:1])
     return example
 
 
 def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool, in_pairs: bool = False) -> None:
-    """If a spec decodes, the model must have its decoder already."""
+    """Raise an InputError that names the specs which fail, and those that would work. Any decoder must be loaded."""
     example, name = probe(model, in_pairs), model.checkpoint.name
     example = example.windows[0].example if example.windows else example
 
@@ -47,6 +48,7 @@ def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool, in_pairs: b
 
 
 def obstacle(work: Callable[[], object]) -> str | None:
+    """Why the work fails, as a sentence for the user, or None if it succeeds."""
     try:
         work()
     except InputError as error:

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from saliency_ops.basics.arrays import Bools, Ints, pad
+from saliency_ops.basics.arrays import Bools, Doubles, Ints, pad
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.options import Choice, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
-from saliency_ops.explainers.sampling import Doubles, completeness, values
+from saliency_ops.explainers.sampling import completeness, values
 from saliency_ops.problems.base import Example, Objective, Removal
 
 _REMOVAL = Choice("pad", ("hide",))

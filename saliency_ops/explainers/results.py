@@ -1,3 +1,5 @@
+"""One document's results from all the explainers that ran on it."""
+
 from dataclasses import dataclass, field
 
 import numpy as np

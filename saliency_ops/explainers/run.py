@@ -123,6 +123,7 @@ def run_explainers(
 
 
 def _attribute(spec: Spec, batch: Batch) -> Attribution:
+    """Call one explainer. A plugin's mistakes become errors that name it."""
     if spec.name in EXPLAINERS:
         return spec.explainer.run(batch, **spec.options)
     try:
@@ -136,6 +137,7 @@ def _attribute(spec: Spec, batch: Batch) -> Attribution:
 
 
 def _passes(specs: Sequence[Spec]) -> list[tuple[Needs, list[Spec]]]:
+    """Group the specs that can share a pass. The passes that also give the prediction come first."""
     groups: dict[object, dict[Spec, Needs]] = {}
     for spec in specs:
         if (needs := spec.needs) is not None:

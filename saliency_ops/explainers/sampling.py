@@ -7,24 +7,23 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from saliency_ops.basics.arrays import Doubles
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.registry import Batch
 from saliency_ops.problems.base import Example, Objective
 
 T = TypeVar("T")
-Doubles = NDArray[np.float64]
 
 # A variant that only removes tokens is small. Given many at once, the engine can match lengths and skip repeats.
 _BATCHES_OF_REMOVALS = 32
 
 
 @dataclass(frozen=True)
-class Path:
+class GradientPath:
     """Where one document's gradients are taken, and how their weighted sum becomes its scores."""
 
     points: Iterable[tuple[float, Tensor]]  # weights, and (positions, features) embeddings
@@ -48,10 +47,10 @@ def values(
     return [np.array(each) for each in found]
 
 
-def along(batch: Batch, path_of: Callable[[Example], Path], layer: int, objective: Objective) -> Tensor:
+def along(batch: Batch, path_of: Callable[[Example], GradientPath], layer: int, objective: Objective) -> Tensor:
     """(batch, positions) scores from the gradients at `layer` along each document's path."""
     needs = Needs(hidden=frozenset({layer}), objective=objective)
-    paths: dict[int, Path] = {}
+    paths: dict[int, GradientPath] = {}
     totals: dict[int, Tensor] = {}
     scores: dict[int, Tensor] = {}
 
@@ -80,7 +79,7 @@ def completeness(scores: Tensor, gains: Sequence[float]) -> dict[str, Tensor]:
 
 
 def _chunks(batch: Batch, items_of: Callable[[int], Iterable[T]], size: int) -> Iterator[list[tuple[int, T]]]:
-    """Every document's items beside its row, longest document first, in lists that fill `size` batches."""
+    """Lists of (document's row, item), longest document first. Each list is enough to fill `size` batches."""
     rows = sorted(range(len(batch.examples)), key=lambda row: -len(batch.examples[row]))
     items = ((row, item) for row in rows for item in items_of(row))
     for first in items:

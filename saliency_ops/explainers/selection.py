@@ -12,7 +12,10 @@ _DECODED, _ON_IMAGES, _GATES = "decoded-gradcam", "generic-attention", "gates"
 
 
 def select_explainers(model: Model, asked: Sequence[str] | None, decoder: str | None, allow_pickle: bool) -> list[str]:
-    """Those asked for, or the default. Only the default does without a decoder, and then a notice says so."""
+    """The explainers that were asked for, or else the default ones. Gives the model a decoder if any needs one.
+
+    If no decoder is found, an explainer that was asked for is an error, and a default one is left out with a notice.
+    """
     if asked is None and decoder is None and model.checkpoint.kind is Kind.IMAGES:
         model.notices.append(f"Using {_ON_IMAGES} in place of {_DECODED}, since images have no masked-LM head.")
         return [_ON_IMAGES]

@@ -11,6 +11,8 @@ from saliency_ops.explainers.spelling import expand_options, spell, spelled_name
 
 @dataclass(frozen=True)
 class Spec:
+    """An explainer with a value for each of its options. `str` gives the canonical form, which the store keeps."""
+
     name: str
     values: tuple[tuple[str, Value], ...]  # every option, sorted by key
     layer_count: int = field(compare=False, repr=False)

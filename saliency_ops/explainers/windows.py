@@ -1,6 +1,7 @@
-"""A long document's scores, from its windows': each window's count as much as the window does in the prediction.
+"""Explain a long document window by window, and merge the scores.
 
-For gradient × activation that is the chain rule, so the scores are exactly those of the merged output.
+Each window's scores are weighted by that window's share in the merged prediction. For gradient × activation this is
+the chain rule, so the scores are exactly those of the merged output.
 """
 
 from collections.abc import Callable, Sequence

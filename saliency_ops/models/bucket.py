@@ -10,6 +10,8 @@ from saliency_ops.basics.cache import cache_folder
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.s3 import S3Path
 
+_BYTES_A_READ = 4 << 20  # large, since each read from S3 may be a request
+
 
 def fetch(url: str, patterns: Sequence[str], weight_forms: Sequence[Sequence[str]]) -> Path:
     """Copy the files that match the patterns, and the weights in the first of their forms that is there.
@@ -31,8 +33,8 @@ def fetch(url: str, patterns: Sequence[str], weight_forms: Sequence[Sequence[str
         with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
             (partial := Path(scratch, "model")).mkdir()
             for path in files:
-                with path.open() as source, (partial / path.name).open("wb") as target:
-                    shutil.copyfileobj(source, target, 1 << 22)
+                with path.open() as remote, (partial / path.name).open("wb") as local:
+                    shutil.copyfileobj(remote, local, _BYTES_A_READ)
             try:
                 partial.rename(copy)
             except OSError:

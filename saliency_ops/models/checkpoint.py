@@ -36,7 +36,7 @@ _NO_LIMIT = 10**9  # tokenizers with no maximum length claim about 1e30
 
 
 class Kind(Enum):
-    """By the class that loads it."""
+    """The kinds of model that can be explained, each with the transformers class that loads it."""
 
     TEXTS = AutoModelForSequenceClassification
     ANSWERS = AutoModelForQuestionAnswering
@@ -56,7 +56,7 @@ class Checkpoint:
 
     @property
     def has_unused_code(self) -> bool:
-        """It brings a class of its own, in whose place transformers' class of that type was loaded."""
+        """Whether it comes with Python code of its own that was not allowed, so that transformers' code ran instead."""
         is_allowed = self.source is None or self.source.runs_code
         return not is_allowed and self.kind.value.__name__ in getattr(self.module.config, "auto_map", {})
 
@@ -68,7 +68,7 @@ class Checkpoint:
 
 
 def load_checkpoint(source: Source, processor: Any | None = None) -> Checkpoint:
-    """With the source's own tokenizer or image processor, unless one is given."""
+    """Load a model with its own tokenizer or image processor, unless `processor` is given."""
     with loading(source.name):
         if source.base is None:
             module = _load_whole(source)
@@ -153,7 +153,7 @@ def _load_adapter(adapter: Adapter, base: Source, has_own_tokenizer: bool) -> An
 
 
 def _load_with_vocabulary(base: Source, config: Any, kind: Kind, size: int) -> tuple[Any, set[str]]:
-    """Load the base with its own number of tokens, though an adapter's config may count more and pad with one."""
+    """Load the base with its own vocabulary size. An adapter's config may count added tokens, and pad with one."""
     settings = config.get_text_config()
     settings.vocab_size, pad_id = size, getattr(settings, "pad_token_id", None)
     settings.pad_token_id = pad_id if pad_id is not None and pad_id < size else None

@@ -1,4 +1,4 @@
-"""What a checkpoint leaves open, in a form that needs no torch to read."""
+"""What the user decides about a model, because its checkpoint does not say. This module imports no torch."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

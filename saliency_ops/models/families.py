@@ -72,7 +72,7 @@ FAMILIES = IMAGE_FAMILIES | {
 
 
 def head_steps(module: Any) -> dict[int | None, tuple[str, ...]]:
-    """The head's steps for each position that it reads, or for None, every one. Their outputs are averaged."""
+    """The head's layers for each position that it reads. The key None means every position. Outputs are averaged."""
     if hasattr(module, "qa_outputs"):
         return {None: ("qa_outputs",)}
     if hasattr(module, "distillation_classifier"):

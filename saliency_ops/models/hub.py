@@ -18,14 +18,15 @@ from saliency_ops.basics.errors import InputError
 
 # A model runs without these, and caches are often filled without them.
 EXTRAS = ["README.md", "chat_template.jinja"]
+_BAR_DELAY = 3  # seconds: longer than it takes to find that a model is cached
 
 
 class _LateBar(tqdm):  # type: ignore[misc]
-    """Shows only on a terminal, and only for a real download: a look at the cache is over too soon."""
+    """A progress bar that appears only on a terminal, and only after a delay, so that a cached model shows none."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         kwargs.pop("name", None)
-        super().__init__(*args, **kwargs | {"delay": 3, "leave": False, "disable": None})
+        super().__init__(*args, **kwargs | {"delay": _BAR_DELAY, "leave": False, "disable": None})
 
     def refresh(self, *args: Any, **kwargs: Any) -> None:
         # The Hub's client redraws its bars itself, and tqdm's delay does not hold that back.

@@ -42,7 +42,7 @@ class Source:
 
     @property
     def is_local(self) -> bool:
-        """Named by its folder, so that another machine cannot download it."""
+        """Whether it was given as a folder, which another machine cannot download."""
         return not is_url(self.name) and self.repo is None
 
     def here(self, needs_weights: bool = True) -> "Source":
@@ -94,6 +94,7 @@ class Source:
 
 
 def find_folder(name: str, needs_weights: bool, runs_code: bool) -> Path:
+    """The local folder that holds the named files, after downloading them from S3 or the Hub if need be."""
     path = Path(name).expanduser()
     if is_url(name):
         return fetch(name, _small_files(runs_code), [_SAFE_WEIGHTS, _PICKLED_WEIGHTS] if needs_weights else [])
@@ -124,7 +125,7 @@ def _small_files(runs_code: bool) -> list[str]:
 
 
 def is_path(name: str) -> bool:
-    """Whether it is spelt as no name on the Hub is."""
+    """Whether the name can only be a path, and never a repository on the Hub."""
     return name.startswith((".", "/", "~")) or name.count("/") > 1
 
 

@@ -19,7 +19,7 @@ from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.problems.base import ABSENT, Example, Gold, Head, Objective, Prediction, Target
 
 NO_ANSWER = Target("no answer", (0, 0))
-_LONGEST_ANSWER = 30  # tokens
+_LONGEST_ANSWER = 30  # tokens, as in BERT's own script for SQuAD
 _SIDES = {"start": (1, 0), "end": (0, 1)}  # the weights of the two logits; other targets take both
 
 
@@ -68,7 +68,7 @@ class Answers(Head):
         spans = torch.tensor([[target.index] for target in targets], device=outputs.device)
         if objective is Objective.MARGIN:
             is_read = outputs > ABSENT / 2
-            outputs = outputs - (outputs * is_read).sum(1, keepdim=True) / is_read.sum(1, keepdim=True)
+            outputs = outputs - torch.where(is_read, outputs, 0).sum(1, keepdim=True) / is_read.sum(1, keepdim=True)
         elif objective is Objective.LOSS:
             outputs = -outputs.log_softmax(1)
         elif objective is Objective.ODDS:
@@ -87,14 +87,14 @@ class Answers(Head):
         return label, _normalised(label) == _normalised(prediction.text)
 
     def gold_targets(self, gold: Gold, example: Example, outputs: Floats) -> list[Target]:
-        """None where the answer is not in the part of the context that was read."""
+        """The gold answer as a target. The list is empty if the answer lies in a part that was cut off."""
         if not gold.names:
             return [NO_ANSWER]
         span = gold_span(gold, example)
         return [] if span == NO_ANSWER.index else [Target("gold answer", span)]
 
     def merge(self, example: Example, by_window: Sequence[Floats]) -> Floats:
-        """The window whose best span leads its "no answer" by the most decides alone."""
+        """Take the outputs of one window: that in which the best span is furthest ahead of "no answer"."""
         leads = [
             _logit(outputs, _best_span(window.example, outputs)) - _logit(outputs, NO_ANSWER)
             for window, outputs in zip(example.windows, by_window, strict=True)
@@ -104,7 +104,7 @@ class Answers(Head):
         return merged
 
     def shares(self, example: Example, by_window: Sequence[Floats], target: Target) -> list[tuple[float, Target]]:
-        """All goes to the window that decides, or for a span outside it to the window that holds the most of it."""
+        """One window has the whole share: that which holds the most of the span, and in a tie the one `merge` took."""
         is_deciding = self.merge(example, by_window)[:, 0] != ABSENT
         fits = [
             (np.isin(target.index, each.positions).sum(), is_deciding[each.positions].all()) for each in example.windows
@@ -112,7 +112,7 @@ class Answers(Head):
         best = fits.index(max(fits))
         positions = example.windows[best].positions
         inside = replace(target, index=tuple(np.abs(positions[:, None] - target.index).argmin(0).tolist()))
-        return [(float(index == best), inside) for index in range(len(fits))]
+        return [(1.0 if index == best else 0.0, inside) for index in range(len(fits))]
 
 
 def gold_span(gold: Gold, example: Example) -> tuple[int, int]:

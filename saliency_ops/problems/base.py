@@ -1,4 +1,4 @@
-"""The vocabulary that lets engines, explainers and games serve any task."""
+"""The types that let engines, explainers and games serve any kind of input and any kind of head."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -45,6 +45,8 @@ class Example:
 
 @dataclass(frozen=True)
 class TextWindow:
+    """One of the overlapping parts in which a model reads a text that is too long for it."""
+
     example: Example
     positions: Ints  # where each of its positions lies in the whole
 
@@ -82,7 +84,7 @@ class Gold:
 
 
 class Objective(Enum):
-    """The form of a target's scalar."""
+    """Which number is explained for a target."""
 
     LOGIT = "logit"
     MARGIN = "margin"  # the logit less the mean of those that it competes with
@@ -168,11 +170,11 @@ class Head(ABC):
         """(batch,) each target's value, differentiable in the (batch, ...) outputs."""
 
     def verdict(self, example: Example, outputs: Floats, target: Target, whole: Floats) -> str:
-        """What a variant's outputs say about the target. Games compare it with the verdict on the whole input."""
+        """What a variant's outputs predict, as text. The games compare this with the verdict on the whole input."""
         return self.predict(example, outputs).name
 
     def truth(self, gold: Gold, target: Target, verdict: str) -> str | None:
-        """The right verdict, given the one on the whole input."""
+        """The verdict that the label calls for, or None if there is none. `verdict` is that of the whole input."""
         return gold.names[0]
 
     def judge(self, gold: Gold, prediction: Prediction) -> tuple[str, bool | None]:
@@ -184,7 +186,7 @@ class Head(ABC):
 
     @abstractmethod
     def merge(self, example: Example, by_window: Sequence[Floats]) -> Floats:
-        """A long example's outputs."""
+        """A long example's outputs, merged from those of its windows."""
 
     @abstractmethod
     def shares(self, example: Example, by_window: Sequence[Floats], target: Target) -> list[tuple[float, Target]]:
@@ -193,7 +195,7 @@ class Head(ABC):
 
 @dataclass(frozen=True)
 class Problem:
-    """One task."""
+    """What a model does: how it reads a row, and what its outputs mean."""
 
     inputs: Inputs
     head: Head

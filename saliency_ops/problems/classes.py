@@ -14,7 +14,10 @@ from saliency_ops.problems.base import Example, Gold, Head, Objective, Predictio
 
 
 class Classes(Head):
-    """Over windows, an output is the log of the mean of its exponentials, so one window's evidence can decide."""
+    """A head whose targets are a fixed list of classes.
+
+    The windows of a long text are merged by log-mean-exp, so that strong evidence in one window can decide.
+    """
 
     def __init__(self, targets: Sequence[Target]) -> None:
         self.targets = {target.name: target for target in targets}
@@ -64,7 +67,7 @@ class SingleLabel(Classes):
 
 
 class Thresholded(Classes):
-    """Each output is a decision of its own. Its threshold goes by the name of the class that lies above it."""
+    """Each output is compared with a threshold of its own, which is named after the class that lies above it."""
 
     def __init__(self, targets: Sequence[Target], thresholds: Sequence[float]) -> None:
         super().__init__(targets)
@@ -131,7 +134,7 @@ class MultiLabel(Thresholded):
 
 
 class Regression(Thresholded):
-    """Each output has two classes, low and high, on either side of its threshold. Over windows it is the mean."""
+    """Each output has two classes, low and high, on either side of its threshold. Windows are averaged."""
 
     kind = "regression"
     has_probabilities = False
@@ -146,7 +149,7 @@ class Regression(Thresholded):
 
     def predictions(self, example: Example, outputs: Floats) -> list[Target]:
         is_high = (outputs >= np.array(list(self.thresholds.values()))).tolist()
-        return [sides[each] for sides, each in zip(self._sides, is_high, strict=True)]
+        return [high if is_above else low for (low, high), is_above in zip(self._sides, is_high, strict=True)]
 
     def describe(self, example: Example, outputs: Floats) -> Prediction:
         names = [each.name for each in self.predictions(example, outputs)]
@@ -160,10 +163,11 @@ class Regression(Thresholded):
         return self._logits(outputs, targets) * (-1 if objective is Objective.LOSS else 1)
 
     def verdict(self, example: Example, outputs: Floats, target: Target, whole: Floats) -> str:
-        """A variant stays on the whole input's side while it keeps half of that one's distance from the threshold."""
+        """A variant counts as flipped once its value has moved halfway from the whole input's to the threshold."""
         (index,) = target.index
         halfway = (float(whole[index]) + self.thresholds[self._upper[index]]) / 2
-        return self._sides[index][float(outputs[index]) >= halfway].name
+        low, high = self._sides[index]
+        return high.name if float(outputs[index]) >= halfway else low.name
 
     def truth(self, gold: Gold, target: Target, verdict: str) -> str | None:
         return None

@@ -15,10 +15,12 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from saliency_ops.basics.errors import InputError, first_line
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff")
-MOST_PIXELS, MOST_BYTES = 80_000_000, 128 << 20
+MOST_PIXELS, MOST_BYTES = 80_000_000, 128 << 20  # so that one image cannot use up a worker's memory
 BACKGROUND, UNLABELLED, FOREGROUND = 0, 128, 255  # a mask's levels
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF")  # not all of Pillow's: EPS would start Ghostscript
-_SHAPE_TOLERANCE = 0.05
+_SHAPE_TOLERANCE = 0.05  # a mask may be a resized copy, whose aspect ratio is a little off from rounding
+# A mask's grey level is read as the nearest of the three.
+_BACKGROUND_BELOW, _FOREGROUND_FROM = 64, 192
 _JPEG_NOISE = 32  # levels by which the channels of a grey pixel may differ
 
 Picture = Image.Image | bytes | str | os.PathLike[str]
@@ -44,7 +46,7 @@ def check_header(data: bytes, noun: str = "image") -> bytes:
 
 
 def open_image(picture: Picture) -> Image.Image:
-    """Upright, in RGB, and on white where it is transparent."""
+    """The image turned upright, in RGB, and on white where it is transparent."""
     with _opened(picture, "image") as opened:
         image = _in_eight_bits(ImageOps.exif_transpose(opened))
         if image.has_transparency_data:
@@ -53,16 +55,16 @@ def open_image(picture: Picture) -> Image.Image:
 
 
 def open_mask(picture: Picture, size: tuple[int, int]) -> Image.Image:
-    """A mask for an image of this size, in the three levels."""
+    """A mask resized to its image's size, in which every pixel is BACKGROUND, UNLABELLED or FOREGROUND."""
     with _opened(picture, "mask") as opened:
         mask = ImageOps.exif_transpose(opened)
         if abs(mask.width * size[1] / (mask.height * size[0]) - 1) > _SHAPE_TOLERANCE:
             raise InputError(f"the mask has another shape than its image ({mask.size} against {size})")
         levels = _mask_levels(mask)
-    if levels.max() < UNLABELLED // 2:  # class numbers
+    if levels.max() < _BACKGROUND_BELOW:  # class numbers
         sides = [levels == 0, levels > 0]
     else:
-        sides = [levels < UNLABELLED // 2, levels >= UNLABELLED * 3 // 2]
+        sides = [levels < _BACKGROUND_BELOW, levels >= _FOREGROUND_FROM]
     kinds = np.select(sides, [BACKGROUND, FOREGROUND], UNLABELLED)
     return Image.fromarray(kinds.astype(np.uint8)).resize(size, Image.Resampling.NEAREST)
 
@@ -81,9 +83,9 @@ def _mask_levels(mask: Image.Image) -> NDArray[Any]:
         return opacity
     if not is_coloured:
         return np.asarray(brightest)
-    if brightest.min() >= UNLABELLED // 2:
+    if brightest.min() >= _BACKGROUND_BELOW:
         raise InputError("the mask is in colour, with no black for the background")
-    return np.where(brightest < UNLABELLED // 2, BACKGROUND, FOREGROUND)
+    return np.where(brightest < _BACKGROUND_BELOW, BACKGROUND, FOREGROUND)
 
 
 @contextmanager
@@ -110,7 +112,7 @@ def _opened(picture: Picture, noun: str) -> Iterator[Image.Image]:
 
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips deep grey levels at 255, which leaves a white image."""
+    """Scale 16-bit and floating-point grey levels to 8 bits. Pillow would clip them, which leaves a white image."""
     if not image.mode.startswith(("I", "F")):
         return image
     levels = np.nan_to_num(np.asarray(image, np.float32))

@@ -1,5 +1,6 @@
 """A text or a pair of texts as tokens: cut to the model's length, or whole and in overlapping windows."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from saliency_ops.problems.base import Example, Inputs, Removal, TextWindow
 from saliency_ops.problems.tokenizing import Tokenized, Tokenizing
 from saliency_ops.problems.words import Word, group_tokens
 
-_LEAST_OVERLAP = 0.25  # of a window's share of the long text
+_LEAST_OVERLAP = 0.25  # of a window's width, so that a phrase that one window cuts is whole in the next
 _OWN_WORD = "\N{BOOKMARK}"  # an emoji is a word of its own, whatever stands beside it
 _PROBES = ["Fine.", "The plot drags at first, but the last hour is well worth the wait!", "I would not go back there."]
 
@@ -54,6 +55,7 @@ class Texts(Inputs):
         return 0 if self.readout else None
 
     def _fitted(self, whole: Example) -> Example:
+        """Make an example that is too long fit the model, by cutting it or by splitting it into windows."""
         if len(whole) <= self.max_length:
             return whole
         specials = np.flatnonzero(~whole.content)
@@ -67,7 +69,8 @@ class Texts(Inputs):
         if not self.in_windows or len(longer) <= width:
             return self._part(whole, np.union1d(fixed, self._cut(longer, width)))
         stride = max(1, int(width * (1 - _LEAST_OVERLAP)))
-        starts = np.linspace(0, len(longer) - width, -(-(len(longer) - width) // stride) + 1).round().astype(int)
+        last_start = len(longer) - width
+        starts = np.linspace(0, last_start, math.ceil(last_start / stride) + 1).round().astype(int)
         read = np.union1d(fixed, longer)
         spans = [np.union1d(fixed, longer[start : start + width]) for start in starts]
         windows = [TextWindow(self._part(whole, span), np.searchsorted(read, span)) for span in spans]
@@ -123,7 +126,7 @@ class Texts(Inputs):
 
 
 def _set_apart(text: str, spans: Ints) -> str:
-    """The text with each span overwritten, so that a marker's word does not take in the letters or stops beside it."""
+    """Overwrite the spans of added tokens such as [E1], so that each becomes a word apart from its neighbours."""
     pieces, done = [], 0
     for start, end in spans.tolist():
         pieces += [text[done:start], re.sub(r"\S", _OWN_WORD, text[start:end])]

@@ -1,4 +1,4 @@
-"""How near a prediction is to another one."""
+"""How close a prediction is to a tie with another, which tells whether rounding could have changed it."""
 
 import math
 
@@ -13,7 +13,7 @@ from saliency_ops.problems.classes import SingleLabel, Thresholded
 def leeway(head: Head, example: Example, outputs: Floats) -> float:
     """How far every output can move, either way, with no change to the prediction. It is 0 where that is unknown.
 
-    A class's output over several windows moves no further than the windows' own do.
+    This holds for a long text too, since merging its windows' outputs never magnifies their errors.
     """
     if isinstance(head, SingleLabel) and len(outputs) > 1:
         second, first = np.sort(outputs)[-2:]

@@ -1,4 +1,4 @@
-"""Whole texts to token ids and offsets, in bounded memory, and put right where a tokenizer would mislead."""
+"""Turn whole texts into token ids and character offsets, and correct the known faults of tokenizers."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -1,1 +1,1 @@
-"""Explanations as people see them: highlighted text and heat maps."""
+"""The `Explanation` that users are given, and how it is shown: as highlighted text, or as a heat map."""

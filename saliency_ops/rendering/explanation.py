@@ -24,7 +24,7 @@ class Piece(NamedTuple):
 
     @property
     def labelled(self) -> str:
-        """Says in words what a colour could not say in a pipe, on paper or to a screen reader."""
+        """The text, marked in words if the model did not read it, since a pipe or a screen reader shows no colour."""
         return self.text if self.is_read else f"[not read: {self.text}]"
 
 

@@ -1,4 +1,7 @@
-"""The metrics, each as a result per document. SQL turns those into figures. Importing one's module registers it."""
+"""The metrics. Each gives a result for every document, and the SQL views turn those into figures.
+
+Each module that is imported here defines metrics, and importing it registers them.
+"""
 
 from saliency_ops.evaluation.metrics import answers, kendall, perturbation, pixels, rationales
 

@@ -1,3 +1,5 @@
+"""The metric for question answering: whether the highest scores fall on the gold answer."""
+
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,3 +1,5 @@
+"""Kendall's tau, which tells whether an explainer gives different classes different explanations."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +31,7 @@ def kendall_tau(model: Model, cases: Sequence[Case], form: str) -> list[list[Res
     for case, other in zip(cases, others, strict=True):
         pair = np.stack([case.scores, other])
         compared = pair[:, case.example.content] if form == "scores" else np.argsort(-pair, kind="stable")
-        results.append(_tau_b(compared) if np.isfinite(pair).all() else [])
+        results.append(_tau_b(*compared) if np.isfinite(pair).all() else [])
     return results
 
 
@@ -44,11 +46,10 @@ def _other(model: Model, case: Case, form: str) -> Target:
     return max(others, key=lambda target: target.sign * case.outputs[target.index])
 
 
-def _tau_b(pair: NDArray[Any]) -> list[Result]:
-    """None if either side is all ties. A row at a time, since a document in windows can be very long."""
-    products = np.zeros((2, 2))
-    for position in range(pair.shape[1]):
-        signs = np.sign(pair[:, position, None] - pair[:, :position]).astype(np.float64)
-        products += signs @ signs.T
-    untied = products[0, 0] * products[1, 1]
-    return [Result(float(products[0, 1] / untied**0.5))] if untied else []
+def _tau_b(one: NDArray[Any], other: NDArray[Any]) -> list[Result]:
+    """There is no result if either side is all ties."""
+    from scipy.stats import kendalltau  # it takes a second to import, and no other metric needs SciPy
+
+    if len(np.unique(one)) < 2 or len(np.unique(other)) < 2:
+        return []
+    return [Result(float(kendalltau(one, other).statistic))]

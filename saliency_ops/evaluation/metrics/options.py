@@ -30,7 +30,7 @@ class Fractions:
 
 @dataclass(frozen=True)
 class Counts(Count):
-    """One spec for each."""
+    """Whole numbers joined by `+`, each of which gives a spec of its own."""
 
     def parse(self, typed: str | None, layer_count: int) -> list[Value]:
         parts = [None] if typed is None else typed.split("+")
@@ -38,5 +38,5 @@ class Counts(Count):
 
 
 def exactly(fractions: str) -> list[Fraction]:
-    """Not as floats, in which 0.07 × 100 rounds up to 8."""
+    """Parse shares as exact fractions. With floats, 7% of 100 tokens would round up to 8."""
     return [Fraction(each) for each in fractions.split("+")]

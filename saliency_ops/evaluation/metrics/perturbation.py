@@ -19,7 +19,7 @@ from saliency_ops.problems.classes import Classes
 
 _TENTHS = Fractions("0.1+0.2+0.3+0.4+0.5+0.6+0.7+0.8+0.9+1")
 _FORM = Choice("paper", ("code",))
-_CODE_STEPS, _CODE_LEAST_LENGTH = 9, 10
+_CODE_STEPS, _CODE_LEAST_LENGTH = 9, 10  # form=code: AttCAT's own script takes nine steps, and skips shorter texts
 
 
 def _removal(default: Removal) -> Choice:
@@ -51,7 +51,7 @@ def aopc(model: Model, cases: Sequence[Case], fractions: str, removal: str, form
     suits=lambda problem: problem.head.has_probabilities,
 )
 def log_odds(model: Model, cases: Sequence[Case], fractions: str, removal: str, form: str) -> list[list[Result]]:
-    """The same as the log of a ratio of probabilities, despite its name."""
+    """The log of the target's probability without the top tokens, over that with them. It is not a log-odds."""
     removed = [_attcat_steps(case, fractions, form) for case in cases]
     return _mean_change(model, cases, removed, removal, _log_ratio)
 
@@ -64,7 +64,7 @@ def comprehensiveness(model: Model, cases: Sequence[Case], fractions: str, remov
 
 @metric("sufficiency", version=1, paper=DEYOUNG, options=_ERASER)
 def sufficiency(model: Model, cases: Sequence[Case], fractions: str, removal: str) -> list[list[Result]]:
-    """How far it falls with nothing but them."""
+    """How far the target's probability falls when only the top tokens are left."""
     return _mean_change(model, cases, [_rest(case, fractions) for case in cases], removal, _fall)
 
 
@@ -78,7 +78,7 @@ def keep(model: Model, cases: Sequence[Case], fraction: str, removal: str) -> li
 @metric("drop_f1", version=1, paper=BARKAN, options=_GRADSAM, suits=_has_classes)
 @metric("drop_accuracy", version=1, paper=BARKAN, options=_GRADSAM)
 def drop(model: Model, cases: Sequence[Case], fraction: str, removal: str) -> list[list[Result]]:
-    """What it predicts without them."""
+    """What the model predicts without the top tokens."""
     return _predictions(model, cases, [_top(case, fraction, math.ceil) for case in cases], removal)
 
 
@@ -87,7 +87,7 @@ def _fall(whole: float, left: float) -> float:
 
 
 def _log_ratio(whole: float, left: float) -> float:
-    """Not finite, and so left out, if an answer's own tokens were deleted."""
+    """NaN, which leaves the document out, if a probability is 0, as when an answer's own tokens were deleted."""
     return math.log(left / whole) if left and whole else math.nan
 
 
@@ -101,7 +101,10 @@ def _rest(case: Case, fractions: str) -> list[Bools]:
 
 
 def _attcat_steps(case: Case, fractions: str, form: str) -> list[Bools]:
-    """The authors' code ranks the special tokens too, takes ninths, spares the last place and skips short texts."""
+    """The tokens to remove at each step.
+
+    The authors' code ranks the special tokens too, takes ninths, spares the lowest-ranked token and skips short texts.
+    """
     if form == "paper":
         return _top(case, fractions, round)
     if (length := len(case.example)) < _CODE_LEAST_LENGTH:

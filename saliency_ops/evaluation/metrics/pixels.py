@@ -12,8 +12,8 @@ from saliency_ops.evaluation.metrics.registry import CHEFER, Case, Result, is_im
 from saliency_ops.problems.images import Images, pixel_scores
 from saliency_ops.problems.pictures import FOREGROUND, UNLABELLED
 
-_TENTHS = range(10)
-_CASES_AT_ONCE = 8  # each step is an image of its own
+_TENTHS = range(10)  # from 0 to 90% of the pixels, as in the authors' script
+_CASES_AT_ONCE = 8  # bounds the memory, since each step of each case is a whole image
 
 
 @metric("positive_auc", version=1, paper=CHEFER, suits=is_image, is_game=True)
@@ -24,7 +24,7 @@ def positive(model: Model, cases: Sequence[Case]) -> list[list[Step]]:
 
 @metric("negative_auc", version=1, paper=CHEFER, suits=is_image, is_game=True)
 def negative(model: Model, cases: Sequence[Case]) -> list[list[Step]]:
-    """And as the lowest-scored do."""
+    """Predictions as the lowest-scored pixels turn black."""
     return _perturb(model, cases, "negative", 1)
 
 
@@ -82,7 +82,10 @@ def mean_ap(model: Model, cases: Sequence[Case]) -> list[list[Result]]:
 
 
 def _labelled(case: Case) -> list[tuple[Floats, Bools, Bools]]:
-    """The labelled pixels' scores, which are above the image's mean, and which are foreground. Empty if none is."""
+    """For the labelled pixels: their scores, whether each is above the image's mean, and whether it is foreground.
+
+    The list has that one item, or none if no pixel is labelled.
+    """
     if case.mask is None or not (known := case.mask != UNLABELLED).any():
         return []
     heat = pixel_scores(case.example, case.scores)

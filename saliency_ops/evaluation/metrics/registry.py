@@ -31,7 +31,10 @@ class Case(Entry):
 
 @dataclass(frozen=True)
 class Result:
-    """Over documents, a figure is the sum of the values over the sum of the weights, or it scores the predictions."""
+    """One document's part in a metric.
+
+    The corpus's figure is the sum of the values over the sum of the weights. Accuracy and F1 use `predicted` instead.
+    """
 
     value: float | None = None
     weight: float = 1

@@ -1,4 +1,4 @@
-"""Refuse, before any work, a metric that makes no sense for a model."""
+"""Rehearse the metrics on one small input, so that one that cannot run is refused before the real work."""
 
 from collections.abc import Sequence
 

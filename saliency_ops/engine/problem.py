@@ -21,6 +21,7 @@ from saliency_ops.problems.texts import Texts
 
 _HEADS = ("auto", SingleLabel.kind, MultiLabel.kind, OneLogit.kind, Regression.kind)
 _LONG = ("truncate", "windows")
+_DEFAULT_THRESHOLD = 0.5  # a class is predicted when it is likelier than not
 _READ_FIRST_TOKEN = (*FAMILIES, "albert", "deberta", "deberta-v2", "modernbert", "mpnet")
 
 
@@ -33,7 +34,7 @@ def problem_of(checkpoint: Checkpoint, chosen: Choices) -> Problem:
 
 
 def own_outputs(checkpoint: Checkpoint, head: Head, example: Example) -> Floats:
-    """From the checkpoint's own forward pass."""
+    """The outputs of the checkpoint's own forward pass, which no engine has a part in."""
     module = checkpoint.module
     arguments = {name: torch.from_numpy(values).to(module.device)[None] for name, values in example.inputs.items()}
     with torch.no_grad():
@@ -50,7 +51,8 @@ def _inputs(checkpoint: Checkpoint, chosen: Choices) -> Inputs:
             raise InputError(f"--max-length and --long are for texts, and {checkpoint.name} reads images.")
         return Images(processor, module, 0 if list(head_steps(module)) == [0] else None)
     answers = checkpoint.kind is Kind.ANSWERS
-    limit, least = checkpoint.token_limit, processor.num_special_tokens_to_add(pair=answers) + 1 + answers
+    text_count = 2 if answers else 1  # each needs room for one token
+    limit, least = checkpoint.token_limit, processor.num_special_tokens_to_add(pair=answers) + text_count
     if chosen.max_length is not None and not least <= chosen.max_length <= limit:
         raise InputError(
             f"--max-length must be from {least} to {limit} for {checkpoint.name}, not {chosen.max_length}."
@@ -90,7 +92,8 @@ def _head(checkpoint: Checkpoint, chosen: Choices, inputs: Inputs) -> Head:
         return SingleLabel(names)
     if kind == Regression.kind:
         return _with_thresholds(Regression(names, _on_nothing(checkpoint, inputs)), chosen)
-    return _with_thresholds((MultiLabel if kind == MultiLabel.kind else OneLogit)(names, [0.5] * len(names)), chosen)
+    head_class = MultiLabel if kind == MultiLabel.kind else OneLogit
+    return _with_thresholds(head_class(names, [_DEFAULT_THRESHOLD] * len(names)), chosen)
 
 
 def _declared_head(problem_type: str | None, output_count: int) -> str:
