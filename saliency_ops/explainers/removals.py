@@ -9,14 +9,18 @@ from torch import Tensor
 
 from saliency_ops.basics.arrays import Bools, Doubles, Ints, pad
 from saliency_ops.engine.variants import Variant
-from saliency_ops.explainers.options import Choice, Count
+from saliency_ops.explainers.options import AutoCount, Choice, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.explainers.sampling import completeness, values
 from saliency_ops.problems.base import Example, Objective, Removal
 
 _REMOVAL = Choice("pad", ("hide",))
+# LIME's chance of removing each token, and its ridge penalty, are those of Thermostat (Feldhus et al., 2021).
 _LIME_REMOVES = 0.3
 _LIME_PENALTY = 1
+# The regression has one unknown for each token. With fewer samples than this, its scores change with the seed.
+_LIME_SAMPLES_A_TOKEN = 10
+_LIME_FEWEST_SAMPLES = 200
 
 
 @explainer("leave-one-out", version=1, paper="Li et al. 2016", cost="1 prediction a token", only_predicts=True)
@@ -48,7 +52,7 @@ def _occlude(batch: Batch, window: int, removal: str, objective: Objective) -> A
         return reduce(np.kron, map(runs, example.patch_grid or [_size(example)])).astype(bool)
 
     found = _values(batch, lambda example: [np.zeros(_size(example), bool), *windows(example)], removal, objective)
-    covers = map(windows, batch.examples)
+    covers = (windows(example).astype(np.float64) for example in batch.examples)
     scores = [(each[0] - each[1:]) @ cover / cover.sum(0) for each, cover in zip(found, covers, strict=True)]
     return Attribution(_placed(batch, scores))
 
@@ -82,17 +86,18 @@ def shapley(batch: Batch, samples: int, removal: str) -> Attribution:
 
 @explainer(
     "lime",
-    version=1,
+    version=2,
     paper="Ribeiro et al. 2016",
     cost="1 prediction a sample",
-    options={"samples": Count(25), "removal": _REMOVAL},
+    options={"samples": AutoCount(), "removal": _REMOVAL},
     only_predicts=True,
 )
-def lime(batch: Batch, samples: int, removal: str) -> Attribution:
+def lime(batch: Batch, samples: int | None, removal: str) -> Attribution:
     """A ridge regression of the logit on which tokens are kept. A sample weighs as much as the share that it keeps."""
 
     def draws(example: Example) -> Bools:
-        return batch.generator(example).random((samples, _size(example))) < _LIME_REMOVES
+        count = samples or max(_LIME_FEWEST_SAMPLES, _LIME_SAMPLES_A_TOKEN * _size(example))
+        return batch.generator(example).random((count, _size(example))) < _LIME_REMOVES
 
     found = _values(batch, draws, removal)
     scores = [_ridge(~draws(example), logits) for example, logits in zip(batch.examples, found, strict=True)]
@@ -102,8 +107,9 @@ def lime(batch: Batch, samples: int, removal: str) -> Attribution:
 def _ridge(kept: Bools, logits: Doubles) -> Doubles:
     if not kept.any():
         return np.zeros(kept.shape[1])
-    weights = kept.mean(1)
-    centred = kept - np.average(kept, 0, weights)  # which leaves the intercept out of the penalty
+    indicators = kept.astype(np.float64)
+    weights = indicators.mean(1)
+    centred = indicators - np.average(indicators, 0, weights)  # which leaves the intercept out of the penalty
     weighted = centred.T * weights
     return np.linalg.solve(weighted @ centred + _LIME_PENALTY * np.eye(kept.shape[1]), weighted @ logits)
 
