@@ -11,7 +11,7 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 from saliency_ops import Explainer, Explanation, InputError
 from saliency_ops.problems.words import Word
 from support import adapters, tiny
-from support.models import TEXTS
+from support.models import TEXTS, one_family
 from support.plain import Plain, error, softmax
 
 
@@ -113,6 +113,7 @@ def test_a_loaded_model_is_explained_and_left_as_it_was(tiny_model, bert, engine
     assert tokenizer.backend_tokenizer.to_str() == backend
 
 
+@one_family
 def test_a_loaded_peft_model_is_explained_and_left_unmerged(pretrained):
     adapted = adapters.lora(pretrained)
     weights = deepcopy(adapted.state_dict())

@@ -1,6 +1,7 @@
 """Short ways to get the library's objects, and the texts that its tests share."""
 
 import numpy as np
+import pytest
 import torch
 
 from saliency_ops.engine.decoder import find_decoder
@@ -33,6 +34,9 @@ ON_THE_TUNED_ENGINE = (
     *("full-lrp", "full-lrp:rules=joint", "attnlrp", "libra", "libra:biases=true"),
 )
 LONG_TEXT = " ".join(tiny.reviews()[:18])  # about 300 tokens
+
+# For a test of logic that is the same on every family. RoBERTa has the most quirks: its positions, and byte-level BPE.
+one_family = pytest.mark.parametrize("family", ["roberta"])
 
 
 def load(name, engine="auto", precision="fp32", device="cpu", decodes=False, **chosen):

@@ -73,7 +73,8 @@ def wordpiece_tokenizer(kind=BertTokenizer):
     return kind(vocab={token: index for index, token in enumerate(tokens)})
 
 
-def bpe_tokenizer():
+@cache
+def _learnt_bpe():
     backend = Tokenizer(models.BPE())
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     trainer = trainers.BpeTrainer(
@@ -83,8 +84,12 @@ def bpe_tokenizer():
         show_progress=False,
     )
     backend.train_from_iterator(_english(), trainer)
-    learnt = json.loads(backend.to_str())["model"]
-    return RobertaTokenizer(vocab=learnt["vocab"], merges=[tuple(pair) for pair in learnt["merges"]])
+    return json.loads(backend.to_str())["model"]
+
+
+def bpe_tokenizer():
+    learnt = _learnt_bpe()
+    return RobertaTokenizer(vocab=dict(learnt["vocab"]), merges=[tuple(pair) for pair in learnt["merges"]])
 
 
 def sentencepiece_tokenizer(more_pieces=()):
@@ -127,16 +132,10 @@ def randomise(module, seed=0):
         for kind, weight in part.named_parameters(recurse=False):
             noise = torch.randn(weight.shape, generator=generator)
             if isinstance(part, nn.Embedding):
-                weight.copy_(
-                    noise
-                    * (
-                        0.2
-                        if name.endswith(("word_embeddings", "wte", "tok_embeddings", "embed_tokens", "shared"))
-                        else 0.04
-                    )
-                )
+                is_word_table = name.endswith(("word_embeddings", "wte", "tok_embeddings", "embed_tokens", "shared"))
+                weight.copy_(noise * (0.2 if is_word_table else 0.04))
             elif weight.dim() == 1:
-                weight.copy_(0.1 * noise + (kind == "weight"))
+                weight.copy_(0.1 * noise + (1 if kind == "weight" else 0))
             else:
                 gain = 1.3 if name.endswith(("query", "key", "q_lin", "k_lin", "q_proj", "k_proj")) else 0.6
                 weight.copy_(noise * gain / weight[0].numel() ** 0.5)

@@ -5,7 +5,7 @@ import torch
 
 from saliency_ops.engine.variants import Variant
 from support import tiny
-from support.models import LONG_TEXT, TEXTS, load, scores
+from support.models import LONG_TEXT, TEXTS, load, one_family, scores
 from support.plain import Plain, error
 
 
@@ -53,10 +53,15 @@ GPU_REFUSALS = (
 
 
 @pytest.mark.parametrize(
-    "refusal", [torch.OutOfMemoryError, cpu_refusal, *(partial(RuntimeError, each) for each in GPU_REFUSALS)]
+    ("engine", "refusal"),
+    [
+        ("general", torch.OutOfMemoryError),
+        ("tuned", cpu_refusal),
+        *(("tuned", partial(RuntimeError, each)) for each in GPU_REFUSALS),
+    ],
 )
-def test_a_batch_that_runs_out_of_memory_is_halved(tiny_model, engine_name, refusal):
-    model, plain = load(tiny_model, engine_name), Plain.load(tiny_model)
+def test_a_batch_that_runs_out_of_memory_is_halved(tiny_model, plain_once, engine, refusal):
+    model, plain = load(tiny_model, engine), plain_once(tiny_model)
     texts = ["good " * 8 + word for word in ("film", "plot", "bread", "hour", "town", "river", "news", "test")]
     shapes = watch(model.engine, room=30, refusal=refusal())
     results = scores(model, texts, ["gradcam"])
@@ -109,11 +114,13 @@ def test_no_hooks_are_left_after_an_exception(tiny_model):
     assert error(result["gradcam:layer=0"], Plain.load(tiny_model).gradcam(TEXTS[1], 0)) < 1e-3
 
 
+@one_family
 def test_no_weight_gets_a_gradient(model):
     scores(model, TEXTS, ["gradcam", "gates"])
     assert all(weight.grad is None for weight in model.checkpoint.module.parameters())
 
 
+@one_family
 def test_nothing_in_gives_nothing_out(model):
     assert model.engine.outputs([]) == []
     assert scores(model, [], ["decoded-gradcam", "gates", "random"]) == []

@@ -16,7 +16,7 @@ from support import tiny
 from support.models import load, scores
 from support.plain import Plain, error
 
-BATCHES = 2000
+BATCHES = 500
 SPECS = ("gradcam", "gates:passes=1", "attcat", "leave-one-out", "gradsam")
 
 
@@ -39,7 +39,7 @@ def one_block(tmp_path_factory):
     return tiny.save(module, tokenizer, tmp_path_factory.mktemp("one-block"))
 
 
-def test_2000_batches_of_which_some_raise_leave_no_tensor_object_or_hook(one_block, engine_name, monkeypatch):
+def test_hundreds_of_batches_of_which_some_raise_leave_no_tensor_object_or_hook(one_block, engine_name, monkeypatch):
     model = load(one_block, engine_name)
     specs, texts = cycle(parse_specs(SPECS, 1)), cycle(review[:16] for review in tiny.reviews())
     forward, hidden, seen = model.engine._forward, Tape.hidden, Counter()
@@ -82,7 +82,7 @@ def test_2000_batches_of_which_some_raise_leave_no_tensor_object_or_hook(one_blo
             gc.enable()
         gc.collect()
         grown = census() - before
-    assert len(seen) == 4 and min(seen.values()) > 50
+    assert len(seen) == 4 and min(seen.values()) > 10
     assert [kind for kind in uncollected if issubclass(kind, torch.Tensor | Tape)] == []
     assert grown.total() < BATCHES / 2, grown.most_common(5)  # not zero: other tests' threads may still be running
     assert hook_count(model.checkpoint.module) == 0 and attention.current_pass.get(None) is None

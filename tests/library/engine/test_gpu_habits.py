@@ -24,7 +24,8 @@ class Waits(TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
         name = getattr(function, "__name__", "")
         is_masking = name == "__getitem__" and getattr(args[1], "dtype", None) == torch.bool
-        self.count += is_masking or name in ("cpu", "item", "nonzero", "__bool__", "__float__", "__int__")
+        if is_masking or name in ("cpu", "item", "nonzero", "__bool__", "__float__", "__int__"):
+            self.count += 1
         return function(*args, **(kwargs or {}))
 
 
@@ -35,9 +36,11 @@ class Waits(TorchFunctionMode):
         *("integrated-gradients:samples=2", "smooth:samples=2", "occlusion", "libra", "transformer-attribution"),
     ],
 )
-def test_more_documents_in_a_batch_bring_no_more_waits(tiny_model, spec):
-    model, counts = load(tiny_model, decodes=True), []
-    model.engine.token_budget = 10**6
+def test_more_documents_in_a_batch_bring_no_more_waits(tiny_model, load_once, monkeypatch, spec):
+    model, counts = load_once(tiny_model, decodes=True), []
+    monkeypatch.setattr(model.engine, "token_budget", 10**6)
+    monkeypatch.setattr(model.engine, "forward_budget", 10**6)
+    scores(model, ["fine"], [spec])  # whatever is made at first use
     for size in (3, 12):
         with Waits() as waits:
             scores(model, tiny.reviews()[:size], [spec])
@@ -72,9 +75,8 @@ def test_workers_that_share_a_gpu_keep_to_their_share(budget, monkeypatch):
 
 
 @pytest.mark.parametrize("name", architectures.NAMES)
-def test_every_architecture_gets_a_budget_and_a_tiny_one_the_largest(budget, tmp_path, name):
-    folder, _, _ = architectures.build(tmp_path, name)
-    assert budget(79, config=AutoConfig.from_pretrained(folder)) == 65_536
+def test_every_architecture_gets_a_budget_and_a_tiny_one_the_largest(budget, architecture, name):
+    assert budget(79, config=AutoConfig.from_pretrained(architecture(name))) == 65_536
 
 
 @pytest.mark.parametrize(("precision", "callers", "ours"), [("tf32", "ieee", "tf32"), ("fp32", "tf32", "ieee")])

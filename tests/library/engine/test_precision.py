@@ -1,4 +1,5 @@
 import platform
+from functools import cache
 
 import numpy as np
 import pytest
@@ -12,37 +13,54 @@ from saliency_ops.evaluation.games import Entry, play
 from saliency_ops.explainers.run import run_explainers
 from saliency_ops.explainers.specs import parse_specs
 from support import tiny
-from support.models import TEXTS, cosine, every_spec, load, marked, scores
+from support.models import TEXTS, cosine, every_spec, load, marked, one_family, scores
 from support.plain import Plain, error, softmax
 
 CPU = torch.device("cpu")
 
 
+CASES = {
+    "gradcam:layer=0": {"layer": 0},
+    "decoded-gradcam:layer=2": {"layer": 2},
+    "decoded-simple:layer=2": {"layer": 2},
+    "gates:passes=1": {"passes": 1},
+}
+
+
+@cache
+def exact_scores(plain, spec):
+    return [plain.scores(text, spec.partition(":")[0], **CASES[spec], target=2) for text in tiny.reviews()[:8]]
+
+
+@one_family
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 def test_half_precision_is_close_to_plain_autograd_in_fp32(folder, plain, engine_name, precision):
     model, texts = load(folder, engine_name, precision, decodes=True), tiny.reviews()[:8]
     logits = model.engine.outputs([Variant(example) for example in model.problem.encode(texts)])
     assert 1e-5 < error(logits, [plain.logits(text) for text in texts]) < 0.1
-    cases = {
-        "gradcam:layer=0": {"layer": 0},
-        "decoded-gradcam:layer=2": {"layer": 2},
-        "decoded-simple:layer=2": {"layer": 2},
-        "gates:passes=1": {"passes": 1},
-    }
-    results = scores(model, texts, cases, target="positive")
-    for spec, options in cases.items():
-        expected = [plain.scores(text, spec.partition(":")[0], **options, target=2) for text in texts]
-        assert cosine([result[spec] for result in results], expected) > 0.97, spec
+    results = scores(model, texts, CASES, target="positive")
+    for spec in CASES:
+        assert cosine([result[spec] for result in results], exact_scores(plain, spec)) > 0.97, spec
         assert all(result[spec].dtype == np.float32 for result in results)
 
 
-@pytest.mark.parametrize("is_onednn", [False, True])
-def test_both_kernels_give_the_same_scores(folder, plain, monkeypatch, is_onednn):
-    if is_onednn and platform.machine() != "x86_64":
-        pytest.skip("oneDNN is used on x86 alone")
-    monkeypatch.setattr(layers, "prefers_onednn", lambda *_: is_onednn)
-    (result,) = scores(load(folder, "tuned", decodes=True), [TEXTS[1]], ["decoded-gradcam:layer=1"])
-    assert error(result["decoded-gradcam:layer=1"], plain.decoded_gradcam(TEXTS[1], 1)) < 1e-3
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is used on x86 alone")
+def test_onednns_kernels_give_the_same_scores(folder, plain, load_once, monkeypatch):
+    specs = ["decoded-gradcam:layer=1", "libra:biases=true", "gates:passes=1", "leave-one-out"]
+    (expected,) = scores(load_once(folder, "tuned", decodes=True), [TEXTS[1]], specs)
+    monkeypatch.setattr(layers, "prefers_onednn", lambda *_: True)
+    (result,) = scores(load(folder, "tuned", decodes=True), [TEXTS[1]], specs)
+    assert error(result[specs[0]], plain.decoded_gradcam(TEXTS[1], 1)) < 1e-3
+    assert all(error(result[spec], expected[spec]) < 1e-3 for spec in specs)
+
+
+@one_family
+@pytest.mark.skipif(not hardware.prefers_onednn(CPU, torch.bfloat16), reason="needs a CPU with bf16")
+def test_onednns_kernels_in_bf16_are_close_to_plain_autograd(folder, plain, monkeypatch):
+    monkeypatch.setattr(layers, "prefers_onednn", hardware.prefers_onednn)
+    results = scores(load(folder, "tuned", "bf16", decodes=True), tiny.reviews()[:8], CASES, target="positive")
+    for spec in CASES:
+        assert cosine([result[spec] for result in results], exact_scores(plain, spec)) > 0.97, spec
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has the choice")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from saliency_ops.engine import layers, variants
+from saliency_ops.engine import variants
 from saliency_ops.evaluation import pilot
 from saliency_ops.evaluation.games import play
 from saliency_ops.evaluation.metrics.registry import METRICS, Case, parse_metric
@@ -20,17 +20,10 @@ from support.plain import error
 from support.stand_in import GPU, DeviceError, stand_in_gpu
 
 TASKS = {
-    "text": ("BERT", TEXTS[::2]),
-    "pair": ("RoBERTa", architectures.PAIRS[1:]),
+    "pair": ("BERT", architectures.PAIRS[1:]),
     "answer": ("BERT, question answering", architectures.PAIRS[::2]),
     "image": ("ViT", architectures.rows_for("ViT")[:2]),
 }
-
-
-@pytest.fixture(autouse=True)
-def same_kernels(monkeypatch):
-    """The stand-in never uses oneDNN, whose other rounding would reorder scores that nearly tie."""
-    monkeypatch.setattr(layers, "prefers_onednn", lambda *_: False)
 
 
 def on_both(work):
@@ -49,49 +42,45 @@ def served(model, task):
     """Only the tuned engine exposes the vectors of patches."""
     is_refused = task == "image" and model.engine.name == "general"
     refused = ("simple", "smooth", "integrated") if is_refused else ()
-    return [spec for spec in [*every_spec(model), "integrated-gradients"] if spec.partition(":")[0] not in refused]
+    refining = ["integrated-gradients"] if task == "pair" else []  # samples=auto is slow, and the same on any task
+    return [spec for spec in [*every_spec(model), *refining] if spec.partition(":")[0] not in refused]
+
+
+def games_and_metrics(model, rows):
+    """Every number that they give."""
+    (spec,), examples = parse_specs(["cat"], model.engine.layer_count), model.problem.encode(rows)
+
+    def again(examples, targets):
+        return [each.scores[spec] for each in explain(model, examples, [spec], targets)]
+
+    marks = [(0, 3)], Gold(["fine"], (0, 4)), np.tri(architectures.SIDE, dtype=np.uint8) * 255
+    results = zip(examples, explain(model, examples, [spec]), strict=True)
+    cases = [Case(example, r.outputs, r.target, r.scores[spec], again, *marks) for example, r in results]
+    suited = [parse_metric(name)[0] for name, metric in METRICS.items() if metric.suits(model.problem)]
+    found = [play(model, cases), *(metric.compute(model, cases) for metric in suited)]
+    return [value for by_case in found for steps in by_case for step in steps for value in astuple(step)]
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_every_explainer(tmp_path, engine_name, task):
+def test_every_explainer_the_games_and_every_metric(architecture, engine_name, task):
     name, rows = TASKS[task]
-    folder, _, _ = architectures.build(tmp_path, name)
+    folder = architecture(name)
 
     def work(device):
         model = load(folder, engine_name, device=device, decodes=task != "image")
-        return scores(model, rows, served(model, task))
+        return scores(model, rows, served(model, task)), games_and_metrics(model, rows)
 
-    assert_same_scores(*on_both(work))
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_the_games_and_every_metric(tmp_path, engine_name, task):
-    name, rows = TASKS[task]
-    folder, _, _ = architectures.build(tmp_path, name)
-
-    def work(device):
-        model = load(folder, engine_name, device=device)
-        (spec,), examples = parse_specs(["cat"], model.engine.layer_count), model.problem.encode(rows)
-
-        def again(examples, targets):
-            return [each.scores[spec] for each in explain(model, examples, [spec], targets)]
-
-        marks = [(0, 3)], Gold(["fine"], (0, 4)), np.tri(architectures.SIDE, dtype=np.uint8) * 255
-        results = zip(examples, explain(model, examples, [spec]), strict=True)
-        cases = [Case(example, r.outputs, r.target, r.scores[spec], again, *marks) for example, r in results]
-        suited = [parse_metric(name)[0] for name, metric in METRICS.items() if metric.suits(model.problem)]
-        measured = [play(model, cases), *(metric.compute(model, cases) for metric in suited)]
-        return [value for by_case in measured for steps in by_case for step in steps for value in astuple(step)]
-
-    found, expected = on_both(work)
+    (found_scores, found), (expected_scores, expected) = on_both(work)
+    assert_same_scores(found_scores, expected_scores)
     assert len(found) > 500 and found == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["DeBERTa-v2", "ModernBERT, mean-pooled", "ALBERT", "MPNet", "BART", "GPT-2", "Llama"])
-def test_architectures_with_ways_of_their_own(tmp_path, name):
-    folder, _, _ = architectures.build(tmp_path, name)
-    specs = ["cat", "gates:passes=2", "leave-one-out", "integrated-gradients:samples=2"]
-    assert_same_scores(*on_both(lambda device: scores(load(folder, device=device), TEXTS[::2], specs)))
+@pytest.mark.parametrize(
+    "name", ["RoBERTa", "DeBERTa-v2", "ModernBERT, mean-pooled", "ALBERT", "MPNet", "BART", "GPT-2", "Llama"]
+)
+def test_architectures_with_ways_of_their_own(architecture, name):
+    folder, specs = architecture(name), ["cat", "gates:passes=2", "leave-one-out", "integrated-gradients:samples=2"]
+    assert_same_scores(*on_both(lambda device: scores(load(folder, "general", device=device), TEXTS[::4], specs)))
 
 
 def test_the_pilot_and_windows_in_half_precision(tiny_model, engine_name):

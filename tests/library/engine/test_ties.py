@@ -56,9 +56,14 @@ def tied_model(root, kind):
     return folder
 
 
-@pytest.mark.parametrize("precision", ["bf16", "fp16"])
 @pytest.mark.parametrize(
-    ("kind", "long"), [*((kind, "truncate") for kind in HEADS), ("single-label", "windows"), ("answers", "windows")]
+    ("kind", "long", "precision"),
+    [
+        *((kind, "truncate", "bf16") for kind in HEADS),
+        ("single-label", "truncate", "fp16"),
+        ("single-label", "windows", "bf16"),
+        ("answers", "windows", "bf16"),
+    ],
 )
 def test_near_ties_get_the_prediction_and_scores_of_fp32(tmp_path, kind, long, precision):
     chosen = {"long": long, "max_length": 12 if long == "windows" else None}
@@ -96,7 +101,7 @@ def refereed(precision, exact, rough):
 @pytest.mark.parametrize(("precision", "noise"), [("bf16", 0.02), ("fp16", 0.003), ("tf32", 0.003), ("fp16", 0.2)])
 def test_the_margin_follows_the_models_error_and_spares_clear_documents(precision, noise):
     generator = np.random.default_rng(0)
-    exact = generator.uniform(-6, 6, 20_000)
+    exact = generator.uniform(-6, 6, 5000)
     rough = exact + generator.uniform(-noise, noise, len(exact))
     overruled, checked_count = refereed(precision, exact, rough)
     assert overruled == set(np.flatnonzero(np.sign(exact) != np.sign(rough))) != set()

@@ -1,14 +1,17 @@
 """A trace holds what autograd finds in the checkpoint's own modules, and only what was asked for."""
 
+from itertools import cycle
+
 import pytest
 import torch
 
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.problems.base import Objective
-from support.models import TEXTS
+from support.models import TEXTS, one_family
 from support.plain import error
 from support.plain_gates import gate_effects
+from support.tiny import FAMILIES
 
 SCALARS = {
     Objective.LOGIT: lambda logits: logits.max(),
@@ -23,7 +26,9 @@ def traced(model, needs):
     return trace
 
 
-@pytest.mark.parametrize("blocks", [(1, 2, 3, 4), (2,), (4,)])
+@pytest.mark.parametrize(
+    ("family", "blocks"), [*((each, (1, 2, 3, 4)) for each in FAMILIES), ("bert", (2,)), ("bert", (4,))]
+)
 def test_attention_maps_and_their_gradients(model, plain, blocks):
     trace = traced(model, Needs(attention=frozenset(blocks)))
     assert set(trace.attention) == set(trace.attention_grads) == set(blocks)
@@ -40,7 +45,7 @@ def test_attention_maps_and_their_gradients(model, plain, blocks):
             assert not trace.attention[block][row, :, :count, count:].any()
 
 
-@pytest.mark.parametrize("objective", SCALARS)
+@pytest.mark.parametrize(("family", "objective"), list(zip(cycle(FAMILIES), SCALARS)))
 def test_hidden_states_and_their_gradients(model, plain, objective):
     trace = traced(model, Needs(hidden=frozenset({1, 4}), objective=objective))
     assert set(trace.hidden) == {1, 4} and not trace.attention
@@ -62,6 +67,7 @@ def test_the_gates_effects_beside_other_needs(model, plain):
         assert set(trace.hidden_grads) == {2} and set(trace.attention_grads) == {3}
 
 
+@one_family
 def test_a_trace_that_needs_nothing_has_the_outputs(model, plain):
     trace = traced(model, Needs())
     for index, logits in zip(trace.indices, trace.outputs, strict=True):
@@ -69,6 +75,7 @@ def test_a_trace_that_needs_nothing_has_the_outputs(model, plain):
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@one_family
 def test_tracing_works_where_the_caller_has_turned_gradients_off(model, plain, mode):
     with mode():
         trace = traced(model, Needs(hidden=frozenset({0})))

@@ -7,7 +7,7 @@ import torch
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.problems.base import Removal
-from support.models import LONG_TEXT, TEXTS, marked
+from support.models import LONG_TEXT, TEXTS, marked, one_family
 from support.plain import error
 
 TEXT = TEXTS[1]
@@ -65,6 +65,7 @@ def test_all_kinds_of_variant_in_one_batch(model, cases, monkeypatch):
         assert error(logits, cases[name][1]) < 1e-4, name
 
 
+@one_family
 def test_tracing_a_variant_gives_the_same_logits(model, cases):
     variants, expected = zip(*cases.values(), strict=True)
     traces = list(model.engine.trace(variants, None, Needs(hidden=frozenset({0}))))
@@ -75,6 +76,7 @@ def test_tracing_a_variant_gives_the_same_logits(model, cases):
             assert target.index == (int(expected[index].argmax()),)
 
 
+@one_family
 def test_equal_variants_are_scored_once(model, monkeypatch):
     (example,) = model.problem.encode([TEXT])
     forward, rows = model.engine._forward, []

@@ -9,9 +9,9 @@ import torch
 
 from saliency_ops import Explainer
 from saliency_ops.explainers.registry import Batch
-from support import architectures
+from support import architectures, tiny
 from support import plain_baselines as formulas
-from support.models import TEXTS, load, scores
+from support.models import TEXTS, load, one_family, scores
 from support.plain import Plain, error
 
 TOLERANCE = 1e-3
@@ -47,7 +47,9 @@ def expected(plain, text, target=None):
     }
 
 
-@pytest.mark.parametrize(("name", "target"), [(None, None), ("neutral", 1)])
+@pytest.mark.parametrize(
+    ("family", "name", "target"), [*((each, None, None) for each in tiny.FAMILIES), ("roberta", "neutral", 1)]
+)
 def test_all_together_in_a_padded_batch(model, plain, name, target):
     specs = expected(plain, TEXTS[0], target)
     for text, result in zip(TEXTS, scores(model, TEXTS, specs, name), strict=True):
@@ -55,6 +57,7 @@ def test_all_together_in_a_padded_batch(model, plain, name, target):
             assert error(result[spec], values) < TOLERANCE, (text, spec)
 
 
+@one_family
 def test_each_asks_for_all_that_it_reads(model, plain):
     for spec, values in expected(plain, TEXTS[1]).items():
         assert error(scores(model, [TEXTS[1]], [spec])[0][spec], values) < TOLERANCE, spec
@@ -69,6 +72,7 @@ def test_the_tiny_models_tell_the_formulas_apart(plain):
         assert all(error(values, other) > 5 * TOLERANCE for _, other in results[:index]), spec
 
 
+@one_family
 def test_smooth_is_the_length_of_the_mean_gradient_under_noise(model, plain):
     for text, result in zip(TEXTS, scores(model, TEXTS, ["smooth"], "positive", seed=3), strict=True):
         words = formulas.word_vectors(plain, text)
@@ -86,6 +90,7 @@ def test_allennlps_sum_over_features_is_only_rounding_error(plain):
     assert np.abs(gradient.sum(-1)).max() < 1e-12 * np.abs(gradient).max()
 
 
+@one_family
 def test_terms_are_given_by_hidden_state_and_only_on_request(folder, plain, engine_name):
     specs = ["attcat:terms=layers", "cat:terms=layers", "attcat:states=output,terms=layers", "attcat"]
     explanations = Explainer(folder, specs, "fp32", engine=engine_name).explain(TEXTS, "positive")
@@ -98,12 +103,14 @@ def test_terms_are_given_by_hidden_state_and_only_on_request(folder, plain, engi
             assert error(explanation.scores[spec], terms.sum(0)) < TOLERANCE
 
 
+@one_family
 def test_masking_the_special_tokens_leaves_the_prediction_alone(folder, plain, engine_name):
     explainer = Explainer(folder, ["attcat:specials=masked"], "fp32", engine=engine_name)
     for text, explanation in zip(TEXTS, explainer.explain(TEXTS), strict=True):
         assert error(explanation.logits, plain.logits(text)) < 1e-4
 
 
+@one_family
 def test_the_position_that_the_head_reads_is_found_where_it_is_not_known(folder, plain):
     model = load(folder, "general")
     model.problem.inputs.readout = None

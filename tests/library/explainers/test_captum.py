@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from saliency_ops import Explainer
-from support.models import ENGINES, TEXTS, scores
+from support.models import ENGINES, TEXTS, one_family, scores
 from support.plain import error
 from support.plain_baselines import fixed_positions
 
@@ -52,7 +52,8 @@ def ours(load_once, folder):
     """(text, spec, seeds) -> for each engine, the scores under each seed."""
 
     def run(text, spec, seeds=(0,)):
-        models = [load_once(folder, engine, decodes=True) for engine in ENGINES]
+        engines = ENGINES if len(seeds) == 1 else ["tuned"]  # both draw the same samples, as another test shows
+        models = [load_once(folder, engine, decodes=True) for engine in engines]
         return [[scores(model, [text], [spec], "positive", seed)[0][spec] for seed in seeds] for model in models]
 
     return run
@@ -94,8 +95,8 @@ def test_gradient_x_activation(plain, ours, text):
 )
 def test_integrated_gradients_and_their_completeness_error(folder, plain, ours, spec, steps):
     model = Classifier(plain, TEXTS[1])
-    method = attr.LayerIntegratedGradients(model, model.embeddings)
-    theirs, delta = method.attribute(model.ids, model.padded, n_steps=steps, return_convergence_delta=True)
+    captum = attr.LayerIntegratedGradients(model, model.embeddings)
+    theirs, delta = captum.attribute(model.ids, model.padded, n_steps=steps, return_convergence_delta=True)
     assert_equal(ours(TEXTS[1], spec), by_position(theirs))
     (explanation,) = Explainer(folder, [spec], "fp32").explain([TEXTS[1]], "positive")
     assert explanation.diagnostics == {spec: {"completeness_error": pytest.approx(abs(float(delta)), abs=1e-4)}}
@@ -104,12 +105,14 @@ def test_integrated_gradients_and_their_completeness_error(folder, plain, ours, 
 @pytest.mark.parametrize(
     ("spec", "window", "removal"), [("occlusion", 3, "pad"), ("occlusion:removal=hide,window=2", 2, "hide")]
 )
+@one_family
 def test_occlusion(plain, ours, spec, window, removal):
     model = Classifier(plain, TEXTS[1])
     theirs = attr.Occlusion(model.keeping).attribute(model.all_kept, (window,), additional_forward_args=removal)
     assert_equal(ours(TEXTS[1], spec), with_specials(theirs))
 
 
+@one_family
 def test_a_window_wider_than_the_text_covers_it_once(plain, ours):
     model = Classifier(plain, SHORT)
     theirs = attr.Occlusion(model.keeping).attribute(
@@ -128,26 +131,41 @@ def test_deeplift_shap_where_captum_rescales_no_layer(plain, ours, family):
     assert_equal(ours(TEXTS[1], "deeplift-shap"), by_position(theirs))
 
 
+@one_family
+def test_both_engines_draw_the_same_samples(ours):
+    for spec in (
+        "gradient-shap:samples=5",
+        "shapley:samples=5",
+        "shapley:removal=hide,samples=5",
+        "lime",
+        "lime:removal=hide",
+    ):
+        (general,), (tuned,) = ours(SHORT, spec)
+        assert error(general, tuned) < 1e-3, spec
+
+
+@one_family
 def test_gradient_shap(plain, ours):
     model = Classifier(plain, SHORT)
-    method, ends = attr.GradientShap(model.of_states), (model.embed(model.ids), model.embed(model.padded))
+    captum, ends = attr.GradientShap(model.of_states), (model.embed(model.ids), model.embed(model.padded))
     assert_same_mean(
-        ours(SHORT, "gradient-shap:samples=100", range(8)), lambda: by_position(method.attribute(*ends, n_samples=100))
+        ours(SHORT, "gradient-shap:samples=100", range(8)), lambda: by_position(captum.attribute(*ends, n_samples=100))
     )
 
 
 @pytest.mark.parametrize(
     ("spec", "removal"), [("shapley:samples=200", "pad"), ("shapley:removal=hide,samples=200", "hide")]
 )
+@one_family
 def test_shapley(plain, ours, spec, removal):
     model = Classifier(plain, SHORT)
     count = model.all_kept.shape[1]
     powers = 2 ** torch.arange(count)
     table = model.keeping((torch.arange(2**count)[:, None] & powers).sign(), removal)  # every subset, scored once
-    method = attr.ShapleyValueSampling(lambda kept: table[(kept.long() * powers).sum(1)])
+    captum = attr.ShapleyValueSampling(lambda kept: table[(kept.long() * powers).sum(1)])
     assert_same_mean(
         ours(SHORT, spec, range(8)),
-        lambda: with_specials(method.attribute(model.all_kept, n_samples=200, perturbations_per_eval=count)),
+        lambda: with_specials(captum.attribute(model.all_kept, n_samples=200, perturbations_per_eval=count)),
     )
 
 
@@ -165,11 +183,12 @@ class Ridge:
         return self.coefficients
 
 
-@pytest.mark.parametrize(("spec", "removal"), [("lime", "pad"), ("lime:removal=hide", "hide")])
+@pytest.mark.parametrize(("spec", "removal"), [("lime:samples=25", "pad"), ("lime:removal=hide,samples=25", "hide")])
+@one_family
 def test_lime(plain, ours, spec, removal):
-    """At the default 25 samples, where the penalty still shapes the coefficients."""
+    """At 25 samples, where the penalty still shapes the coefficients."""
     model = Classifier(plain, SHORT)
-    method = attr.Lime(
+    captum = attr.Lime(
         lambda kept: model.keeping(kept, removal),
         Ridge(),
         similarity_func=lambda _, __, kept, **___: kept.float().mean(),
@@ -177,6 +196,6 @@ def test_lime(plain, ours, spec, removal):
     )
     assert_same_mean(
         ours(SHORT, spec, range(40)),
-        lambda: with_specials(method.attribute(model.all_kept, n_samples=25, perturbations_per_eval=25)),
+        lambda: with_specials(captum.attribute(model.all_kept, n_samples=25, perturbations_per_eval=25)),
         repeats=40,
     )

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from support.models import LONG_TEXT, TEXTS, scores
+from support import tiny
+from support.models import LONG_TEXT, TEXTS, one_family, scores
 from support.plain import error
 
 TOLERANCE = 1e-3
@@ -39,6 +40,7 @@ def assert_agree(plain, texts, results, target=None):
             assert error(values, expected(plain, text, spec, target)) < TOLERANCE, (text, spec)
 
 
+@one_family
 def test_each_explainer_alone_on_a_text_alone(model, plain):
     for spec in CASES:
         for text in TEXTS[:3]:
@@ -47,32 +49,45 @@ def test_each_explainer_alone_on_a_text_alone(model, plain):
             assert_agree(plain, [text], results)
 
 
-def test_all_explainers_together_beside_a_long_text(model, plain):
-    texts = [*TEXTS[:2], LONG_TEXT, *TEXTS[2:]]
+def test_all_explainers_together_beside_a_longer_text(model, plain):
+    longer = " ".join(tiny.reviews()[:5])
+    assert len(plain.ids(longer)) > 66, "gates treats a text of over 64 tokens differently"
+    texts = [*TEXTS[:2], longer, *TEXTS[2:]]
     results = scores(model, texts, CASES)
     assert all(result.keys() == CASES.keys() for result in results)
     assert_agree(plain, texts, results)
 
 
+@one_family
+def test_a_text_of_300_tokens(model, plain):
+    """Without `gates`, whose plain version takes cubic time. test_gates.py compares the two engines on this text."""
+    texts = [TEXTS[0], LONG_TEXT]
+    assert_agree(plain, texts, scores(model, texts, ["gradcam", "decoded-gradcam:layer=2", "decoded-simple:layer=2"]))
+
+
 @pytest.mark.parametrize("budget", [1, 40])
+@one_family
 def test_the_token_budget_changes_no_score(model, plain, monkeypatch, budget):
     monkeypatch.setattr(model.engine, "token_budget", budget)
     assert_agree(plain, TEXTS, scores(model, TEXTS, CASES))
 
 
 @pytest.mark.parametrize(("name", "index"), [("negative", 0), ("positive", 2)])
+@one_family
 def test_a_class_can_be_explained_whether_or_not_it_is_predicted(model, plain, name, index):
     specs = ["gradcam:layer=1", "decoded-gradcam:layer=2", "decoded-simple:layer=2", "gates"]
     assert_agree(plain, TEXTS, scores(model, TEXTS, specs, target=name), index)
 
 
 @pytest.mark.parametrize("name", ["gradcam", "decoded-gradcam", "decoded-simple"])
+@one_family
 def test_layer_all_scores_the_embeddings_and_every_block(model, plain, name):
     results = scores(model, TEXTS[:2], [f"{name}:layer=all"])
     assert list(results[0]) == [f"{name}:layer={layer}" for layer in LAYERS]
     assert_agree(plain, TEXTS[:2], results)
 
 
+@one_family
 def test_repeated_tokens_tie_exactly_once_decoded(model, plain):
     ids = np.array(plain.ids(TEXTS[2]))
     assert len(set(ids)) < len(ids)

@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 from saliency_ops import Explainer
 from saliency_ops.engine import attention
 from saliency_ops.explainers.totals import summing_to
-from support.models import TEXTS, load, scores
+from support.models import LONG_TEXT, TEXTS, load, one_family, scores
 from support.plain import error
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 @pytest.mark.parametrize("spec", ["gates", "gates:passes=1"])
+@one_family
 def test_scores_sum_to_what_the_log_odds_gain_from_an_empty_text(model, plain, spec):
     for text, result in zip(TEXTS, scores(model, TEXTS, [spec]), strict=True):
         whole = plain.logits(text)
@@ -40,6 +41,14 @@ def test_a_map_that_is_formed_a_few_queries_at_a_time_gives_the_same_scores(tiny
     assert max(error(one["gates"], other["gates"]) for one, other in zip(in_parts, whole, strict=True)) < 1e-3
 
 
+@one_family
+def test_both_engines_give_a_long_text_the_same_scores(load_once, folder):
+    models = [load_once(folder, engine, decodes=True) for engine in ("general", "tuned")]
+    (general,), (tuned,) = (scores(model, [LONG_TEXT], ["gates:passes=3"]) for model in models)
+    assert error(general["gates:passes=3"], tuned["gates:passes=3"]) < 1e-3
+
+
+@pytest.mark.slow
 def test_each_of_three_reasons_is_found_though_any_one_would_do():
     text = "The food was awful, the staff were rude and the room was filthy."
     (found,) = Explainer(DISTILBERT, ["gates"], "fp32").explain([text])

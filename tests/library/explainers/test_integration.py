@@ -1,4 +1,4 @@
-"""Left to choose, the path methods take the samples that each document needs."""
+"""With samples=auto, the explainers that integrate take the samples that each document needs."""
 
 import numpy as np
 import pytest
@@ -44,9 +44,11 @@ def count_samples(model):
     return counts
 
 
-@pytest.mark.parametrize(("name", "few"), [("integrated-gradients", 25), ("gradient-shap", 5)])
-def test_scores_sum_to_the_gain_within_five_percent(steep, engine_name, name, few):
-    model, plain = load(steep, engine_name), Plain.load(steep)
+@pytest.mark.parametrize(
+    ("engine", "name", "few"), [("tuned", "integrated-gradients", 25), ("general", "gradient-shap", 5)]
+)
+def test_scores_sum_to_the_gain_within_five_percent(steep, engine, name, few):
+    model, plain = load(steep, engine), Plain.load(steep)
 
     def gaps(spec):
         found = []

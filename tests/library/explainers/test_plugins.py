@@ -95,10 +95,10 @@ def test_a_plugin_that_misbehaves_is_refused_before_any_work(install, tiny_model
 def test_the_manual_has_every_explainer_and_option():
     table = (DOCS / "explainers.md").read_text().partition("## Methods")[0]
     rows = [line for line in table.splitlines() if line.startswith("| `")]
-    for name, method in registry.EXPLAINERS.items():
+    for name, explainer in registry.EXPLAINERS.items():
         (row,) = (each for each in rows if f"`{name}`" in each.split("|")[1])
-        assert all(f"`{key}=" in row for key in method.options), name
-        assert method.cost and method.paper
+        assert all(f"`{key}=" in row for key in explainer.options), name
+        assert explainer.cost and explainer.paper
 
 
 def test_a_refusal_does_not_run_the_other_plugins(install, tiny_model):

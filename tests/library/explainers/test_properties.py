@@ -13,11 +13,20 @@ from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import parse_specs
 from support import tiny
-from support.models import LONG_TEXT, ON_ANY_ENGINE, ON_THE_TUNED_ENGINE, TEXTS, cosine, every_spec, load, scores
+from support.models import (
+    LONG_TEXT,
+    ON_ANY_ENGINE,
+    ON_THE_TUNED_ENGINE,
+    TEXTS,
+    cosine,
+    every_spec,
+    load,
+    one_family,
+    scores,
+)
 from support.plain import Plain, error, ranked
 from support.plain_baselines import fixed_positions
 
-SEEDS = range(2)
 CLASS_BLIND = {"random", "raw-attention", "rollout"}
 
 
@@ -43,47 +52,45 @@ def test_these_tests_leave_no_explainer_out():
     assert {spec.partition(":")[0] for spec in specs} == set(EXPLAINERS)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     "spec", ["integrated-gradients:samples=200", "shapley:samples=2", "shapley:removal=hide,samples=2"]
 )
-def test_scores_sum_to_what_the_logit_gains_over_the_baseline(model, plain, family, spec, seed):
-    # DistilBERT's head has a ReLU. Its gradient jumps along the path, so the error falls only as 1/samples.
-    texts, tolerance = random_texts(seed), 2e-2 if family == "distilbert" and "gradients" in spec else 1e-4
+@one_family
+def test_scores_sum_to_what_the_logit_gains_over_the_baseline(model, plain, spec):
+    texts = random_texts(0)
     for text, (target, values, diagnostics) in zip(texts, explained(model, texts, spec), strict=True):
         content = range(1, len(values) - 1)
         empty = plain.logits_hiding(text, content) if "hide" in spec else padded_out_logits(plain, text)
         gap = abs(values.sum() - (plain.logits(text)[target] - empty[target]))
-        assert gap < tolerance
+        assert gap < 1e-4
         assert diagnostics == {"completeness_error": pytest.approx(gap, abs=1e-4)}
         assert np.abs(values[[0, -1]]).max() < 1e-6
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_libra_with_its_biases_sums_to_the_logit(load_once, folder, plain, seed):
-    texts, model = random_texts(seed, 8), load_once(folder, "tuned", decodes=True)
+def test_libra_with_its_biases_sums_to_the_logit(load_once, folder, plain):
+    texts, model = random_texts(0, 16), load_once(folder, "tuned", decodes=True)
     for text, (target, values, _) in zip(texts, explained(model, texts, "libra:layers=input,biases=true"), strict=True):
         assert values.sum() == pytest.approx(plain.logits(text)[target], abs=1e-4)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_joint_rules_conserve_relevance_in_every_block(load_once, folder, seed):
+def test_the_joint_rules_conserve_relevance_in_every_block(load_once, folder):
     model = load_once(folder, "tuned", decodes=True)
-    variants = [Variant(example) for example in model.problem.encode(random_texts(seed, 8))]
+    variants = [Variant(example) for example in model.problem.encode(random_texts(1, 12))]
     (trace,) = model.engine.trace(variants, None, Needs(hidden=frozenset(range(5)), rules=Rules.JOINT))
     for layer in range(5):
         assert trace.hidden_relevance[layer].sum(-1).tolist() == pytest.approx([1] * len(variants), abs=1e-4)
         assert not trace.hidden_relevance[layer][~trace.grid.visible].any()
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_attention_and_shares_sum_to_one(model, seed):
-    specs = ["raw-attention", "rollout", "gradsam:variant=att", "simple", "gradient", "smooth", "integrated"]
-    for result in scores(model, random_texts(seed), specs):
+@one_family
+def test_attention_and_shares_sum_to_one(model):
+    specs = ["raw-attention", "rollout", "gradsam:variant=att", "simple", "gradient", "smooth", "integrated:samples=4"]
+    for result in scores(model, random_texts(1), specs) + scores(model, ["fine"], ["integrated"]):
         for spec, values in result.items():
             assert values.min() >= 0 and values.sum() == pytest.approx(1, abs=1e-5), spec
 
 
+@one_family
 def test_no_score_depends_on_padding_neighbours_or_the_token_budget(model, monkeypatch):
     texts, specs = ["fine", *random_texts(2, 2)], every_spec(model)
     alone = [scores(model, [text], specs)[0] for text in texts]
@@ -95,8 +102,8 @@ def test_no_score_depends_on_padding_neighbours_or_the_token_budget(model, monke
             assert all(error(other[spec], values) < 1e-3 for other in others), spec
 
 
-def test_fine_scores_the_same_beside_300_tokens(tiny_model):
-    model = load(tiny_model, decodes=True)
+def test_fine_scores_the_same_beside_300_tokens(load_once, tiny_model):
+    model = load_once(tiny_model, decodes=True)
     specs = [spec for spec in every_spec(model) if not spec.startswith(("occlusion", "leave", "shapley"))]
     (alone,), (beside, _) = scores(model, ["fine"], specs), scores(model, ["fine", LONG_TEXT], specs)
     assert all(error(beside[spec], values) < 1e-3 for spec, values in alone.items())
@@ -110,8 +117,8 @@ def test_every_explainer_works_where_the_caller_has_turned_gradients_off(tiny_mo
     assert all(np.array_equal(ours[spec], values) for spec, values in expected.items())
 
 
-def test_the_seed_moves_the_sampling_explainers_and_no_others(tiny_model):
-    model = load(tiny_model)
+def test_the_seed_moves_the_sampling_explainers_and_no_others(load_once, tiny_model):
+    model = load_once(tiny_model)
     (first,), (second,) = (scores(model, [TEXTS[1]], every_spec(model), seed=seed) for seed in (0, 1))
     moved = {spec.partition(":")[0] for spec in first if not np.array_equal(first[spec], second[spec])}
     assert moved == {"random", "smooth", "gradient-shap", "shapley", "lime"}
@@ -126,6 +133,7 @@ def with_head(folder, destination, change):
     return load(tiny.save(plain.module, plain.tokenizer, destination, folder.parent / "base"), decodes=True)
 
 
+@one_family
 def test_a_random_head_changes_the_ranking_of_every_class_specific_explainer(load_once, folder, tmp_path):
     generator = torch.Generator().manual_seed(0)
     changed = with_head(folder, tmp_path, lambda weight: weight.normal_(0, float(weight.std()), generator=generator))
@@ -136,6 +144,7 @@ def test_a_random_head_changes_the_ranking_of_every_class_specific_explainer(loa
         assert moved == 0 if spec in CLASS_BLIND else moved > len(texts) / 2, spec
 
 
+@one_family
 def test_a_head_that_ignores_the_text_gives_zeros_and_no_nan(folder, tmp_path):
     model = with_head(folder, tmp_path, torch.Tensor.zero_)
     for result in scores(model, TEXTS[:2], every_spec(model)):

@@ -8,6 +8,8 @@ from saliency_ops.evaluation.games import Entry, play
 from support.models import ENGINES, cosine, load, scores
 from support.plain import Plain, error, softmax
 
+pytestmark = pytest.mark.slow
+
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 DISTILBERT_BASE = "distilbert/distilbert-base-uncased"
 TEXTS = ["fine", "A warm, funny and unbelievably moving film.", "The plot is a mess, and the acting is worse."]

@@ -8,6 +8,8 @@ from saliency_ops import Explainer
 from support.models import load, scores
 from support.plain import error
 
+pytestmark = pytest.mark.slow
+
 TOLERANCE = 1e-3
 RELEVANCE = ["transformer-attribution", "transformer-attribution:start=12", "partial-lrp", "full-lrp"]
 OTHERS = ["attention-gradcam", "rollout", "raw-attention", "attcat"]

@@ -6,7 +6,7 @@ import pytest
 from saliency_ops import Explainer, InputError
 from saliency_ops.engine.relevance import RelevanceEncoder
 from support import tiny
-from support.models import ON_THE_TUNED_ENGINE, TEXTS, cosine, load, scores
+from support.models import ON_THE_TUNED_ENGINE, TEXTS, cosine, load, one_family, scores
 from support.plain import error
 from support.plain_baselines import chained, first_zeroed, under_rules
 from support.plain_relevance import Relevance
@@ -64,6 +64,7 @@ def test_the_formulas_together_in_a_padded_batch_and_each_alone(tuned, plain, fo
 
 
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
+@one_family
 def test_half_precision_leaves_relevance_as_it_is_and_the_altered_gradients_close(folder, tuned, precision):
     texts = tiny.reviews()[:6]
     ours, exact = (scores(m, texts, ON_THE_TUNED_ENGINE, "positive") for m in (load(folder, "tuned", precision), tuned))
@@ -75,6 +76,7 @@ def test_half_precision_leaves_relevance_as_it_is_and_the_altered_gradients_clos
             assert error(*map(np.concatenate, pair)) < 1e-6, spec
 
 
+@one_family
 def test_one_relevance_pass_serves_each_set_of_rules(tuned, monkeypatch):
     record, calls = RelevanceEncoder.record, []
     monkeypatch.setattr(RelevanceEncoder, "record", lambda *args: calls.append(args[2].rules.value) or record(*args))
@@ -82,6 +84,7 @@ def test_one_relevance_pass_serves_each_set_of_rules(tuned, monkeypatch):
     assert calls == ["joint", "plain"]
 
 
+@one_family
 def test_the_rules_leave_the_ordinary_gradient_alone(tuned, plain):
     scores(tuned, TEXTS, ON_THE_TUNED_ENGINE)
     assert error(scores(tuned, [TEXTS[1]], ["gradcam"])[0]["gradcam:layer=0"], plain.gradcam(TEXTS[1], 0)) < 1e-3

@@ -22,10 +22,10 @@ from support.plain import Plain, error
         (["decoded-gradcam", "gates:passes=3"], 3 + 3),
     ],
 )
-def test_explainers_share_their_passes_and_the_prediction(tiny_model, specs, passes):
-    model = load(tiny_model, decodes=True)
+def test_explainers_share_their_passes_and_the_prediction(tiny_model, load_once, monkeypatch, specs, passes):
+    model = load_once(tiny_model, decodes=True)
     forward, calls = model.engine._forward, []
-    model.engine._forward = lambda grid, tape: calls.append(type(tape)) or forward(grid, tape)
+    monkeypatch.setattr(model.engine, "_forward", lambda grid, tape: calls.append(type(tape)) or forward(grid, tape))
     scores(model, TEXTS, specs)
     assert calls.count(Tape) == passes  # not counting those that end at the embeddings
 

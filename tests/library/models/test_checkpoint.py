@@ -16,7 +16,7 @@ from saliency_ops.models import hub
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.locating import locate
 from support import adapters, tiny
-from support.models import TEXTS, load
+from support.models import TEXTS, load, one_family
 from support.plain import Plain, error
 
 
@@ -67,7 +67,11 @@ def test_weights_saved_in_half_precision_are_run_in_the_precision_asked_for(tiny
 
 
 @pytest.mark.parametrize(
-    ("with_config", "classes"), [(True, ("down", "flat", "up")), (False, ("LABEL_0", "LABEL_1", "LABEL_2"))]
+    ("family", "with_config", "classes"),
+    [
+        *((family, True, ("down", "flat", "up")) for family in tiny.FAMILIES),
+        *((family, False, ("LABEL_0", "LABEL_1", "LABEL_2")) for family in ("bert", "roberta")),
+    ],
 )
 def test_an_adapter_gives_its_trained_logits_on_every_load(pretrained, tmp_path, with_config, classes):
     adapted = adapters.lora(pretrained)
@@ -78,6 +82,7 @@ def test_an_adapter_gives_its_trained_logits_on_every_load(pretrained, tmp_path,
     assert np.array_equal(logits(first), logits(second))
 
 
+@one_family
 def test_an_adapter_that_did_not_save_its_head_is_refused(pretrained, tmp_path):
     adapters.save(adapters.lora(pretrained, task_type=None), tmp_path)
     assert "no trained classification head" in refusal(tmp_path)

@@ -127,7 +127,7 @@ def test_a_tokenizer_that_is_only_a_sentencepiece_model_gives_sentencepieces_ids
     with (tmp_path / file).open("wb") as writer:
         options = {"vocab_size": 300, "minloglevel": 2, "num_threads": 1, **({} if is_fairseq else roles)}
         sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(tiny.reviews()), model_writer=writer, **options)
-    config = tiny.config_for(family, tiny.sentencepiece_tokenizer(), pad_token_id=int(is_fairseq))
+    config = tiny.config_for(family, tiny.sentencepiece_tokenizer(), pad_token_id=1 if is_fairseq else 0)
     module = tiny.randomise(AutoModelForSequenceClassification.from_config(config))
     pickled(tiny.save(module, None, tmp_path))
     text = "The ﬁlm  was unbelievably dull"

@@ -1,5 +1,7 @@
 """Patch scores and the tests on pixels, against the checkpoint's own modules and sums done on paper."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 import torch
@@ -23,14 +25,17 @@ def built(tmp_path_factory):
     return architectures.build(tmp_path_factory.mktemp("vit"), "ViT")
 
 
+loaded = cache(load)
+
+
 def own(built, pixels):
     _, module, processor = built
     with torch.no_grad():
         return module(**processor(Image.fromarray(pixels), return_tensors="pt")).logits[0]
 
 
-def measure(built, spec, scores=COLUMNS, mask=None):
-    model = load(built[0])
+def computed(built, spec, scores=COLUMNS, mask=None):
+    model = loaded(built[0])
     (example,) = model.problem.encode([picture(0, (12, 12))])
     (outputs,) = model.engine.outputs([Variant(example)])
     case = Case(example, outputs, model.problem.head.target("neutral"), scores, None, mask=mask)
@@ -73,23 +78,23 @@ def test_attention_gradcam_weighs_heads_by_the_first_rows_gradient_over_the_patc
 
 
 @pytest.mark.parametrize("name", IMAGE_MODELS)
-def test_libras_scores_sum_to_the_logit(tmp_path, name):
+def test_libras_scores_sum_to_the_logit(architecture, name):
     spec = "libra:biases=true,layers=input"
-    (found,) = Explainer(architectures.build(tmp_path, name)[0], [spec], "fp32").explain([picture(3)])
+    (found,) = Explainer(architecture(name), [spec], "fp32").explain([picture(3)])
     assert found.scores[spec].sum() == approx(found.logits.max(), abs=1e-4)
 
 
-def test_a_mask_is_cropped_as_its_image_is(tmp_path):
+def test_a_mask_is_cropped_as_its_image_is(architecture):
     """DeiT's processor resizes to 16 pixels and keeps the middle 12."""
     levels = np.zeros((32, 32), np.uint8)
     levels[:, :12] = 255
-    aligned = load(architectures.build(tmp_path, "DeiT")[0]).problem.inputs.aligned(Image.fromarray(levels))
+    aligned = load(architecture("DeiT")).problem.inputs.aligned(Image.fromarray(levels))
     assert aligned.tolist() == [[255] * 4 + [0] * 8] * 12
 
 
 @pytest.mark.parametrize(("spec", "columns"), [("positive_auc", slice(6, 12)), ("negative_auc", slice(0, 6))])
 def test_perturbation_blackens_a_share_of_the_pixels(built, spec, columns):
-    steps, pixels = measure(built, spec), np.array(picture(0, (12, 12)))
+    steps, pixels = computed(built, spec), np.array(picture(0, (12, 12)))
     assert [(step.fraction, step.hidden_count) for step in steps] == [(n / 10, 144 * n // 10) for n in range(10)]
     pixels[:, columns] = 0
     assert steps[5].probability == approx(own(built, pixels).softmax(0)[1].item(), abs=1e-4)
@@ -98,15 +103,15 @@ def test_perturbation_blackens_a_share_of_the_pixels(built, spec, columns):
 def test_segmentation_counts_labelled_pixels_on_each_side_of_the_mean(built):
     """Six columns are above the mean. The last four are foreground, and the first is unlabelled."""
     mask = np.float32([[128, *[0] * 7, *[255] * 4]] * 12)
-    assert [(each.value, each.weight) for each in measure(built, "pixel_accuracy", mask=mask)] == [(9 * 12, 11 * 12)]
-    parts = {each.part: (each.value, each.weight) for each in measure(built, "mean_iou", mask=mask)}
+    assert [(each.value, each.weight) for each in computed(built, "pixel_accuracy", mask=mask)] == [(9 * 12, 11 * 12)]
+    parts = {each.part: (each.value, each.weight) for each in computed(built, "mean_iou", mask=mask)}
     assert parts == {"foreground": (4 * 12, 6 * 12), "background": (5 * 12, 7 * 12)}
     # In sixteenths, the labelled columns score 0, 1, 3, ..., 15, 16, 16, and the foreground is from 13 on. At each
     # level from 16 down to 5, so many columns are right, of so many that enter as foreground or as background:
     hits, sizes = np.array([3, 2, 2, 1, 1, 1, 1]), np.array([3, 2, 2, 2, 2, 2, 2])
-    (result,) = measure(built, "mean_ap", mask=mask)
+    (result,) = computed(built, "mean_ap", mask=mask)
     assert result.value == approx(hits @ (hits.cumsum() / sizes.cumsum()) / 11)
-    assert measure(built, "mean_ap") == measure(built, "mean_iou", mask=np.full((12, 12), 128)) == []
+    assert computed(built, "mean_ap") == computed(built, "mean_iou", mask=np.full((12, 12), 128)) == []
 
 
 def test_an_overlay_is_tinted_where_the_scores_are():

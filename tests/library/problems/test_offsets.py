@@ -76,19 +76,13 @@ def test_offsets_hold_where_sentencepiece_drops_or_composes_characters(text, sli
 
 @seeded
 @given(ROWS)
-def test_a_byte_piece_has_the_characters_that_its_bytes_belong_to(byte_level, row):
-    for text, spans, _ in by_text(byte_level, row):
+def test_a_byte_piece_has_the_characters_of_its_bytes_and_a_words_pieces_reassemble_it(byte_level, row):
+    for text, spans, words in by_text(byte_level, row):
         pieces = [bytes_of(token) for token, _, _ in spans.values()]
         assert b"".join(pieces) == text.encode()
         owners = [index for index, character in enumerate(text) for _ in character.encode()]
         for piece, stop, (_, start, end) in zip(pieces, accumulate(map(len, pieces)), spans.values(), strict=True):
             assert text[start:end].strip(" ") == text[owners[stop - len(piece)] : owners[stop - 1] + 1].strip(" ")
-
-
-@seeded
-@given(ROWS)
-def test_a_words_byte_pieces_reassemble_it(byte_level, row):
-    for text, spans, words in by_text(byte_level, row):
         for word in words:
             spelt = b"".join(bytes_of(spans[position][0]) for position in range(word.token_start, word.token_end))
             assert spelt.decode().split() == text[word.char_start : word.char_end].split()
@@ -99,19 +93,13 @@ def test_a_words_byte_pieces_reassemble_it(byte_level, row):
 
 @seeded
 @given(SPELLABLE | strategies.tuples(SPELLABLE, SPELLABLE))
-def test_a_tokens_slice_spells_it_once_normalised(normalising, row):
-    for text, spans, _ in by_text(normalising, row):
+def test_the_slices_of_tokens_and_words_spell_them_once_normalised_and_no_text_is_left_out(normalising, row):
+    for text, spans, words in by_text(normalising, row):
         for token, start, end in () if MOVED_MARKS.search(text) else spans.values():
             # The characters at its ends may expand, as ½ does, into more than this token.
             spelling, inner = pattern(normalising, [token]), normalised(normalising, text[start + 1 : end - 1])
             assert regex.search(spelling, normalised(normalising, text[start:end]), regex.DOTALL)
             assert token == normalising.tokenizer.unk_token or len(inner) <= len(token)
-
-
-@seeded
-@given(SPELLABLE | strategies.tuples(SPELLABLE, SPELLABLE))
-def test_a_words_slice_spells_its_tokens_once_normalised_and_no_text_is_left_out(normalising, row):
-    for text, spans, words in by_text(normalising, row):
         slices = [normalised(normalising, text[word.char_start : word.char_end]) for word in words]
         for word, spelling in zip(words, slices, strict=True):
             tokens = [spans[position][0] for position in range(word.token_start, word.token_end)]

@@ -45,7 +45,9 @@ def test_the_tokenizers_own_maximum_is_kept(tiny_model, tmp_path):
     assert (len(example), example.is_truncated) == (8, True)
 
 
-@pytest.mark.parametrize("max_length", [-1, 0, 2, 513])
+@pytest.mark.parametrize(
+    ("family", "max_length"), [("bert", -1), ("bert", 0), ("bert", 2), *((each, 513) for each in tiny.FAMILIES)]
+)
 def test_a_max_length_that_the_model_cannot_take_is_refused_with_the_range(folder, max_length):
     with pytest.raises(InputError, match=f"--max-length must be from 3 to 512 .* not {max_length}"):
         load(folder, max_length=max_length)

@@ -3,6 +3,8 @@ import json
 import random
 from itertools import islice
 
+import pytest
+
 from saliency_ops.engine.decoder import find_decoder
 from saliency_ops.engine.model import prepare
 from saliency_ops.evaluation import pilot
@@ -20,6 +22,7 @@ def test_an_explainer_beats_chance_and_a_layer_with_no_gradient(tiny_model):
     assert pilot.best_spec(model, model.problem.encode(reviews()[:1]), specs)[1] == 1
 
 
+@pytest.mark.slow
 def test_the_pilot_avoids_the_layer_that_is_no_better_than_random_on_ag_news(shared):
     checkpoint = load_checkpoint(locate(str(shared / "models/roberta-ag-news")))
     model = prepare(checkpoint, chosen=Choices(pilot.MAX_LENGTH))

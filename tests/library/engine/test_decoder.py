@@ -7,7 +7,7 @@ import pytest
 from saliency_ops import Explainer, InputError
 from saliency_ops.engine import decoder
 from support import adapters, tiny
-from support.models import TEXTS, load
+from support.models import TEXTS, load, one_family
 from support.plain import Plain, error
 
 
@@ -36,6 +36,7 @@ def test_it_is_found_from_the_model_card(folder, pretrained):
     assert found(folder) == pretrained
 
 
+@one_family
 def test_it_is_found_from_the_adapter(pretrained, tmp_path):
     adapters.save(adapters.lora(pretrained), tmp_path)
     (tmp_path / "README.md").unlink()

@@ -11,7 +11,7 @@ from saliency_ops.evaluation.metrics.rehearsal import rehearse_metrics
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.specs import parse_specs
 from support import tiny
-from support.models import TEXTS, every_spec, load, marked, scores
+from support.models import TEXTS, every_spec, load, marked, one_family, scores
 from support.plain import Plain, error
 
 
@@ -121,5 +121,6 @@ def test_the_default_leaves_out_decoding_where_there_is_no_head_and_says_so(tmp_
         Explainer(folder, ["decoded-gradcam", "gates"])
 
 
+@one_family
 def test_every_explainer_and_the_games_pass_the_rehearsal_on_the_three_families(model):
     rehearse(model, parse_specs(every_spec(model), 4), plays_games=True)

@@ -111,6 +111,7 @@ def test_a_token_that_spans_words_joins_those_and_no_others():
     assert words == [("电影", 1), ("非常好看", 3)]
 
 
+@pytest.mark.slow
 def test_xlm_r_gets_the_words_of_thai_and_chinese():
     problem = Texts(AutoTokenizer.from_pretrained("FacebookAI/xlm-roberta-base"), 512)
     thai = ["อาหาร อร่อย มาก", "พนักงาน บริการ แย่", "กาแฟ อร่อย แต่ บริการ แย่", "ขนม อร่อย มาก"]
@@ -128,16 +129,11 @@ RULE_1 = regex.compile(rf"(?V1){_SINGLE}\p{{M}}*|{_LETTER}+(?:['’]{_LETTER}+)*
 
 @settings(max_examples=500, deadline=None)
 @given(texts())
-def test_text_in_scripts_with_spaces_has_the_words_of_rule_1(text):
-    spaced = pc.replace_substring_regex([text], UNSPACED, "")[0].as_py()
-    assert list(word_spans(spaced)) == [match.span() for match in RULE_1.finditer(spaced)]
-
-
-@settings(max_examples=500, deadline=None)
-@given(texts())
-def test_words_hold_each_character_once(text):
+def test_words_hold_each_character_once_and_in_scripts_with_spaces_are_those_of_rule_1(text):
     joined = "".join(text[start:end] for start, end in word_spans(text))
     assert regex.sub(r"\s", "", joined) == regex.sub(r"\s", "", text)
+    spaced = pc.replace_substring_regex([text], UNSPACED, "")[0].as_py()
+    assert list(word_spans(spaced)) == [match.span() for match in RULE_1.finditer(spaced)]
 
 
 def test_arrow_finds_the_letters_of_the_unspaced_scripts_and_no_others():

@@ -70,8 +70,8 @@ def test_the_random_order_knows_nothing_of_the_windows(tiny_model):
 
 
 @pytest.mark.parametrize("count", [*range(509, 516), 601, 1500])
-def test_windows_cover_a_text_of_any_length_and_overlap(folder, count):
-    (example,) = load(folder, long="windows").problem.encode(["a" + " good" * (count - 4) + " bad"])
+def test_windows_cover_a_text_of_any_length_and_overlap(load_once, folder, count):
+    (example,) = load_once(folder, long="windows").problem.encode(["a" + " good" * (count - 4) + " bad"])
     spans = [window.positions[1:-1] for window in example.windows] or [np.arange(1, count - 1)]
     assert (len(example), example.is_truncated) == (count, False) and max(map(len, spans)) <= 510
     assert set(np.concatenate(spans)) == set(range(1, count - 1))
@@ -89,7 +89,8 @@ def test_a_question_is_in_every_window_and_the_surest_window_answers(tmp_path):
         spans = output.start_logits[0, :, None] + output.end_logits[0]
         leads |= {(start, i, j): spans[i, j] - spans[0, 0] for i in range(4, 12) for j in range(i, 12)}
     start, first, last = best = max(leads, key=leads.get)
-    assert found.predicted == " ".join(TEXT.split()[start + first - 4 : start + last - 3]) * bool(leads[best] > 0)
+    answer = " ".join(TEXT.split()[start + first - 4 : start + last - 3])
+    assert found.predicted == (answer if leads[best] > 0 else "")
     assert np.flatnonzero(found.scores["grad-x-activation"]).tolist() == [0, 1, 2, 3, *range(start + 4, start + 12), 25]
 
 
@@ -100,6 +101,7 @@ def test_a_question_is_in_every_window_and_the_surest_window_answers(tmp_path):
         ("It was a terrible, boring waste of time.", "NEGATIVE"),
     ],
 )
+@pytest.mark.slow
 def test_a_decisive_sentence_after_1500_neutral_tokens_gets_the_top_scores(sentence, target):
     """This model has no neutral class, and finds neutral text negative: so only the second sentence is sure to win."""
     neutral = (

@@ -38,7 +38,7 @@ def probability(tiny_model, model):
     return of_positive
 
 
-def measure(model, spec, text=TEXT, scores=SCORES, rationale=None, explain=None):
+def computed(model, spec, text=TEXT, scores=SCORES, rationale=None, explain=None):
     (example,) = model.problem.encode([text])
     assert len(example) == len(scores)
     (outputs,) = model.engine.outputs([Variant(example)])
@@ -49,29 +49,29 @@ def measure(model, spec, text=TEXT, scores=SCORES, rationale=None, explain=None)
 def test_aopc_deletes_and_log_odds_pads_a_tenth_at_a_time(model, probability):
     falls = [probability() - probability(ORDER[:count]) for count in range(1, 11)]
     ratios = [log(probability(ORDER[:count], "pad") / probability()) for count in range(1, 11)]
-    assert measure(model, "aopc").value == approx(fmean(falls), abs=1e-4)
-    assert measure(model, "log_odds").value == approx(fmean(ratios), abs=1e-3)
+    assert computed(model, "aopc").value == approx(fmean(falls), abs=1e-4)
+    assert computed(model, "log_odds").value == approx(fmean(ratios), abs=1e-3)
 
 
 def test_fractions_and_removal_can_be_chosen(model, probability):
     expected = (0 + probability() - probability(ORDER[:3], "mask")) / 2
-    assert measure(model, "aopc:fractions=0+0.27,removal=mask").value == approx(expected, abs=1e-4)
+    assert computed(model, "aopc:fractions=0+0.27,removal=mask").value == approx(expected, abs=1e-4)
 
 
 def test_the_authors_code_takes_ninths_of_all_positions_and_absolute_changes(model, probability):
     order = [4, 10, 0, 2, 5, 8, 1, 6, 7, 9, 3, 11]
     steps = [set(order[:count]) - {0, 11} for count in (1, 3, 4, 5, 7, 8, 9, 11, 11)]
     expected = fmean(abs(probability() - probability(gone)) for gone in steps)
-    assert measure(model, "aopc:form=code").value == approx(expected, abs=1e-4)
-    assert measure(model, "aopc:form=code", "good film", [0, 1, 2, 0]) is None
+    assert computed(model, "aopc:form=code").value == approx(expected, abs=1e-4)
+    assert computed(model, "aopc:form=code", "good film", [0, 1, 2, 0]) is None
 
 
 def test_comprehensiveness_and_sufficiency_round_up(model, probability):
     counts = (1, 1, 1, 2, 5)
     without = fmean(probability(ORDER[:count]) for count in counts)
     only = fmean(probability(ORDER[count:]) for count in counts)
-    assert measure(model, "comprehensiveness").value == approx(probability() - without, abs=1e-4)
-    assert measure(model, "sufficiency").value == approx(probability() - only, abs=1e-4)
+    assert computed(model, "comprehensiveness").value == approx(probability() - without, abs=1e-4)
+    assert computed(model, "sufficiency").value == approx(probability() - only, abs=1e-4)
 
 
 def test_keep_and_drop_give_the_prediction_on_the_masked_text(model, probability):
@@ -79,7 +79,7 @@ def test_keep_and_drop_give_the_prediction_on_the_masked_text(model, probability
     for count in range(1, 10):
         for name, gone in ("keep_f1", ORDER[count:]), ("drop_f1", ORDER[:count]):
             expected = "positive" if probability(gone, "mask") > 0.5 else "negative"
-            assert measure(model, f"{name}:fraction={count / 10 - 0.05}").predicted == expected
+            assert computed(model, f"{name}:fraction={count / 10 - 0.05}").predicted == expected
             seen.add(expected)
     assert len(seen) == 2
 
@@ -90,7 +90,7 @@ def test_kendall_tau_b_compares_with_the_other_class(model):
             assert [target.name for target in targets] == ["negative"]
             return [np.float32(other)]
 
-        result = measure(model, spec, "the film was good", [9, 1, 2, 3, 4, -9], explain=explain)
+        result = computed(model, spec, "the film was good", [9, 1, 2, 3, 4, -9], explain=explain)
         return result and result.value
 
     assert tau("kendall_tau", [9, -1, -2, -3, -4, -9]) == approx(-1)
@@ -105,21 +105,21 @@ MARKED = {"text": "the unbelievably good, film", "scores": [9, 1, 5, -7, 2, 3, -
 
 
 def test_token_f1_takes_each_words_best_piece(model):
-    assert measure(model, "token_f1:k=1", **MARKED).value == approx(2 / 3)  # precision 1, recall 1/2
-    assert measure(model, "token_f1:k=3", **MARKED).value == approx(2 / 5)  # precision 1/3, recall 1/2
-    micro = measure(model, "token_f1:k=80,average=micro", **MARKED)
+    assert computed(model, "token_f1:k=1", **MARKED).value == approx(2 / 3)  # precision 1, recall 1/2
+    assert computed(model, "token_f1:k=3", **MARKED).value == approx(2 / 5)  # precision 1/3, recall 1/2
+    micro = computed(model, "token_f1:k=80,average=micro", **MARKED)
     assert (micro.value, micro.weight) == (2 * 2, 4 + 2)
-    assert measure(model, "token_f1", **MARKED | {"rationale": []}) is None
+    assert computed(model, "token_f1", **MARKED | {"rationale": []}) is None
 
 
 def test_auprc_is_the_trapezoid_under_the_curve(model):
     # (recall, precision): (0, 1), (1/2, 1), (1/2, 1/2), (1/2, 1/3), (1, 1/2).
-    assert measure(model, "auprc", **MARKED).value == approx(1 / 2 + (1 / 3 + 1 / 2) / 4)
+    assert computed(model, "auprc", **MARKED).value == approx(1 / 2 + (1 / 3 + 1 / 2) / 4)
 
 
 def test_marked_words_past_the_cut_count_against_recall(tiny_model):
     short = load(tiny_model, max_length=5)
-    assert measure(short, "token_f1", **MARKED | {"scores": [9, 1, 5, -7, 9]}).value == approx(1 / 2)
+    assert computed(short, "token_f1", **MARKED | {"scores": [9, 1, 5, -7, 9]}).value == approx(1 / 2)
 
 
 def test_specs_are_canonical_and_lists_expand():
