@@ -3,7 +3,10 @@
 Names that start with an underscore are internal.
 """
 
+import re
 from collections.abc import Iterator
+from functools import cache
+from graphlib import TopologicalSorter
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -12,59 +15,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-# Each may use those before it.
-_DEFINITIONS = (
-    "macros/_stored",
-    "macros/_margin_of_error",
-    "macros/_weighted_margin",
-    "macros/_wilson",
-    "macros/_idf",
-    "views/runs",
-    "views/alerts",
-    "views/documents",
-    "views/predictions",
-    "views/images",
-    "views/_scored_documents",
-    "views/token_scores",
-    "views/word_scores",
-    "views/layer_scores",
-    "views/diagnostics",
-    "views/layer_coherence",
-    "views/class_tokens",
-    "views/class_words",
-    "views/_word_shares",
-    "views/_class_shares",
-    "macros/_token_overlap",
-    "macros/token_overlap_up_to",
-    "views/token_overlap",
-    "views/_cues",
-    "views/interventions",
-    "views/shortcuts",
-    "views/game_steps",
-    "views/metric_results",
-    "macros/_sliced",
-    "macros/class_tokens_by_column",
-    "macros/class_words_by_column",
-    "macros/token_overlap_by_column",
-    "macros/_verdicts",
-    "macros/_error_words",
-    "macros/error_words",
-    "macros/error_words_by_column",
-    "macros/_game_curves",
-    "macros/_document_areas",
-    "macros/_document_results",
-    "macros/_document_metrics",
-    "macros/_metrics",
-    "views/game_curves",
-    "views/metrics",
-    "views/metric_differences",
-    "macros/game_curves_by_class",
-    "macros/game_curves_by_column",
-    "macros/metrics_by_class",
-    "macros/metrics_by_column",
-)
 
-
+@cache
 def read(name: str) -> str:
     return files(__name__).joinpath(f"{name}.sql").read_text("utf-8")
 
@@ -81,5 +33,17 @@ def fetched(result: "DuckDBPyConnection") -> Iterator[Row]:
         yield from (dict(zip(columns, row, strict=True)) for row in batch)
 
 
+@cache
 def definitions() -> str:
-    return "\n".join(map(read, _DEFINITIONS))
+    """Every file of macros/ and views/, each after those that it uses. A file defines the name that it has."""
+    found = [file for folder in ("macros", "views") for file in files(__name__).joinpath(folder).iterdir()]
+    scripts = {file.name.removesuffix(".sql"): file.read_text("utf-8") for file in found if file.name.endswith(".sql")}
+    uses = {name: sorted(_names_used(script) & scripts.keys() - {name}) for name, script in sorted(scripts.items())}
+    return "\n".join(scripts[name] for name in TopologicalSorter(uses).static_order())
+
+
+def _names_used(script: str) -> set[str]:
+    """What it selects from or calls, but for its own subqueries."""
+    code = re.sub(r"--.*", "", script)
+    used = re.findall(r"\b(?:from|join)\s+(\w+)", code) + re.findall(r"(\w+)\(", code)
+    return set(used) - set(re.findall(r"(\w+) as (?:not )?(?:materialized )?\(", code))

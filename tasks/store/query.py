@@ -63,15 +63,36 @@ def _open(
     store: Store, manifests: list[str], log: Sequence[str] = (), erasing: Sequence[str] = (), superseded: bool = True
 ) -> Views:
     views = new_connection(store)
-    views.execute(f"set variable store = {quoted(str(store))}; set variable superseded = {superseded}")
-    for name, records in {"manifests": manifests, "log": log, "erasing": erasing}.items():
-        views.execute(f"set variable saliency_{name} = [{', '.join(map(quoted, records))}]::varchar[]")
-    views.execute(f"set variable saliency_empty = {quoted(_empty_tables(*TABLES).name + '/')}")
-    # A cursor sees neither its connection's temporary objects nor its variables, so ours are permanent and spelled out.
-    script = _steps("find_root", "read_manifests") + sql.definitions()
-    views.execute(script.replace("create or replace temp ", "create or replace "))
+    views.execute(f"attach {quoted(_defined_views(sql.definitions()))} as defined (read_only)")
+    views.execute("copy from database defined to memory (schema); detach defined")
+    _read_records(views, str(store), superseded, manifests=manifests, log=log, erasing=erasing)
     _show(views, _listed_files(views))
     return views
+
+
+@cache
+def _defined_views(definitions: str) -> str:
+    """A database with the views over no runs. Defining them takes 0.3 s, and copying them a hundredth of that."""
+    folder = _empty_tables(*TABLES).name
+    path = str(Path(folder, f"{uuid.uuid4().hex}.duckdb"))
+    with new_connection() as views:
+        _read_records(views, folder, True, manifests=[], log=[], erasing=[])
+        views.execute(_permanent(definitions))
+        views.execute(f"attach {quoted(path)} as defined; copy from database memory to defined (schema)")
+    return path
+
+
+def _read_records(views: Views, store: str, superseded: bool, **records: Sequence[str]) -> None:
+    views.execute(f"set variable store = {quoted(store)}; set variable superseded = {superseded}")
+    for name, texts in records.items():
+        views.execute(f"set variable saliency_{name} = [{', '.join(map(quoted, texts))}]::varchar[]")
+    views.execute(f"set variable saliency_empty = {quoted(_empty_tables(*TABLES).name + '/')}")
+    views.execute(_permanent(_steps("find_root", "read_manifests")))
+
+
+def _permanent(script: str) -> str:
+    """A cursor sees neither its connection's temporary objects nor its variables, so ours are permanent."""
+    return script.replace("create or replace temp ", "create or replace ")
 
 
 @cache
