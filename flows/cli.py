@@ -43,7 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         resumes = bool(argv) and argv[0] in _RESUMING
-        notice("Interrupted." + " Finished work is kept, and the same command goes on from it." * resumes)
+        notice(
+            "Interrupted. Finished work is kept, and the same command goes on from it." if resumes else "Interrupted."
+        )
         return _INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

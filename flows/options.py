@@ -26,7 +26,8 @@ def add_options(parser: ArgumentParser, settings: type[Settings], without: Colle
         if name == "corpus":
             parser.add_argument(name, nargs="*", metavar=field.title, **options)
             continue
-        options["help"] += "; may be repeated" * is_repeated + f" (default: {shown})" * has_default
+        options["help"] += "; may be repeated" if is_repeated else ""
+        options["help"] += f" (default: {shown})" if has_default else ""
         if field.annotation is bool:
             options["action"] = "store_true"
         elif get_origin(field.annotation) is Literal:

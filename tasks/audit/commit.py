@@ -117,14 +117,16 @@ def _merged(earlier: Manifest | None, files: list[StoredFile], run: Run) -> list
 
 def _weights(run: Run, views: Views) -> Weights:
     """A series' windows all get those of its first, for as long as the store holds them."""
+    rule = [version for name, version in (run.plan.rules or {}).items() if name == WORDS]  # counts go by its words
 
     def counted_now() -> Weights:
-        tokens, words = (store_frequencies(run.store, views, kind, run.resolved.idf) for kind in ("token", "word"))
+        tokens, words = (
+            store_frequencies(run.store, views, kind, run.resolved.idf, bool(rule)) for kind in ("token", "word")
+        )
         return Weights(idf_source=run.resolved.idf.source_given(words), token_idf=tokens, word_idf=words)
 
     if not (run.series and run.series.window):
         return counted_now()
-    rule = [version for name, version in (run.plan.rules or {}).items() if name == WORDS]  # counts go by its words
     store, path = run.store, paths.term(run.series.terms_id, f"idf-{short_hash(run.settings.idf, *rule)}")
     if not store.has(path):
         return store.settle(path, counted_now())

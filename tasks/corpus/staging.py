@@ -110,9 +110,16 @@ def _copy_rows(store: Store, source: OpenFile, limit: int | None, forgotten: For
 
 def _mark_late(store: Store, rows: list[Row], forgotten: Forgotten) -> None:
     """Rows that were forgotten while their part was damaged could not be marked then."""
-    unmarked = [row for row in rows if forgotten.has_place(row) and not forgotten.may_be_marked(row)]
-    if unmarked and (marks := forgotten.marks_for(rows, unmarked)):
-        publish_erasure(store, paths.FORGOTTEN, Erasure(row_marks=marks))
+    placed = [row for row in rows if forgotten.has_place(row)]
+    marks = (
+        forgotten.marks_for(rows, placed)
+        if any(row["number"] and not forgotten.may_be_marked(row) for row in placed)
+        else []
+    )
+    ids = [row["doc_id"] for row in placed if not row["number"] and not forgotten.bars(row["doc_id"])]
+    if marks or ids:
+        erasure = Erasure(marks=[forgotten.digest("id", each) for each in ids], row_marks=marks)
+        publish_erasure(store, paths.FORGOTTEN, erasure)
 
 
 def _as_stored(row: FileRow) -> Row:

@@ -70,7 +70,9 @@ def default_table(vocabulary: str) -> Path | None:
     return min(tables, key=lambda path: tables[path].source != "wikipedia", default=None)
 
 
-def store_frequencies(store: Store, views: DuckDBPyConnection, kind: str, choice: IdfChoice) -> Frequencies:
+def store_frequencies(
+    store: Store, views: DuckDBPyConnection, kind: str, choice: IdfChoice, has_unspaced_text: bool
+) -> Frequencies:
     """Copy the counts of tokens or of words into the store, which then needs nothing outside itself."""
     counts = choice.tokens if kind == "token" else choice.words
     if counts and counts.may_give_way and not _knows_most_words(counts, views):
@@ -82,7 +84,8 @@ def store_frequencies(store: Store, views: DuckDBPyConnection, kind: str, choice
     if choice.source == NO_IDF and not counts:
         table, total = FREQUENCIES.empty_table().drop_columns("table_id"), 0
     elif counts:
-        table, total = read_counts(counts.path, counts.vocabulary), check_table(counts.path).doc_count
+        table = read_counts(counts.path, counts.vocabulary, has_unspaced_text)
+        total = check_table(counts.path).doc_count
     else:
         table = _own_counts(views, kind)
         ((total,),) = views.execute("select count(*) from _stored('documents') where status = 'ok'").fetchall()

@@ -40,10 +40,10 @@ def check_table(path: str | Path) -> About:
         raise InputError(f"{path} is not a table that `saliency idf` wrote, or it is damaged.") from None
 
 
-def read_counts(path: Path, vocabulary: str) -> pa.Table:
+def read_counts(path: Path, vocabulary: str, has_unspaced_text: bool = True) -> pa.Table:
     wanted = [("vocabulary", "=", vocabulary)]
     counts = pq.read_table(path, columns=["term", "doc_count"], filters=wanted, partitioning=None)
-    if vocabulary == WORDS and check_table(path).word_rule < RULE_VERSION:
+    if vocabulary == WORDS and has_unspaced_text and check_table(path).word_rule < RULE_VERSION:
         # In these scripts it counted characters and clauses, which say nothing of today's words.
         return counts.filter(pc.invert(pc.match_substring_regex(counts["term"], UNSPACED)))
     return counts

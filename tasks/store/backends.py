@@ -1,6 +1,7 @@
 """Where a store's bytes lie. Paths are relative to its root, and every file appears whole or not at all."""
 
 import os
+import stat
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -59,12 +60,15 @@ class Folder(Backend):
         return (self.root / path).open("rb")
 
     def write(self, path: str, data: bytes, replace: bool) -> bool:
-        """The file gets no permission that the store's marker lacks."""
         try:
-            mode = (self.root / MARKER).stat().st_mode if self.has(MARKER) else 0o666
-            return publish(self.root / path, lambda temporary: temporary.write_bytes(data), replace, mode & 0o666)
+            return publish(self.root / path, lambda temporary: temporary.write_bytes(data), replace, self._mode())
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.root / path)) from error
+
+    def _mode(self) -> int:
+        """Whoever cannot read the store's marker gets no permission on its other files."""
+        marker = (self.root / MARKER).stat().st_mode if self.has(MARKER) else 0o666
+        return 0o600 | (0o060 if marker & stat.S_IRGRP else 0) | (0o006 if marker & stat.S_IROTH else 0)
 
     def list(self, folder: str) -> Listing:
         found = {}

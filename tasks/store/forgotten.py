@@ -48,14 +48,18 @@ class Forgotten:
         return hashlib.sha256(json.dumps([self._salt, *facts]).encode()).hexdigest()[:32]
 
     def has_id(self, doc_id: str) -> bool:
-        return any(self.digest(kind, doc_id) in self._marks for kind in ("id", "made"))
+        return self.bars(doc_id) or self.digest("made", doc_id) in self._marks
+
+    def bars(self, doc_id: str) -> bool:
+        """An id that was made from a row's number bars nothing, since it passes to another row."""
+        return self.digest("id", doc_id) in self._marks
 
     def has_place(self, row: Row) -> bool:
         return row["part_row"] in self.places.get(row["part_id"], ())
 
     def covers(self, row: Row) -> bool:
         """By its id or its place in a part. Rows without an id of their own also need their marks."""
-        if self.has_place(row) or self.digest("id", row["doc_id"]) in self._marks:
+        if self.has_place(row) or self.bars(row["doc_id"]):
             return True
         place = None if row["text"] or row["image_bytes"] else row["doc_id"]
         return self.digest("content", row["source"].rpartition("/")[2], *_content(row), place) in self._marks

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from saliency_ops.tasks.runtime import notice
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.backends import Folder
 from saliency_ops.tasks.store.store import Store
@@ -24,6 +25,8 @@ def restrict_like(store: Store, sources: Iterable[object]) -> None:
             barred |= _barred_from(source.resolve(), root, marker.st_gid)
     if not marker.st_mode & barred:
         return
+    if store.list(paths.MANIFESTS):
+        notice(f"Not everyone who could read the store {store} can read this corpus, so the store is made as private.")
     ours = [root / name for name in (*paths.FOLDERS, paths.VIEWS, paths.MARKER)]
     whole = [root] if set(root.iterdir()) <= set(ours) else []  # the folder may be one that has other uses
     # The marker goes last, so that an interrupted call is made again.

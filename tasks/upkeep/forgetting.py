@@ -90,7 +90,7 @@ class Search:
                     for row in table.to_pylist():
                         name = row["doc_id"].rpartition(":")[0]
                         unknown = dict.fromkeys(["text", "text_pair", "image", "image_bytes", "key", "number"])
-                        yield row | unknown | {"source": name if "." in name else ""}
+                        yield row | unknown | {"source": name}
 
     def _meant(self, rows: list[Row], run_ids: Collection[str]) -> list[Row]:
         """An id of the form FILE:ROW passes to another row when its file changes, so it may stand for several."""

@@ -1,0 +1,102 @@
+"""A new stage is a class, a line in the list, a schema and a view. Everything else follows from those."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from saliency_ops import sql
+from saliency_ops.tasks.audit.stage import Output, WorkerStage
+from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.store import TABLES
+from support.rows import modified
+from support.tiny import reviews
+
+STORE = Path("saliency-store")
+ROWS = [{"id": f"d{index}", "text": text} for index, text in enumerate(reviews()[:6])]
+OPTIONS = "corpus.jsonl", "--id=id", "--name=reviews", "--explainer=gradcam", "--shard-size=2"
+SCHEMA = pa.schema({"run_id": pa.string(), "row_index": pa.int64(), "shout": pa.string()})
+VIEW = "create or replace temp view shouts as select * from _stored('shouts');"
+
+
+class Shouts(WorkerStage):
+    name, activity = "shouts", "Shouting"
+    full_at = None
+
+    def outputs(self, run):
+        results = run.plan.paths.results("shouts")
+        return [
+            Output(results.numbered("shouts", shard), "shouts", job=shard, rows=run.plan.rows(shard))
+            for shard in run.plan.shards
+        ]
+
+    def perform(self, worker, run, job):
+        if job.number == self.full_at:
+            raise OSError(28, "No space left on device")
+        items = worker.read(run, job.rows).items()
+        rows = [{"row_index": row, "shout": item.staged["text"].upper()} for row, item in items]
+        run.write(job.outputs[0].path, "shouts", rows)
+
+
+@pytest.fixture
+def add_stage(monkeypatch):
+    definitions, stage = sql.definitions(), Shouts()
+
+    def add():
+        STAGES.append(stage)
+        monkeypatch.setitem(TABLES, "shouts", SCHEMA)
+        monkeypatch.setattr(sql, "definitions", lambda: definitions + VIEW)
+        return stage
+
+    yield add
+    STAGES.remove(stage)
+
+
+def test_a_toy_stage_is_resumed_verified_repaired_pruned_and_forgotten(add_stage, audit, corpus, saliency, ask):
+    def shouts():
+        return [shout for (shout,) in ask("select shout from shouts order by row_index")]
+
+    def stored():
+        return [shout for path in files() for shout in pq.read_table(path)["shout"].to_pylist()]
+
+    def files():
+        return modified(STORE, "runs/*/results/shouts/**/*.parquet")
+
+    expected = [row["text"].upper() for row in ROWS]
+    corpus(ROWS)
+    audit(*OPTIONS)
+    stage = add_stage()
+    assert shouts() == []  # the store is older than the stage
+
+    stage.full_at = 2
+    with pytest.raises(AssertionError, match="No space left"):
+        audit(*OPTIONS)
+    finished, stage.full_at = files(), None
+    assert len(finished) == 2 and shouts() == []
+    audit(*OPTIONS)
+    assert finished.items() <= files().items() and shouts() == expected
+
+    (damaged := min(files())).write_bytes(b"torn")
+    assert str(damaged.relative_to(STORE)) in saliency("verify", "--dry-run").out
+    assert saliency("verify", "--workers=0").status == 0 and shouts() == expected and not damaged.exists()
+
+    Path("ids.txt").write_text("d3")
+    saliency("forget", "--ids=ids.txt")
+    assert shouts() == expected[:3] + expected[4:] and sorted(stored()) == sorted(shouts())
+
+    corpus(ROWS[:2])
+    audit(*OPTIONS)
+    saliency("prune", "--grace=0")
+    assert shouts() == stored() == expected[:2]
+
+
+def test_the_flow_runs_from_plain_parameters(prefect_server, corpus, tiny_model, ask):
+
+    from saliency_ops.flows.audit import audit
+
+    settings = {"corpus": corpus(ROWS), "model": str(tiny_model), "explainer": "gradcam", "games": 0, "workers": 0}
+    state = audit(settings | {"no_report": True}, return_state=True)
+    assert state.is_completed() and ask("select count(*) from documents") == [(6,)]
+    assert list(audit.parameters.properties) == ["settings"]
+    assert audit.parameters.definitions["AuditSettings"]["required"] == ["model"]
