@@ -88,7 +88,8 @@ def strike(driver: psutil.Popen, store: Path, draw: random.Random) -> str | None
 
 def soak(command: list[str], folder: Path, kill_count: int, draw: random.Random) -> None:
     kills, results, log = Counter[str](), [], (folder / "log").open("w")
-    subprocess.run([*command, f"--store={folder}/clean"], stdout=log, stderr=log, check=True)
+    clean = subprocess.run([*command, f"--store={folder}/clean"], stdout=log, stderr=log, check=False)
+    assert clean.returncode == 0, (folder / "log").read_text()[-2000:]
     while kills.total() < kill_count:
         store, driver, finished = folder / f"store-{len(results)}", None, dict[Path, int]()
         while driver is None or driver.poll() != 0:
