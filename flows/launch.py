@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.checks import check_alerts
 from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.audit.checks import check_audit
@@ -11,7 +12,8 @@ from saliency_ops.tasks.audit.nodes import check_cluster
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.work import new_pool
 from saliency_ops.tasks.pool.pool import Pool
-from saliency_ops.tasks.runtime import Notices
+from saliency_ops.tasks.pool.submission import is_remote
+from saliency_ops.tasks.runtime import Notices, turn_off_telemetry
 from saliency_ops.tasks.settings import AuditSettings, Window
 from saliency_ops.tasks.store import Store, create_store
 
@@ -41,6 +43,9 @@ def check(settings: AuditSettings, windows: Sequence[Window] = ()) -> Resolved:
 
 @contextmanager
 def launched(settings: AuditSettings, windows: Sequence[Window] = ()) -> Iterator[Launch]:
+    turn_off_telemetry()
+    if is_remote(settings):
+        raise InputError("A flow cannot go through Ray's Jobs API. Run it on a node, with the address auto.")
     resolved = check(settings, windows)
     with new_pool(settings, resolved.gpu_count) as pool:
         if not settings.address and settings.workers != 0:

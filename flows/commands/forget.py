@@ -8,7 +8,7 @@ from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.runtime import counted, notice, waiting, write_table
 from saliency_ops.tasks.settings import Stored
-from saliency_ops.tasks.store import REPAIR, Store, newest_manifest, paths
+from saliency_ops.tasks.store import REPAIR, Store, newest_manifest, paths, read_attempts
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
 from saliency_ops.tasks.upkeep.forgetting import Found, Search, record_intent
 from saliency_ops.tasks.upkeep.inventory import whole_ids
@@ -66,7 +66,7 @@ def _erase(store: Store, found: Found) -> None:
     listed = {file.path for run_id in run_ids if (each := newest_manifest(store, run_id)) for file in each.files}
     if lost := listed - {name for names in store.versions(*paths.folders_of(listed)).values() for name in names}:
         notice(f"Damaged files that could hold them were deleted, and these runs lack {len(lost):,} now. {REPAIR}")
-    if store.list(paths.ERASING):
+    elif any(attempt.is_live() for attempt in read_attempts(store).values()):
         notice("An audit is at work on this store. It erases any of these rows that it still writes.")
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -67,20 +66,16 @@ def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
 
 def drop_alerts_of_lost_words(store: Store, documents: Sequence[StoredFile]) -> None:
     """Any run's alerts may name a word of its baseline. Those go whose word none of these documents has any more."""
-    found = [names for path, names in store.versions(paths.RUNS).items() if paths.kind(path) == TABLE]
-    try:
-        words = {
-            word for names in found for word in store.read_table(names[-1], ["word"])["word"].drop_null().to_pylist()
-        }
-        if not words:
-            return
+    readable, words = [], set[str]()
+    for names in (names for path, names in store.versions(paths.RUNS).items() if paths.kind(path) == TABLE):
+        try:
+            words.update(store.read_table(names[-1], ["word"])["word"].drop_null().to_pylist())
+            readable.append(names[-1])
+        except Damaged:
+            store.delete(names)
+    if words:
         with open_files(store, "all", documents) as views:
             held = {row["word"] for row in sql.rows(views, "alerts/held_words", words=sorted(words))}
-    except (Damaged, duckdb.Error):  # it cannot be told which to keep, and the same audit judges them again
-        for names in found:
-            record_alerts(store, str(paths.run_of(names[-1])), [])
-            store.delete(names)
-        return
-    is_lost = pc.field("word").isin(pa.array(words - held, pa.string()))
-    for names in found:
-        store.rewrite(names[-1], lambda table: table.filter(~is_lost))
+        is_lost = pc.field("word").isin(pa.array(words - held, pa.string()))
+        for name in readable:
+            store.rewrite(name, lambda table: table.filter(~is_lost))

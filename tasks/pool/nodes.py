@@ -27,7 +27,7 @@ class Shape:
         share = settings.gpus_per_worker
         if share and not gpu_count:
             raise InputError("--gpus-per-worker asks for a GPU, and this machine has none that torch can use.")
-        gpu_count *= share != 0
+        gpu_count = 0 if share == 0 else gpu_count
         room = gpu_count * int(1 / (share or 1)) or max(1, usable_cores() // _CORES_PER_WORKER)
         size = settings.workers or room
         if share and size > room:

@@ -33,8 +33,9 @@ class AuditSettings(Measuring, Alerting, Working, Stored, Explaining, Reading):
     def settled(self) -> Self:
         """With the protocol's choices where the user made none, and with "today" as a date, however long it takes."""
         preset = PROTOCOLS[self.protocol] if self.protocol else {}
-        changes: dict[str, Any] = {key: preset[key] for key in preset.keys() - self.model_fields_set}
-        if type(self) is AuditSettings and (window := self.chosen_window()):
+        chosen = {key for key in self.model_fields_set if getattr(self, key)}  # Prefect's form sends empty lists
+        changes: dict[str, Any] = {key: preset[key] for key in preset.keys() - chosen}
+        if self.date and (window := self.chosen_window()):
             changes["date"] = str(window)
         return self.model_copy(update=changes)
 

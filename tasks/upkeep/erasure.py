@@ -38,21 +38,23 @@ def finish_erasures(store: Store, own: Attempt | None = None) -> None:
         create_store(store)
         inventory = Inventory(store, all_run_ids(store))
         others = [each for each in inventory.live if own is None or each.started_at != own.started_at]
-        _erase(inventory, {run_id for erasure in pending.values() for run_id in erasure.run_rows})
+        is_whole = _erase(inventory, {run_id for erasure in pending.values() for run_id in erasure.run_rows})
         if not others:
             store.delete(path for path in store.list_all() if paths.kind(path) == "temporary")
     recorded_at = store.list(paths.ERASING)
     for path, erasure in pending.items():
         publish_erasure(store, paths.FORGOTTEN, done := erasure.model_copy(update={"run_rows": {}}))
         # A command that began before the erasure may hold its rows in memory, and be killed after it has written them.
-        if path in recorded_at and any(each.started_at.timestamp() <= recorded_at[path].st_mtime for each in others):
+        starts = [each.started_at.timestamp() for each in others]
+        if path in recorded_at and (not is_whole or any(start <= recorded_at[path].st_mtime for start in starts)):
             if not erasure.run_rows:
                 continue
             publish_erasure(store, paths.ERASING, done)
         store.delete([path])
 
 
-def _erase(inventory: Inventory, named_runs: set[str]) -> None:
+def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
+    """Returns False if damage keeps it from telling which alerts to drop. `verify` then comes back to those."""
     store, forgotten = inventory.store, Forgotten(inventory.store)
     blanks = {part_id: sorted(rows) for part_id, rows in forgotten.places.items()}
     for path, names in store.versions(paths.CORPUS).items():
@@ -63,10 +65,14 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> None:
             for stage in STAGES:
                 stage.after_erasure(store, plan)
     _trim_frequencies(inventory)
-    drop_alerts_of_lost_words(store, _documents(inventory, set(inventory.manifests)))
+    is_whole = False
+    with suppress(duckdb.Error):
+        drop_alerts_of_lost_words(store, _documents(inventory, set(inventory.manifests)))
+        is_whole = True
     store.delete(store.list(paths.SOURCES))  # they count each file's labels
     commit_rewrites(store)
     drop_stale_reports(store, [run_id for run_id, plan in inventory.plans.items() if store.has(plan.paths.report)])
+    return is_whole
 
 
 def _blank_part(store: Store, names: list[str], forgotten: Forgotten) -> list[int]:

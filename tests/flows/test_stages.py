@@ -9,7 +9,9 @@ import pytest
 from saliency_ops import sql
 from saliency_ops.tasks.audit.stage import Output, WorkerStage
 from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.runtime import NO_TELEMETRY
 from saliency_ops.tasks.store import TABLES
+from support.commands import wait_for
 from support.rows import modified
 from support.tiny import reviews
 
@@ -100,3 +102,29 @@ def test_the_flow_runs_from_plain_parameters(prefect_server, corpus, tiny_model,
     assert state.is_completed() and ask("select count(*) from documents") == [(6,)]
     assert list(audit.parameters.properties) == ["settings"]
     assert audit.parameters.definitions["AuditSettings"]["required"] == ["model"]
+
+
+@pytest.mark.slow
+def test_a_deployment_of_the_flow_runs_with_what_prefects_form_sends(prefect_server, corpus, tiny_model, ask, spawn):
+    from prefect.client.orchestration import get_client
+    from prefect.client.schemas.filters import FlowRunFilter
+    from prefect.types.entrypoint import EntrypointType
+
+    from saliency_ops.flows.audit import audit
+
+    fields = audit.parameters.definitions["AuditSettings"]["properties"]
+    form = {name: field.get("default") for name, field in fields.items()}
+    form |= {"corpus": [corpus(ROWS)], "model": str(tiny_model), "explainer": ["gradcam"], "games": 2, "workers": 0}
+    deployment = audit.to_deployment("by-hand", entrypoint_type=EntrypointType.MODULE_PATH).apply()
+    with get_client(sync_client=True) as client:
+        run = client.create_flow_run_from_deployment(deployment, parameters={"settings": form})
+        variables = {"PREFECT__FLOW_RUN_ID": str(run.id), **NO_TELEMETRY}
+        engine = spawn("-m", "prefect.engine", program="python", variables=variables)
+        assert engine.until() == 0, engine.err.read_text()
+        assert client.read_flow_run(run.id).state.is_completed() and ask("select count(*) from documents") == [(6,)]
+
+        def task_names():
+            return {each.name.rpartition("-")[0] for each in client.read_task_runs(flow_run_filter=own)}
+
+        own = FlowRunFilter(id={"any_": [run.id]})
+        wait_for(lambda: task_names() >= {stage.name for stage in STAGES})
