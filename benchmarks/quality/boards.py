@@ -17,8 +17,8 @@ CHEAP = [
     *("full-lrp", "grad-x-activation", "gradient", "simple", "decoded-simple", "deeplift-shap"),
 ]
 COSTLY = [
-    *("integrated-gradients:samples=25", "lime", "gradient-shap:samples=5", "smooth", "integrated:samples=10"),
-    *("leave-one-out", "occlusion"),
+    *("integrated-gradients:samples=25", "lime:samples=25", "gradient-shap:samples=5", "smooth"),
+    *("integrated:samples=10", "leave-one-out", "occlusion"),
 ]
 _FRACTIONS = "fractions=0.1+0.2+0.3+0.5+0.7+0.9"
 DELETION, MASKING = f"aopc:{_FRACTIONS}", f"aopc:{_FRACTIONS},removal=mask"

@@ -18,8 +18,8 @@ from saliency_ops import Explainer, connect
 
 TOP = 3
 EXPLAINERS = [
-    *("gates", "gates:passes=1", "shapley:removal=hide", "leave-one-out", "integrated-gradients:samples=25", "lime"),
-    *("attnlrp", "libra", "transformer-attribution"),
+    *("gates", "gates:passes=1", "shapley:removal=hide", "leave-one-out", "integrated-gradients:samples=25"),
+    *("lime:samples=25", "attnlrp", "libra", "transformer-attribution"),
     *("attcat", "cat", "gradsam", "gradcam", "grad-x-activation", "generic-attention", "rollout", "raw-attention"),
 ]
 
