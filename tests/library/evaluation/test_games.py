@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -13,14 +15,19 @@ def enter(model, plain, text, scores):
     )
 
 
+@cache
+def plain_games(plain, text, scores):
+    return plain.games(text, scores)
+
+
 def assert_plays_plainly(model, plain, text, scores, steps):
-    expected = plain.games(text, scores)
+    expected, target = plain_games(plain, text, tuple(scores)), plain.logits(text).argmax()
     assert sorted((step.game, step.fraction) for step in steps) == sorted(expected)
     for step in steps:
         hidden_count, logits = expected[step.game, step.fraction]
         assert step.hidden_count == hidden_count
         assert step.predicted == model.problem.head.classes[logits.argmax()]
-        assert step.probability == pytest.approx(softmax(logits)[plain.logits(text).argmax()], abs=1e-4)
+        assert step.probability == pytest.approx(softmax(logits)[target], abs=1e-4)
 
 
 @one_family

@@ -12,7 +12,8 @@ def read(row, max_length=64):
 
 
 def outcomes(row, phrases, max_length=64):
-    return {tuple(with_phrases(*read(row, max_length), phrases, str(seed))) for seed in range(60)}
+    example, words = read(row, max_length)
+    return {tuple(with_phrases(example, words, phrases, str(seed))) for seed in range(60)}
 
 
 def test_a_word_loses_all_its_tokens_wherever_it_occurs_and_no_longer_word_does():

@@ -49,20 +49,24 @@ def test_each_explainer_alone_on_a_text_alone(model, plain):
             assert_agree(plain, [text], results)
 
 
-def test_all_explainers_together_beside_a_longer_text(model, plain):
-    longer = " ".join(tiny.reviews()[:5])
-    assert len(plain.ids(longer)) > 66, "gates treats a text of over 64 tokens differently"
-    texts = [*TEXTS[:2], longer, *TEXTS[2:]]
-    results = scores(model, texts, CASES)
+def test_all_explainers_together_in_a_padded_batch(model, plain):
+    results = scores(model, TEXTS, CASES)
     assert all(result.keys() == CASES.keys() for result in results)
-    assert_agree(plain, texts, results)
+    assert_agree(plain, TEXTS, results)
+
+
+@one_family
+def test_gates_on_a_text_of_over_64_tokens_whose_first_gates_are_no_lower(model, plain):
+    texts = [TEXTS[0], " ".join(tiny.reviews()[:5])]
+    assert len(plain.ids(texts[1])) > 66
+    assert_agree(plain, texts, scores(model, texts, ["gates"]))
 
 
 @one_family
 def test_a_text_of_300_tokens(model, plain):
     """Without `gates`, whose plain version takes cubic time. test_gates.py compares the two engines on this text."""
     texts = [TEXTS[0], LONG_TEXT]
-    assert_agree(plain, texts, scores(model, texts, ["gradcam", "decoded-gradcam:layer=2", "decoded-simple:layer=2"]))
+    assert_agree(plain, texts, scores(model, texts, [spec for spec in CASES if not spec.startswith("gates")]))
 
 
 @pytest.mark.parametrize("budget", [1, 40])
