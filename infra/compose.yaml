@@ -1,4 +1,4 @@
-# Scheduled audits on one machine. docs/deployment.md lists the variables that this file reads.
+# Scheduled audits on one machine. docs/guides/deployment.md lists the variables that this file reads.
 name: saliency
 
 x-saliency: &saliency

@@ -1,5 +1,5 @@
 # A backfill from S3 to S3 on one to eight GPUs, for KubeRay 1.6 or later. Set the image and the entrypoint, and create
-# the Secret saliency-s3 as docs/deployment.md shows.
+# the Secret saliency-s3 as docs/guides/deployment.md shows.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

@@ -59,7 +59,7 @@ def test_the_scheduler_audits_yesterday_and_the_two_days_before(schedule):
 
 
 def test_the_manuals_backfill_takes_the_schedulers_config():
-    (command,) = re.findall(r"exec scheduler (saliency backfill .*)", (ROOT / "docs/deployment.md").read_text())
+    (command,) = re.findall(r"exec scheduler (saliency backfill .*)", (ROOT / "docs/guides/deployment.md").read_text())
     assert len(read_settings(in_the_scheduler(command), BackfillSettings).windows()) == 31
 
 

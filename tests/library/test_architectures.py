@@ -71,7 +71,7 @@ def is_refused(model, text):
 
 
 def manual_row(name):
-    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "reference" / "architectures.md").read_text()
     heads, cells = (
         re.search(rf"^\| {re.escape(start)} \|(.*)\|$", manual, re.M)[1].split("|") for start in ("Architecture", name)
     )

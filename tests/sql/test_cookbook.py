@@ -11,7 +11,7 @@ from pytest import approx
 from saliency_ops import connect
 from support.stores import cue, curve, document, write_run
 
-COOKBOOK = (Path(__file__).parents[2] / "docs" / "cookbook.md").read_text("utf-8")
+COOKBOOK = (Path(__file__).parents[2] / "docs" / "guides" / "cookbook.md").read_text("utf-8")
 QUERIES = dict(re.findall(r"^## (.+?)\n.*?```sql\n(.+?)```", COOKBOOK, re.MULTILINE | re.DOTALL))
 OLD, NEW = datetime(2025, 1, 1, tzinfo=UTC), datetime(2026, 1, 1, tzinfo=UTC)
 FILM, BOOK = {"topic": "film"}, {"topic": "book"}

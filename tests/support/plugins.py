@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-MANUAL = Path(__file__).parents[2] / "docs" / "plugins.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "guides" / "plugins.md"
 
 
 def install_manuals_plugin(folder, *entry_points):

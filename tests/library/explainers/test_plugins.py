@@ -93,7 +93,7 @@ def test_a_plugin_that_misbehaves_is_refused_before_any_work(install, tiny_model
 
 
 def test_the_manual_has_every_explainer_and_option():
-    table = (DOCS / "explainers.md").read_text().partition("## Methods")[0]
+    table = (DOCS / "reference" / "explainers.md").read_text().partition("## Formulas")[0]
     rows = [line for line in table.splitlines() if line.startswith("| `")]
     for name, explainer in registry.EXPLAINERS.items():
         (row,) = (each for each in rows if f"`{name}`" in each.split("|")[1])
