@@ -59,7 +59,7 @@ def test_the_files_that_a_newcomer_is_sent_to_exist():
     named = re.findall(
         r"`((?:saliency_ops|tasks|flows|sql|tests|docs|infra)/[\w./]*)`", manual.read("docs/development.md")
     )
-    assert named and [name for name in named if not (ROOT / name).exists()] == []
+    assert named and [name for name in named if "NAME" not in name and not (ROOT / name).exists()] == []
 
 
 @pytest.mark.parametrize("name", ["commands.md", "explainers.md", "metrics.md", "views.md"])

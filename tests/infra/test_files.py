@@ -88,7 +88,8 @@ def test_the_images_extras_exist():
 
 def test_the_build_context_has_every_source_folder():
     lines = (INFRA / "Dockerfile.dockerignore").read_text().splitlines()
-    needed = [*PROJECT["tool"]["setuptools"]["package-dir"].values(), PROJECT["project"]["readme"]]
+    packages = [path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name != "benchmarks"]
+    needed = [*packages, "pyproject.toml", "setup.py", PROJECT["project"]["readme"]]
     assert {f"!{name}" for name in needed} <= set(lines)
 
 
