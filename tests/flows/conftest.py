@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import signal
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -99,6 +101,26 @@ def audit(saliency, tiny_model):
         result = saliency("audit", "--model", tiny_model, *options, *arguments)
         assert result.status == 0, result.err
         return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def finished_stores():
+    return {}
+
+
+@pytest.fixture
+def audit_or_copy(audit, finished_stores, tmp_path_factory):
+    """Makes a new store. If another test has audited the same rows with the same options, it is a copy of that one."""
+
+    def run(corpus, *options, store="saliency-store"):
+        if (key := (corpus, Path(corpus).read_text(), *options)) in finished_stores:
+            shutil.copytree(finished_stores[key], store)
+        else:
+            audit(corpus, *options, f"--store={store}")
+            finished_stores[key] = shutil.copytree(store, tmp_path_factory.mktemp("finished") / "store")
+        return store
 
     return run
 

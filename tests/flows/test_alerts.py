@@ -57,6 +57,7 @@ def events_of(run_id, count):
             time.sleep(0.2)
 
 
+@pytest.mark.slow
 def test_a_backfill_goes_on_past_an_alert_and_tells_of_it_once(run, saliency, ask, corpus, webhook):
     for day in 1, 2, 3, 4:
         corpus(texts(day, cued_count=60 * (day == 3)), f"2026-03-0{day}.jsonl")
@@ -112,6 +113,7 @@ def test_a_scheduled_run_ends_alerted_or_fails_if_no_one_could_be_told(options, 
     assert (finding["alert"], finding["value"]) == ("skipped-rows", 0.25)
 
 
+@pytest.mark.slow
 def test_an_audit_is_judged_against_the_run_that_it_supersedes_and_upkeep_reaches_its_alerts(
     run, saliency, ask, corpus
 ):

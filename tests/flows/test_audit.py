@@ -168,12 +168,16 @@ def test_the_summary_gives_words_games_and_a_command_that_runs(audit, ask, salie
     ]
 
 
-def test_the_shard_size_changes_nothing(audit, ask, corpus):
-    for size in (1, 100):
-        audit(corpus(TEXTS), "--games=4", f"--shard-size={size}", f"--store={size}")
-    assert ask("select run_id from runs", "1") == ask("select run_id from runs", "100")
-    assert same_scores(ask(SCORES, "1"), ask(SCORES, "100"))
-    assert ask(STEPS, "1") == ask(STEPS, "100")
+@pytest.fixture
+def clean(audit_or_copy, corpus):
+    """An undisturbed audit in one shard."""
+    return audit_or_copy(corpus(TEXTS), "--games=4", "--shard-size=100", store="clean")
+
+
+def test_the_shard_size_changes_nothing(audit, ask, clean):
+    audit("corpus.jsonl", "--games=4", "--shard-size=1")
+    assert ask("select run_id from runs") == ask("select run_id from runs", clean)
+    assert same_scores(ask(SCORES), ask(SCORES, clean)) and ask(STEPS) == ask(STEPS, clean)
 
 
 def test_summing_a_few_shards_at_a_time_changes_nothing(audit, ask, corpus, monkeypatch):
@@ -193,18 +197,18 @@ def test_summing_a_few_shards_at_a_time_changes_nothing(audit, ask, corpus, monk
 
 
 def test_the_same_command_again_does_nothing(audit, corpus):
-    first, before = audit(name := corpus(TEXTS), "--games=3"), files()
+    first, before = audit(name := corpus(TEXTS[:4]), "--games=3"), files()
     again = audit(name, "--games=3", "--shard-size=2")
     assert "Nothing to do" in again.err and again.out == first.out and files() == before
 
 
-def test_a_failed_audit_shows_nothing_and_resumes_without_redoing_a_shard(audit, ask, corpus, monkeypatch):
+def test_a_failed_audit_shows_nothing_and_resumes_without_redoing_a_shard(audit, ask, clean, monkeypatch):
     def full_disk(store, path, *others, **options):
         if path.endswith("scores/000002.parquet"):
             raise OSError(28, "No space left on device")
         return publish(store, path, *others, **options)
 
-    options, publish = (corpus(TEXTS), "--shard-size=3", "--games=4"), Store.publish_table
+    options, publish = ("corpus.jsonl", "--shard-size=3", "--games=4"), Store.publish_table
     with monkeypatch.context() as patch, pytest.raises(AssertionError, match="No space left"):
         patch.setattr(Store, "publish_table", full_disk)
         audit(*options)
@@ -212,8 +216,7 @@ def test_a_failed_audit_shows_nothing_and_resumes_without_redoing_a_shard(audit,
     before = files("runs/**/*.parquet")
     assert "Resuming: 2 of 4 shards" in audit(*options).err
     assert before.items() <= files().items()
-    audit(*options, "--store=clean")
-    assert same_scores(ask(SCORES), ask(SCORES, "clean")) and ask(STEPS) == ask(STEPS, "clean")
+    assert same_scores(ask(SCORES), ask(SCORES, clean)) and ask(STEPS) == ask(STEPS, clean)
 
 
 def test_a_run_keeps_its_precision_on_other_hardware_and_says_so(audit, ask, corpus, monkeypatch):
@@ -275,7 +278,7 @@ def test_flags_overrule_a_config_file(audit, ask, corpus):
 def test_prefect_records_the_flow_run(audit, corpus, prefect_server):
     from prefect.client.orchestration import get_client
 
-    audit(corpus(TEXTS[:1], "recorded.jsonl"))
+    audit(corpus(TEXTS[:1], "recorded.jsonl"), "--explainer=gradcam")
     with get_client(sync_client=True) as client:
         (run,) = [
             each

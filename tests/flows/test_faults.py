@@ -28,9 +28,8 @@ def start(spawn, trap, tiny_model):
 
 
 @pytest.fixture
-def clean(audit, corpus):
-    audit(corpus(TEXTS), *OPTIONS, "--explainer=gradcam:layer=0", "--store=clean")
-    return "clean"
+def clean(audit_or_copy, corpus):
+    return audit_or_copy(corpus(TEXTS), *OPTIONS, "--explainer=gradcam:layer=0", store="clean")
 
 
 @contextmanager

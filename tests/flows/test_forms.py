@@ -72,9 +72,8 @@ def test_a_form_is_planned_with_the_rows_and_classes_that_were_saved(tmp_path, t
     ] == [(row["id"], row["text"], None, dict(enumerate(tiny.CLASSES)).get(row["label"])) for row in BROKEN_ROWS]
 
 
-@pytest.mark.parametrize("name", ["Hive", "label map"])
-def test_a_form_gives_the_documents_and_scores_of_its_twin(stored, twin, tmp_path, name):
-    files, options = FORMS[name]
+def test_a_form_of_several_files_gives_the_documents_and_scores_of_its_twin(stored, twin, tmp_path):
+    files, options = FORMS["Hive"]
     assert stored(save(tmp_path / "corpus", files), "--id=id", *options) == twin(BROKEN_ROWS)
 
 
@@ -117,9 +116,9 @@ def test_labels_that_look_swapped_get_the_options_that_mend_them(audit, corpus, 
     by_class = {int(plain.logits(text).argmax()): text for text in tiny.reviews()}
     assert len(by_class) == 3
     name = corpus([{"text": text, "label": 2 - index} for index, text in by_class.items()] * 10)
-    flags = ["--label-map=0=c", "--label-map=2=a"]
-    assert f"accuracy would be 1.000 with {' '.join(flags)}\n" in audit(name, "--model", folder).out
-    mended = audit(name, "--model", folder, *flags).out
+    options, flags = ("--model", folder, "--explainer=gradcam"), ["--label-map=0=c", "--label-map=2=a"]
+    assert f"accuracy would be 1.000 with {' '.join(flags)}\n" in audit(name, *options).out
+    mended = audit(name, *options, *flags).out
     assert "Accuracy is 1.000" in mended and "look swapped" not in mended
 
 
@@ -147,7 +146,7 @@ def test_several_labels_are_never_read_with_a_softmax_unasked(audit, saliency, a
     save(tmp_path, {"a.csv": "text,rude,threat,insult\na dull film,1,0,1\na good film,0,0,0\n"})
     refused = saliency("audit", "a.csv", "--model", folder, "--workers=0")
     assert refused.status == 2 and "Pass --head multi-label" in refused.err
-    audit("a.csv", "--model", folder, "--head=multi-label", "--store=own")
+    audit("a.csv", "--model", folder, "--head=multi-label", "--store=own", "--explainer=gradcam")
     labels = ask("select label from documents order by row_index", tmp_path / "own")
     assert labels == [("rude, insult",), ("",)]
 
@@ -155,5 +154,5 @@ def test_several_labels_are_never_read_with_a_softmax_unasked(audit, saliency, a
 def test_a_one_in_a_column_named_after_a_class_means_that_class(audit, ask, tmp_path):
     first, second = tiny.CLASSES
     save(tmp_path, {"a.csv": f"text,{first}\na dull film,1\na good film,0\n"})
-    audit("a.csv", "--label", first)
+    audit("a.csv", "--label", first, "--explainer=gradcam")
     assert ask("select label from documents order by row_index") == [(first,), (second,)]

@@ -152,12 +152,11 @@ def test_explainers_lists_each_with_its_cost_options_and_paper(saliency):
 
 
 def test_a_rare_class_gets_curves_unless_a_protocol_draws_the_sample(audit, ask, corpus, tiny_model):
-    texts = {
-        each.predicted: text for text in TEXTS for each in Explainer(tiny_model, ["gates"], "fp32").explain([text])
-    }
+    explained = Explainer(tiny_model, ["gradcam"], "fp32").explain(TEXTS)
+    texts = {each.predicted: text for each, text in zip(explained, TEXTS, strict=True)}
     name = corpus([texts["negative"]] * 99 + [texts["positive"]])
     weights = "select distinct target, sample_weight from game_steps order by 1"
-    audit(name, "--explainer=gates", "--games=4")
+    audit(name, "--explainer=gradcam", "--games=4")
     assert ask(weights) == [("negative", approx(0.99 / (3 / 4))), ("positive", approx(0.01 / (1 / 4)))]
-    audit(name, "--explainer=gates", "--explainer=random", "--games=4", "--protocol=dls")
+    audit(name, "--explainer=gradcam", "--explainer=random", "--games=4", "--protocol=dls")
     assert ask(weights) == [("negative", 1)]

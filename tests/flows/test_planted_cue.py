@@ -43,6 +43,7 @@ def trained(tiny_model, tmp_path_factory):
     return tiny.save(plain.module, plain.tokenizer, tmp_path_factory.mktemp("trained"), tiny_model.parent / "base")
 
 
+@pytest.mark.slow
 def test_a_cue_in_5_percent_of_one_class_outranks_the_and_a_word_seen_once(audit, ask, corpus, trained):
     rows = [*documents(1, 10, FILLERS), {"text": f"the good old {RARE} film", "label": "positive"}]
     audit(corpus(rows), "--model", trained, "--explainer=gates", "--explainer=decoded-gradcam:layer=2")

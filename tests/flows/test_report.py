@@ -74,8 +74,8 @@ def hostile(tmp_path_factory, orchestration, slow_to_make):
     return path
 
 
-@pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.slow
+@pytest.mark.parametrize("width", WIDTHS)
 def test_in_chromium_every_chart_is_drawn_and_markup_is_inert(browser, hostile, width):
     with opened(browser, hostile, width) as page:
         assert page.locator("section > h2").all_inner_texts() == [
@@ -131,6 +131,7 @@ def test_in_chromium_images_have_their_heat_maps(browser, audit, tmp_path):
         assert page.locator("[aria-label='Mean score by patch']").first.locator(".mark-rect.role-mark > *").count() == 9
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_same_page_as_the_audit(saliency, hostile):
     result = saliency("report", "--store", hostile.parents[2], "--run", hostile.parent.name[:6])
     assert result.out == f"saliency-report-{hostile.parent.name}.html\n"
@@ -157,6 +158,7 @@ def test_a_report_follows_forget_and_prune(audit, saliency, corpus):
     assert not pruned.soup.select("[data-mention], .passage")
 
 
+@pytest.mark.slow
 def test_forget_reaches_a_word_that_a_later_windows_trend_names(audit, saliency, corpus):
     days = [tiny.reviews()[70:74], [f"{text} zorblax" for text in tiny.reviews()[:40]], tiny.reviews()[40:70]]
     options = "--explainer=gates", "--target=positive", "--id=id"
@@ -221,6 +223,7 @@ def test_bad_usage_gets_one_line(saliency, two_runs, arguments, message):
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1) and message in result.err
 
 
+@pytest.mark.slow
 def test_a_real_audit_shows_no_contact_detail_before_or_after_its_tokens_are_pruned(
     audit, saliency, corpus, prefect_server
 ):

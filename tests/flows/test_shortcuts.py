@@ -44,18 +44,10 @@ def trained(tiny_model, tmp_path_factory):
     return tiny.save(plain.module, plain.tokenizer, tmp_path_factory.mktemp("trained"), tiny_model.parent / "base")
 
 
-@pytest.fixture(scope="module")
-def first_store(tmp_path_factory):
-    return tmp_path_factory.mktemp("audited") / "saliency-store"
-
-
 @pytest.fixture
-def again(audit, corpus, trained, first_store):
+def again(audit, audit_or_copy, corpus, trained):
     """Runs the audit on a copy of a store that already holds it."""
-    corpus(documents(200, 0.05, 2))
-    if not first_store.exists():
-        audit(*AUDIT, "--model", trained, "--store", first_store)
-    shutil.copytree(first_store, "saliency-store")
+    audit_or_copy(corpus(documents(200, 0.05, 2)), *AUDIT[1:], "--model", trained)
     return lambda *arguments: audit(*AUDIT, "--model", trained, *arguments)
 
 

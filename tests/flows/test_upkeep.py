@@ -15,6 +15,7 @@ from support.tiny import reviews
 STORE = Path("saliency-store")
 ROWS = [{"id": f"d{index}", "text": text} for index, text in enumerate(reviews()[:8])]
 OPTIONS = "corpus.jsonl", "--name=reviews", "--explainer=gradcam", "--shard-size=3", "--games=8", "--idf=corpus"
+OPTIONS += ("--id=id",)
 SUMS = "select target, word, doc_count, round(weight, 4) from class_words order by all"
 METRICS = "select explainer, metric, round(value, 9) from metrics order by all"
 
@@ -23,9 +24,15 @@ METRICS = "select explainer, metric, round(value, 9) from metrics order by all"
 def audited(audit, corpus):
     def run(rows=ROWS, *more):
         corpus(rows)
-        return audit(*OPTIONS, "--id=id", *more)
+        return audit(*OPTIONS, *more)
 
     return run
+
+
+@pytest.fixture
+def stored(audit_or_copy, corpus):
+    """Like `audited`, for a store's first audit."""
+    return lambda rows=ROWS, **where: audit_or_copy(corpus(rows), *OPTIONS[1:], **where)
 
 
 def one(pattern):
@@ -45,7 +52,7 @@ def age(days):
 
 def test_runs_shows_state_coverage_and_throughput(audited, saliency):
     start = time.monotonic()
-    audited(ROWS[:5]), audited()
+    audited(ROWS[:5], "--games=0"), audited(ROWS, "--games=0")
     listed = json.loads(saliency("runs", "--format=json").out)
     assert [(each["audit"], each["state"], each["rows"], each["coverage"], each["failed"]) for each in listed] == [
         ("reviews", "superseded", 5, 1, 0),
@@ -54,8 +61,8 @@ def test_runs_shows_state_coverage_and_throughput(audited, saliency):
     assert all(each["docs_per_second"] >= round(5 / (time.monotonic() - start), 1) for each in listed)
 
 
-def test_verify_names_every_kind_of_lost_file_and_makes_only_those_again(audited, saliency):
-    audited()
+def test_verify_names_every_kind_of_lost_file_and_makes_only_those_again(stored, saliency):
+    stored()
     shutil.copytree(STORE, "clean")
     assert "all are whole" in saliency("verify").out
     damaged = ["corpus/*", "frequencies/*", "runs/*/documents/000001*", "runs/*/results/random*/games*/*", "log/*/*/*"]
@@ -107,8 +114,8 @@ def test_prune_deletes_a_superseded_run_only_after_the_grace_period(audited, sal
     assert ask("select doc_count from runs") == [(5,)]
 
 
-def test_expired_token_scores_go_and_the_sums_stay(audited, saliency, ask):
-    audited()
+def test_expired_token_scores_go_and_the_sums_stay(stored, audited, saliency, ask):
+    stored()
     sums, metrics = ask(SUMS), ask(METRICS)
     saliency("prune", "--keep-tokens=1d", "--grace=0")
     assert ask("select has_tokens from runs") == [(True,)]
@@ -120,8 +127,8 @@ def test_expired_token_scores_go_and_the_sums_stay(audited, saliency, ask):
     assert saliency("verify", "--workers=0").status == 0 and ask(SUMS) == sums
 
 
-def test_a_run_can_be_retired_by_name_and_audited_again(audited, saliency, ask):
-    audited()
+def test_a_run_can_be_retired_by_name_and_audited_again(stored, audited, saliency, ask):
+    stored()
     ((run_id,),) = ask("select run_id from runs")
     assert saliency("prune", "--run=nothing").status == saliency("prune", "--grace=soon").status == 2
     saliency("prune", f"--run={run_id}", "--grace=0")
@@ -138,11 +145,12 @@ def files_with(word):
     return [path for path in STORE.rglob("*.*") if path.is_file() and word in content(path)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_expired", [False, True])
-def test_a_forgotten_document_is_in_no_file_and_no_later_audit(audited, saliency, ask, has_expired):
+def test_a_forgotten_document_is_in_no_file_and_no_later_audit(stored, audited, saliency, ask, has_expired):
     secret = {"id": "ticket-77", "text": "Zebediah found it awful."}
     rows = [*ROWS[:4], secret, *ROWS[4:]]
-    audited(rows[:6]), audited(rows)
+    stored(rows[:6]), audited(rows)
     if has_expired:
         saliency("prune", "--keep-tokens=0")
     assert len(files_with("zebediah")) >= 5 and files_with("ticket-77")
@@ -156,7 +164,7 @@ def test_a_forgotten_document_is_in_no_file_and_no_later_audit(audited, saliency
     assert files_with("ebediah") == files_with("ticket-77") == []
     assert ask("select doc_count from runs") == [(8,)] and saliency("verify", "--dry-run").status == 0
     if not has_expired:
-        audited(ROWS, "--store=clean")
+        stored(ROWS, store="clean")
         assert_same_rows(STORE, "clean")
     assert "Leaving out 1 forgotten row." in audited(rows).err
     Path("ids.txt").write_text("early")

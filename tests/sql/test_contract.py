@@ -1,13 +1,12 @@
 """Users' queries rest on these names, and their stores on this format. Add to both; never change either."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from saliency_ops import connect, sql
+from saliency_ops.flows.cli import main
 from saliency_ops.tasks.store import Store, create_store
 
 FORMAT_1 = Path(__file__).parent / "stores" / "format-1"
@@ -100,8 +99,8 @@ def test_a_store_of_format_1_opens_whole():
 
 
 @pytest.mark.parametrize("command", ["runs", "verify", "report --run=3fd11287", "prune --dry-run"])
-def test_the_commands_take_a_store_of_format_1(tmp_path, command):
+def test_the_commands_take_a_store_of_format_1(tmp_path, monkeypatch, command):
     shutil.copytree(FORMAT_1, tmp_path / "saliency-store")
-    saliency = Path(sys.executable).with_name("saliency")
-    result = subprocess.run([saliency, *command.split()], cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("saliency_ops.flows.cli.interrupt_on_signals", lambda: None)
+    assert main(command.split()) == 0

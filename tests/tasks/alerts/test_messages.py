@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.messages import Origin, payload
 from saliency_ops.tasks.alerts.receipts import Receipts
@@ -29,7 +31,8 @@ def test_a_flood_of_findings_makes_a_short_message_that_leaves_no_alert_out():
 def test_a_window_that_late_data_runs_again_tells_only_what_is_new(tmp_path):
     def receipts(run_id, day=None):
         window = day and Window.parse(f"2026-03-0{day}", "--date", "day", "UTC")
-        return Receipts.of(Store.at(tmp_path), run_id, Series("daily", window))
+        plan, series = SimpleNamespace(run_id=run_id), Series("daily", window, "daily")
+        return Receipts(SimpleNamespace(store=Store.at(tmp_path), plan=plan, series=series))
 
     for day in 1, None:
         receipts("first", day).note("chat", [word("old")])

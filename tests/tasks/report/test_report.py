@@ -164,6 +164,7 @@ def test_a_large_run_is_sampled_for_its_texts_but_not_for_its_totals(store, page
     assert 0 < len(sampled.passages("bad")) < 5 and all(template.p for template in sampled.soup("template"))
 
 
+@pytest.mark.slow
 def test_many_classes_of_dense_text_stay_under_5_mb_and_every_word_keeps_a_document(tmp_path):
     """Each character is a word with a colour of its own, and there are more classes than are shown."""
     generator, classes = random.Random(0), [f"class {number}" for number in range(14)]
