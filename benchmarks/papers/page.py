@@ -29,7 +29,8 @@ set, so you can compare the order of the rows with theirs, but not the levels.
 
 A cell gives our figure ± half its 95% interval, and then the published figure in brackets. The sentences under a table
 compare the paper's own method with each other row on the same documents. They count a difference only if its 95%
-interval leaves out zero.
+interval leaves out zero. The reference describes the [explainers](../reference/explainers.md) and the
+[metrics](../reference/metrics.md).
 
 The costly explainers run on a smaller sample, which is 100 documents unless `--costly` set another number. Where two
 rows have samples of different sizes, compare them by those sentences and not by their cells."""

@@ -9,6 +9,7 @@ INTRODUCTION = """\
 # Leaderboard
 
 This page compares the explainers by how faithful their scores are and by how long they take.
+[Choosing an explainer](../guides/choosing.md) turns it into advice.
 
 ![Each explainer's hiding area against its time, on three sets of texts](leaderboard.png)
 
@@ -21,7 +22,7 @@ This command runs the audits, keeps their figures in `benchmarks/results/leaderb
 ## How to read the tables
 
 - **ms** is the milliseconds that one document takes, its prediction included. An empty cell was not timed.
-- **Hiding** and **revealing** are the areas of the two games, which hide or reveal the
+- **Hiding** and **revealing** are the areas of the two [games](../reference/metrics.md), which hide or reveal the
   tokens in order of their scores. A faithful explainer has a low hiding area and a high revealing area.
 - **Deletion** is `aopc`: how far the probability falls, on average, when the top 10, 20, 30, 50, 70 and 90% of the
   tokens are deleted. **Deleting 5%** is the same for the top 5% alone.
