@@ -4,12 +4,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.runtime import counted, notice, waiting, write_table
 from saliency_ops.tasks.settings import Stored
-from saliency_ops.tasks.store import REPAIR, Store, newest_manifest, paths, read_attempts
-from saliency_ops.tasks.upkeep.erasure import finish_erasures
+from saliency_ops.tasks.store import REPAIR, Damaged, Store, newest_manifest, paths, read_attempts
+from saliency_ops.tasks.upkeep.erasure import UNFINISHED, finish_erasures
 from saliency_ops.tasks.upkeep.forgetting import Found, Search, record_intent
 from saliency_ops.tasks.upkeep.inventory import whole_ids
 
@@ -32,6 +32,8 @@ def run(arguments: Namespace) -> None:
         found = Search(store).find(ids, whole_ids(store, arguments.run or []), arguments.ahead)
     if arguments.dry_run:
         _list(found)
+        if store.list(paths.ERASING):
+            notice(UNFINISHED)
     elif len(found.unknown) < len(ids):
         _erase(store, found)
     for row in found.spared[:_MOST_SHOWN]:
@@ -60,7 +62,12 @@ def _list(found: Found) -> None:
 
 def _erase(store: Store, found: Found) -> None:
     record_intent(store, found.erasure)
-    finish_erasures(store)
+    try:
+        finish_erasures(store)
+    except Damaged as error:
+        raise RunError(
+            f"The rows are recorded as forgotten, but are not yet erased: {error} It then erases them."
+        ) from error
     run_ids = found.erasure.run_rows
     print(f"Erased {counted(len(found.rows), 'row')} from {counted(len(run_ids), 'run')}.")
     listed = {file.path for run_id in run_ids if (each := newest_manifest(store, run_id)) for file in each.files}

@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
             raise InputError(f"{first_line(error)}\n{REPAIR}") from error
     path = Path(out or f"saliency-report-{run_id}.html").expanduser()
     try:
-        publish(path, lambda temporary: temporary.write_bytes(page.encode()), replace=True)
+        publish(path, lambda temporary: temporary.write_bytes(page.encode()), True, Store.at(store).backend.file_mode())
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     print(printable(str(path)))

@@ -11,7 +11,8 @@ from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.pool.submission import is_remote
 from saliency_ops.tasks.runtime import counted, write_table
 from saliency_ops.tasks.settings import VerifySettings
-from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.store import Store, paths
+from saliency_ops.tasks.upkeep.erasure import UNFINISHED
 from saliency_ops.tasks.upkeep.inventory import whole_ids
 from saliency_ops.tasks.upkeep.verification import inspect_store, mend_store
 
@@ -35,6 +36,8 @@ def run(arguments: Namespace) -> None:
     if count := sum(not each.is_mended for each in verdicts):
         hint = "Without --dry-run they are made again." if settings.dry_run else "`saliency prune --run` retires a run."
         raise RunError(f"Missing or damaged: {count:,} of {counted(file_count, 'file')}. {hint}")
+    if settings.dry_run and store.list(paths.ERASING):
+        raise RunError(UNFINISHED)
     print(f"Checked {counted(file_count, 'file')}: " + (f"{len(verdicts):,} mended." if verdicts else "all are whole."))
 
 

@@ -18,7 +18,7 @@ select
     count(*) filter (label is not null and predicted is not null) as label_count,
     avg(is_correct::int) as accuracy,
     avg(abs(value - try_cast(label as double))) as mean_error
-from documents
-inner join runs using (run_id)
+from runs
+left join documents using (run_id)
 where run_id = $run_id
 group by all

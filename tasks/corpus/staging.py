@@ -98,8 +98,8 @@ def _copy_rows(store: Store, source: OpenFile, limit: int | None, forgotten: For
         place = {"part_id": part.part_id, "source": name}
         rows: list[Row] = [_as_stored(each) | place | {"part_row": index} for index, each in enumerate(taken)]
         if forgotten:
-            _mark_late(store, rows, forgotten)
-            rows = [blank(row) if is_forgotten(row) else row for row in rows]
+            late = _mark_late(store, rows, forgotten)
+            rows = [blank(row) if row["doc_id"] in late or is_forgotten(row) else row for row in rows]
         publish_part(store, rows)
         staged.parts.append(part)
         for label in (row["label"] for row in rows if row.get("label")):
@@ -108,18 +108,13 @@ def _copy_rows(store: Store, source: OpenFile, limit: int | None, forgotten: For
     return staged
 
 
-def _mark_late(store: Store, rows: list[Row], forgotten: Forgotten) -> None:
-    """Rows that were forgotten while their part was damaged could not be marked then."""
-    placed = [row for row in rows if forgotten.has_place(row)]
-    marks = (
-        forgotten.marks_for(rows, placed)
-        if any(row["number"] and not forgotten.may_be_marked(row) for row in placed)
-        else []
-    )
-    ids = [row["doc_id"] for row in placed if not row["number"] and not forgotten.bars(row["doc_id"])]
-    if marks or ids:
-        erasure = Erasure(marks=[forgotten.digest("id", each) for each in ids], row_marks=marks)
-        publish_erasure(store, paths.FORGOTTEN, erasure)
+def _mark_late(store: Store, rows: list[Row], forgotten: Forgotten) -> set[str]:
+    """Rows that were forgotten while their part was damaged could not be marked then. Returns their ids."""
+    if late := [row for row in rows if forgotten.awaits_mark(row["doc_id"])]:
+        marks = [forgotten.late_mark("read", row["doc_id"]) for row in late]
+        marks += [forgotten.digest("id", row["doc_id"]) for row in late if not row["number"]]
+        publish_erasure(store, paths.FORGOTTEN, Erasure(marks=marks, row_marks=forgotten.marks_for(rows, late)))
+    return {row["doc_id"] for row in late}
 
 
 def _as_stored(row: FileRow) -> Row:

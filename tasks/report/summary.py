@@ -29,9 +29,11 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
         ((stored,),) = views.execute("select settings ->> 'min_doc_count' from runs").fetchall()
         min_doc_count = int(stored or MIN_DOC_COUNT)
         hides_words = mask_views(views, run_id, min_doc_count)
-        games = sql.rows(views, "summary/games", run_id=run_id)
+        # Planning the queries of games and metrics takes a fifth of a second, even if there are none.
+        is_measured = views.execute("""from _listed where "table" in ('games', 'metric_results')""").fetchall()
+        games = sql.rows(views, "summary/games", run_id=run_id) if is_measured else []
         words = sql.rows(views, "summary/top_words", run_id=run_id, word_count=_WORD_COUNT, min_doc_count=min_doc_count)
-        metrics = sql.rows(views, "summary/metrics", run_id=run_id)
+        metrics = sql.rows(views, "summary/metrics", run_id=run_id) if is_measured else []
         (run,) = sql.rows(views, "summary/coverage", run_id=run_id)
         ranked = [row["explainer"] for row in games + words + metrics if row["method"] != "random"]  # best first
         text = render_text(

@@ -29,6 +29,10 @@ class Backend(ABC):
     @abstractmethod
     def open(self, path: str) -> BinaryIO: ...
 
+    def file_mode(self) -> int:
+        """For a local file that holds some of the store's text."""
+        return 0o666
+
     def read(self, path: str) -> bytes:
         with self.open(path) as file:
             return file.read()
@@ -61,11 +65,11 @@ class Folder(Backend):
 
     def write(self, path: str, data: bytes, replace: bool) -> bool:
         try:
-            return publish(self.root / path, lambda temporary: temporary.write_bytes(data), replace, self._mode())
+            return publish(self.root / path, lambda temporary: temporary.write_bytes(data), replace, self.file_mode())
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.root / path)) from error
 
-    def _mode(self) -> int:
+    def file_mode(self) -> int:
         """Whoever cannot read the store's marker gets no permission on its other files."""
         marker = (self.root / MARKER).stat().st_mode if self.has(MARKER) else 0o666
         return 0o600 | (0o060 if marker & stat.S_IRGRP else 0) | (0o006 if marker & stat.S_IROTH else 0)

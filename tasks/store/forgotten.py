@@ -1,6 +1,7 @@
 """The record of what has been forgotten, so that no later audit brings it back. It holds only salted hashes."""
 
 import hashlib
+import heapq
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,11 +10,12 @@ from pydantic import BaseModel
 
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import paths
-from saliency_ops.tasks.store.marks import Mark, Print, Rows, hashed_names
+from saliency_ops.tasks.store.marks import Mark, Print, Rows, hashed_names, unpacked
 from saliency_ops.tasks.store.parts import FORGOTTEN, Row
 from saliency_ops.tasks.store.store import Store
 
-_LONG_TEXT = 50  # characters. Two people rarely send the same longer one.
+_LONG_TEXT = 50  # characters
+_LONGEST_ROWS = 2  # with the last row, they are a file's landmarks
 
 
 class Erasure(BaseModel):
@@ -62,7 +64,18 @@ class Forgotten:
         if self.has_place(row) or self.bars(row["doc_id"]):
             return True
         place = None if row["text"] or row["image_bytes"] else row["doc_id"]
-        return self.digest("content", row["source"].rpartition("/")[2], *_content(row), place) in self._marks
+        name = row["source"].rpartition("/")[2]
+        return any(
+            self.digest("content", each, *_content(row), place) in self._marks for each in {name, unpacked(name)}
+        )
+
+    def awaits_mark(self, doc_id: str) -> bool:
+        """The row was forgotten while its part was damaged. It is marked when its file is next read."""
+        return self.late_mark("unread", doc_id) in self._marks and self.late_mark("read", doc_id) not in self._marks
+
+    def late_mark(self, state: str, doc_id: str) -> str:
+        name, _, number = doc_id.rpartition(":")
+        return self.digest(state, unpacked(name), number)
 
     def may_be_marked(self, row: Row) -> bool:
         return bool(self._row_marks) and self.digest(*_content(row)) in self._row_marks
@@ -89,8 +102,13 @@ class Forgotten:
 
     def marks_for(self, rows: Sequence[Row], chosen: Iterable[Row]) -> list[Mark]:
         """For those of a part's chosen rows that have no id of their own."""
-        known = self.rows_of(rows)
-        return [Mark.of(known, row["number"], _is_long(row)) for row in chosen if row["number"]]
+        known, left = self.rows_of(rows), [row for row in rows if row["number"] and row["reason"] != FORGOTTEN]
+        landmarks = [self.print_of(row) for row in [*heapq.nlargest(_LONGEST_ROWS, left, key=_length), *left[-1:]]]
+        return [
+            Mark.of(known, row["number"], landmarks, _is_long(row), is_unique=(row["key"] or b"")[10:] == b"!")
+            for row in chosen
+            if row["number"]
+        ]
 
     def rows_of(self, part: Sequence[Row]) -> Rows:
         left = [row for row in part if row["reason"] != FORGOTTEN]
@@ -99,7 +117,7 @@ class Forgotten:
         return Rows(names, prints, prints, has_gaps=len(left) < len(part))
 
     def print_of(self, row: Row) -> Print:
-        """A key starts with two bytes for the names of the row's fields."""
+        """A key has two bytes for the names of the row's fields, eight for their values, and "!" if one is unique."""
         content, key = self.digest(*_content(row)), row["key"]
         return Print(content, self.digest(key[:2].hex()), self.digest(key.hex())) if key else Print(content)
 
@@ -116,5 +134,9 @@ def _content(row: Row) -> tuple[str | None, ...]:
     return row["text"], row["text_pair"], row["image_bytes"] and hashlib.sha256(row["image_bytes"]).hexdigest()
 
 
+def _length(row: Row) -> int:
+    return len(row["text"] or "") + len(row["text_pair"] or "")
+
+
 def _is_long(row: Row) -> bool:
-    return bool(row["image_bytes"]) or len(row["text"] or "") + len(row["text_pair"] or "") >= _LONG_TEXT
+    return bool(row["image_bytes"]) or _length(row) >= _LONG_TEXT

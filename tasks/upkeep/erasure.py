@@ -27,6 +27,10 @@ from saliency_ops.tasks.store.parts import FORGOTTEN, blank, read_part
 from saliency_ops.tasks.upkeep.inventory import Inventory, all_run_ids
 from saliency_ops.tasks.upkeep.rewrites import commit_rewrites
 
+UNFINISHED = (
+    "An earlier `forget` is not finished, and its rows may still be in the files. `saliency verify` finishes it."
+)
+
 
 def finish_erasures(store: Store, own: Attempt | None = None) -> None:
     """`own` is the caller's work on the store. It may have written rows that were forgotten since it began."""

@@ -90,7 +90,7 @@ class Search:
                     for row in table.to_pylist():
                         name = row["doc_id"].rpartition(":")[0]
                         unknown = dict.fromkeys(["text", "text_pair", "image", "image_bytes", "key", "number"])
-                        yield row | unknown | {"source": name}
+                        yield row | unknown | {"source": name, "is_unread": True}
 
     def _meant(self, rows: list[Row], run_ids: Collection[str]) -> list[Row]:
         """An id of the form FILE:ROW passes to another row when its file changes, so it may stand for several."""
@@ -135,13 +135,15 @@ class Search:
         for origin, mark in marks:
             for part_id, rows in suspects:
                 if not mark.has_the_name_of(rows) and mark.find(rows) and self._are_apart(origin, part_id, mark):
-                    mark.is_distinctive = False  # its rows recur in another file, so only its file's name tells
+                    mark.needs_its_name, mark.is_unique = True, False
         for part_id, rows in suspects:
             if numbers := {number for _, mark in marks if (number := mark.find(rows))}:
                 yield from (row for row in read_part(self._store, self._parts[part_id]) if row["number"] in numbers)
 
     def _are_apart(self, one: str, other: str, mark: Mark) -> bool:
         """Whether two parts under different names are different data, however alike they look."""
+        if mark.is_unique:
+            return False
         ours, theirs = self._users[one], self._users[other]
         share_a_run = {plan.run_id for plan in ours} & {plan.run_id for plan in theirs}
         share_a_window = {plan.window for plan in ours} & {plan.window for plan in theirs}
@@ -152,8 +154,10 @@ class Search:
         for row in rows:
             places[row["part_id"]].append(row["part_row"])
         ids = {("id" if row_number(row) is None else "made", row["doc_id"]) for row in rows}
+        hashes = {self._forgotten.digest(*each) for each in ids | {("id", each) for each in barred}}
+        hashes |= {self._forgotten.late_mark("unread", row["doc_id"]) for row in rows if row.get("is_unread")}
         return Erasure(
-            marks=sorted(self._forgotten.digest(*each) for each in ids | {("id", each) for each in barred}),
+            marks=sorted(hashes),
             row_marks=marks,
             rows=places,
             run_rows={key: found for key, plan in self._plans.items() if (found := plan.indexes_of(places))},

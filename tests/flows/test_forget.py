@@ -134,6 +134,7 @@ def test_once_the_intent_is_recorded_every_client_hides_the_rows_and_any_writer_
             assert len(views.execute(f"select distinct doc_id from {view}").fetchall()) == 6
         words = {word for (word,) in views.execute("select word from class_words").fetchall()}
         assert words and "zebediah" not in words
+    assert "is not finished" in saliency("verify", "--dry-run").err
     shutil.copytree(STORE, "pending")
     for finish in (lambda: saliency("prune"), lambda: saliency("verify"), lambda: audit(*OPTIONS, "--id=id")):
         shutil.rmtree(STORE)
@@ -199,3 +200,9 @@ def test_a_running_audit_leaves_no_text_behind(audit, corpus, monkeypatch, salie
         audit(*OPTIONS, "--id=id")
         assert ask("select count(*) from documents") == [(5,)] and saliency("verify", "--dry-run").status == 0
     assert files_with("zebediah") == [] and not list(STORE.glob("erasing/*"))
+
+
+def test_a_run_whose_only_row_is_forgotten_has_a_summary_and_a_report(audit, corpus, forget):
+    audit(corpus(ROWS[:1]), "--id=id", "--explainer=gradcam")
+    forget("d0")
+    assert "0 of 0 rows explained" in audit("corpus.jsonl", "--id=id", "--explainer=gradcam", report=True).out

@@ -106,3 +106,28 @@ def test_it_stays_out_of_a_filtered_reading_that_lacks_its_neighbours(logs):
 def test_a_file_of_one_short_row_is_known_only_by_its_name(logs):
     logs.forget(rows := [{"text": "Thanks!"}], 0)
     assert logs.left_out(rows, "chat.jsonl.gz") == [0] and logs.left_out(rows, "next-hour.jsonl") == []
+
+
+def test_the_first_row_of_a_new_log_under_the_old_name_stays_in(logs):
+    logs.forget(chat(1, has_senders=False), 0)
+    assert logs.left_out([{"text": "Thanks!"}]) == []
+
+
+def test_a_row_whose_other_fields_change_stays_out(logs):
+    rows = [row | {"likes": 1} for row in chat(1)]
+    rows[5]["text"] = "The soup was cold, and nobody came to our table for an hour."
+    logs.forget(rows, 4), logs.forget(rows, 5)
+    edited = [row | {"likes": 9} if place in (4, 5) else row for place, row in enumerate(rows)]
+    assert logs.left_out(edited + chat(2, 1)) == [4, 5]
+
+
+def test_a_file_of_two_rows_is_known_under_another_name(logs):
+    logs.forget(rows := chat(1, 2), 0)
+    assert logs.left_out(rows, "old.jsonl") == [0]
+
+
+def test_a_transcript_that_only_starts_alike_keeps_its_rows(logs):
+    script = ["Hello, how can I help?", "Hi", "What is your question?", "Thanks!", "You are welcome", "More?", "No"]
+    one, other = ([{"text": text} for text in [*script, f"Order {number} is late"]] for number in (1, 2))
+    logs.forget(one, 3)
+    assert logs.left_out(other, "other.jsonl") == [] and logs.left_out(one, "renamed.jsonl") == [3]
