@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     from saliency_ops.tasks.corpus.survey import survey
 
     settings = read_settings(arguments, Reading)
-    mapped = dict(split_label_map(settings.label_map))
+    mapped = split_label_map(settings.label_map)
     found = survey(open_corpus(settings))
     found["class_names"] |= mapped
     if arguments.format == "json":

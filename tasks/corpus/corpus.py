@@ -2,13 +2,15 @@
 
 import random
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import by_name
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.documents import Document, OpenFile
+from saliency_ops.tasks.corpus.label_columns import with_labels
 from saliency_ops.tasks.settings import NoData, Window
 
 
@@ -18,7 +20,7 @@ class Corpus:
     limit: int | None
     sample: int | None
     seed: int
-    notices: list[str]
+    general_notices: list[str]
     window: Window | None = None
 
     @property
@@ -30,8 +32,20 @@ class Corpus:
     def has_labels(self) -> bool:
         return any(file.columns.label for file in self.files)
 
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(chain(self.general_notices, *(file.notices for file in self.files))))
+
+    def with_classes(self, classes: Sequence[str]) -> "Corpus":
+        """The corpus as a model with these classes reads it: 0/1 columns that are named after them are its labels."""
+        files = list(self.files)
+        for index, file in enumerate(files):
+            if any(by_name(name, classes) for name in file.names):
+                files[index] = with_labels(file, file.reader.head(), classes)
+        return replace(self, files=files)
+
     def sampled_files(self) -> list[OpenFile]:
-        """Each told which of its rows are in the sample. Rows are drawn by their place, so the format plays no part."""
+        """The files, each with its share of the sample. Rows are drawn by place, so the format plays no part."""
         if self.sample is None:
             return self.files
         counts = [sum(1 for _ in file.records()) for file in self.files]
@@ -44,14 +58,14 @@ class Corpus:
         return files
 
     def documents(self) -> Iterator[Document]:
-        return islice(chain.from_iterable(each.documents() for each in self.sampled_files()), self.limit)
+        return islice((file.document(each) for file in self.sampled_files() for each in file.records()), self.limit)
 
     def class_names(self) -> dict[str, str]:
         """What the files themselves say that their labels' indexes mean."""
         declared = [
-            dict(each.file.class_names.get(label, {})) or each.reader.class_names(label)
+            each.reader.class_names.get(each.columns.label, {})
             for each in self.files
-            if (label := each.columns.label) and (each.file.format in ("parquet", "arrow") or each.file.class_names)
+            if each.columns.label and each.reader.class_names is not None
         ]
         if any(names != declared[0] for names in declared):
             raise InputError("The corpus's files name their labels' indexes differently. Audit them apart.")
@@ -61,7 +75,8 @@ class Corpus:
         """Why no row is taken."""
         if self.window is None:
             return InputError("No row of the corpus passes --where.")
-        tests = ["lies in it"] * bool(self.files[0].timing) + ["passes --where"] * bool(self.files[0].filter)
+        tests = ["lies in it"] if self.files[0].timing else []
+        tests += ["passes --where"] if self.files[0].filter else []
         return NoData(f"The window {self.window} has no data: no row {' and '.join(tests)}.")
 
     def check_readable(self) -> None:
@@ -72,7 +87,7 @@ class Corpus:
             reason = reason or document.reason
         if reason is None:
             raise self.emptiness()
-        hint = " Name a field inside it by a dotted path, such as review.body." * ("an object, not" in reason)
-        hint += " Paths start at the folder of the file that holds them." * ("file does not exist" in reason)
+        hint = " Name a field inside it by a dotted path, such as review.body." if "an object, not" in reason else ""
+        hint += " Paths start at the folder of the file that holds them." if "file does not exist" in reason else ""
         noun = "an image" if self.columns.image else "a text"
         raise InputError(f"No row of the corpus has {noun} that can be read. In the first, {reason}.{hint}")

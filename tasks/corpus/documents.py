@@ -1,23 +1,23 @@
 """Every record becomes a document: with its text, pair or image, or with the reason why it has none."""
 
-import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+import posixpath
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import fold
+from saliency_ops.basics.s3 import SCHEME, S3Path
+from saliency_ops.problems import pictures
 from saliency_ops.tasks.corpus.columns import Columns
-from saliency_ops.tasks.corpus.exports import Labelling, plain_text
-from saliency_ops.tasks.corpus.files import CorpusFile, partitions
+from saliency_ops.tasks.corpus.formats.base import LONG_TEXT, CorpusFile, Reader
 from saliency_ops.tasks.corpus.gold import parse_spans
-from saliency_ops.tasks.corpus.images import image_bytes, image_name
-from saliency_ops.tasks.corpus.limits import long_document
-from saliency_ops.tasks.corpus.nested import lookup, roots
-from saliency_ops.tasks.corpus.records import Reader, Record, as_text
-from saliency_ops.tasks.corpus.selection import Filter
+from saliency_ops.tasks.corpus.places import Place, partitions
+from saliency_ops.tasks.corpus.records import Record, as_text, plain_text, roots
 from saliency_ops.tasks.corpus.timing import Timing
+from saliency_ops.tasks.corpus.where import Filter
 from saliency_ops.tasks.settings import Limits
 
 
@@ -41,8 +41,18 @@ class FileRow(NamedTuple):
     document: Document
 
 
+class Labelling(NamedTuple):
+    """How a row's label is made, where it is more than one cell."""
+
+    description: str
+    columns: list[str]
+    read: Callable[[Record], Any]
+
+
 @dataclass(frozen=True)
 class OpenFile:
+    """A file that has been examined, and how to read it."""
+
     file: CorpusFile
     reader: Reader
     names: list[str]
@@ -51,62 +61,57 @@ class OpenFile:
     filter: Filter | None = None
     timing: Timing | None = None
     drawn: frozenset[int] | None = None  # the sample, by place among the rows that pass the filter
-    labelling: Labelling | None = None  # where the label is more than the cell in `columns.label`
+    labelling: Labelling | None = None
     label_fields: Collection[str] = ()  # all that hold labels, whether or not they are read
+    notices: Collection[str] = ()  # about its labels
 
     def records(self) -> Iterator[Record]:
-        """Those that are taken."""
-        passed = self.timing.apply(self._fields) if self.timing else self._fields()
-        passed = self.filter.apply(passed, self._fields) if self.filter else passed
+        """The records that are in the window, pass --where and are in the sample."""
+        passed = self.timing.apply(self._fields()) if self.timing else self._fields()
+        passed = self.filter.apply(passed) if self.filter else passed
         return passed if self.drawn is None else (each for place, each in enumerate(passed) if place in self.drawn)
 
     def _fields(self) -> Iterator[Record]:
-        """With each nested field or partition that is needed under its own name."""
+        """Every record, with its number and its partitions."""
         names = [*self.columns.names(), *filter(None, self.filter.columns if self.filter else [])]
         names += [self.timing.column] if self.timing else []
         names += self.labelling.columns if self.labelling else []
-        paths = [name for name in names if "." in name]
         outer = {} if self.file.members else partitions(self.file.folder)
         for_key = [name for name in self.reader.columns or [] if name not in self.reader.bulky]
         for number, record in enumerate(self.reader.records([*names, *for_key]), 1):
-            record.number, record.added = number, outer | {path: lookup(record.values, path) for path in paths}
+            record.number, record.partitions = number, outer
             yield record
-
-    def documents(self) -> Iterator[Document]:
-        return map(self._document, self.records())
 
     def rows(self) -> Iterator[FileRow]:
         inputs = list(filter(None, [self.columns.text, self.columns.text_pair, self.columns.image]))
         left_out = {*self.label_fields, *self.reader.bulky} - {*inputs, *roots(inputs, self.reader.bulky)}
         for record in self.records():
-            key = None if record.text(self.columns.id) else b"" if self.file.members else _key(record, left_out)
-            yield FileRow(record.number, key, self._document(record))
+            key = None
+            if not record.text(self.columns.id):
+                key = b"" if self.file.members else _key(record, left_out)
+            yield FileRow(record.number, key, self.document(record))
 
     def label_of(self, record: Record) -> str | None:
-        label = self.labelling.read(record.values) if self.labelling else record.get(self.columns.label)
+        label = self.labelling.read(record) if self.labelling else record.get(self.columns.label)
         return (_storable(as_text(label)) or "").strip() or None
 
-    def _document(self, record: Record) -> Document:
+    def document(self, record: Record) -> Document:
         made_id = record.place if self.file.members else f"{self.file.name}:{record.number}"
-        document = Document(
-            doc_id=_storable(record.text(self.columns.id) or made_id) or "",
-            label=self.label_of(record),
-            meta={asked: _storable(record.text(name)) for asked, name in self.columns.keep.items()},
-        )
+        meta = {asked: _storable(record.text(name)) for asked, name in self.columns.keep.items()}
+        document = Document(_storable(record.text(self.columns.id) or made_id) or "", self.label_of(record), meta)
         document = (self._with_image if self.columns.image else self._with_texts)(document, record)
         if reason := record.fault or document.reason:
             document = document._replace(reason=_storable(f"{reason} ({self.file.name}, {record.place})"))
         return document
 
     def _with_texts(self, document: Document, record: Record) -> Document:
-        first, second = (
-            plain_text(record.get(name)) if part in self.reader.form else record.get(name)
-            for part, name in (("text", self.columns.text), ("text_pair", self.columns.text_pair))
-        )
+        first, second = record.get(self.columns.text), record.get(self.columns.text_pair)
+        first = plain_text(first) if "text" in self.reader.form else first
+        second = plain_text(second) if "text_pair" in self.reader.form else second
         text, pair = as_text(first), as_text(second)
         if max(len(text or ""), len(pair or "")) > (most := self.limits.max_document_size):
             noun = "text" if len(text or "") > most else "second text"
-            return document._replace(reason=long_document(noun, self.limits))
+            return document._replace(reason=LONG_TEXT.format(self.limits, noun))
         fault = self._fault(first, "text") or (self._fault(second, "second text") if self.columns.text_pair else None)
         rationale = None
         if not fault and (typed := record.text(self.columns.rationale)):
@@ -123,28 +128,48 @@ class OpenFile:
             return f"the {noun} is empty"
         if _storable(text) != text:
             encoding = self.reader.form.get("encoding")
-            return f"the {noun} is not valid {encoding or 'utf-8'}" + "; another may need --encoding" * bool(encoding)
+            return f"the {noun} is not valid " + (f"{encoding}; another may need --encoding" if encoding else "utf-8")
         return None
 
     def _with_image(self, document: Document, record: Record) -> Document:
         image, mask = record.get(self.columns.image), record.get(self.columns.mask)
-        document = document._replace(image=_storable(image_name(image)))
+        name = image.get("path") if isinstance(image, dict) else image
+        document = document._replace(image=_storable(name) if isinstance(name, str) else None)
         try:
-            if (data := image_bytes(image, self.file.folder, "image")) is None:
+            if (data := _image_bytes(image, self.file.folder, "image")) is None:
                 return document._replace(reason="the image is missing")
-            return document._replace(image_bytes=data, mask_bytes=image_bytes(mask, self.file.folder, "mask"))
+            return document._replace(image_bytes=data, mask_bytes=_image_bytes(mask, self.file.folder, "mask"))
         except InputError as error:
             return document._replace(reason=str(error), has_failed=True)
 
 
+def _image_bytes(cell: Any, folder: Place, noun: str) -> bytes | None:
+    """None for an empty cell. A relative path starts at the folder of the file that holds it."""
+    if isinstance(cell, dict) and cell.keys() & {"bytes", "path"}:
+        cell = cell.get("bytes") or cell.get("path")
+    if isinstance(cell, bytes):
+        return pictures.check_header(cell, noun)
+    if not (typed := (as_text(cell) or "").strip()):
+        return None
+    if not isinstance(cell, str) or ("://" in typed and not (isinstance(folder, S3Path) and typed.startswith(SCHEME))):
+        raise InputError(f"the {noun} is neither a local file's path nor its bytes")
+    if not isinstance(folder, S3Path):
+        return pictures.read_file(folder / typed, noun)
+    path = S3Path.at(typed, noun) if typed.startswith(SCHEME) else S3Path(posixpath.normpath(str(folder / typed)))
+    if not path.is_file():
+        raise InputError(f"the {noun} file does not exist")
+    with path.open() as file:
+        return pictures.check_header(file.read(min(path.stat().st_size, pictures.MOST_BYTES + 1)), noun)
+
+
 def _key(record: Record, left_out: Collection[str]) -> bytes:
-    """Hashes of the names of the row's own fields, and of their values. Labels may be corrected, and are left out."""
+    """Two bytes hash the names of the row's fields, and eight their values. Labels may be corrected, and are left out.
+
+    Which fields are labels can depend on the model, so `forget` compares only keys whose first two bytes agree.
+    """
     cells = sorted(_cells(record.values, "", left_out))
-    return _digest([name for name, _ in cells], 2) + _digest(cells, 8)
-
-
-def _digest(value: object, size: int) -> bytes:
-    return hashlib.blake2b(json.dumps(value).encode(), digest_size=size).digest()
+    names, values = json.dumps([name for name, _ in cells]).encode(), json.dumps(cells).encode()
+    return blake2b(names, digest_size=2).digest() + blake2b(values, digest_size=8).digest()
 
 
 def _cells(values: Mapping[str, Any], prefix: str, left_out: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel
@@ -31,7 +32,7 @@ class Labels(BaseModel):
         return self.form == other.form and all(self.classes[key] == other.classes[key] for key in shared)
 
     def classes_of(self, label: str) -> list[str] | None:
-        """None if it counts as no label."""
+        """The classes that a label names, or None if the row counts as unlabelled."""
         if self.form == "class":
             return [self.classes[label]] if label in self.classes else None
         items = split_list(label, self.classes.__contains__)
@@ -45,20 +46,81 @@ class Labels(BaseModel):
 def read_labels(
     counts: Mapping[str, int], head: str, classes: Sequence[str], given: Mapping[str, str | None], is_guessed: bool
 ) -> tuple[Labels, list[str]]:
-    """The reading, and notices."""
+    """How to read the labels, and notices. If they do not fit, a guessed column is dropped and a named one refused."""
+    known = {label: count for label, count in counts.items() if label != OTHER_LABELS}
+    reader = _LabelReader(classes, given, is_guessed)
     if not counts:
         return Labels(), []
     if head == "multi-label":
-        return _read_lists({key: n for key, n in counts.items() if key != OTHER_LABELS}, classes, given, is_guessed)
-    if head not in ("regression", "question-answering"):
-        return _read_classes(counts, classes, given, is_guessed)
-    if head == "regression" and len(classes) > 2:
-        return _unused("A regression with several outputs takes no labels.", is_guessed)
-    labels = Labels(form="number" if head == "regression" else "answers")
-    parse = parse_number if head == "regression" else parse_answers
-    strays = {label: count for label, count in counts.items() if label != OTHER_LABELS and parse(label) is None}
-    expected = "numbers" if head == "regression" else "answers, as text or as SQuAD has them"
-    return _despite(strays, len(counts), expected, labels, is_guessed)
+        return reader.as_lists(known)
+    if head == "question-answering":
+        strays = {label: count for label, count in known.items() if parse_answers(label) is None}
+        return reader.despite(strays, len(counts), "answers, as text or as SQuAD has them", Labels(form="answers"))
+    if head != "regression":
+        return reader.as_classes(counts)
+    if len(classes) > 2:
+        return reader.unused("A regression with several outputs takes no labels.")
+    strays = {label: count for label, count in known.items() if parse_number(label) is None}
+    return reader.despite(strays, len(counts), "numbers", Labels(form="number"))
+
+
+@dataclass(frozen=True)
+class _LabelReader:
+    classes: Sequence[str]
+    given: Mapping[str, str | None]  # by --label-map, or by the file
+    is_guessed: bool
+
+    def as_classes(self, counts: Mapping[str, int]) -> tuple[Labels, list[str]]:
+        """Annotation tools write one class as a list of one, and no label as an empty list."""
+        item_counts, spellings = Counter[str](), dict[str, list[str]]()
+        for label, count in counts.items():
+            items = split_list(label, self._is_known) if label.startswith(("[", "{")) else [label]
+            if items := names_in(label, self.classes) if _is_multi_hot(items, len(self.classes)) else items:
+                item_counts[item := items[0] if len(items) == 1 else label] += count
+                spellings.setdefault(item, []).append(label)
+        found, notices = match_labels(item_counts, self.classes, self.given, self.is_guessed)
+        mapping = {label: name for item, name in found.items() for label in spellings[item]}
+        return Labels(form="class" if mapping else "none", classes=mapping), notices
+
+    def as_lists(self, counts: Mapping[str, int]) -> tuple[Labels, list[str]]:
+        lists = {label: split_list(label, self._is_known) for label in counts}
+        numbers = {label: set(map(as_number, items)) for label, items in lists.items()}
+        flags = {label for label in counts if numbers[label] and numbers[label] <= {0, 1, -1}}
+        # A list of indexes has no reason to repeat one, so repeats speak for a flag per class.
+        repeating = {label for label in flags if len(numbers[label]) < len(lists[label])}
+        others = counts.keys() - repeating - {label for label in flags if len(lists[label]) == len(self.classes)}
+        if not others or sum(counts[label] for label in repeating) > sum(counts[label] for label in others):
+            return self._as_multi_hot(counts, {label: lists[label] for label in counts if numbers[label] != {-1}})
+        item_counts = Counter[str]()
+        for label, items in lists.items():
+            item_counts.update(dict.fromkeys(items, counts[label]))
+        mapping, notices = match_labels(item_counts, self.classes, self.given, self.is_guessed)
+        return Labels(form="list" if mapping or not item_counts else "none", classes=mapping), notices
+
+    def _as_multi_hot(self, counts: Mapping[str, int], lists: Mapping[str, list[str]]) -> tuple[Labels, list[str]]:
+        strays = {label: counts[label] for label, items in lists.items() if not _is_multi_hot(items, len(self.classes))}
+        labels = Labels(form="multi-hot", classes={str(place): name for place, name in enumerate(self.classes)})
+        expected = f"a 0 or 1 for each of the {len(self.classes)} classes"
+        labels, notices = self.despite(strays, len(lists), expected, labels)
+        guess = ["Reading each label as a 0 or 1 for every class, in order."] if labels.form != "none" else []
+        return labels, guess + notices
+
+    def despite(self, strays: Mapping[str, int], distinct: int, form: str, labels: Labels) -> tuple[Labels, list[str]]:
+        """Labels of another form leave their rows unlabelled. If all the distinct ones do, the column is of no use."""
+        if not strays:
+            return labels, []
+        problem = f"The labels of {counted(sum(strays.values()), 'row')}, such as {min(strays)[:30]!r}, are not {form}."
+        if len(strays) < distinct:
+            return labels, [f"{problem} Those rows count as unlabelled."]
+        return self.unused(problem)
+
+    def unused(self, problem: str) -> tuple[Labels, list[str]]:
+        if not self.is_guessed:
+            raise InputError(problem)
+        return Labels(), [f"{problem} The column is not used."]
+
+    def _is_known(self, label: str) -> bool:
+        return bool(by_name(label, self.classes)) or fold(label) in map(fold, self.given)
 
 
 def names_in(label: str, classes: Sequence[str]) -> list[str]:
@@ -69,72 +131,6 @@ def names_in(label: str, classes: Sequence[str]) -> list[str]:
     by_index: dict[int | None, str] = dict(enumerate(classes))
     names = (by_name(item, classes) or by_index.get(as_number(item)) for item in items)
     return list(dict.fromkeys(filter(None, names)))
-
-
-def _read_classes(
-    counts: Mapping[str, int], classes: Sequence[str], given: Mapping[str, str | None], is_guessed: bool
-) -> tuple[Labels, list[str]]:
-    """Annotation tools write one class as a list of one, and no label as an empty list."""
-    item_counts, spellings = Counter[str](), dict[str, list[str]]()
-    for label, count in counts.items():
-        items = split_list(label, _known(classes, given)) if label.startswith(("[", "{")) else [label]
-        if items := names_in(label, classes) if _is_multi_hot(items, len(classes)) else items:
-            item_counts[item := items[0] if len(items) == 1 else label] += count
-            spellings.setdefault(item, []).append(label)
-    found, notices = match_labels(item_counts, classes, given, is_guessed)
-    mapping = {label: name for item, name in found.items() for label in spellings[item]}
-    return Labels(form="class" if mapping else "none", classes=mapping), notices
-
-
-def _known(classes: Sequence[str], given: Mapping[str, str | None]) -> Callable[[str], bool]:
-    return lambda label: bool(by_name(label, classes)) or fold(label) in map(fold, given)
-
-
-def _read_lists(
-    counts: Mapping[str, int], classes: Sequence[str], given: Mapping[str, str | None], is_guessed: bool
-) -> tuple[Labels, list[str]]:
-    lists = {label: split_list(label, _known(classes, given)) for label in counts}
-    flags = {label for label, items in lists.items() if items and all(as_number(item) in (0, 1, -1) for item in items)}
-    # A list of indexes has no reason to repeat one, so repeats speak for a flag per class.
-    repeating = {label for label in flags if len(set(map(as_number, lists[label]))) < len(lists[label])}
-    others = counts.keys() - repeating - {label for label in flags if len(lists[label]) == len(classes)}
-    if not others or sum(counts[label] for label in repeating) > sum(counts[label] for label in others):
-        return _read_multi_hot(counts, lists, classes, is_guessed)
-    item_counts = Counter[str]()
-    for label, items in lists.items():
-        item_counts.update(dict.fromkeys(items, counts[label]))
-    mapping, notices = match_labels(item_counts, classes, given, is_guessed)
-    return Labels(form="list" if mapping or not item_counts else "none", classes=mapping), notices
-
-
-def _read_multi_hot(
-    counts: Mapping[str, int], lists: Mapping[str, list[str]], classes: Sequence[str], is_guessed: bool
-) -> tuple[Labels, list[str]]:
-    given = {label: items for label, items in lists.items() if set(map(as_number, items)) != {-1}}
-    strays = {label: counts[label] for label, items in given.items() if not _is_multi_hot(items, len(classes))}
-    labels = Labels(form="multi-hot", classes={str(place): name for place, name in enumerate(classes)})
-    labels, notices = _despite(
-        strays, len(given), f"a 0 or 1 for each of the {len(classes)} classes", labels, is_guessed
-    )
-    return labels, ["Reading each label as a 0 or 1 for every class, in order."] * (labels.form != "none") + notices
-
-
-def _despite(
-    strays: Mapping[str, int], distinct_count: int, expected: str, labels: Labels, is_guessed: bool
-) -> tuple[Labels, list[str]]:
-    """Some labels of another form cost their rows' labels. If all are, the column cannot be used."""
-    if not strays:
-        return labels, []
-    problem = f"The labels of {counted(sum(strays.values()), 'row')}, such as {min(strays)[:30]!r}, are not {expected}."
-    if len(strays) < distinct_count:
-        return labels, [f"{problem} Those rows count as unlabelled."]
-    return _unused(problem, is_guessed)
-
-
-def _unused(problem: str, is_guessed: bool) -> tuple[Labels, list[str]]:
-    if not is_guessed:
-        raise InputError(problem)
-    return Labels(), [f"{problem} The column is not used."]
 
 
 def _is_multi_hot(items: Sequence[str], class_count: int) -> bool:
@@ -182,9 +178,8 @@ def parse_answers(label: str) -> list[tuple[str, int | None]] | None:
             answers = list(zip(texts, parsed.get("answer_start") or [None] * len(texts), strict=True))
         else:
             items = [parsed] if isinstance(parsed, dict) else parsed
-            answers = [
-                (each["text"], each.get("answer_start")) if isinstance(each, dict) else (each, None) for each in items
-            ]
+            items = [each if isinstance(each, dict) else {"text": each} for each in items]
+            answers = [(each["text"], each.get("answer_start")) for each in items]
     except (ValueError, TypeError, KeyError):
         return None
     return answers if all(isinstance(text, str) and isinstance(start, int | None) for text, start in answers) else None

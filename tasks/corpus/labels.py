@@ -1,7 +1,7 @@
 """Which of the model's classes each label means."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.basics.names import by_name, fold
@@ -21,19 +21,15 @@ def find_class(typed: str, classes: Sequence[str], option: str) -> str:
     return name
 
 
-def split_label_map(pairs: Sequence[str]) -> Iterator[tuple[str, str]]:
-    for pair in pairs:
-        label, equals, typed = pair.rpartition("=")
-        if not equals:
-            raise InputError(f"Write --label-map as LABEL=CLASS, not {pair!r}.")
-        yield label.strip(), typed
+def split_label_map(pairs: Sequence[str]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"Write --label-map as LABEL=CLASS, not {wrong[0]!r}.")
+    return {label.strip(): typed for label, _, typed in (pair.rpartition("=") for pair in pairs)}
 
 
 def parse_label_map(pairs: Sequence[str], classes: Sequence[str]) -> dict[str, str | None]:
-    return {
-        label: find_class(typed, classes, f"--label-map {label}={typed}") if typed else None
-        for label, typed in split_label_map(pairs)
-    }
+    typed = split_label_map(pairs).items()
+    return {label: find_class(name, classes, f"--label-map {label}={name}") if name else None for label, name in typed}
 
 
 def declared_classes(names: Mapping[str, str], classes: Sequence[str]) -> dict[str, str | None]:
@@ -61,8 +57,8 @@ def match_labels(
         is_by_name = sum(counts[label] for label in names) >= sum(counts[label] for label in indexes)
         names, indexes = (names, {}) if is_by_name else ({}, indexes)
     mapping = indexes | names | settled
-    notices = [f"Reading labels as indexes: {_listed(f'{key} is {indexes[key]}' for key in sorted(indexes))}."]
-    notices = notices if indexes else []
+    meanings = _listed(f"{key} is {indexes[key]}" for key in sorted(indexes))
+    notices = [f"Reading labels as indexes: {meanings}."] if indexes else []
     strays = sorted(counts.keys() - mapping.keys(), key=lambda label: (-counts[label], label))
     if not strays:
         return mapping, notices
@@ -95,7 +91,7 @@ def _rating(label: str) -> str | None:
 
 def _listed(items: Iterable[str]) -> str:
     items = list(items)
-    return ", ".join(items[:_MOST_LISTED]) + ", …" * (len(items) > _MOST_LISTED)
+    return ", ".join(items[:_MOST_LISTED]) + (", …" if len(items) > _MOST_LISTED else "")
 
 
 def as_number(label: str) -> int | None:

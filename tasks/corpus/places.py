@@ -5,15 +5,17 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import takewhile
-from pathlib import Path, PurePath
+from pathlib import Path
+from urllib.parse import unquote
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.s3 import S3Path, is_url
-from saliency_ops.tasks.corpus import hub
 from saliency_ops.tasks.settings.windows import PLACEHOLDER
 
 Place = Path | S3Path
+SAVED_DATA_SET = ("dataset_dict.json", "state.json")  # the files that mark a folder from `save_to_disk`
 _NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e)(\.\w+)?$", re.IGNORECASE)  # bookkeeping, and Excel's locks
+_NOT_READ = re.compile(r"\.|_[^=]*$")  # folders such as .git and _temporary, but not the partition _day=1
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -36,33 +38,29 @@ def files_at(place: Place) -> list[Place]:
         return sorted(_objects_at(place))
     matches = [place] if place.is_dir() else map(Path, glob.glob(str(place), recursive=True))  # noqa: PTH207
     found = {file for each in matches for file in (_below(each) if each.is_dir() else [each])}
-    return sorted(each for each in found if (each.is_file() or not each.exists()) and not hub.is_bookkeeping(each))
+    return sorted(each for each in found if (each.is_file() or not each.exists()) and not is_bookkeeping(each))
 
 
-def absence(typed: str, place: Place) -> InputError | None:
-    """Why nothing is found, unless it is a folder."""
-    if place.is_dir():
-        return None
-    if isinstance(place, Path) and place.exists():
-        return InputError(f"The corpus {typed} is not a regular file.")
-    hint = f" A data set on the Hub is {hub.PREFIX}{typed}." * bool(re.fullmatch(r"[\w-]+/[\w-]+", typed))
-    return InputError(f"The corpus {typed} {'matches no file' if _WILDCARD.search(typed) else 'does not exist'}.{hint}")
+def is_bookkeeping(path: Path) -> bool:
+    """What `save_to_disk` writes beside its rows, and what `Dataset.map` later caches there."""
+    if path.match("cache-*.arrow"):
+        return path.with_name("state.json").exists()
+    is_named = path.name in (*SAVED_DATA_SET, "dataset_info.json") and path.exists()
+    return is_named and any(path.parent.rglob("data-*.arrow"))
 
 
-def is_inside(place: Place, location: str) -> bool:
-    return f"{place.resolve()}/".startswith(f"{location}/")
+def partitions(folder: Place) -> dict[str, str | None]:
+    """The values that Hive's folder names, such as `date=2026-03-01`, give to every row below them."""
+    pairs = (map(unquote, part.split("=", 1)) for part in folder.parts if "=" in part[1:])
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
 
 def _below(folder: Path) -> Iterator[Path]:
     seen = set()
     for root, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         seen.add(Path(root).resolve())
-        folders[:] = [name for name in folders if _holds_data(name) and Path(root, name).resolve() not in seen]
+        folders[:] = [name for name in folders if not _NOT_READ.match(name) and Path(root, name).resolve() not in seen]
         yield from (Path(root, name) for name in names if not _NOT_DATA.match(name))
-
-
-def _holds_data(folder_name: str) -> bool:
-    return not folder_name.startswith("." if "=" in folder_name else (".", "_"))
 
 
 def _refuse(error: OSError) -> None:
@@ -77,11 +75,7 @@ def _objects_at(pattern: S3Path) -> Iterator[S3Path]:
     matches = re.compile(glob_translate(str(pattern))).match
     for path, _ in fixed.below(start):
         if folder := next((each for each in reversed(path.parents) if matches(str(each))), None):
-            if _is_data(path.relative_to(folder)):
+            if not (any(map(_NOT_READ.match, path.parent.relative_to(folder).parts)) or _NOT_DATA.match(path.name)):
                 yield path
         elif matches(str(path)) and not any(part.startswith(".") for part in path.relative_to(fixed).parts):
             yield path
-
-
-def _is_data(path: PurePath) -> bool:
-    return all(map(_holds_data, path.parent.parts)) and not _NOT_DATA.match(path.name)

@@ -2,12 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 from saliency_ops.tasks.corpus.columns import PARTS
 from saliency_ops.tasks.corpus.corpus import Corpus
-from saliency_ops.tasks.corpus.documents import Document
 from saliency_ops.tasks.runtime import counted
 
 _FIRST_ROWS = 5
@@ -15,6 +13,8 @@ _MOST_LABELS = 20
 _MOST_REMEMBERED = 200_000  # ids and labels
 _SHOWN = ("doc_id", "text", "text_pair", "image", "label", "meta", "rationale", "reason")
 _MISREAD = re.compile("â€|[ÃÂ][\x80-\xbf]|\ufffd")  # UTF-8 that was once read as Windows-1252, or lost characters
+_SAME_ID = "the id is an earlier row's too; each stays a document of its own"
+_GARBLED = "the text has marks of a wrong encoding, such as Ã©; check --encoding, and how the file was made"
 
 
 def survey(corpus: Corpus) -> dict[str, Any]:
@@ -29,18 +29,16 @@ def survey(corpus: Corpus) -> dict[str, Any]:
         if document.reason:
             causes[cause := document.reason.partition(" (")[0]] += 1
             examples.setdefault(cause, document.reason)
-        for doubt in _doubts(document, ids):
-            doubts[doubt] += 1
-            examples.setdefault(doubt, document.doc_id)
+        for doubt, applies in (_SAME_ID, document.doc_id in ids), (_GARBLED, _MISREAD.search(document.text or "")):
+            if applies:
+                doubts[doubt] += 1
+                examples.setdefault(doubt, document.doc_id)
+        if len(ids) < _MOST_REMEMBERED:
+            ids.add(document.doc_id)
     return {
         "files": [
-            {
-                "name": each.file.name,
-                "format": each.file.format,
-                "form": each.reader.form,
-                "columns": each.names,
-                **{part: getattr(each.columns, part) for part in PARTS},
-            }
+            {"name": each.file.name, "format": each.file.format, "form": each.reader.form, "columns": each.names}
+            | {part: getattr(each.columns, part) for part in PARTS}
             for each in corpus.files
         ],
         "row_count": row_count,
@@ -49,17 +47,8 @@ def survey(corpus: Corpus) -> dict[str, Any]:
         "labels": dict(labels.most_common(_MOST_LABELS)),
         "class_names": corpus.class_names(),
         "doubts": corpus.notices
-        + [str(corpus.emptiness())] * (not row_count)
+        + ([] if row_count else [str(corpus.emptiness())])
         + [doubt for each in corpus.files if each.timing for doubt in each.timing.doubts()]
         + [f"In {counted(count, 'row')}, such as {examples[doubt]}, {doubt}." for doubt, count in doubts.items()],
         "first_rows": first_rows,
     }
-
-
-def _doubts(document: Document, ids: set[str]) -> Iterator[str]:
-    if document.doc_id in ids:
-        yield "the id is an earlier row's too; each stays a document of its own"
-    elif len(ids) < _MOST_REMEMBERED:
-        ids.add(document.doc_id)
-    if document.text and not document.text.isascii() and _MISREAD.search(document.text):
-        yield "the text has marks of a wrong encoding, such as Ã©; check --encoding, and how the file was made"

@@ -1,6 +1,6 @@
 """The rows of one file that lie in a window, by their `--timestamp`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.records import Record
-from saliency_ops.tasks.corpus.selection import Read, Times
+from saliency_ops.tasks.corpus.values import Notation
 from saliency_ops.tasks.runtime import counted
 from saliency_ops.tasks.settings import Window
 from saliency_ops.tasks.settings.windows import zone_named
@@ -30,17 +30,16 @@ class Span(BaseModel):
 class Timing:
     window: Window
     column: str
-    times: Times
+    times: Notation
     span: Span | None = None  # once the file has been read to its end
 
-    def apply(self, read: Read) -> Iterator[Record]:
-        """A row with no time would count in every window, so it is in none."""
+    def apply(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The records in the window. One with no time is in no window, so that none counts twice."""
         start, end, zone = self.window.start, self.window.end, zone_named(self.window.timezone)
         span = Span()
-        for record in read():
-            text = record.text(self.column) or ""
+        for record in records:
             try:
-                time = self.times.parse(self.column, text, record.place, read, zone).replace(tzinfo=UTC)
+                time = self.times.time(record, self.column, zone).replace(tzinfo=UTC)
             except InputError:
                 raise
             except ValueError:

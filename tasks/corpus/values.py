@@ -1,20 +1,19 @@
-"""Numbers, truth values and times, as people and their programs write them. Each parser raises ValueError."""
+"""Numbers and times, as people and their programs write them. Each parser raises ValueError."""
 
 import math
 import re
 import warnings
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
-from typing import Literal
+from functools import cache
 from unicodedata import normalize
 
 from dateutil import parser
 
-Order = Literal["day-first", "month-first"]
-_TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
-    ["false", "f", "no", "n", "0", "0.0"], False
-)
-_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 are either about one or over a thousand
+from saliency_ops.basics.errors import InputError
+from saliency_ops.tasks.corpus.records import Record
+
 _BY_MARK = {
     mark: re.compile(rf"[+-]?(\d*[{mark}]\d+|[1-9]\d{{0,2}}([{other}]\d{{3}})+([{mark}]\d+)?)")
     for mark, other in (".,", ",.")
@@ -25,45 +24,64 @@ _EXCEL_EPOCH, _UNIX_EPOCH = datetime(1899, 12, 30), datetime(1970, 1, 1)
 _MONTHS = 12
 
 
-def is_doubtful_number(text: str) -> bool:
-    return bool(_DOUBTFUL.fullmatch(text.strip()))
+class Notation:
+    """How one file writes numbers and dates. A value with two readings goes by the others of its column."""
+
+    def __init__(self, file_name: str, date_order: str, read: Callable[[list[str]], Iterable[Record]]) -> None:
+        self.file_name, self.date_order, self._read = file_name, None if date_order == "auto" else date_order, read
+        self._shown = cache(self._find_shown)
+
+    def number(self, text: str, column: str) -> Decimal:
+        marks = self._shown(column, _decimal_marks, None) if len(_decimal_marks(text)) > 1 else []  # as for 1.234
+        return to_number(text, marks[0] if len(marks) == 1 else None)
+
+    def time(self, record: Record, column: str, zone: tzinfo = UTC) -> datetime:
+        text = record.text(column) or ""
+        if self.date_order or len(_orders_of(text)) < 2:
+            return to_time(text, self.date_order, zone)
+        orders = self._shown(column, _orders_of, separator := _separator_of(text))
+        if len(orders) > 1 or not (orders or separator == "."):  # dates with dots are day-first, unless shown otherwise
+            raise InputError(
+                f"{text!r} in {self.file_name}, {record.place}, could be two dates, and the column {column!r} does not"
+                " settle which. Pass --date-order day-first or month-first."
+            )
+        return to_time(text, orders[0] if orders else "day-first", zone)
+
+    def _find_shown(self, column: str, readings_of: Callable[[str], list[str]], separator: str | None) -> list[str]:
+        """The readings of those values in the column that have only one. Dates must have the same separator."""
+        texts = (record.text(column) or "" for record in self._read([column]))
+        readings = (readings_of(text) for text in texts if _separator_of(text) == separator)
+        return list({each[0] for each in readings if len(each) == 1})
 
 
-def decimal_mark_of(text: str) -> str | None:
-    """Where a number has a dot or a comma, and only one reading."""
-    marks = [mark for mark, pattern in _BY_MARK.items() if pattern.fullmatch(text.strip())]
-    return marks[0] if len(marks) == 1 else None
+def _decimal_marks(text: str) -> list[str]:
+    """The marks with which a number can be read."""
+    return [mark for mark, pattern in _BY_MARK.items() if pattern.fullmatch(text.strip())]
 
 
 def to_number(text: str, mark: str | None = None) -> Decimal:
     """Without a `mark`, 1.234 is a fraction and 1,234 is not read."""
     text = re.sub(r"(?<=\d)[\s'](?=\d{3})", "", normalize("NFKC", text).strip()).replace("\u2212", "-")
-    if mark := mark or decimal_mark_of(text):
-        text = text.replace("," if mark == "." else ".", "").replace(",", ".")
+    if len(marks := [mark] if mark else _decimal_marks(text)) == 1:
+        text = text.replace("," if marks == ["."] else ".", "").replace(",", ".")
     if "_" in text or not math.isfinite(float(text)):
         raise ValueError(text)
     return Decimal(text)
 
 
-def to_truth(text: str) -> bool:
-    if (truth := _TRUTHS.get(text.strip().lower())) is None:
-        raise ValueError(text)
-    return truth
-
-
-def orders_of(text: str) -> set[Order]:
-    """The ways to read a date such as 01/02/2026. None for a date that has the same meaning either way."""
+def _orders_of(text: str) -> list[str]:
+    """The ways to read a date such as 01/02/2026. Empty if the date means the same either way."""
     if not (found := _NUMERIC_DATE.search(text)) or (first := int(found[1])) == (second := int(found[3])):
-        return set()
-    possible: dict[Order, bool] = {"day-first": second <= _MONTHS, "month-first": first <= _MONTHS}
-    return {order for order, is_possible in possible.items() if is_possible}
+        return []
+    possible = {"day-first": second <= _MONTHS, "month-first": first <= _MONTHS}
+    return [order for order, is_possible in possible.items() if is_possible]
 
 
-def separator_of(text: str) -> str | None:
+def _separator_of(text: str) -> str | None:
     return found[2] if (found := _NUMERIC_DATE.search(text)) else None
 
 
-def to_time(text: str, order: Order | None, zone: tzinfo = UTC) -> datetime:
+def to_time(text: str, order: str | None, zone: tzinfo = UTC) -> datetime:
     """In UTC. A time with no zone of its own is in `zone`."""
     text = normalize("NFKC", text).strip()
     if found := _COUNT.fullmatch(text):  # Excel's days, or Unix's seconds or milliseconds
@@ -81,18 +99,16 @@ def to_time(text: str, order: Order | None, zone: tzinfo = UTC) -> datetime:
         raise ValueError(text) from None
 
 
-def _written(text: str, order: Order | None) -> datetime:
-    orders = orders_of(text)
+def _written(text: str, order: str | None) -> datetime:
+    orders = _orders_of(text)
     if (orders and order and order not in orders) or (len(orders) > 1 and not order) or len(text) > 100:
         raise ValueError(text)
-    is_day_first = orders == {"day-first"} or (order == "day-first" and bool(orders))
+    is_day_first = "day-first" in orders and order != "month-first"
     try:
         with warnings.catch_warnings(action="error"):  # it only warns of a zone that it does not know
             # dateutil fills a missing year, month or day from the default, so two defaults show whether it did.
-            one, other = (
-                parser.parse(text, default=default, dayfirst=is_day_first)
-                for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
-            )
+            one = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=is_day_first)
+            other = parser.parse(text, default=datetime(2004, 3, 2), dayfirst=is_day_first)
     except (OverflowError, Warning):
         raise ValueError(text) from None
     if one != other:

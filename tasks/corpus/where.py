@@ -6,17 +6,18 @@ it is compared with, and not from the file.
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
 
 from saliency_ops.basics.errors import InputError, first_line
-from saliency_ops.tasks.corpus.values import to_time
+from saliency_ops.tasks.corpus.records import Record, batches
+from saliency_ops.tasks.corpus.values import Notation, to_time
 
 TEXT, NUMBER, TIME, DAY, TRUTH = "text", "a number", "a time", "a date", "true or false"
 _ARROW = {TEXT: pa.string(), NUMBER: pa.float64(), TIME: pa.timestamp("us"), DAY: pa.date32(), TRUTH: pa.bool_()}
@@ -31,33 +32,32 @@ _CONSTANTS = ("current_date", "current_timestamp", "localtimestamp")  # which pa
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
 _NOT_TEXT = re.compile(r"[\d.,/: -]+|.*\d{4}.*")  # a number or a date, by its look
 _LONG_NUMBER = re.compile(r"\d{16}")  # an id, which a double would round
+_MISSING = ("", "na", "n/a", "nan", "nat", "null", "none", "-", "\\n")  # where a number, date or truth value belongs
+_TRUTHS = {"true": True, "t": True, "yes": True, "y": True, "1": True, "1.0": True}
+_TRUTHS |= {"false": False, "f": False, "no": False, "n": False, "0": False, "0.0": False}
 _MOST_TRIALS = 256
 _ONE_ROW = "--where is a condition on one row, with no subquery, aggregate, window, lambda or *."
 Node = dict[str, Any]
 
 
-@dataclass
-class Use:
+class Use(NamedTuple):
     column: str  # as typed
     kind: str | None
-    takes_lists: bool
+    parent: Node | None  # the expression that holds it
 
 
 class Where:
     def __init__(self, typed: str) -> None:
         self._database = duckdb.connect(config={"enable_external_access": False, "threads": 1})
         self._database.execute("set timezone = 'UTC'")
-        self._typed, self._is_exact = typed, bool(_LONG_NUMBER.search(typed))
+        self.typed, self._is_exact = typed, bool(_LONG_NUMBER.search(typed))
         try:
             first, *others = self._parse(f"select (\n{typed}\n)")["statements"]
             if others or len(first["node"].get("select_list", [])) != 1:
                 raise InputError("--where takes one expression. Join conditions with and.")
             (root,) = first["node"]["select_list"]
             found = list(_columns(root, None))
-            self.uses = [
-                Use(".".join(node["column_names"]), self._kind(node, parent), _takes_lists(parent))
-                for node, parent in found
-            ]
+            self.uses = [Use(".".join(node["column_names"]), self._kind(node, above), above) for node, above in found]
             for index, (node, _) in enumerate(found):
                 node["column_names"] = [f"c{index}"]
             self._query = f"select (#1)::boolean from ({self._sql(root)} from cells)"
@@ -66,14 +66,8 @@ class Where:
             raise InputError(f"--where {typed} is not a valid condition: {first_line(error)}") from error
 
     def passes(self, columns: Sequence[Sequence[Any]], count: int) -> list[bool]:
-        """`columns` holds the values for each use, of its kind."""
-        try:
-            return self._run(columns, [use.kind or TEXT for use in self.uses], count)
-        except duckdb.Error as error:
-            raise InputError(f"--where {self._typed} fails: {first_line(error)}") from error
-
-    def _run(self, columns: Sequence[Sequence[Any]], kinds: Sequence[str], count: int) -> list[bool]:
-        arrays = {f"c{index}": self._array(*each) for index, each in enumerate(zip(columns, kinds, strict=True))}
+        """Whether each of `count` rows passes. `columns` holds the values for each use, of its kind."""
+        arrays = {f"c{index}": self._array(columns[index], use.kind or TEXT) for index, use in enumerate(self.uses)}
         self._database.register("cells", pa.table(arrays | {"row": pa.array(range(count), pa.int64())}))
         if len(found := self._database.execute(self._query).fetchall()) != count:
             raise InputError(_ONE_ROW)
@@ -90,14 +84,12 @@ class Where:
         """A function's argument is text if that fits, or else the first kind that does."""
         errors = []
         for kinds in islice(product(*([use.kind] if use.kind else _ARROW for use in self.uses)), _MOST_TRIALS):
+            self.uses = [use._replace(kind=kind) for use, kind in zip(self.uses, kinds, strict=True)]
             try:
-                self._run([[None, None]] * len(kinds), kinds, 2)
+                self.passes([[None, None]] * len(kinds), 2)
+                return
             except duckdb.BinderException as error:
                 errors.append(error)
-                continue
-            for use, kind in zip(self.uses, kinds, strict=True):
-                use.kind = kind
-            return
         raise errors[0]
 
     def _kind(self, node: Node, parent: Node | None) -> str | None:
@@ -115,9 +107,7 @@ class Where:
             return self._kind(node, casts[0])
         if is_ordered and all(other["class"] == "COLUMN_REF" for other in others):
             name = ".".join(node["column_names"])
-            raise InputError(
-                f"--where compares two columns, so give one a type, such as {name}::double or {name}::date."
-            )
+            raise InputError(f"--where compares two columns, so give one a type, as in {name}::double or {name}::date.")
         return None
 
     def _kind_of_constant(self, node: Node, is_ordered: bool) -> str | None:
@@ -130,9 +120,7 @@ class Where:
                     node |= self._expression(f"'{to_time(text, None)}'")
                     return TIME
             if is_ordered and _NOT_TEXT.fullmatch(text):
-                raise InputError(
-                    f"--where would compare '{text}' as text. Write a date as '2026-03-31', and a number bare."
-                )
+                raise InputError(f"--where would compare '{text}' as text. Write a date as '2026-03-31', numbers bare.")
         return next((kind for pattern, kind in _KINDS.items() if re.fullmatch(pattern, name)), None)
 
     def _expression(self, typed: str) -> Node:
@@ -151,9 +139,45 @@ class Where:
         return str(self._database.execute("select json_deserialize_sql(?)", [json.dumps(tree)]).fetchall()[0][0])
 
 
-def _takes_lists(parent: Node | None) -> bool:
-    """A list arrives as JSON, and its characters must not pass for its items."""
-    return parent is not None and (parent["class"] == "CAST" or parent["type"].endswith("_NULL"))
+@dataclass
+class Filter:
+    """The condition, as it applies to one file."""
+
+    where: Where
+    columns: list[str | None]  # for each use of a column, its name in this file
+    notation: Notation
+
+    def apply(self, records: Iterable[Record]) -> Iterator[Record]:
+        """A row that cannot be judged stays, with its fault, so that it is reported."""
+        for batch in batches(records):
+            uses = zip(self.columns, self.where.uses, strict=True)
+            cells = [[self._cell(record, name, use) for record in batch] for name, use in uses]
+            try:
+                passes = self.where.passes(cells, len(batch))
+            except duckdb.Error as error:
+                raise InputError(f"--where {self.where.typed} fails: {first_line(error)}") from error
+            yield from (record for record, is_kept in zip(batch, passes, strict=True) if is_kept or record.fault)
+
+    def _cell(self, record: Record, name: str | None, use: Use) -> Any:
+        if name is None or not (text := record.text(name)):
+            return None
+        takes_lists = use.parent and (use.parent["class"] == "CAST" or use.parent["type"].endswith("_NULL"))
+        if isinstance(record.get(name), list) and not takes_lists:  # its JSON's characters would pass for its items
+            raise InputError(f"The column {name!r} holds lists. In --where, write it as {use.column}::varchar[].")
+        if use.kind == TEXT:
+            return text.encode(errors="replace").decode()
+        if text.strip().lower() in _MISSING:
+            return None
+        try:
+            if use.kind in (TIME, DAY):
+                time = self.notation.time(record, name)
+                return time.date() if use.kind == DAY else time
+            return _TRUTHS[text.strip().lower()] if use.kind == TRUTH else self.notation.number(text, name)
+        except InputError:
+            raise
+        except (ValueError, KeyError):
+            record.fault = record.fault or f"--where needs {use.kind} in {name!r} (not {text[:40]!r})"
+            return None
 
 
 def _children(value: Any) -> Iterator[Node]:

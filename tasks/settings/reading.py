@@ -32,8 +32,10 @@ class Texts(Limits, Seeded):
     date_order: Literal["auto", "day-first", "month-first"] = option(
         "auto", None, "how to read 01/02/2026; auto goes by the column's other dates"
     )
-    input_format: Literal["auto", "jsonl", "json", "csv", "tsv", "xlsx", "parquet", "arrow", "lines", "texts"] = option(
-        "auto", None, "auto goes by the endings; lines is a text a line, and texts a text a file"
+    input_format: str = option(
+        "auto",
+        "FORMAT",
+        "such as jsonl, csv, xlsx, lines (a text a line) or texts (a text a file); auto goes by endings",
     )
     encoding: str | None = option(None, "NAME", "of text files, such as cp1251 (default: guessed; for JSON, UTF-8)")
     delimiter: Literal["auto", "comma", "semicolon", "tab", "bar"] = option("auto", None, "of CSV and TSV files")

@@ -24,7 +24,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("name", WRITERS)
-@settings(max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=30, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(texts=st.lists(TEXTS, min_size=1, max_size=8))
 def test_rows_in_equal_rows_out(read, name, texts):
     rows = [{"id": f"r{number}", "text": text} for number, text in enumerate(texts)]

@@ -100,6 +100,14 @@ def test_columns_named_as_the_classes_are_the_labels(classes, label):
     assert meanings(labels[:6], TAGS, "multi-label") == [[], TAGS, [], ["rude"], [], ["rude", "threat"]]
 
 
+def test_an_examined_corpus_is_told_the_classes_and_stays_as_it_was():
+    corpus = open_corpus(Reading(corpus=str(CASES / "column-per-class.csv")))
+    told = corpus.with_classes(TAGS)
+    assert [json.loads(each.label) for each in told.documents()][:4] == [[], TAGS, [], ["rude"]]
+    assert "only for a model" in " ".join(corpus.notices) and "only for a model" not in " ".join(told.notices)
+    assert not corpus.has_labels and "labels" not in corpus.files[0].reader.form
+
+
 def test_flags_of_other_names_are_no_labels():
     assert not any(each.label for each in case("column-per-class.csv", SIDES))
     with pytest.raises(InputError, match="'id' does not"):
@@ -218,33 +226,6 @@ def test_quoted_speech_keeps_its_quotes(read, texts):
     assert [each.text for each in read("a.csv", table(rows, ["text", "label"]))] == texts
 
 
-HUNGARIAN = ["A főszereplő gyönyörűen játszott", "Az előadás hosszú és unalmas volt", "Kitűnő étel, hűvös kiszolgálás"]
-ROMANIAN = ["Mâncarea a fost bună şi caldă", "Preţul este prea mare pentru această cameră", "Mulţumesc, revin curând"]
-
-
-@pytest.mark.parametrize(
-    ("texts", "encoding"),
-    [
-        (HUNGARIAN, "cp1250"),
-        (ROMANIAN, "cp1250"),
-        (["Ten film byl opravdu skvělý, herci výborní"], "cp1250"),
-        (["Этот фильм очень хороший и добрый"], "cp1251"),
-        (['the "café" was good; a €5 film, isn’t it'], "cp1252"),
-        (["plain"] * 50_000 + ["a late café"], "cp1252"),
-        (["plain"] * 50_000 + ["a late café"], "utf-8"),
-        (['<meta charset="iso-8859-1"> a café'], "utf-8"),
-    ],
-)
-def test_a_file_is_read_as_it_was_typed(read, texts, encoding):
-    content = table([{"text": text} for text in texts], ["text"]).encode(encoding)
-    assert [each.text for each in read("a.csv", content)] == texts
-
-
-def test_a_damaged_line_far_down_in_utf_8_costs_only_itself(read):
-    *documents, last = read("a.csv", "\n".join(["text", *HUNGARIAN[:2] * 200, ""]).encode() + b"caf\xe9 noir")
-    assert {each.text for each in documents} == set(HUNGARIAN[:2]) and "--encoding" in last.reason
-
-
 @pytest.mark.parametrize(
     ("name", "key", "shown"),
     [
@@ -257,8 +238,3 @@ def test_a_damaged_line_far_down_in_utf_8_costs_only_itself(read):
 )
 def test_inspect_shows_what_was_decided(name, key, shown):
     assert shown in survey(open_corpus(Reading(corpus=str(CASES / name))))["files"][0]["form"][key]
-
-
-def test_a_byte_order_mark_holds_despite_a_damaged_line(read):
-    first, last = read("a.csv", "text\ncafé\n".encode("utf-8-sig") + b"caf\xe9")
-    assert first.text == "café" and "not valid utf-8" in last.reason

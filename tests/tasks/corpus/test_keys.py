@@ -34,6 +34,16 @@ def test_other_turns_count_and_a_nested_label_does_not(keys):
     assert len(set(keys("a.csv", "text,rude,threat\na,0,1\na,1,1", ["rude", "threat"]))) == 1
 
 
+def test_the_first_two_bytes_tell_which_fields_a_key_covers(keys):
+    """A model's classes can make labels of 0/1 columns. `forget` must not take the changed key for another row's."""
+    content = "text,user,rude,threat\nThanks!,ann,0,1\nThanks!,bob,1,1"
+    (ann, bob), (labelled_ann, labelled_bob) = keys("a.csv", content), keys("a.csv", content, ["rude", "threat"])
+    assert ann[:2] == bob[:2] != labelled_ann[:2] == labelled_bob[:2]
+    assert ann != bob and labelled_ann != labelled_bob
+    assert keys("a.csv", "text,user\nThanks!,ann\nThanks!,bob") == [labelled_ann, labelled_bob]
+    assert keys("a.csv", content, ["rude", "threat"], no_label=True) == [labelled_ann, labelled_bob]
+
+
 def test_a_key_follows_neither_the_command_nor_the_files_name(keys):
     rows = [{"text": "Thanks!", "user": {"name": "ann"}, "n": 2, "label": 1}]
     content, options = lines(rows), [{"keep": "user.name"}, {"where": "n > 1"}, {"no_label": True}]

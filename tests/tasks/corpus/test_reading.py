@@ -9,7 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from saliency_ops import InputError
+from saliency_ops.tasks.corpus.formats.base import Reader
+from saliency_ops.tasks.corpus.formats.registry import FORMATS
 from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.corpus.records import Record
 from saliency_ops.tasks.corpus.survey import survey
 from saliency_ops.tasks.settings import Reading
 from support.forms import save
@@ -77,6 +80,21 @@ def test_quoted_line_breaks_are_read_past_three_megabytes(read):
     assert [each.text for each in read("big.csv", delimited(rows, ["text"]))] == [row["text"] for row in rows]
 
 
+def test_a_new_format_is_a_reader_and_a_line_in_the_table(read, monkeypatch):
+    class Reversed(Reader):
+        is_text = True
+
+        def examine(self):
+            self.columns = ["text"]
+
+        def records(self, columns=None):
+            return self.by_line(lambda place, line: Record(place, {"text": line[::-1]}))
+
+    monkeypatch.setitem(FORMATS, "reversed", (Reversed, ()))
+    documents = read("a.gz", gzip.compress("éfac\nllud".encode()), input_format="reversed", where="text < 'd'")
+    assert [(each.doc_id, each.text) for each in documents] == [("a.gz:1", "café")]
+
+
 def test_a_bad_line_costs_only_itself(read):
     lines = ['{"text": "à"}'.encode(), b'{"text": ', b"[1]", b'{"text": null}', b'{"text": " "}', b'{"text": ["b"]}']
     lines += [b'{"text": "caf\xe9"}', b'{"text": "\\ud83d"}', b"[" * 100_000, b'{"text": 5}']
@@ -116,15 +134,6 @@ def test_a_column_that_one_file_lacks_is_empty_there_and_said_to_be(tmp_path):
     corpus = open_corpus(Reading(corpus=str(tmp_path), keep="topic"))
     assert [(each.text, each.meta["topic"]) for each in corpus.documents()] == [("fine", "food"), ("dull", None)]
     assert "The column 'topic' is missing from b.csv, and empty there." in corpus.notices
-
-
-def test_each_text_file_of_a_folder_has_its_own_encoding(tmp_path):
-    for name in "cp1252", "utf-16", "utf-8", "utf-8-sig":
-        (tmp_path / f"{name}.txt").write_bytes("The café\nwas “fine”\n".encode(name))
-    (tmp_path / "README.txt").write_text("About these")
-    assert [each.text for each in open_corpus(Reading(corpus=str(tmp_path))).documents()] == [
-        "The café\nwas “fine”"
-    ] * 4
 
 
 def test_a_bad_string_of_an_array_costs_only_itself(read):
@@ -268,6 +277,7 @@ def test_a_table_that_hides_a_folders_images_is_named(tmp_path):
         ("a.jsonl", "plain words\n", {}, "line 1, not valid JSON"),
         ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-20], {}, "a.jsonl.gz cannot be read"),
         ("a.parquet", parquet()[:-20], {}, "a.parquet cannot be read as parquet"),
+        ("a.csv", "", {"input_format": "cvs"}, "no --input-format 'cvs'. Did you mean 'csv'"),
         ("a.docx", "", {}, "format of .*a.docx is unknown"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from saliency_ops.basics.errors import InputError
-from saliency_ops.tasks.corpus.limits import long_line
-from saliency_ops.tasks.corpus.records import Reader, Record, batches
-from saliency_ops.tasks.corpus.streams import TextFile
+from saliency_ops.tasks.corpus.formats.base import CorpusFile, Reader
+from saliency_ops.tasks.corpus.formats.delimited import DELIMITERS
+from saliency_ops.tasks.corpus.records import Record
 
-FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)(?:\s+,(?=\s))?\s*")
+_FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)(?:\s+,(?=\s))?\s*")
 _LABEL = r"(?P<label>[+-]?\d{1,2}(\.0)?|[^\W\d][\w-]{0,30})"
 _JOINED = {
     "first": re.compile(rf"\s*{_LABEL}(?P<mark>\s*([;|]+|,(?!\d))\s*|:+\s+|\s+(-\s+)?)(?P<text>\S.*)"),
@@ -17,37 +17,56 @@ _JOINED = {
 }
 _USUAL = re.compile(r"[+-]?[01](\.0)?|pos(itive)?|neg(ative)?|neu(tral)?|spam|ham|label_\d+", re.IGNORECASE)
 _LEAST_SHARE, _MOST_CLASSES = 0.9, 30  # of the first lines that have a label, and of the labels among them
+_FIRST_LINES, _FIRST_CHARACTERS = 20, 1 << 16  # by which a .txt file's format is told
+
+
+def find_format(file: CorpusFile) -> str:
+    """What a .txt file holds: people save tables and JSON under that ending too."""
+    with file.open_text() as stream:
+        lines = [line for line in re.split(r"[\r\n]+", stream.read(_FIRST_CHARACTERS)) if line.strip()][:_FIRST_LINES]
+    if re.match(r'\s*(\[\s*)?\{\s*"', "".join(lines[:3])):
+        return "jsonl"
+    if lines and file.names_text([lines[0].strip('"')]):
+        return "tsv"
+    if any(map(_FASTTEXT.search, lines)):
+        return "lines"
+    for delimiter in DELIMITERS.values():
+        # The header is the first line that has the delimiter. In prose, a space follows a comma.
+        cells = next((line for line in lines[:4] if delimiter in line), "").split(delimiter)
+        is_prose = delimiter != "\t" and any(cell.startswith(" ") for cell in cells)
+        if not is_prose and file.names_text(cell.strip('"') for cell in cells):
+            return "tsv" if delimiter == "\t" else "csv"
+    if len(lines) > 1 and all("\t" in line.strip() for line in lines[:-1]):
+        raise InputError(f"{file.name} has a tab in every line. Pass --input-format tsv, or lines to keep them.")
+    return "lines"
 
 
 class LinesReader(Reader):
-    def __init__(self, source: TextFile, side: str) -> None:
-        super().__init__()
-        self._source, self._side = source, "none"
-        if side != "none":
-            head = next(batches(self.records()), [])
-            self._side = _find_side(source.file.name, [each.values["text"] for each in head if each.values], side)
+    is_text = True
+
+    def examine(self) -> None:
+        name, self._side = self.file.name, "none"  # so that the head has whole lines
+        if self.reading.line_label != "none":
+            lines = [each.values["text"] for each in self.head() if each.values]
+            self._side = _find_side(name, lines, self.reading.line_label)
         self.columns = ["text"] if self._side == "none" else ["text", "label"]
         if self._side != "none":
             self.form["line label"] = self._side
-            self.notices.append(f"Taking a label out of each line of {source.file.name}; --line-label none leaves it.")
+            self.notices.append(f"Taking a label out of each line of {name}; --line-label none leaves it.")
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
-        for number, line in enumerate(self._source.lines(), 1):
-            if line is None:
-                yield Record(f"line {number}", fault=long_line(self._source.limits))
-            elif (text := line.removeprefix("\ufeff").rstrip("\r\n")).strip():
-                yield Record(f"line {number}", self._split(text), size=len(text))
+        return self.by_line(lambda place, line: Record(place, self._split(line), size=len(line)))
 
     def _split(self, line: str) -> dict[str, str | list[str]]:
-        if self._side == "fastText" and (labels := FASTTEXT.findall(line)):
-            return {"text": FASTTEXT.sub("", line).strip(), "label": labels if len(labels) > 1 else labels[0]}
+        if self._side == "fastText" and (labels := _FASTTEXT.findall(line)):
+            return {"text": _FASTTEXT.sub("", line).strip(), "label": labels if len(labels) > 1 else labels[0]}
         found = _JOINED[self._side].fullmatch(line) if self._side in _JOINED else None
         return {"text": found["text"], "label": found["label"]} if found else {"text": line}
 
 
 def _find_side(name: str, lines: Sequence[str], asked: str) -> str:
     """Where the label is. A word that only may be one, such as the 2 of "2 days late", is refused."""
-    if 2 * sum(bool(FASTTEXT.search(line)) for line in lines) > len(lines):
+    if sum(bool(_FASTTEXT.search(line)) for line in lines) > len(lines) / 2:
         return "fastText"
     if asked != "auto":
         return asked

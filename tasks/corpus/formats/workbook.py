@@ -1,23 +1,19 @@
 """One worksheet of an xlsx workbook, with each cell as text."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, time
+from functools import partial
 from itertools import islice
 from typing import Any
 from zipfile import ZipFile
 
-from openpyxl import load_workbook
-from openpyxl.utils.escape import unescape
-
 from saliency_ops.basics.errors import InputError, choices, first_line
 from saliency_ops.basics.names import by_name
-from saliency_ops.tasks.corpus.files import CorpusFile
-from saliency_ops.tasks.corpus.headers import SAMPLE_ROWS, Row, TableReader, find_header, names_text
-from saliency_ops.tasks.corpus.limits import check_expansion
+from saliency_ops.tasks.corpus.formats.base import CHUNK, check_expansion
+from saliency_ops.tasks.corpus.formats.tables import SAMPLE_ROWS, Row, TableReader
 from saliency_ops.tasks.corpus.records import as_text
-from saliency_ops.tasks.settings import Texts
 
 Merged = dict[int, dict[int, str]]  # by row and column: a cell that is merged over rows, such as a label, is in each
 
@@ -25,25 +21,25 @@ Merged = dict[int, dict[int, str]]  # by row and column: a cell that is merged o
 class WorkbookReader(TableReader):
     """Of several sheets, the first whose header names the text, unless one is asked for."""
 
-    def __init__(self, file: CorpusFile, reading: Texts, text_names: Collection[str]) -> None:
-        self._file, self._limits = file, reading
-        with self._opened(is_streamed=True) as workbook, file.path.open("rb") as stream:
-            has_merged_cells = _has_merged_cells(ZipFile(stream))
-            titles = [sheet.title for sheet in workbook.worksheets if reading.sheet or sheet.sheet_state == "visible"]
-            if reading.sheet:
-                if (title := by_name(reading.sheet, titles)) is None:
-                    raise InputError(f"{file.name} has no sheet {reading.sheet!r}. {choices(reading.sheet, titles)}")
-                titles = [title]
+    def examine(self) -> None:
+        name, asked = self.file.name, self.reading.sheet
+        with self._opened(is_streamed=True) as workbook, self.file.open_bytes() as stream:
+            titles = [sheet.title for sheet in workbook.worksheets if asked or sheet.sheet_state == "visible"]
+            if asked and not (found := by_name(asked, titles)):
+                raise InputError(f"{name} has no sheet {asked!r}. {choices(asked, titles)}")
+            titles = [found] if asked else titles
             tops = {title: list(islice(_rows(workbook[title], {}), SAMPLE_ROWS)) for title in titles}
+            archive = ZipFile(stream)
+            parts = (archive.open(part) for part in archive.namelist() if "worksheets/" in part)
+            is_merged = any(b"mergeCell" in chunk for part in parts for chunk in iter(partial(part.read, CHUNK), b""))
         filled = [title for title in titles if tops[title]]
-        headers = {title: find_header(tops[title], text_names, not reading.no_header) for title in titles}
-        title = max(filled or titles, key=lambda each: names_text(Row(0, headers[each].names), text_names))
-        super().__init__(headers[title], tops[title], "row")
+        title = max(filled or titles, key=lambda each: self.file.names_text(self.find_header(tops[each]).names))
+        self.use_header(self.find_header(tops[title]), tops[title])
         self.form["sheet"] = title
         if others := ", ".join(repr(each) for each in filled if each != title):
-            self.notices.append(f"Reading the sheet {title!r} of {file.name}, not {others}; --sheet chooses.")
+            self.notices.append(f"Reading the sheet {title!r} of {name}, not {others}; --sheet chooses.")
         self._merged: Merged = {}
-        if has_merged_cells:
+        if is_merged:
             with self._opened(is_streamed=False) as workbook:  # openpyxl knows them only in a whole workbook
                 for cells in (sheet := workbook[title]).merged_cells.ranges:
                     for row, column in cells.left:
@@ -55,10 +51,12 @@ class WorkbookReader(TableReader):
 
     @contextmanager
     def _opened(self, is_streamed: bool) -> Iterator[Any]:
+        from openpyxl import load_workbook
+
         try:
-            with self._file.path.open("rb") as stream:
+            with self.file.path.open("rb") as stream:
                 unpacked = sum(part.file_size for part in ZipFile(stream).infolist())
-                check_expansion(self._file.name, self._file.path.stat().st_size, unpacked, self._limits)
+                check_expansion(self.file.name, self.file.path.stat().st_size, unpacked, self.reading)
                 with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it does not know
                     workbook = load_workbook(stream, read_only=is_streamed, data_only=True, keep_links=False)
                 yield workbook
@@ -66,14 +64,9 @@ class WorkbookReader(TableReader):
             raise
         except Exception as error:  # openpyxl passes on the errors of zip files, XML and its own checks
             raise InputError(
-                f"{self._file.name} cannot be read as xlsx: {first_line(error)}. If it has a password or is an older"
+                f"{self.file.name} cannot be read as xlsx: {first_line(error)}. If it has a password or is an older"
                 " kind of workbook, save it again as a plain xlsx file."
             ) from error
-
-
-def _has_merged_cells(archive: ZipFile) -> bool:
-    parts = (archive.open(name) for name in archive.namelist() if "worksheets/" in name)
-    return any(b"mergeCell" in chunk for part in parts for chunk in iter(lambda: part.read(1 << 20), b""))  # noqa: B023
 
 
 def _rows(sheet: Any, merged: Merged) -> Iterator[Row]:
@@ -86,6 +79,8 @@ def _rows(sheet: Any, merged: Merged) -> Iterator[Row]:
 
 
 def _text(cell: Any) -> str:
+    from openpyxl.utils.escape import unescape
+
     value = cell.value
     if isinstance(value, str):  # an error is such as #NAME?, which Excel makes of a text that starts with = or -
         return "" if cell.data_type == "e" else unescape(value)
