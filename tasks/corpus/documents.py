@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -19,6 +20,8 @@ from saliency_ops.tasks.corpus.records import Record, as_text, plain_text, roots
 from saliency_ops.tasks.corpus.timing import Timing
 from saliency_ops.tasks.corpus.where import Filter
 from saliency_ops.tasks.settings import Limits
+
+_UNIQUE = re.compile(r"\A(\D{0,8}\d){10}|\w@\w")  # ten digits are more than a date has
 
 
 class Document(NamedTuple):
@@ -39,6 +42,7 @@ class FileRow(NamedTuple):
     number: int  # in its file, from 1
     key: bytes | None  # for a row with no id of its own, a hash of all its fields, by which `forget` tells twins apart
     document: Document
+    line: str | None  # with any label that is joined to it
 
 
 class Labelling(NamedTuple):
@@ -88,8 +92,8 @@ class OpenFile:
         for record in self.records():
             key = None
             if not record.text(self.columns.id):
-                key = b"" if self.file.members else _key(record, left_out)
-            yield FileRow(record.number, key, self.document(record))
+                key = b"" if self.file.members else _key(record, left_out, inputs)
+            yield FileRow(record.number, key, self.document(record), record.line)
 
     def label_of(self, record: Record) -> str | None:
         label = self.labelling.read(record) if self.labelling else record.get(self.columns.label)
@@ -162,14 +166,19 @@ def _image_bytes(cell: Any, folder: Place, noun: str) -> bytes | None:
         return pictures.check_header(file.read(min(path.stat().st_size, pictures.MOST_BYTES + 1)), noun)
 
 
-def _key(record: Record, left_out: Collection[str]) -> bytes:
+def _key(record: Record, left_out: Collection[str], inputs: list[str]) -> bytes:
     """Two bytes hash the names of the row's fields, and eight their values. Labels may be corrected, and are left out.
 
-    Which fields are labels can depend on the model, so `forget` compares only keys whose first two bytes agree.
+    Which fields are labels can depend on the model, so `forget` compares only keys whose first two bytes agree. A
+    last "!" says that a field beside the text holds a time, a long id or an address, which no other row shares.
     """
     cells = sorted(_cells(record.values, "", left_out))
     names, values = json.dumps([name for name, _ in cells]).encode(), json.dumps(cells).encode()
-    return blake2b(names, digest_size=2).digest() + blake2b(values, digest_size=8).digest()
+    texts = [record.text(name) or "" for name in inputs]
+    is_unique = any(_UNIQUE.search(cell) and not any(text in cell for text in texts) for _, cell in cells)
+    return (
+        blake2b(names, digest_size=2).digest() + blake2b(values, digest_size=8).digest() + (b"!" if is_unique else b"")
+    )
 
 
 def _cells(values: Mapping[str, Any], prefix: str, left_out: Collection[str]) -> Iterator[tuple[str, str]]:

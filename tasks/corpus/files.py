@@ -8,11 +8,13 @@ from pathlib import Path, PurePath
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus import hub
 from saliency_ops.tasks.corpus.formats.base import CorpusFile
+from saliency_ops.tasks.corpus.formats.plain import is_fasttext
 from saliency_ops.tasks.corpus.formats.registry import BY_ENDING, IMAGES, PLAIN, TEXTS, check_format
 from saliency_ops.tasks.corpus.places import Place, files_at, fixed_folder, place_of
 from saliency_ops.tasks.runtime import counted
 from saliency_ops.tasks.settings import NoData, Reading, Window
 from saliency_ops.tasks.settings.windows import PLACEHOLDER
+from saliency_ops.tasks.store.marks import unpacked
 
 _UNKNOWN = ""
 _RANKS = {IMAGES: 1, TEXTS: 2, _UNKNOWN: 3}  # tables come first: beside images a table is their manifest
@@ -68,9 +70,14 @@ def _expand(typed: str, reading: Reading, outside: str | None, may_be_empty: boo
         raise InputError(f"The corpus {typed} lies inside the store. Give --store a folder of its own.")
     if asked == "auto":
         formats = {each: TEXTS if _is_one_text(each) else _format(each) for each in found}
-    else:  # the files that are named as that format's, or if there are none, all
+        texts = [each for each in formats if formats[each] == TEXTS]
+        if texts and is_fasttext(CorpusFile(texts[0], PLAIN, reading)):
+            formats |= dict.fromkeys(texts, "lines")
+    else:  # the files that are named as that format's, rotated logs too, or if there are none, all
         wanted = PLAIN if asked in ("lines", TEXTS) else asked
-        formats = dict.fromkeys([each for each in found if _format(each) == wanted] or found, asked)
+        formats = dict.fromkeys(
+            [each for each in found if _format(Path(unpacked(each.name))) == wanted] or found, asked
+        )
     if not any(formats.values()):
         raise InputError(f"The corpus {typed} holds no file that can be read. {_READABLE}")
     return [CorpusFile(each.absolute(), format, reading) for each, format in formats.items()]

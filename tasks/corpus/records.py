@@ -20,6 +20,7 @@ class Record:
     values: dict[str, Any] = field(default_factory=dict)
     fault: str | None = None  # why it has no values
     size: int = 0  # roughly, in characters
+    line: str | None = None  # as typed, in a file of a text a line
     number: int = 0  # in its file, from 1
     partitions: Mapping[str, str | None] = field(default_factory=dict)  # what the names of its folders give
 

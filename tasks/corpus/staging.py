@@ -5,7 +5,6 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
-from functools import cache
 from itertools import islice
 
 import pyarrow as pa
@@ -21,9 +20,10 @@ from saliency_ops.tasks.corpus.timing import Span
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.settings import Limits
 from saliency_ops.tasks.store import Part, Row, Store, paths
-from saliency_ops.tasks.store.forgotten import Erasure, Forgotten, publish_erasure
-from saliency_ops.tasks.store.parts import blank, publish_part
+from saliency_ops.tasks.store.forgotten import Forgotten
+from saliency_ops.tasks.store.parts import publish_part
 from saliency_ops.tasks.store.permissions import restrict_like
+from saliency_ops.tasks.store.screen import Screen
 
 # Raise it when the same file would be read into other rows, so that cached readings are not trusted.
 _READER_VERSION = 2
@@ -84,23 +84,13 @@ def _stage_file(store: Store, source: OpenFile, limit: int | None, forgotten: Fo
 def _copy_rows(store: Store, source: OpenFile, limit: int | None, forgotten: Forgotten) -> Staged:
     staged, name = Staged(), source.file.name.encode(errors="backslashreplace").decode()
 
-    @cache
-    def marked_numbers() -> set[int]:
-        """A mark goes by a row's neighbours, so this reads the file once more, with the rows that are not taken."""
-        whole = replace(source, filter=None, timing=None, drawn=None)
-        return forgotten.find_in_file(name, map(_as_stored, whole.rows()))
-
-    def is_forgotten(row: Row) -> bool:
-        return forgotten.covers(row) or (forgotten.may_be_marked(row) and row["number"] in marked_numbers())
-
+    whole = replace(source, filter=None, timing=None, drawn=None)
+    screen = Screen(store, forgotten, name, lambda: map(_as_stored, whole.rows()))
     for taken in _split(islice(source.rows(), limit)):
         part = _part_of(name, staged.row_count, [each.document for each in taken])
         place = {"part_id": part.part_id, "source": name}
         rows: list[Row] = [_as_stored(each) | place | {"part_row": index} for index, each in enumerate(taken)]
-        if forgotten:
-            late = _mark_late(store, rows, forgotten)
-            rows = [blank(row) if row["doc_id"] in late or is_forgotten(row) else row for row in rows]
-        publish_part(store, rows)
+        publish_part(store, rows := screen.blanked(rows))
         staged.parts.append(part)
         for label in (row["label"] for row in rows if row.get("label")):
             has_room = label in staged.label_counts or len(staged.label_counts) < _MOST_DISTINCT_LABELS
@@ -108,17 +98,12 @@ def _copy_rows(store: Store, source: OpenFile, limit: int | None, forgotten: For
     return staged
 
 
-def _mark_late(store: Store, rows: list[Row], forgotten: Forgotten) -> set[str]:
-    """Rows that were forgotten while their part was damaged could not be marked then. Returns their ids."""
-    if late := [row for row in rows if forgotten.awaits_mark(row["doc_id"])]:
-        marks = [forgotten.late_mark("read", row["doc_id"]) for row in late]
-        marks += [forgotten.digest("id", row["doc_id"]) for row in late if not row["number"]]
-        publish_erasure(store, paths.FORGOTTEN, Erasure(marks=marks, row_marks=forgotten.marks_for(rows, late)))
-    return {row["doc_id"] for row in late}
-
-
 def _as_stored(row: FileRow) -> Row:
-    return row.document._asdict() | {"number": None if row.key is None else row.number, "key": row.key}
+    return row.document._asdict() | {
+        "number": None if row.key is None else row.number,
+        "key": row.key,
+        "line": row.line,
+    }
 
 
 def _split(rows: Iterable[FileRow]) -> Iterator[list[FileRow]]:

@@ -35,13 +35,14 @@ class Forgotten:
         # In this order, because a finished erasure moves from the first folder to the second.
         erasures = [each for top in (paths.ERASING, paths.FORGOTTEN) for each in read_erasures(store, top).values()]
         self._marks, self.places = set[str](), defaultdict[str, set[int]](set)  # the places are by part
-        self._row_marks = defaultdict[str, list[Mark]](list)  # by content
+        self._row_marks = defaultdict[str, list[Mark]](list)  # by each of their own hashes
         for erasure in erasures:
             self._marks.update(erasure.marks)
             for part_id, rows in erasure.rows.items():
                 self.places[part_id].update(rows)
             for mark in erasure.row_marks:
-                self._row_marks[mark.own.content].append(mark)
+                for name in mark.own.hashes:
+                    self._row_marks[name].append(mark)
 
     def __bool__(self) -> bool:
         return bool(self._marks or self.places)
@@ -78,15 +79,15 @@ class Forgotten:
         return self.digest(state, unpacked(name), number)
 
     def may_be_marked(self, row: Row) -> bool:
-        return bool(self._row_marks) and self.digest(*_content(row)) in self._row_marks
+        return bool(self._row_marks) and not self._row_marks.keys().isdisjoint(self.print_of(row).hashes)
 
     def find_in_file(self, source: str, rows: Iterable[Row]) -> set[int]:
         """The numbers of the marked rows, given all of a file's rows. Few of them are held in memory."""
-        wanted = {content for marks in self._row_marks.values() for mark in marks for content in mark.contents}
+        wanted = {name for marks in self._row_marks.values() for mark in marks for name in mark.hashes}
         prints, last = {}, 0
         for row in rows:
             last = row["number"] or last
-            if row["number"] and (each := self.print_of(row)).content in wanted:
+            if row["number"] and (each := self.print_of(row)).hashes & wanted:
                 prints[last] = each
         return self._find(Rows(hashed_names(source, self.digest), prints, range(1, last + 1)))
 
@@ -97,7 +98,7 @@ class Forgotten:
         return [row["part_row"] for row in left if row["number"] in numbers or self.covers(row)]
 
     def _find(self, rows: Rows) -> set[int]:
-        marks = (mark for content in rows.numbers for mark in self._row_marks.get(content, []))
+        marks = (mark for name in rows.numbers for mark in self._row_marks.get(name, []))
         return {number for mark in marks if (number := mark.find(rows))}
 
     def marks_for(self, rows: Sequence[Row], chosen: Iterable[Row]) -> list[Mark]:

@@ -27,10 +27,17 @@ class Print(NamedTuple):
     fields: str | None = None  # and their values
 
     def fits(self, other: "Print | None") -> bool:
-        """A file that is exported again with other columns can be compared only by its texts."""
-        if other is None or other.content != self.content:
+        """A file that is read for another column keeps its fields, and one with new columns keeps its texts."""
+        if other is None:
             return False
-        return self.columns != other.columns or self.fields == other.fields
+        if self.fields and self.columns == other.columns:
+            return self.fields == other.fields
+        return self.content == other.content
+
+    @property
+    def hashes(self) -> set[str]:
+        """A row that fits it has one of these."""
+        return {self.content, self.fields} if self.fields else {self.content}
 
 
 @dataclass(frozen=True)
@@ -38,20 +45,22 @@ class Rows:
     """What is known of one file."""
 
     names: list[str]  # from `hashed_names`
-    prints: Mapping[int, Print]  # by row number; at least of those rows whose content is in a mark
+    prints: Mapping[int, Print]  # by row number; at least of those rows that a mark knows
     known: Collection[int]  # the numbers of the rows that were looked at
     has_gaps: bool = False  # some rows are forgotten already
 
     @cached_property
     def numbers(self) -> Mapping[str, list[int]]:
-        """By content."""
+        """By the hash of their content, and of their fields."""
         found = defaultdict[str, list[int]](list)
         for number, each in self.prints.items():
-            found[each.content].append(number)
+            for name in each.hashes:
+                found[name].append(number)
         return found
 
     def like(self, wanted: Print) -> list[int]:
-        return [number for number in self.numbers.get(wanted.content, []) if wanted.fits(self.prints[number])]
+        numbers = {number for name in wanted.hashes for number in self.numbers.get(name, [])}
+        return sorted(number for number in numbers if wanted.fits(self.prints[number]))
 
 
 class Mark(BaseModel):
@@ -83,15 +92,17 @@ class Mark(BaseModel):
         return mark
 
     @property
-    def contents(self) -> set[str]:
-        return {each.content for each in (self.own, *self.neighbours.values(), *self.landmarks)}
+    def hashes(self) -> set[str]:
+        return {name for each in (self.own, *self.neighbours.values(), *self.landmarks) for name in each.hashes}
 
     def has_the_name_of(self, rows: Rows) -> bool:
         return self.names[-1] in rows.names or rows.names[-1] in self.names
 
     def find(self, rows: Rows) -> int | None:
         """The number of the marked row, if it is in this file. A mark never takes more than one."""
-        if self.is_unique and (same := [each for each in rows.like(self.own) if rows.prints[each] == self.own]):
+        if self.is_unique and (
+            same := [each for each in rows.like(self.own) if rows.prints[each].fields == self.own.fields]
+        ):
             return same[0]
         if self.has_the_name_of(rows):
             return self._in_place(rows) or self._shifted(rows) or self._edited(rows) or self._sorted(rows)

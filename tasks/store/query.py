@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 import duckdb
@@ -24,6 +25,7 @@ from saliency_ops.tasks.store.schemas import TABLES
 from saliency_ops.tasks.store.store import READERS, REPAIR, Store
 
 Views = duckdb.DuckDBPyConnection
+_openings = count()
 
 
 def connect(store: str | os.PathLike[str] = DEFAULT_STORE, *, superseded: bool = False) -> Views:
@@ -63,9 +65,13 @@ def _open(
     store: Store, manifests: list[str], log: Sequence[str] = (), erasing: Sequence[str] = (), superseded: bool = True
 ) -> Views:
     views = new_connection(store)
-    views.execute(f"attach {quoted(_defined_views(sql.definitions()))} as defined (read_only)")
-    views.execute("copy from database defined to memory (schema); detach defined")
+    is_first = next(_openings) == 0  # a command that opens the views just once gains nothing from a copy
+    if not is_first:
+        views.execute(f"attach {quoted(_defined_views(sql.definitions()))} as defined (read_only)")
+        views.execute("copy from database defined to memory (schema); detach defined")
     _read_records(views, str(store), superseded, manifests=manifests, log=log, erasing=erasing)
+    if is_first:
+        views.execute(_permanent(sql.definitions()))
     _show(views, _listed_files(views))
     return views
 

@@ -102,14 +102,29 @@ class Search:
         was_forgotten = self._forgotten.has_id(doc_id)
         rows_in_view = [row for row in rows if set(self._run_ids(row)) & set(run_ids or self._current)]
         meant = rows_in_view if rows_in_view or run_ids or was_forgotten else rows
-        prints = [self._forgotten.print_of(row) for row in meant if row["number"]]
-        if (meant and was_forgotten and not run_ids) or not all(each.fits(prints[0]) for each in prints):
+        known = [row for row in meant if row["number"]]
+        are_one = all(self._are_read_apart(known[0], row) or self._fit(known[0], row) for row in known)
+        if (meant and was_forgotten and not run_ids) or not are_one:
             runs = ", ".join([run_id for row in meant for run_id in self._run_ids(row)][:_MOST_SHOWN])
             what = (
                 "was forgotten once, and now stands for another row" if was_forgotten else "stands for different rows"
             )
             raise InputError(f"The id {doc_id!r} {what}, in the runs {runs}. Say which with --run. Nothing is erased.")
-        return meant
+        return meant + [row for row in rows if any(self._are_read_apart(each, row) for each in known)]
+
+    def _fit(self, one: Row, other: Row) -> bool:
+        return self._forgotten.print_of(one).fits(self._forgotten.print_of(other))
+
+    def _are_read_apart(self, one: Row, other: Row) -> bool:
+        """Whether two rows with one id are one row read in two ways: for another column, or with its label left in."""
+        if not (one["text"] and other["text"]) or (one["text"], one["text_pair"]) == (
+            other["text"],
+            other["text_pair"],
+        ):
+            return False
+        short, long = sorted([one, other], key=lambda row: len(row["text"]))
+        holds_the_label = short["label"] and not long["label"] and short["text"] in long["text"]
+        return bool(holds_the_label) or self._fit(one, other)
 
     def _marks(self, chosen: list[Row]) -> list[tuple[str, Mark]]:
         """Each with its part."""

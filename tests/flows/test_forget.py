@@ -206,3 +206,17 @@ def test_a_run_whose_only_row_is_forgotten_has_a_summary_and_a_report(audit, cor
     audit(corpus(ROWS[:1]), "--id=id", "--explainer=gradcam")
     forget("d0")
     assert "0 of 0 rows explained" in audit("corpus.jsonl", "--id=id", "--explainer=gradcam", report=True).out
+
+
+def test_a_line_goes_however_its_label_was_read(audit, forget):
+    lines = [
+        f"__label__{label} {row['text']}" for row, label in zip(ROWS[:6], ["negative", "positive"] * 3, strict=True)
+    ]
+    Path("a.txt").write_text("\n".join(lines))
+    for more in (["--line-label=none"], []):
+        audit("a.txt", "--explainer=gradcam", "--name=reviews", *more)
+    audit("a.txt", "--explainer=gradcam", "--line-label=none", "--store=whole")
+    assert forget("a.txt:2").out == "Erased 2 rows from 2 runs.\n" and files_with("zebediah") == []
+    forget("a.txt:2", more=["--store=whole"])
+    audit("a.txt", "--explainer=gradcam", "--store=whole")
+    assert connect("whole").execute("from documents where text like '%Zebediah%'").fetchall() == []

@@ -1,9 +1,10 @@
 """Which encoding a text file has: chardet's guess, shown with some words, unless --encoding overrules it."""
 
 import codecs
+import heapq
 import json
+import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -18,37 +19,35 @@ from saliency_ops.tasks.corpus.formats.base import CHUNK, CorpusFile
 _CANDIDATES = [
     *("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
     *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1259))),
-    *("gb18030", "big5", "euc-jp", "koi8-r", "mac-roman", "iso8859-2"),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "mac-roman"),
 ]
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # by a byte-order mark, which is no guess
 _MOST_CHUNKS, _MOST_LINES = 64, 200  # how far to look for lines that tell the encoding
 _SAMPLE_BYTES, _CONTEXT_BYTES = 4096, 200  # enough to tell encodings apart, and to show the language of an accent
-_SHARES = 8  # so that a few damaged lines are outvoted
-_FEW_ACCENTS = 40  # bytes beyond ASCII; with more, a file's own guess is seldom wrong
+_SAMPLE_LINES = 4
 _NOT_PLAIN = re.compile(rb"[\0\x80-\xff]")
 _ACCENTED_WORD = re.compile(r"\w{0,12}[^\x00-\x7f]+\w{0,12}")
 
 
-def with_encoding(file: CorpusFile, name: str, usual: str | None = None) -> tuple[CorpusFile, list[str]]:
-    """The file with its encoding, and notices that call it `name`. `usual` is the code page of its neighbours."""
+def with_encoding(file: CorpusFile, name: str) -> tuple[CorpusFile, list[str]]:
+    """The file with its encoding, and notices that call it `name`."""
     with file.open_bytes() as stream:
         if (marked := json.detect_encoding(stream.peek(4))) in _MARKED:
             return replace(file, encoding=marked), []
-        lines = list(islice(telling_lines(stream), _MOST_LINES))
-    encoding, asked, sample = guess(lines), file.reading.encoding, b"".join(lines)[:_SAMPLE_BYTES]
+        sample = _sample(list(islice(_telling_lines(stream), _MOST_LINES)))
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES - 1, include_encodings=_CANDIDATES)
+    encoding, asked = codec_name(found["encoding"] or "utf-8"), file.reading.encoding
     if asked and not encoding.startswith(f"{codec_name(asked)}-"):  # as in utf-16-le
         return replace(file, encoding=codec_name(asked)), []
     if encoding.startswith("utf"):
         return replace(file, encoding=encoding), []
-    if usual and len(_NOT_PLAIN.findall(sample)) < _FEW_ACCENTS:
-        encoding = usual
     words = dict.fromkeys(_ACCENTED_WORD.findall(sample.decode(encoding, "replace")))
     shown = ", ".join(word[:30] for word in islice(words, 5))
     notice = f"Reading {name} as {encoding}. If these look wrong, pass --encoding: {shown}"
     return replace(file, encoding=encoding), [notice]
 
 
-def telling_lines(stream: BinaryIO) -> Iterator[bytes]:
+def _telling_lines(stream: BinaryIO) -> Iterator[bytes]:
     """The lines that are not plain ASCII, each from a little before its first accent. Others say nothing."""
     for chunk in islice(iter(lambda: stream.read(CHUNK) + stream.readline(CHUNK), b""), _MOST_CHUNKS):
         for line in chunk.splitlines(keepends=True):
@@ -56,15 +55,12 @@ def telling_lines(stream: BinaryIO) -> Iterator[bytes]:
                 yield line[max(0, found.start() - _CONTEXT_BYTES) :][: _SAMPLE_BYTES + 1]
 
 
-def guess(lines: list[bytes]) -> str:
-    """One damaged byte rules UTF-8 out for chardet. So shares of the lines vote between it and the whole's guess."""
-    whole, votes = b"".join(lines), defaultdict[str, float](float)
-    share_count = 0 if 0 in whole else min(_SHARES, len(lines))  # UTF-16, with its zeros, cannot be cut at line ends
-    for sample in [whole, *(b"".join(lines[first::share_count]) for first in range(share_count))]:
-        candidates, default = (["utf-8", *votes], None) if votes else (_CANDIDATES, "cp1252")
-        found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=candidates, no_match_encoding=default)
-        votes[codec_name(found["encoding"] or "utf-8")] += found["confidence"]
-    return max(votes, key=lambda name: votes[name])
+def _sample(lines: list[bytes]) -> bytes:
+    """The few lines with the most accents. They tell the most, and one damaged line rules UTF-8 out for chardet."""
+    if lines and 0 not in lines[0]:  # UTF-16, with its zeros, cannot be cut at line ends
+        count = min(_SAMPLE_LINES, math.ceil(len(lines) / 2))
+        lines = heapq.nlargest(count, lines, key=lambda line: len(_NOT_PLAIN.findall(line)))
+    return b"".join(lines)[:_SAMPLE_BYTES]
 
 
 def codec_name(typed: str) -> str:

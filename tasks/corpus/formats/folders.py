@@ -1,9 +1,8 @@
 """Files that are one row each: images, or texts."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.formats import charsets
@@ -11,8 +10,7 @@ from saliency_ops.tasks.corpus.formats.base import LONG_TEXT, Reader
 from saliency_ops.tasks.corpus.places import Place, partitions
 from saliency_ops.tasks.corpus.records import Record
 
-_MOST_NOTICES, _SAMPLED_FILES, _SAMPLED_LINES = 5, 200, 20
-_LEAST_AGREEMENT = 0.8  # where fewer files read the same in one code page as in their own, the folder has several
+_MOST_NOTICES = 5
 
 
 class FolderReader(Reader):
@@ -38,32 +36,18 @@ class FolderReader(Reader):
 
 
 class TextFolderReader(FolderReader):
-    """Each file has its own encoding, but one that is too short for a safe guess takes the folder's code page."""
+    """Each file has its own encoding."""
 
     def examine(self) -> None:
         super().examine()
         if self.reading.input_format == "auto":
             self.notices.append("Reading each file as one text; --input-format lines reads each line as one.")
         self.form |= {"encoding": charsets.codec_name(self.reading.encoding)} if self.reading.encoding else {}
-        self._code_page = None if self.reading.encoding else self._shared_code_page()
-
-    def _shared_code_page(self) -> str | None:
-        guesses = {}
-        for path in self.file.members[:: len(self.file.members) // _SAMPLED_FILES + 1]:
-            with suppress(InputError), replace(self.file, path=path).open_bytes() as stream:  # its row reports a fault
-                lines = list(islice(charsets.telling_lines(stream), _SAMPLED_LINES))
-                if not (own := charsets.guess(lines)).startswith("utf"):
-                    guesses[b"".join(lines) + b"\n"] = own
-        shared = charsets.guess(list(guesses))
-        alike = sum(data.decode(own, "replace") == data.decode(shared, "replace") for data, own in guesses.items())
-        return shared if guesses and alike >= _LEAST_AGREEMENT * len(guesses) else None
 
     def _record(self, path: Place, name: str) -> Record:
         most = self.reading.max_document_size + len("\r\n")
         try:
-            file, notices = charsets.with_encoding(
-                replace(self.file, path=path, name="the file"), name, self._code_page
-            )
+            file, notices = charsets.with_encoding(replace(self.file, path=path, name="the file"), name)
             with file.open_text() as stream:
                 text = stream.read(most + 1)
         except InputError as error:

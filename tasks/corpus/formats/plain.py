@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from saliency_ops.basics.errors import InputError
@@ -10,10 +11,15 @@ from saliency_ops.tasks.corpus.formats.delimited import DELIMITERS
 from saliency_ops.tasks.corpus.records import Record
 
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)(?:\s+,(?=\s))?\s*")
-_LABEL = r"(?P<label>[+-]?\d{1,2}(\.0)?|[^\W\d][\w-]{0,30})"
+_LABEL = r"(?P<label>[+-]?\d{1,2}(\.0)?|([A-Z]{3,4}:(?=[a-z]))?[^\W\d][\w-]{0,30})"  # such as 1, spam or DESC:manner
+_GAP = r"\s{1,40}((-|=>)\s{1,8})?"
 _JOINED = {
-    "first": re.compile(rf"\s*{_LABEL}(?P<mark>\s*([;|]+|,(?!\d))\s*|:+\s+|\s+(-\s+)?)(?P<text>\S.*)"),
-    "last": re.compile(rf"(?P<text>.*?\S)(?P<mark>\s{{0,3}}([@;|]{{1,3}}|(?<!\d),)\s{{0,3}}|\s{{1,8}}){_LABEL}\s*"),
+    "first": re.compile(
+        rf"\s*([\[(]|label=)?{_LABEL}(?P<mark>[\])]\s*|\s*([;|]+|,(?!\d))\s*|:+\s+|{_GAP})(?P<text>\S.*)"
+    ),
+    "last": re.compile(
+        rf"(?P<text>.*?\S)(?P<mark>\s{{0,3}}([@#;|(\[]{{1,3}}|(?<!\d),)\s{{0,3}}|{_GAP}){_LABEL}[\])]?\s*"
+    ),
 }
 _USUAL = re.compile(r"[+-]?[01](\.0)?|pos(itive)?|neg(ative)?|neu(tral)?|spam|ham|label_\d+", re.IGNORECASE)
 _LEAST_SHARE, _MOST_CLASSES = 0.9, 30  # of the first lines that have a label, and of the labels among them
@@ -41,6 +47,12 @@ def find_format(file: CorpusFile) -> str:
     return "lines"
 
 
+def is_fasttext(file: CorpusFile) -> bool:
+    with suppress(InputError), file.open_text() as stream:  # a fault is for the file's own row to report
+        return bool(_FASTTEXT.search(stream.readline(_FIRST_CHARACTERS)))
+    return False
+
+
 class LinesReader(Reader):
     is_text = True
 
@@ -55,7 +67,7 @@ class LinesReader(Reader):
             self.notices.append(f"Taking a label out of each line of {name}; --line-label none leaves it.")
 
     def records(self, columns: Collection[str] | None = None) -> Iterator[Record]:
-        return self.by_line(lambda place, line: Record(place, self._split(line), size=len(line)))
+        return self.by_line(lambda place, line: Record(place, self._split(line), size=len(line), line=line))
 
     def _split(self, line: str) -> dict[str, str | list[str]]:
         if self._side == "fastText" and (labels := _FASTTEXT.findall(line)):
@@ -81,7 +93,7 @@ def _find_side(name: str, lines: Sequence[str], asked: str) -> str:
         is_glued = not any(" " in each["mark"] for each in found)  # as in "fine .@positive", and not "thanks @united"
         are_numbers = not any(label[0].isalpha() for label in labels)
         is_sentence = all(each["text"][0].isupper() if side == "first" else each["text"][-1] in ".!?" for each in found)
-        if is_glued or are_usual or (are_numbers and is_sentence):
+        if is_glued or all(":" in label for label in labels) or are_usual or (are_numbers and is_sentence):
             return side
         if are_numbers or (is_sentence and all(each["label"].islower() and "@" not in each["mark"] for each in found)):
             doubt = f"The {side} word of each line of {name} ({', '.join(islice(sorted(labels), 5))}) may be its label."

@@ -21,6 +21,7 @@ def texts_in(folder, files):
     [
         (HUNGARIAN, "cp1250"),
         (ROMANIAN, "cp1250"),
+        ([*HUNGARIAN * 70, "„Remek” – mondta…"], "cp1250"),
         (["Ten film byl opravdu skvělý, herci výborní"], "cp1250"),
         (RUSSIAN[:1], "cp1251"),
         (RUSSIAN * 9, "utf-16-le"),
@@ -57,13 +58,6 @@ def test_each_text_file_of_a_folder_has_its_own_encoding(tmp_path):
         f"{name}.txt": "The café\nwas “fine”\n".encode(name) for name in ("cp1252", "utf-16", "utf-8", "utf-8-sig")
     }
     assert texts_in(tmp_path, files | {"README.txt": "About these"}) == ["The café\nwas “fine”"] * 4
-
-
-def test_a_short_file_takes_its_folders_code_page_and_a_long_one_keeps_its_own(tmp_path):
-    texts, russian = [*(f"{text} {number}" for text in HUNGARIAN for number in range(4)), "Hű"], " ".join(RUSSIAN)
-    files = {f"{number:02}.txt": text.encode("cp1250") for number, text in enumerate(texts)}
-    assert texts_in(tmp_path / "alone", {"a.txt": "Hű".encode("cp1250")}) != ["Hű"]
-    assert texts_in(tmp_path / "all", files | {"ru.txt": russian.encode("cp1251")}) == [*texts, russian]
 
 
 def test_a_folder_of_several_code_pages_is_guessed_file_by_file(tmp_path):

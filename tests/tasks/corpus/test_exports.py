@@ -238,3 +238,27 @@ def test_quoted_speech_keeps_its_quotes(read, texts):
 )
 def test_inspect_shows_what_was_decided(name, key, shown):
     assert shown in survey(open_corpus(Reading(corpus=str(CASES / name))))["files"][0]["form"][key]
+
+
+@pytest.mark.parametrize("form", ["[{1}] {0}", "{0} ({1})", "{0} #{1}", "label={1} {0}", "{0} - {1}", "{0} => {1}"])
+def test_other_ways_to_join_a_label_to_its_line(read, form):
+    rows = [(f"The bread was fresh on day {day}.", label) for day, label in enumerate(["positive", "negative"] * 3)]
+    assert pairs(read("a.txt", "\n".join(form.format(*row) for row in rows))) == rows
+
+
+def test_trecs_labels_are_taken_out(read):
+    rows = [(f"How did question {number} go ?", label) for number, label in enumerate(["DESC:manner", "NUM:date"] * 3)]
+    assert pairs(read("a.txt", "\n".join(f"{label} {text}" for text, label in rows))) == rows
+
+
+def test_a_folder_of_fasttext_files_is_read_by_line(read, tmp_path):
+    for name in ("test.txt", "train.txt"):
+        (tmp_path / name).write_text("__label__a fine\n__label__b dull\n")
+    assert pairs(open_corpus(Reading(corpus=str(tmp_path))).documents()) == [("fine", "a"), ("dull", "b")] * 2
+
+
+def test_a_named_format_takes_rotated_logs_too(tmp_path):
+    for name in ("app.jsonl", "app.jsonl.1", "notes.md"):
+        (tmp_path / name).write_text('{"text": "fine"}')
+    found = open_corpus(Reading(corpus=str(tmp_path), input_format="jsonl")).documents()
+    assert [each.doc_id for each in found] == ["app.jsonl:1", "app.jsonl.1:1"]

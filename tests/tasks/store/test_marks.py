@@ -131,3 +131,15 @@ def test_a_transcript_that_only_starts_alike_keeps_its_rows(logs):
     one, other = ([{"text": text} for text in [*script, f"Order {number} is late"]] for number in (1, 2))
     logs.forget(one, 3)
     assert logs.left_out(other, "other.jsonl") == [] and logs.left_out(one, "renamed.jsonl") == [3]
+
+
+def test_it_stays_out_when_another_column_is_read_as_the_text(logs):
+    logs.forget(rows := chat(1), 4)
+    read = logs.read(rows, text="user", text_pair="text")
+    assert [place for place, row in enumerate(read) if row["text"] is None] == [4]
+
+
+def test_a_row_with_its_own_time_is_known_anywhere_without_its_neighbours(logs):
+    rows = [row | {"at": f"2026-03-01T10:00:{second:02}"} for second, row in enumerate(chat(1))]
+    logs.forget(rows, 4)
+    assert logs.left_out([rows[8], rows[4], *chat(2, 2)], "merged.jsonl") == [1]
