@@ -51,7 +51,7 @@ def audit_window(settings: AuditSettings, launch: Launch) -> Outcome:
     finish_erasures(store)
     with recorded(store) as recorder:
         attempt, worker_count = recorder.attempt, launch.pool.shape.count(_ENOUGH_SHARDS_FOR)
-        run = step(take_in, "plan")(store, settings, launch.resolved, worker_count, launch.notices)
+        run = step(take_in, "plan")(store, settings, launch.resolved, worker_count, launch.notices, launch.corpus)
         attempt.run_id = run.plan.run_id
         recorder.save()
         with telling_of_failures(run):

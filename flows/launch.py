@@ -11,6 +11,7 @@ from saliency_ops.tasks.audit.checks import check_audit
 from saliency_ops.tasks.audit.nodes import check_cluster
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.work import new_pool
+from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.pool.submission import is_remote
 from saliency_ops.tasks.runtime import Notices, turn_off_telemetry
@@ -24,6 +25,7 @@ class Launch:
 
     store: Store
     resolved: Resolved
+    corpus: Corpus  # of the first window that has data
     pool: Pool
     notices: Notices = field(default_factory=Notices)
 
@@ -34,11 +36,11 @@ class Launch:
             self.resolved = check_cluster(self.pool.shape, self.store, self.resolved, settings.precision)
 
 
-def check(settings: AuditSettings, windows: Sequence[Window] = ()) -> Resolved:
+def check(settings: AuditSettings, windows: Sequence[Window] = ()) -> tuple[Resolved, Corpus]:
     parse_rules(settings)
-    resolved = check_audit(settings, windows)
+    resolved, corpus = check_audit(settings, windows)
     check_alerts(settings, resolved, is_one_run=not windows)
-    return resolved
+    return resolved, corpus
 
 
 @contextmanager
@@ -46,8 +48,8 @@ def launched(settings: AuditSettings, windows: Sequence[Window] = ()) -> Iterato
     turn_off_telemetry()
     if is_remote(settings):
         raise InputError("A flow cannot go through Ray's Jobs API. Run it on a node, with the address auto.")
-    resolved = check(settings, windows)
+    resolved, corpus = check(settings, windows)
     with new_pool(settings, resolved.gpu_count) as pool:
         if not settings.address and settings.workers != 0:
             pool.warm_up()
-        yield Launch(Store.at(settings.store), resolved, pool)
+        yield Launch(Store.at(settings.store), resolved, corpus, pool)

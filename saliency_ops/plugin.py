@@ -1,4 +1,4 @@
-"""All that an explainer in another package needs. docs/plugins.md says which of their attributes are stable."""
+"""All that an explainer in another package needs. docs/guides/plugins.md says which attributes are stable."""
 
 from collections.abc import Callable, Mapping
 

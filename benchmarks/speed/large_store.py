@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.common.timing import race
 from saliency_ops import connect
-from saliency_ops.tasks.audit.stages.sums import _groups, summed
+from saliency_ops.tasks.audit.stages.sums import shard_groups, summed
 from saliency_ops.tasks.store import TABLES, Entry, Manifest, Store, StoredFile, create_store, open_files, paths
 from saliency_ops.tasks.store.manifest import Frequencies, RunFacts
 from saliency_ops.tasks.store.query import new_connection
@@ -47,7 +47,7 @@ def sums_file(run_id: str) -> StoredFile:
 def token_sums(store: Store, files: list[StoredFile]) -> pa.Table:
     """As an audit's stage makes them, one group of shards at a time."""
     with open_files(store, "run", files) as views:
-        return summed(views.execute(MEMORY), "token_sums", "gates", _groups(views))
+        return summed(views.execute(MEMORY), "token_sums", "gates", shard_groups(views))
 
 
 def write_shard(store: Store, shard: int, flat: Path | None = None) -> list[StoredFile]:

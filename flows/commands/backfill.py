@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     if is_remote(settings):
         submit("backfill", settings, sys.stdout)
     elif settings.dry_run:
-        write_outcomes(outcomes := list(foresee(settings, check(settings, windows), windows)), sys.stdout)
+        write_outcomes(outcomes := list(foresee(settings, check(settings, windows)[0], windows)), sys.stdout)
         if count := sum(each.state == "failed" for each in outcomes):
             raise RunError(f"{count:,} of {len(outcomes):,} windows would fail.")
     else:

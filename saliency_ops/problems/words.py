@@ -115,4 +115,6 @@ def group_tokens(text: str, tokens: Iterable[tuple[int, int, int]], segment: int
             words.append(Word(starts[first], ends[last], token_start, position + 1, segment))
     if words:
         words[-1].token_end = tokens[-1][0] + 1
+    elif tokens and (span := next(iter(word_spans(text)), None)):  # only white space was read
+        words.append(Word(*span, tokens[0][0], tokens[-1][0] + 1, segment))
     return words

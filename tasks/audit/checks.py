@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.corpus.corpus import Corpus
+from saliency_ops.tasks.corpus.formats.registry import check_format
 from saliency_ops.tasks.corpus.places import fixed_folder
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.idf.tables import check_table
@@ -18,7 +18,7 @@ from saliency_ops.tasks.settings import AuditSettings, NoData, ScheduleSettings,
 from saliency_ops.tasks.store import Store
 
 
-def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> Resolved:
+def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> tuple[Resolved, Corpus]:
     """Of several windows, the first that has files stands for all."""
     settings.check_placement()
     store = Store.at(settings.store)
@@ -33,12 +33,12 @@ def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> Reso
     with waiting("Loading the model"), uncollected():
         from saliency_ops.tasks.audit.resolve import resolve
 
-        resolved, notices = resolve(settings, corpus, partial(_first_corpus, settings, store, windows))
+        resolved, notices = resolve(settings, corpus)
     if not settings.address:
         Shape.on_this_machine(settings, resolved.gpu_count)
     for message in notices:
         notice(message)
-    return resolved
+    return resolved, corpus
 
 
 def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool) -> None:
@@ -49,6 +49,7 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
     if not settings.corpus:
         raise InputError("The key corpus is required, with {date} in its path or with the key timestamp.")
     settings.backfill(now).windows()
+    check_format(settings.input_format)
     settings.choices()
     if is_deployed or is_remote(settings):
         check_portable(settings, "where the runs start")
@@ -67,15 +68,13 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
         settings.source()
 
 
-def _first_corpus(
-    settings: AuditSettings, store: Store, windows: Sequence[Window], classes: Sequence[str] = ()
-) -> Corpus:
+def _first_corpus(settings: AuditSettings, store: Store, windows: Sequence[Window]) -> Corpus:
     if not windows:
-        return open_corpus(settings, str(store), classes)
+        return open_corpus(settings, str(store))
     errors = []
     for window in windows:
         try:
-            return open_corpus(settings.of_window(window), str(store), classes)
+            return open_corpus(settings.of_window(window), str(store))
         except InputError as error:
             errors.append(error)
     raise next((error for error in errors if not isinstance(error, NoData)), errors[-1])

@@ -10,6 +10,7 @@ from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.series import Series
 from saliency_ops.tasks.audit.upgrades import stored_instead, tell_of_new_model
 from saliency_ops.tasks.corpus import gold
+from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.corpus.staging import stage_corpus
@@ -18,9 +19,20 @@ from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Store
 
 
-def take_in(store: Store, settings: AuditSettings, resolved: Resolved, worker_count: int, notices: Notices) -> Run:
+def take_in(
+    store: Store,
+    settings: AuditSettings,
+    resolved: Resolved,
+    worker_count: int,
+    notices: Notices,
+    examined: Corpus | None = None,
+) -> Run:
+    """The corpus that the checks have examined is not examined again, if it is this window's."""
     with waiting("Reading the corpus"):
-        corpus = open_corpus(settings, str(store), resolved.classes)
+        corpus = (
+            examined if examined and examined.window == settings.chosen_window() else open_corpus(settings, str(store))
+        )
+        corpus = corpus.with_classes(resolved.classes)
         staged = stage_corpus(store, corpus)
     notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
     if not staged.row_count:

@@ -1,7 +1,6 @@
 """Load the model once in the driver, and resolve the settings against it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -36,10 +35,8 @@ _MOST_STRAY_SHARE = 0.01  # of rows with several labels, which in a single-label
 _NEEDED = {"rationale": "the spans that people marked", "mask": "the images' masks", "label": "the gold answers"}
 
 
-def resolve(
-    settings: AuditSettings, corpus: Corpus, reopen: Callable[[Sequence[str]], Corpus]
-) -> tuple[Resolved, list[str]]:
-    """The resolved settings, and notices. `reopen` gives the corpus again, once the model's classes are known."""
+def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str]]:
+    """The resolved settings, and notices."""
     metrics = list(dict.fromkeys(spec for text in settings.metric for spec in parse_metric(text)))
     named = [split_spec(text)[0] for text in settings.explainer]
     source = settings.source()
@@ -48,8 +45,7 @@ def resolve(
     # On the CPU, so that the driver holds no memory on the workers' GPUs.
     model = prepare(checkpoint, "fp32", settings.choices(), settings.engine, torch.device("cpu"))
     head, layer_count = model.problem.head, model.engine.layer_count
-    if any(by_name(name, head.classes) for file in corpus.files for name in file.names):
-        corpus = reopen(head.classes)
+    corpus = corpus.with_classes(head.classes)
     _check_labels(settings, corpus, head, is_declared=bool(checkpoint.module.config.problem_type))
     targets = {
         each if each in (PREDICTED, LABEL) else find_class(each, head.target_names, f"--target {each}")

@@ -66,13 +66,15 @@ def label_doubts(views: DuckDBPyConnection, run: Row) -> Iterator[str]:
     is_one_to_one = len({row["usual"] for row in confusions}) == len({row["read_as"] for row in confusions}) > 1
     changed = [row for row in confusions if row["usual"] != row["read_as"]]
     luck = 2 * math.sqrt(sum(row["label_count"] for row in changed)) / run["label_count"]  # two standard errors
+    chance = 1 / run["class_count"]
+    bad_luck = 2 * math.sqrt(chance * (1 - chance) / run["label_count"])
     if is_one_to_one and other > run["accuracy"] + max(_LEAST_GAIN, luck):
         flags = [
             shlex.quote(f"--label-map={masked(row['label'])}={masked(row['usual'])}") for row in changed[:_MOST_FLAGS]
         ]
         more = " …" if len(changed) > _MOST_FLAGS else ""
         yield f"The labels look swapped: accuracy would be {other:.3f} with {' '.join(flags)}{more}"
-    elif run["accuracy"] * run["class_count"] < _FAR_BELOW_CHANCE:
+    elif run["accuracy"] < min(_FAR_BELOW_CHANCE * chance, chance - bad_luck):
         yield "That is far below chance. If the labels mean other classes, say which with --label-map."
 
 

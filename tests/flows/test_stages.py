@@ -128,3 +128,9 @@ def test_a_deployment_of_the_flow_runs_with_what_prefects_form_sends(prefect_ser
 
         own = FlowRunFilter(id={"any_": [run.id]})
         wait_for(lambda: task_names() >= {stage.name for stage in STAGES})
+
+
+def test_a_run_with_metrics_and_no_games_has_a_report(audit, corpus, ask):
+    audit(corpus(ROWS), "--explainer=gradcam", "--games=2", "--metric=aopc", "--metrics-only", report=True)
+    (page,) = STORE.glob("runs/*/report.html")
+    assert "The two games were not played" in page.read_text() and ask("from game_steps") == []

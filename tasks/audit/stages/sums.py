@@ -37,7 +37,7 @@ class Sums(DriverStage):
     def make(self, run: Run, missing: list[Output]) -> None:
         scores = {path for output in missing for path in output.follows}
         with _open(run.store, run.plan, scores) as views:
-            groups = _groups(views)
+            groups = shard_groups(views)
             for output in missing:
                 if output.table in _KINDS:
                     run.store.publish_table(output.path, summed(views, output.table, str(output.explainer), groups))
@@ -88,7 +88,7 @@ def _sum_again(store: Store, plan: Plan, name: str, scores: list[str]) -> None:
         if not scores:
             keep_held_terms(store, views, name, _KINDS[table], _KINDS[table])
         elif explainers := store.read_table(name, ["explainer"])["explainer"][:1].to_pylist():
-            sums = summed(views, table, explainers[0], _groups(views))
+            sums = summed(views, table, explainers[0], shard_groups(views))
             store.rewrite(name, lambda _: sums)
 
 
@@ -97,7 +97,7 @@ def _open(store: Store, plan: Plan, scores: Collection[str]) -> Views:
     return open_files(store, plan.run_id, files + [StoredFile(table="scores", path=path) for path in scores])
 
 
-def _groups(views: Views) -> list[set[int]]:
+def shard_groups(views: Views) -> list[set[int]]:
     groups, room = list[set[int]](), 0
     for path, token_count in views.execute(sql.read("stages/shard_sizes")).fetchall():
         if room <= 0:
