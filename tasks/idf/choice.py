@@ -19,8 +19,11 @@ from saliency_ops.tasks.store.manifest import Frequencies
 from saliency_ops.tasks.store.schemas import FREQUENCIES
 
 NO_IDF = "none"  # for patches, each of which is in every image
-# A table that knows a smaller share of a corpus's words is of another script, and would weigh them nearly all alike.
-_LEAST_KNOWN_SHARE = 0.5
+# A table that knows a smaller share of a corpus's words is of another language, and would weigh most of them alike.
+_LEAST_KNOWN_SHARE = 0.6
+# English Wikipedia quotes many French or German words, so ours knows only those in this share of its articles. They
+# make up over 0.8 of the words of English corpora, and under 0.5 of those of other languages in the Latin script.
+_LEAST_ENGLISH_SHARE = 0.001
 
 
 class Counts(BaseModel):
@@ -103,6 +106,9 @@ def _own_counts(views: DuckDBPyConnection, kind: str) -> pa.Table:
 def _knows_most_words(counts: Counts, views: DuckDBPyConnection) -> bool:
     """A word counts once for each of the run's documents that holds it."""
     own = _own_counts(views, "word")
-    known = own.filter(pc.is_in(own["term"], read_counts(counts.path, WORDS)["term"].combine_chunks()))
+    table = read_counts(counts.path, WORDS)
+    if counts.path == SHIPPED:
+        table = table.filter(pc.field("doc_count") > _LEAST_ENGLISH_SHARE * check_table(counts.path).doc_count)
+    known = own.filter(pc.is_in(own["term"], table["term"].combine_chunks()))
     known_count, total = (pc.sum(each["doc_count"], min_count=0).as_py() for each in (known, own))
     return bool(known_count >= _LEAST_KNOWN_SHARE * total)
