@@ -104,6 +104,7 @@ COUNTS = {"film": 9, "好": 50, "อาหารอร่อย": 1}
     [
         ("wikipedia", ["电影 好看", "电影 差"], "corpus", {"电影": 2, "好看": 1, "差": 1}),
         ("wikipedia", ["фильм хорош"], "corpus", {"фильм": 1, "хорош": 1}),
+        ("wikipedia", ["une très bonne soirée"], "corpus", dict.fromkeys(["une", "très", "bonne", "soirée"], 1)),
         ("old", ["电影 好", "电影 film"], "tokens: mine, words: corpus", {"电影": 2, "好": 1, "film": 1}),
         ("old", ["film", "film 好"], "mine", {"film": 9}),
         ("new", ["电影 好看", "电影 差"], "mine", COUNTS),
@@ -115,7 +116,7 @@ def test_words_are_not_weighed_by_counts_of_another_rule_or_script(tmp_path, cap
     asked = table if table == "wikipedia" else table_of(tmp_path / "idf.parquet", COUNTS, is_old=table == "old")
     choice, _ = choose_idf(asked, "tiny", "model")
     with open_run(store, "run") as views:
-        stored = store_frequencies(store, views, "word", choice)
+        stored = store_frequencies(store, views, "word", choice, has_unspaced_text=True)
     assert {row["term"]: row["doc_count"] for row in store.read_table(stored.path).to_pylist()} == expected
     is_own = source.endswith("corpus")
     assert (choice.source_given(stored), stored.is_own, stored.doc_count) == (
