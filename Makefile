@@ -8,7 +8,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml infra/constraints.txt
+.venv/installed: pyproject.toml setup.py infra/constraints.txt
 	@echo "Installing into .venv. This takes a few minutes, once."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint infra/constraints.txt --editable '.[dev]'

@@ -38,6 +38,8 @@ def definitions() -> str:
     """Every file of macros/ and views/, each after those that it uses. A file defines the name that it has."""
     found = [file for folder in ("macros", "views") for file in files(__name__).joinpath(folder).iterdir()]
     scripts = {file.name.removesuffix(".sql"): file.read_text("utf-8") for file in found if file.name.endswith(".sql")}
+    for name, script in scripts.items():
+        assert script.rstrip().endswith(";"), f"{name}.sql must end with a semicolon"
     uses = {name: sorted(_names_used(script) & scripts.keys() - {name}) for name, script in sorted(scripts.items())}
     return "\n".join(scripts[name] for name in TopologicalSorter(uses).static_order())
 

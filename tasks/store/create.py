@@ -19,6 +19,10 @@ def create_store(store: Store) -> None:
     is_new = store.publish_text(paths.MARKER, json.dumps({"format": FORMAT, "id": uuid.uuid4().hex}) + "\n")
     if is_new and isinstance(store.backend, Bucket) and not store.backend.lets_the_first_writer_win(paths.MARKER):
         notice("This S3 server ignores conditional writes. Run only one audit at a time on this store.")
-    script = views_script()
-    if not store.has(paths.VIEWS) or store.backend.read(paths.VIEWS) != script.encode():
-        store.publish_text(paths.VIEWS, script, replace=True)
+    if not is_up_to_date(store):
+        store.publish_text(paths.VIEWS, views_script(), replace=True)
+
+
+def is_up_to_date(store: Store) -> bool:
+    """If not, an earlier release wrote to it last, and it may lack the schemas of newer tables."""
+    return store.has(paths.VIEWS) and store.backend.read(paths.VIEWS) == views_script().encode()

@@ -13,6 +13,7 @@ from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import Request
 from saliency_ops.tasks.audit.stages.sample import Sample
 from saliency_ops.tasks.store import TABLES, Damaged, Entry, Manifest, Store, StoredFile, journal, paths
+from saliency_ops.tasks.store.create import is_up_to_date
 from saliency_ops.tasks.store.forgotten import Erasure
 
 MISSING, DAMAGED = "missing", "damaged"
@@ -51,7 +52,8 @@ class Inspection:
         # Of the files that runs share, --run checks only those that it lists.
         kinds = ["result", "alerts", "schema"] + ([] if run_ids else ["part", "frequencies"])
         unlisted = {path for path, kind in self._kinds.items() if kind in kinds}
-        self._tables = sorted(self._listed.keys() | unlisted | set(map(paths.schema, TABLES)))
+        schemas = set(map(paths.schema, TABLES if is_up_to_date(store) else []))
+        self._tables = sorted(self._listed.keys() | unlisted | schemas)
         self._records = sorted(path for path, kind in self._kinds.items() if kind in _RECORDS)
         self.file_count = len(self._tables) + len(self._records)
 

@@ -19,7 +19,8 @@ STORE = Path("saliency-store")
 ROWS = [{"id": f"d{index}", "text": text} for index, text in enumerate(reviews()[:6])]
 OPTIONS = "corpus.jsonl", "--id=id", "--name=reviews", "--explainer=gradcam", "--shard-size=2"
 SCHEMA = pa.schema({"run_id": pa.string(), "row_index": pa.int64(), "shout": pa.string()})
-VIEW = "create or replace temp view shouts as select * from _stored('shouts');"
+VIEW = """create or replace temp view shouts as
+select run_id, audit, model, window_start, row_index, shout from _stored('shouts') inner join runs using (run_id);"""
 
 
 class Shouts(WorkerStage):
@@ -69,7 +70,7 @@ def test_a_toy_stage_is_resumed_verified_repaired_pruned_and_forgotten(add_stage
     corpus(ROWS)
     audit(*OPTIONS)
     stage = add_stage()
-    assert shouts() == []  # the store is older than the stage
+    assert shouts() == [] and saliency("verify", "--dry-run").status == 0  # the store is older than the stage
 
     stage.full_at = 2
     with pytest.raises(AssertionError, match="No space left"):
