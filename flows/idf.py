@@ -36,8 +36,9 @@ def sample_articles(settings: IdfSettings, scratch: Path) -> list[Job]:
     def corpus_texts() -> Iterator[str]:
         nonlocal skipped
         for document in open_corpus(settings.reading()).documents():
-            skipped += document.reason is not None
-            if document.text and not document.reason:
+            if document.reason:
+                skipped += 1
+            elif document.text:
                 yield "\n".join(filter(None, [document.text, document.text_pair]))
 
     with waiting("Drawing the sample"):

@@ -36,7 +36,7 @@ class Window:
     def holding(cls, moment: datetime, unit: Unit, timezone: str) -> "Window":
         """A moment without a zone is in the window's."""
         clock = moment.astimezone(zone_named(timezone)).replace(tzinfo=None) if moment.tzinfo else moment
-        clock = clock.replace(minute=0, second=0, microsecond=0, fold=0, hour=clock.hour * (unit == "hour"))
+        clock = clock.replace(minute=0, second=0, microsecond=0, fold=0, hour=clock.hour if unit == "hour" else 0)
         days = {"week": clock.weekday(), "month": clock.day - 1}.get(unit, 0)
         return cls(clock - timedelta(days), unit, timezone)
 
@@ -73,7 +73,8 @@ class Window:
         window = self
         while count:
             window = self.holding(window.clock - _HOUR, self.unit, self.timezone)
-            count -= window.start < window.end
+            if window.start < window.end:  # the hour that clocks skip in spring does not count
+                count -= 1
         return window
 
     def through(self, last: "Window") -> Iterator["Window"]:
