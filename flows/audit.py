@@ -73,7 +73,7 @@ def audit_window(settings: AuditSettings, launch: Launch) -> Outcome:
 
 
 def run_stage(stage: Stage, run: Run, launch: Launch, attempt: Attempt) -> Run:
-    bar = ProgressBar(f"{stage.activity} ({run.plan.window or 'the corpus'})")
+    bar = ProgressBar(f"{stage.activity_in(run)} ({run.plan.window or 'the corpus'})")
 
     def watch(done: int, total: int) -> None:
         bar.show(done, total)

@@ -53,6 +53,9 @@ class Stage(ABC):
         present = run.store.versions(*paths.folders_of(each.path for each in own))
         return [each for each in own if each.path not in present]
 
+    def activity_in(self, run: Run) -> str:
+        return self.activity
+
     def describe(self, run: Run, missing: list[Output]) -> list[str]:
         """What a dry run says that the run lacks."""
         return [self.name]

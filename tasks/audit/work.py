@@ -28,11 +28,11 @@ def perform(
         for earlier in STAGES[: STAGES.index(stage)]:  # expired scores are computed again if they are needed
             perform(earlier, run, pool, inputs)
     if isinstance(stage, DriverStage):
-        with waiting(stage.activity):
+        with waiting(stage.activity_in(run)):
             stage.make(run, missing)
     elif isinstance(stage, WorkerStage):
         steps = Isolation(run.plan.most_failed(run.settings.max_failed)).steps
-        pool.run(stage.activity, Setup.of(run), stage.jobs(run, missing), steps, watcher)
+        pool.run(stage.activity_in(run), Setup.of(run), stage.jobs(run, missing), steps, watcher)
     return True
 
 

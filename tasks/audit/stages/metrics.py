@@ -36,6 +36,9 @@ class Metrics(WorkerStage):
             outputs.append(Output(path, table, explainer.spec, metric.spec, job=group, rows=rows, needs=scores))
         return outputs
 
+    def activity_in(self, run: Run) -> str:
+        return "Playing the games" if all(metric.name == GAMES for metric in run.resolved.metrics) else self.activity
+
     def describe(self, run: Run, missing: list[Output]) -> list[str]:
         return ["games or metrics"]
 
