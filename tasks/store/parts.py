@@ -1,6 +1,7 @@
 """Parts: a corpus's rows as the store holds them. Each is a stretch of one file, and is named by its content."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -47,7 +48,8 @@ def read_rows(store: Store, parts: Sequence[Part], rows: Sequence[int]) -> list[
     """The rows at these ascending indexes of a run. Only the row groups that hold them are read."""
     found, first = [], 0
     for part in parts:
-        if wanted := [row - first for row in rows if first <= row < first + part.row_count]:
+        own = rows[bisect_left(rows, first) : bisect_left(rows, first + part.row_count)]
+        if wanted := [row - first for row in own]:
             with store.open_table(part.path) as stream:
                 file = pq.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
                 table = file.read_row_groups(sorted({row // schemas.GROUP_ROWS for row in wanted}))

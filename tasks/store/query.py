@@ -73,6 +73,8 @@ def _open(
     if is_first:
         views.execute(_permanent(sql.definitions()))
     _show(views, _listed_files(views))
+    ((hidden,),) = views.execute("select getvariable('saliency_hidden')::json").fetchall()
+    views.execute(f"create or replace macro _hidden() as {quoted(hidden)}::json::varchar[]")
     return views
 
 
@@ -134,8 +136,6 @@ def _show(views: Views, files: Mapping[str, Sequence[str]]) -> None:
     """Each list is one string, since DuckDB copies a macro's whole tree wherever a view uses it."""
     lists = " ".join(f"when {quoted(name)} then {quoted(json.dumps(names))}" for name, names in files.items())
     views.execute(f"create or replace macro _files(name) as (case name {lists} end)::json::varchar[]")
-    ((hidden,),) = views.execute("select getvariable('saliency_hidden')::json").fetchall()
-    views.execute(f"create or replace macro _hidden() as {quoted(hidden)}::json::varchar[]")
 
 
 def new_connection(store: Store | None = None) -> Views:

@@ -61,9 +61,13 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
     """Returns False if damage keeps it from telling which alerts to drop. `verify` then comes back to those."""
     store, forgotten = inventory.store, Forgotten(inventory.store)
     blanks = {part_id: sorted(rows) for part_id, rows in forgotten.places.items()}
-    for path, names in store.versions(paths.CORPUS).items():
+    parts, keys = store.versions(paths.CORPUS), store.versions(paths.KEYS)  # a part's keys are written before it
+    for path, names in parts.items():
         if paths.kind(path) == "part":
-            blanks[paths.name_of(path)] = _blank_part(store, names, forgotten)
+            part_id = paths.name_of(path)
+            blanks[part_id] = gone = _blank_part(store, names, forgotten)
+            if gone and paths.keys(part_id) in keys:
+                _without_rows(store, keys[paths.keys(part_id)], "part_row", gone)
     for run_id, plan in inventory.plans.items():
         if (rows := plan.indexes_of(blanks)) and (_erase_from_run(store, plan, rows) or run_id in named_runs):
             for stage in STAGES:
@@ -92,8 +96,6 @@ def _blank_part(store: Store, names: list[str], forgotten: Forgotten) -> list[in
         gone = found | {row["part_row"] for row in rows if row["reason"] == FORGOTTEN}
         if found:
             store.rewrite(names[-1], partial(_blanked, gone))
-    if gone and store.has(paths.keys(part_id)):
-        _without_rows(store, store.versions(paths.KEYS)[paths.keys(part_id)], "part_row", sorted(gone))
     return sorted(gone)
 
 

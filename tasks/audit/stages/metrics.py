@@ -45,7 +45,15 @@ class Metrics(WorkerStage):
     def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
         missing = [output for output in job.outputs if job.lacks(output.path)]
         items, wanted = worker.read(run, job.rows), {output.explainer for output in missing}
-        cases = {each.spec: list(_cases(worker, run, each, items)) for each in run.explainers if each.spec in wanted}
+        sample, stored = read_sample(run), run.read(None, list(items.examples), ["logits"])
+        assert sample is not None
+        # Some rows may have been forgotten since, or be left out.
+        logits = {each["row_index"]: worker.head.unflatten(each["logits"]) for each in stored if each["logits"]}
+        cases = {
+            each.spec: list(_cases(worker, run, each, items, logits, sample.weights))
+            for each in run.explainers
+            if each.spec in wanted
+        }
         for metric in run.resolved.metrics:
             outputs = [output for output in missing if output.metric == metric.spec]
             entered = [entry for output in outputs for entry in cases[str(output.explainer)]]
@@ -68,14 +76,18 @@ def _measure(worker: "Worker", metric: str, cases: list["Case"]) -> list[list[Ro
     return [[row for row in rows if np.isfinite(row.get("value") or 0)] for rows in results]
 
 
-def _cases(worker: "Worker", run: Run, explainer: PlannedExplainer, items: "Items") -> Iterator[tuple[Row, "Case"]]:
+def _cases(
+    worker: "Worker",
+    run: Run,
+    explainer: PlannedExplainer,
+    items: "Items",
+    logits: dict[int, Floats],
+    weights: dict[int, float],
+) -> Iterator[tuple[Row, "Case"]]:
     """Each document and target with the explainer's scores, and the columns that name it in the results."""
     from saliency_ops.evaluation.metrics.registry import Case
 
-    head, examples, seed, sample = worker.head, items.examples, run.settings.seed, read_sample(run)
-    assert sample is not None
-    stored = run.read(None, list(examples), ["logits"])  # some rows may have been forgotten since, or be left out
-    logits = {each["row_index"]: head.unflatten(each["logits"]) for each in stored if each["logits"]}
+    head, examples, seed = worker.head, items.examples, run.settings.seed
     wanted = [(row, target) for row in logits for target in items[row].targets(head, run.resolved.targets, logits[row])]
     # For another class, a sampling explainer draws the same samples, and the yardstick an unrelated order.
     again = partial(_scores, worker, explainer, f"{seed}:other" if explainer.is_yardstick else seed)
@@ -91,7 +103,7 @@ def _cases(worker: "Worker", run: Run, explainer: PlannedExplainer, items: "Item
             "method": explainer.name,
             "predicted_on_whole": verdict,
             "label": item.gold and head.truth(item.gold, target, verdict),
-            "sample_weight": sample.weights.get(row, 1),
+            "sample_weight": weights.get(row, 1),
         }
         yield key, Case(example, logits[row], target, scores, again, item.staged["rationale"], item.gold, item.mask)
 
