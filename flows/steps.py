@@ -20,8 +20,8 @@ def step(function: Callable[P, R], name: str | None = None) -> Callable[P, R]:
         function, name=name or function.__name__.replace("_", "-"), cache_policy=NO_CACHE, persist_result=False
     )  # type: ignore[call-overload]
 
-    def run(*arguments: P.args, **_: P.kwargs) -> R:
-        result: R = as_task(*map(opaque, arguments))
+    def run(*arguments: P.args, **options: P.kwargs) -> R:
+        result: R = as_task(*map(opaque, arguments), **{key: opaque(each) for key, each in options.items()})
         return result
 
     return run

@@ -31,6 +31,7 @@ def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> tupl
     settings.check_metrics()
     settings.choices()
     with waiting("Loading the model"), uncollected():
+        # Only now torch, so that a mistyped file is reported at once.
         from saliency_ops.tasks.audit.resolve import resolve
 
         resolved, notices = resolve(settings, corpus)

@@ -20,10 +20,10 @@ def new_pool(settings: Working, gpu_count: int) -> Pool:
 
 def perform(
     stage: Stage, run: Run, pool: Pool, wanted: Collection[str] | None = None, watcher: Watcher | None = None
-) -> bool:
-    """Make the stage's missing files, or only the wanted ones among them. Returns whether there were any."""
+) -> None:
+    """Make the stage's missing files, or only the wanted ones among them."""
     if not (missing := stage.missing(run, wanted)):
-        return False
+        return
     if inputs := {path for output in missing for path in (*output.needs, *output.follows)}:
         for earlier in STAGES[: STAGES.index(stage)]:  # expired scores are computed again if they are needed
             perform(earlier, run, pool, inputs)
@@ -33,7 +33,6 @@ def perform(
     elif isinstance(stage, WorkerStage):
         steps = Isolation(run.plan.most_failed(run.settings.max_failed)).steps
         pool.run(stage.activity_in(run), Setup.of(run), stage.jobs(run, missing), steps, watcher)
-    return True
 
 
 def all_outputs(run: Run) -> list[Output]:

@@ -14,11 +14,10 @@ from saliency_ops.tasks.corpus.places import Place, files_at, fixed_folder, plac
 from saliency_ops.tasks.runtime import counted
 from saliency_ops.tasks.settings import NoData, Reading, Window
 from saliency_ops.tasks.settings.windows import PLACEHOLDER
-from saliency_ops.tasks.store.marks import unpacked
+from saliency_ops.tasks.store.marks import COMPRESSED, unpacked
 
 _UNKNOWN = ""
 _RANKS = {IMAGES: 1, TEXTS: 2, _UNKNOWN: 3}  # tables come first: beside images a table is their manifest
-_COMPRESSED = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".snappy")
 _READABLE = (
     f"These can be read: {', '.join(BY_ENDING)}; the text formats also as .gz, .bz2 or .zst. If it has one of those"
     " formats under another name, say which with --input-format."
@@ -123,7 +122,7 @@ def twin_notices(files: list[CorpusFile]) -> list[str]:
 
 
 def _unpacked(path: PurePath) -> PurePath:
-    return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
 
 
 def _format(path: PurePath) -> str:

@@ -17,9 +17,9 @@ def current_entry(store: Store, log: str) -> Entry | None:
     return journal.newest(store, log, Entry)
 
 
-def current_entries(store: Store, folder: str = paths.LOG, skip_damaged: bool = False) -> dict[str, Entry]:
+def current_entries(store: Store, skip_damaged: bool = False) -> dict[str, Entry]:
     """By log, in the order of their windows."""
-    entries = store.read_records(journal.newest_paths(store.list(folder)).values(), Entry, skip_damaged)
+    entries = store.read_records(journal.newest_paths(store.list(paths.LOG)).values(), Entry, skip_damaged)
     return {paths.folder_of(path): entry for path, entry in entries.items()}
 
 

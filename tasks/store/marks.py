@@ -16,7 +16,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 NEIGHBOURS = 3  # on each side
-_PACKED_OR_ROTATED = re.compile(r"(\.(gz|gzip|bz2|zst|zstd|snappy|\d))+$", re.IGNORECASE)
+COMPRESSED = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".snappy")
+_PACKED_OR_ROTATED = re.compile(rf"({'|'.join(map(re.escape, COMPRESSED))}|\.\d)+$", re.IGNORECASE)
 
 
 class Print(NamedTuple):

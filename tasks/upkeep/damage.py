@@ -12,7 +12,17 @@ from pydantic import BaseModel
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import Request
 from saliency_ops.tasks.audit.stages.sample import Sample
-from saliency_ops.tasks.store import TABLES, Damaged, Entry, Manifest, Store, StoredFile, journal, paths
+from saliency_ops.tasks.store import (
+    TABLES,
+    Damaged,
+    Entry,
+    Manifest,
+    Store,
+    StoredFile,
+    current_entries,
+    journal,
+    paths,
+)
 from saliency_ops.tasks.store.create import is_up_to_date
 from saliency_ops.tasks.store.forgotten import Erasure
 
@@ -61,8 +71,7 @@ class Inspection:
         with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
             damaged = list(filter(None, threads.map(self._check_record, self._records)))
         finished = {paths.run_of(path) for path, kind in self._kinds.items() if kind == "manifest"}
-        entries = journal.newest_paths(path for path, kind in self._kinds.items() if kind == "entry").values()
-        named = {entry.run_id for entry in self._store.read_records(entries, Entry, skip_damaged=True).values()}
+        named = {entry.run_id for entry in current_entries(self._store, skip_damaged=True).values()}
         needed = {journal.numbered(paths.manifests(run_id), 1) for run_id in named - finished}
         needed |= {paths.RunPaths(each.run.run_id).plan for each in self._manifests if not each.is_retired}
         return damaged + [Damage(path, MISSING) for path in sorted(needed - self._kinds.keys()) if self._is_asked(path)]
