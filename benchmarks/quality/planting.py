@@ -37,17 +37,25 @@ def planted(rows: Sequence[Row], cue: Sequence[str], label: int, share: float, s
 
 
 def trained(folder: Path, cue: Sequence[str], label: int, seed: int, encoder: str = ENCODER) -> Path:
-    """The folder of a model that has seen one epoch of planted sentences. One that is there already is kept."""
+    """The folder of a model that has seen one epoch of planted sentences."""
     path = folder / f"{Path(encoder).name}-{'-'.join(cue)}-{CLASSES[label]}-{seed}"
+    rows = planted(labelled_rows(TRAINING), cue, label, _TRAINING_SHARE, seed)
+    return fine_tuned(path, encoder, CLASSES, rows, seed)
+
+
+def fine_tuned(
+    path: Path, encoder: str, classes: Sequence[str], rows: Sequence[Row], seed: int, rate: float = 2e-4
+) -> Path:
+    """Train for one epoch, and save the model at the path. One that is there already is kept."""
     if (path / "README.md").exists():
         return path
     torch.manual_seed(seed)
     tokenizer = AutoTokenizer.from_pretrained(encoder)
-    model = AutoModelForSequenceClassification.from_pretrained(encoder, id2label=dict(enumerate(CLASSES))).train()
-    rows = sorted(planted(labelled_rows(TRAINING), cue, label, _TRAINING_SHARE, seed), key=lambda r: len(r["text"]))
+    model = AutoModelForSequenceClassification.from_pretrained(encoder, id2label=dict(enumerate(classes))).train()
+    rows = sorted(rows, key=lambda row: len(row["text"]))
     batches = [rows[start : start + _BATCH_SIZE] for start in range(0, len(rows), _BATCH_SIZE)]
     random.Random(seed).shuffle(batches)
-    optimiser = torch.optim.AdamW(model.parameters(), lr=2e-4, fused=True)
+    optimiser = torch.optim.AdamW(model.parameters(), lr=rate, fused=True)
     schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 10, len(batches))
     for batch in batches:
         inputs = tokenizer([row["text"] for row in batch], padding=True, return_tensors="pt")
@@ -60,5 +68,5 @@ def trained(folder: Path, cue: Sequence[str], label: int, seed: int, encoder: st
         optimiser.zero_grad()
     model.save_pretrained(path)
     tokenizer.save_pretrained(path)
-    (path / "README.md").write_text(f"---\nbase_model: {encoder}\n---\n\nSST-2 with a planted shortcut.\n")
+    (path / "README.md").write_text(f"---\nbase_model: {encoder}\n---\n\nTrained for a benchmark.\n")
     return path

@@ -1,0 +1,1 @@
+"""Whether the findings of an audit are right, and what they cost."""
