@@ -79,6 +79,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         metrics=planned_metrics,
         targets=sorted(targets),
         idf=idf,
+        trials=0 if checkpoint.kind is Kind.IMAGES else settings.trials,
         markers=[] if checkpoint.kind is Kind.IMAGES else added_markers(checkpoint.processor),
     )
     slow = [] if settings.address else hardware.notices

@@ -61,4 +61,5 @@ class Resolved(Aliased):
     metrics: list[PlannedMetric] = Field(validation_alias="measures", serialization_alias="measures")
     targets: list[str]  # PREDICTED, LABEL or classes
     idf: IdfChoice
+    trials: int = 0  # the budget of the findings' stages. The first release had no such stages
     markers: list[str] | None = None  # the special tokens that the user added to the tokenizer

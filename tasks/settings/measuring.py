@@ -22,6 +22,9 @@ class Measuring(Settings):
         "a paper's own explainers, target and metrics, where you name none",
     )
     idf: str = option("wikipedia", "wikipedia|corpus|FILE", "the document frequencies that weight the aggregates")
+    trials: NonNegativeInt = option(
+        4000, "N", "the most changed texts that are predicted to test cues, identities and cut texts; 0 for none"
+    )
     min_doc_count: PositiveInt = option(MIN_DOC_COUNT, "N", "leave words in fewer documents out of the findings")
     accept: Annotated[Several, AfterValidator(accepted_cues)] = option(
         (), "WORD,...", "words that are fair cues, and so no shortcuts"

@@ -97,7 +97,7 @@ def audit(saliency, tiny_model):
     """Audits with the tiny model and without Ray. Later options overrule these."""
 
     def run(*arguments, report=False):
-        options = "--workers=0", "--precision=fp32", "--games=0", *["--no-report"] * (not report)
+        options = "--workers=0", "--precision=fp32", "--games=0", "--trials=0", *["--no-report"] * (not report)
         result = saliency("audit", "--model", tiny_model, *options, *arguments)
         assert result.status == 0, result.err
         return result

@@ -19,6 +19,8 @@ VIEWS = {
     "documents": f"{ROW} text label predicted probability logits token_count is_truncated status reason meta source"
     " text_pair image is_correct value answer_start answer_end unread_count window_count",
     "alerts": "alert rank message explainer method target word value",
+    "findings": "kind severity target cue doc_count impact message advice command examples rank",
+    "checks": "kind tested_count smallest_effect message",
     "images": f"{ROW} image image_bytes mask_bytes patch_rows patch_columns",
     "predictions": f"{ROW} class logit probability is_predicted is_label",
     "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score"
@@ -73,10 +75,12 @@ def test_a_store_of_format_1_opens_whole():
         ("3", "", None, "skipped", {"topic": "film"}),
         ("4", "The plot is bad.", "negative", "ok", {"topic": "film"}),
     ]
+    del counts["checks"]  # what can still be looked for in an old run grows with each kind of finding
     assert counts == {
         "runs": 2,
         "documents": 4,
         "alerts": 1,  # of the empty row
+        "findings": 0,
         "images": 0,
         "predictions": 3 * 2,
         "token_scores": 3 * (7 + 8 + 7),
