@@ -1,0 +1,71 @@
+"""Cues in texts: where one occurs, and how to put it into another text. It needs no model.
+
+A cue is named as in the `shortcuts` view: a word or a phrase in lower case, or a user's pattern between slashes.
+A pair is two cues.
+"""
+
+from collections.abc import Sequence
+
+import regex
+
+from saliency_ops.problems.words import is_unspaced, normalise, typed_words, word_spans
+
+Span = tuple[int, int]
+START, END = 0.0, 1.0  # places in a text. Any other place is the share of the text that comes before it
+
+_LETTER = regex.compile(r"[\p{L}\p{N}]")
+
+
+def name_of(typed: str) -> str:
+    return typed if pattern_of(typed) else " ".join(normalise(typed).split())
+
+
+def pattern_of(cue: str) -> str | None:
+    return cue[1:-1] if len(cue) > 2 and cue[0] == cue[-1] == "/" else None
+
+
+def find(cue: str, text: str) -> list[Span]:
+    """Its occurrences. A word or a phrase matches whole words in any case, however its punctuation is spaced."""
+    if pattern := pattern_of(cue):
+        return [match.span() for match in regex.finditer(pattern, text) if match[0].strip()]
+    wanted = typed_words(cue)
+    letters = "".join(wanted)
+    if not letters or letters not in "".join(normalise(text).split()):
+        return []
+    spans, found = list(word_spans(text)), list[Span]()
+    words = [normalise(text[start:end]) for start, end in spans]
+    for first, (start, _) in enumerate(spans):
+        last, joined = first, words[first]
+        while joined != letters and letters.startswith(joined) and last + 1 < len(words):
+            last += 1
+            joined += words[last]
+        overlaps = bool(found) and start < found[-1][1]
+        if joined == letters and not overlaps and typed_words(text[start : spans[last][1]]) == wanted:
+            found.append((start, spans[last][1]))
+    return found
+
+
+def place_of(span: Span, text: str) -> float:
+    before, after = text[: span[0]], text[span[1] :]
+    if not before.strip():
+        return START
+    return END if not _LETTER.search(after) else len(before) / (len(before) + len(after))
+
+
+def inserted(text: str, phrases: Sequence[tuple[str, float]]) -> str:
+    """The text with each (phrase, place) put into the gap between words that is nearest to that place."""
+    # Only after a space, so that "well-made" stays whole, or before a word of a script that has no spaces.
+    gaps = [start for start, _ in word_spans(text) if start and (text[start - 1].isspace() or is_unspaced(text[start]))]
+    joined, done = "", 0
+    for phrase, place in sorted(phrases, key=lambda each: each[1]):
+        _, gap = min((abs(each - place * len(text)), each) for each in (0, *gaps, len(text)))
+        joined, done = _join(_join(joined, text[done:gap]), phrase), gap
+    return _join(joined, text[done:])
+
+
+def _join(left: str, right: str) -> str:
+    """Join two strings with a space, unless one is there already or their script is written without spaces."""
+    if not left[-1:].strip() or not right[:1].strip():
+        return left + right
+    letters = [each for each in (left[-1], right[0]) if each.isalnum() or is_unspaced(each)]
+    return left + right if letters and all(map(is_unspaced, letters)) else f"{left} {right}"
