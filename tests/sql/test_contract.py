@@ -21,6 +21,7 @@ VIEWS = {
     "alerts": "alert rank message explainer method target word value",
     "findings": "kind severity target cue doc_count impact message advice command examples rank",
     "checks": "kind tested_count smallest_effect message",
+    "label_issues": f"{ROW} label suggested score words rank",
     "images": f"{ROW} image image_bytes mask_bytes patch_rows patch_columns",
     "predictions": f"{ROW} class logit probability is_predicted is_label",
     "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score"
@@ -81,6 +82,7 @@ def test_a_store_of_format_1_opens_whole():
         "documents": 4,
         "alerts": 1,  # of the empty row
         "findings": 0,
+        "label_issues": 2,  # the predictions that are wrong
         "images": 0,
         "predictions": 3 * 2,
         "token_scores": 3 * (7 + 8 + 7),
