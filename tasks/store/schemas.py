@@ -129,6 +129,17 @@ CUES = pa.schema(
     }
 )
 INTERVENTIONS = pa.schema({"run_id": _TEXT, "cue": _INT, "row_index": _LONG, "action": _TEXT, "is_flipped": pa.bool_()})
+# A document with one identity swapped for a counterpart. `texts` are the swapped ones, as far as the model reads them.
+SWAPS = pa.schema(
+    {"run_id": _TEXT, "row_index": _LONG, "identity": _TEXT, "original": _TEXT, "counterpart": _TEXT}
+    | {"texts": pa.list_(_TEXT), "predicted_classes": pa.list_(_TEXT), "swapped_classes": pa.list_(_TEXT)}
+    | {"weight": _DOUBLE}  # how many of the documents that mention the identity this one stands for
+)
+# A document that was cut, read again in windows: the whole of it, and as a control only the part that had been read.
+REREADINGS = pa.schema(
+    {"run_id": _TEXT, "row_index": _LONG, "whole_predicted": _TEXT, "whole_classes": pa.list_(_TEXT)}
+    | {"is_whole_correct": pa.bool_(), "control_predicted": _TEXT}
+)
 
 TABLES = {
     "corpus": CORPUS,
@@ -143,6 +154,8 @@ TABLES = {
     "alerts": ALERTS,
     "cues": CUES,
     "interventions": INTERVENTIONS,
+    "swaps": SWAPS,
+    "rereadings": REREADINGS,
 }
 EXPIRING = ("scores",)  # what `prune --keep-tokens` retires, but for the rows that have a `reason`
 

@@ -33,6 +33,10 @@ VIEWS = {
     "shortcuts": "target word words doc_count predicted_share label_share label_skew insertion_count flip_rate ci_low"
     " ci_high removal_count removal_rate removal_ci_low removal_ci_high is_accepted rank",
     "interventions": "target word row_index action is_flipped",
+    "identity_swaps": "row_index identity original counterpart swapped_text swapped_text_pair predicted"
+    " swapped_predicted is_changed weight",
+    "truncation_trials": f"{ROW} unread_count label predicted whole_predicted control_predicted is_changed is_correct"
+    " is_whole_correct",
     "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged"
     " change sample_weight",
     "game_curves": "explainer method game fraction doc_count accuracy agreement probability change",
@@ -92,6 +96,8 @@ def test_a_store_of_format_1_opens_whole():
         "token_overlap": 3 * 100,  # only the first window has two classes
         "shortcuts": 8,
         "interventions": 16,
+        "identity_swaps": 0,
+        "truncation_trials": 0,
         "game_steps": 3 * 4 * 2 * 21,  # documents, explainers with random, games, steps
         "game_curves": 2 * 4 * 2 * 21,
         "layer_scores": 4 * (7 + 8 + 7),

@@ -55,8 +55,9 @@ def write_run(
     reference_size=9,
     head="single-label",
     created_at=datetime(2026, 1, 1, tzinfo=UTC),
+    tables=None,
 ):
-    """One run with the explainer `gates`, whose special tokens score 100."""
+    """One run with the explainer `gates`, whose special tokens score 100. `tables` has the rows of further tables."""
     create_store(store := Store.at(root))
     files = []
 
@@ -74,6 +75,8 @@ def write_run(
     add("metric_results", [whole[result["row_index"]] | result for result in results])
     add("cues", [{"run_id": run_id} | row for row in cues])
     add("interventions", [{"run_id": run_id} | row for row in cues if "is_flipped" in row])
+    for table, own in (tables or {}).items():
+        add(table, [{"run_id": run_id} | row for row in own])
     add("frequencies", [{"table_id": run_id, "term": term, "doc_count": n} for term, n in (frequencies or {}).items()])
     with open_files(store, run_id, files) as views:
         for table in ("token_sums", "word_sums"):
@@ -135,6 +138,8 @@ def _row(index, given, run_id, classes):
         "logits": [2.0 * (name == predicted) for name in classes],
         "probabilities": [0.75 if name == predicted else 0.25 / (len(classes) - 1) for name in classes],
         "token_count": len(tokens),
+        "is_truncated": given.get("is_truncated", False),
+        "window_count": 1,
         "token_ids": [VOCABULARY.index(each) if each in VOCABULARY else crc32(each.encode()) // 2 for each in tokens],
         "tokens": tokens,
         "token_segments": [0] * len(tokens),

@@ -1,7 +1,18 @@
 """The stages of an audit, in their order. This is the only list of them."""
 
 from saliency_ops.tasks.audit.stage import Stage
-from saliency_ops.tasks.audit.stages import corpus, cues, metrics, pilot, sample, scores, sums, trials
+from saliency_ops.tasks.audit.stages import (
+    corpus,
+    cues,
+    identity,
+    metrics,
+    pilot,
+    sample,
+    scores,
+    sums,
+    trials,
+    truncation,
+)
 
 STAGES: list[Stage] = [
     corpus.Corpus(),
@@ -11,5 +22,7 @@ STAGES: list[Stage] = [
     metrics.Metrics(),
     cues.Cues(),
     trials.Trials(),
+    identity.Identity(),
+    truncation.Truncation(),
     sums.Sums(),
 ]

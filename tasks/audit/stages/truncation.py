@@ -1,0 +1,55 @@
+"""A sample of the documents that were cut is predicted again, with the rest of each read too."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from saliency_ops import sql
+from saliency_ops.tasks.audit.drawing import DrawingStage
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.store import Row, Views
+
+if TYPE_CHECKING:
+    from saliency_ops.tasks.audit.worker import Worker
+
+_SHARE_OF_TRIALS = 0.05
+
+
+class Truncation(DrawingStage):
+    name, activity = "truncation", "Reading the cut texts"
+    table, version, trials_per_job = "rereadings", 1, 50
+
+    def budget(self, run: Run) -> int:
+        if run.resolved.choices.long == "windows":
+            return 0
+        return min(int(_SHARE_OF_TRIALS * run.resolved.trials), run.plan.row_count)
+
+    def draw(self, run: Run, views: Views) -> list[Row]:
+        return sql.rows(views, "stages/cut_sample", seed=str(run.settings.seed), size=self.budget(run))
+
+    def results(self, worker: "Worker", run: Run, trials: list[Row]) -> list[Row]:
+        from saliency_ops.engine.variants import Variant
+        from saliency_ops.evaluation.games import finite_outputs
+        from saliency_ops.evaluation.unread import in_windows, read_parts_in_windows
+        from saliency_ops.problems.texts import Texts
+
+        inputs, head = worker.model.problem.inputs, worker.head
+        assert isinstance(inputs, Texts)
+        items = worker.read(run, sorted(trial["row_index"] for trial in trials))
+        cut, rows = list(items.examples.values()), []
+        wholes, controls = in_windows(inputs, cut), read_parts_in_windows(inputs, cut)
+        outputs = finite_outputs(worker.model, [Variant(example) for example in (*wholes, *controls)])
+        for index, row in enumerate(items.examples):
+            of_whole, of_control = outputs[index], outputs[len(cut) + index]
+            if np.isfinite(of_whole).all() and np.isfinite(of_control).all():
+                whole, gold = head.describe(wholes[index], of_whole), items[row].gold
+                rows.append(
+                    {
+                        "row_index": row,
+                        "whole_predicted": whole.text,
+                        "whole_classes": whole.classes,
+                        "is_whole_correct": head.judge(gold, whole)[1] if gold else None,
+                        "control_predicted": head.describe(controls[index], of_control).text,
+                    }
+                )
+        return rows
