@@ -19,6 +19,7 @@ _COMMANDS = {
     "query": "run SQL on a store",
     "compare": "say what changed between runs, windows or models",
     "report": "write a run's findings as one HTML file",
+    "export": "write labels to review, or training rows that mend a run's artefacts",
     "explain": "explain one text, highlighted",
     "explainers": "list the explainers and metrics, with their options",
     "inspect": "show how a corpus will be read",

@@ -43,7 +43,8 @@ def test_labels_are_ranked_by_how_little_the_model_believes_them(tmp_path):
         row("b", [1.0, 1e-40, 0.0], "abc"),
     ]
     views = connect(write_runs(tmp_path, {"one": rows, "two": rows[:1]}, classes="abc"))
-    assert views.sql("select run_id, rank, doc_id, label, suggested, score, words from label_issues order by all").fetchall() == [
+    query = "select run_id, rank, doc_id, label, suggested, score, words from label_issues order by all"
+    assert views.sql(query).fetchall() == [
         ("one", 1, "d5", "b", "a", 1, None),
         ("one", 2, "d4", "b", "a", 1, None),
         ("one", 3, "d2", "c", "a", 0.95, None),

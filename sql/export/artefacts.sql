@@ -1,0 +1,26 @@
+-- Each artefact once, with the class that it most surely brings about, and the texts of some documents that hold it.
+with artefacts as (
+    select word, first(words) as words, first(target order by ci_low desc, target) as target, max(ci_low) as ci_low
+    from shortcuts
+    where verdict = 'artefact' and not is_accepted
+    group by word
+),
+
+samples as (
+    select word, unnest(min_by(row_index, md5(row_index::varchar), 50)) as row_index
+    from _cue_holders
+    semi join artefacts using (word)
+    group by word
+),
+
+texts as (
+    select word, list([text, text_pair] order by row_index) as holders
+    from samples
+    inner join documents using (row_index)
+    group by word
+)
+
+select word, words, target, holders
+from artefacts
+inner join texts using (word)
+order by ci_low desc, word

@@ -1,0 +1,68 @@
+"""A run's artefacts: finding one in a row, putting it in, and taking it out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from saliency_ops import sql
+from saliency_ops.problems import cues
+from saliency_ops.tasks.store import Views
+
+Texts = Sequence[str]  # a row's text, or the two of a pair
+
+
+class Phrase(NamedTuple):
+    typed: str
+    segment: int  # which of the texts holds it
+    place: float
+
+
+Occurrence = list[Phrase]  # one phrase, or the two of a cue such as `bad + not`
+
+
+@dataclass(frozen=True)
+class Artefact:
+    name: str
+    parts: Sequence[str]
+    target: str
+    audited_holders: Sequence[Texts] = ()  # some of the run's own documents that hold it
+
+    def occurrence_in(self, texts: Texts) -> Occurrence | None:
+        """The first occurrence of each part, if the texts hold them all."""
+        found = []
+        for part in self.parts:
+            spans = ((segment, span) for segment, text in enumerate(texts) for span in cues.find(part, text))
+            if (first := next(spans, None)) is None:
+                return None
+            segment, (start, end) = first
+            found.append(Phrase(texts[segment][start:end], segment, cues.place_of((start, end), texts[segment])))
+        return found
+
+    def removed_from(self, texts: Texts) -> Texts:
+        if self.occurrence_in(texts) is None:
+            return texts
+        for part in self.parts:
+            texts = [_without(text, cues.find(part, text)) for text in texts]
+        return texts
+
+
+def read_artefacts(views: Views) -> list[Artefact]:
+    """`views` show one run."""
+    return [
+        Artefact(row["word"], row["words"], row["target"], [list(filter(None, texts)) for texts in row["holders"]])
+        for row in sql.rows(views, "export/artefacts")
+    ]
+
+
+def inserted(texts: Texts, occurrence: Occurrence) -> Texts:
+    return [
+        cues.inserted(text, [(phrase.typed, phrase.place) for phrase in occurrence if phrase.segment == segment])
+        for segment, text in enumerate(texts)
+    ]
+
+
+def _without(text: str, spans: Sequence[cues.Span]) -> str:
+    for start, end in reversed(spans):
+        before, after = text[:start], text[end:]
+        text = before + (after.lstrip() if before[-1:].isspace() else after)
+    return text.strip() if spans else text
