@@ -1,4 +1,4 @@
--- Replaces four views on the connection of a report or a summary. The store's own views stay as they are.
+-- Replaces three views on the connection of a report or a summary. The store's own views stay as they are.
 
 -- A private word is left out. The others keep their ranks.
 alter view class_words rename to _unmasked_class_words;
@@ -20,13 +20,3 @@ left join (
     select row_index, segment, unnest(range(char_start + 1, char_end + 1)) as char_end, true as is_inside
     from _private_places
 ) as places using (row_index, segment, char_end);
-
--- A cue that flips predictions is worth knowing of, so it keeps its row, with a mask for each private word.
-alter view shortcuts rename to _unmasked_shortcuts;
-create view shortcuts as
-select * exclude (shown, private) replace (shown as words, array_to_string(shown, ' + ') as word)
-from (
-    select *, list_transform(words, lambda part: if(list_contains(private, part), $mask, part)) as shown
-    from _unmasked_shortcuts
-    cross join (select list(word) as private from _private_words where word in (select unnest(words) from _cues))
-);

@@ -25,7 +25,13 @@ passages as (
         min(char_start) as first,
         max(char_end) as last,
         list(
-            {'start': char_start, 'end': char_end, 'strength': coalesce(strength, 0), 'is_private': word is null}
+            {
+                'start': char_start,
+                'end': char_end,
+                'score': coalesce(score, 0),
+                'strength': coalesce(strength, 0),
+                'is_private': word is null
+            }
             order by char_start
         ) as words
     from places

@@ -1,4 +1,4 @@
--- The largest slices, with Wilson's 95% interval for their accuracy.
+-- The largest slices, with Wilson's 95% interval for their accuracy. The least accurate comes first.
 select
     meta[$kept] as slice,
     count(*) as doc_count,
@@ -12,5 +12,5 @@ from documents
 where run_id = $run_id and status = 'ok'
 group by slice
 having doc_count >= $min_doc_count
-order by doc_count desc, slice
-limit $slice_count
+qualify row_number() over (order by doc_count desc, slice) <= $slice_count
+order by accuracy, doc_count desc, slice

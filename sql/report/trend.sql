@@ -1,4 +1,4 @@
--- Each window's accuracy, and the share of its documents that each class is predicted for.
+-- Each window's size and accuracy, and the share of its documents that each class is predicted for.
 with documents as (
     select run_id, predicted_classes, is_correct from _stored('documents') where run_id in $run_ids and status = 'ok'
 )
@@ -6,6 +6,7 @@ with documents as (
 select
     run_id,
     window_start,
+    count(*) as doc_count,
     class,
     avg(list_contains(predicted_classes, class)::int) as rate,
     avg(is_correct::int) as accuracy

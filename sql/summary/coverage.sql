@@ -16,6 +16,7 @@ select
     sum(unread_count) / sum(unread_count + token_count) as unread_share,
     count(*) filter (predicted = '' and status = 'ok') as empty_count,
     count(*) filter (label is not null and predicted is not null) as label_count,
+    count(*) filter (not is_correct) as wrong_count,
     avg(is_correct::int) as accuracy,
     avg(abs(value - try_cast(label as double))) as mean_error
 from runs

@@ -1,4 +1,4 @@
--- Each class's first words, as the report lists them.
+-- Each class's first words, as the report lists them. The class with the most text comes first.
 select
     explainer,
     method,
@@ -7,4 +7,4 @@ select
 from class_words
 where run_id = $run_id
 group by explainer, method, target
-order by method != 'gates', explainer, target
+order by method != 'gates', explainer, sum(doc_count) desc, target

@@ -14,6 +14,7 @@ Spec = dict[str, Any]
 FOR, GREY = "#e69f00", "#7b8494"
 SERIES = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 MOST_LINES = len(SERIES)
+INK, PAPER = "var(--ink)", "var(--paper)"  # these follow the page's theme
 
 
 def data(rows: Sequence[Row]) -> Spec:
@@ -47,6 +48,11 @@ def lines(rows: Sequence[Row], series: str, names: Sequence[str], x: Spec, y: Sp
     layers.append({"mark": {"type": "circle", "size": 160, "opacity": 0}, "encoding": {"tooltip": tips}})
     encoding = {"x": x, "y": y, "color": by_name(colours(names))}
     return {"data": data(rows), "height": 220, "encoding": encoding, "layer": layers}
+
+
+def in_ink(spec: Spec) -> Spec:
+    """A chart of lines in the colour of the text, for a figure that belongs to no class."""
+    return spec | {"encoding": spec["encoding"] | {"color": {"value": INK}}}
 
 
 def labelled_rows(rows: Sequence[Row], label: str, layers: Sequence[Spec], step: int = 21) -> Spec:

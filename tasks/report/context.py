@@ -10,8 +10,10 @@ from duckdb import DuckDBPyConnection
 
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report.inputs import ReportInputs
-from saliency_ops.tasks.report.queries import Condition, Query, run_query
-from saliency_ops.tasks.sharing.masking import MASK, mask_views
+from saliency_ops.tasks.report.queries import Condition, Query, run_query, unrun_query
+from saliency_ops.tasks.report.verdict import Verdict
+from saliency_ops.tasks.sharing.masked_views import mask_views
+from saliency_ops.tasks.sharing.masking import MASK
 
 _MOST_CLASSES = 12
 _SAMPLED_TOKENS = 2_000_000  # beyond this, the queries that read token scores take a sample of the documents
@@ -34,6 +36,7 @@ class Context:
         self.hides_words = mask_views(views, self.run_id, self.min_doc_count)
         self.has_tokens = inputs.manifest.run.has_tokens
         self.settings = inputs.manifest.run.settings
+        self.verdict = Verdict.of(views, self.run_id, str(inputs.store), self.settings)
         self.zone = ZoneInfo(inputs.manifest.run.timezone or "UTC")
         self.mentions: dict[Mention, int] = {}
         self.facts, self.metrics = self.query("report/run"), self.query("report/metrics")
@@ -55,6 +58,9 @@ class Context:
         sampled = Condition(f"hash(row_index) % {self.stride} = 0" if self.stride > 1 else "true")
         common = {"run_id": self.run_id, "min_doc_count": self.min_doc_count, "sampled": sampled}
         return run_query(self.views, name, **common | values)
+
+    def unrun_query(self, name: str, **values: object) -> Query:
+        return unrun_query(name, run_id=self.run_id, **values)
 
     def mention(self, explainer: str, target: str, word: str, is_wrong: bool = False) -> int | None:
         """The number under which the page keeps the documents in which this word mattered, if the store has them."""

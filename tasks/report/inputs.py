@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from duckdb import DuckDBPyConnection
 
+from saliency_ops import sql
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.baselines import earlier_runs
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
@@ -15,7 +16,7 @@ from saliency_ops.tasks.store.manifest import RunFacts
 from saliency_ops.tasks.store.query import open_manifests
 
 TREND_WINDOWS = 14
-_PAGE_VERSION = 2  # raise it when stored reports must be written again
+_PAGE_VERSION = 3  # raise it when stored reports must be written again
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ class ReportInputs:
 
     @property
     def fingerprint(self) -> str:
-        return short_hash(self._records(), self.min_doc_count, version("saliency-ops"), _PAGE_VERSION)
+        """The findings are views, so they change only with the manifests or with the views' definitions."""
+        code = sql.definitions(), version("saliency-ops"), _PAGE_VERSION
+        return short_hash(self._records(), self.min_doc_count, *code)
 
     def has(self, table: str) -> bool:
         return any(file.table == table for file in self.manifest.files)

@@ -60,6 +60,8 @@ def _shown_words(passage: Row) -> Iterator[Row]:
             "typed": MASK if word["is_private"] else shortened(text[start:end], _LONGEST_WORD),
             "start": word["start"],
             "shade": round(word["strength"] * _SHADES),
+            "score": word["score"],
+            "strength": word["strength"],
             "is_answer": word["start"] in answer,
         }
 

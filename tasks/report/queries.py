@@ -32,13 +32,18 @@ class Query:
 
 
 def run_query(views: DuckDBPyConnection, name: str, **values: Any) -> Query:
-    def filled(given: dict[str, object]) -> str:
-        return re.sub(r"\$(\w+)", lambda match: literal(given[match[1]]), sql.read(name)).strip()
+    return Query(unrun_query(name, **values).text, list(sql.fetched(views.execute(_filled(name, values)))))
 
-    rows = list(sql.fetched(views.execute(filled(values))))
+
+def unrun_query(name: str, **values: Any) -> Query:
+    """A query for the reader to run, which has no rows here."""
     # Users name the classes and the columns, so those names can be contact details.
     names = {key: [masked(each) for each in values[key]] for key in ("targets", "classes") if key in values}
-    return Query(filled(values | names | {"kept": masked(values.get("kept", ""))}), rows)
+    return Query(_filled(name, values | names | {"kept": masked(values.get("kept", ""))}), [])
+
+
+def _filled(name: str, values: dict[str, object]) -> str:
+    return re.sub(r"\$(\w+)", lambda match: literal(values[match[1]]), sql.read(name)).strip()
 
 
 def literal(value: object) -> str:

@@ -5,12 +5,12 @@ import re
 from saliency_ops.tasks.runtime import printable
 from saliency_ops.tasks.sharing.masking import masked
 
-_LONGEST_DETAIL = 2_000  # characters; a contact detail that starts before a cut must be seen whole
+LONGEST_DETAIL = 2_000  # characters; a contact detail that starts before a cut must be seen whole
 
 
 def clipped(text: str, length: int = 60) -> str:
     """Short, and without contact details."""
-    return shortened(masked(text[: length + _LONGEST_DETAIL]), length)
+    return shortened(masked(text[: length + LONGEST_DETAIL]), length)
 
 
 def shortened(text: str, length: int) -> str:

@@ -2,12 +2,12 @@
 
 Contact details and account numbers never appear in them, and ordinary words always do. `masked` applies the rule to
 a text. The product also splits `jane.doe@example.com` into words, which no longer look like an address, so
-`private_words` and `mask_views` judge a word by the texts that it came from.
+`private_words` and `shown_cues` judge a word or a phrase by the texts that it came from.
 """
 
 import ipaddress
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -16,9 +16,11 @@ import regex
 from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
+from saliency_ops.problems.words import normalise, split_words, word_spans
 from saliency_ops.tasks.settings import MIN_DOC_COUNT
 
 MASK = "•••"
+Span = tuple[int, int]
 
 # Scripts without spaces are left out of \w, or an address would take the whole sentence around it.
 _W = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
@@ -80,6 +82,8 @@ _SUSPECT = (
 )
 _FEWEST_DIGITS = 6  # of a number that is announced; a local phone number has one more, and a bank account two
 _ROWS_AT_ONCE = 2_000
+_TEXTS_OF_A_PHRASE = 100  # enough to show whether it is part of a detail, however large the corpus is
+_PAIR = " + "
 _PLACES = pa.schema(
     {"run_id": pa.string(), "row_index": pa.int64(), "word": pa.string(), "is_also_outside": pa.bool_()}
     | dict.fromkeys(("segment", "char_start", "char_end"), pa.int32())
@@ -88,40 +92,73 @@ _PLACES = pa.schema(
 
 def masked(text: str) -> str:
     """The text with a mask in place of each contact detail and account number."""
-    kept, done = [], 0
-    for start, end in _spans(text):
-        kept.append(text[done:start])
-        done = end
-    return MASK.join([*kept, text[done:]])
+    return _with_masks(text, _spans(text))
 
 
 def private_words(views: DuckDBPyConnection, words: Collection[str], run_ids: Collection[str] = ()) -> set[str]:
     """Those of the words that are pieces of contact details in these runs, or by default in all that the views show.
 
-    A pair, written `a + b`, is private if either of its words is.
+    A phrase, or a pair written `a + b`, is private if any part of it is.
     """
-    parts = {word: word.split(" + ") for word in words}
-    asked = sorted({part for own in parts.values() for part in own})
+    asked = sorted({part for word in words for part in (*word.split(_PAIR), *split_words(word))})
     run_ids = run_ids or [run_id for (run_id,) in views.execute("select run_id from runs").fetchall()]
-    if not asked or not _find_pieces(views, run_ids, asked, MIN_DOC_COUNT):
-        return set()
-    found = {word for (word,) in views.execute("from _private_words").fetchall()}
-    return {word for word in words if found.intersection(parts[word])}
+    if not asked or not find_pieces(views, run_ids, asked, MIN_DOC_COUNT):
+        return {word for word in words if masked(word) != word}
+    return {word for word, shown in shown_cues(views, words, run_ids).items() if shown != word}
 
 
-def mask_views(views: DuckDBPyConnection, run_id: str, min_doc_count: int) -> bool:
-    """Hide the pieces of contact details from all later queries on this connection, which shows one run.
+def shown_cues(views: DuckDBPyConnection, cues: Collection[str], run_ids: Collection[str]) -> dict[str, str]:
+    """Each word, pair or phrase as it may be shown. `find_pieces` must have found something first.
 
-    Returns whether a list of words may now lack some. sql/masking/mask_views.sql says what changes in each view.
+    A phrase may hold a whole contact detail, a private word, or the end of a detail that is made of ordinary words,
+    such as `john.smith@`. Only the texts that hold the phrase can tell the last from prose.
     """
-    if not _find_pieces(views, [run_id], [], min_doc_count):
-        return False
-    views.execute(sql.read("masking/mask_views").replace("$mask", f"'{MASK}'"))
-    query = "from _unmasked_class_words semi join _private_words using (word) where doc_count >= ? limit 1"
-    return bool(views.execute(query, [min_doc_count]).fetchall())
+    private = {word for (word,) in views.execute("from _private_words").fetchall()}
+    hidden = {cue: [*_spans(cue), *_private_parts(cue, private)] for cue in cues}
+    if phrases := [cue for cue in cues if len(split_words(cue)) > 1]:
+        asked = {"run_ids": list(run_ids), "phrases": phrases, "text_count": _TEXTS_OF_A_PHRASE}
+        for row in sql.rows(views, "masking/phrase_texts", **asked):
+            hidden[row["phrase"]] += _inside_details(row["phrase"], row["text"])
+    return {cue: _with_masks(cue, _joined(cue, spans)) for cue, spans in hidden.items()}
 
 
-def _spans(text: str) -> Iterator[tuple[int, int]]:
+def _private_parts(cue: str, private: set[str]) -> Iterator[Span]:
+    words = word_spans(cue.replace(_PAIR, " " * len(_PAIR)))  # the plus of a pair is no word of a text
+    yield from ((start, end) for start, end in words if normalise(cue[start:end]) in private)
+    for part in private.intersection(cue.split(_PAIR)):  # a token may have joined what is several words here
+        yield cue.index(part), cue.index(part) + len(part)
+
+
+def _inside_details(phrase: str, text: str) -> Iterator[Span]:
+    """The words of the phrase that are part of a contact detail where this text has the phrase."""
+    words, details = list(word_spans(phrase)), list(_spans(text))
+    pattern = r"\s*".join(f"({regex.escape(phrase[start:end])})" for start, end in words)
+    for match in regex.finditer(pattern, text, regex.IGNORECASE):
+        for group, word in enumerate(words, 1):
+            if any(start < match.end(group) and match.start(group) < end for start, end in details):
+                yield word
+
+
+def _joined(text: str, spans: Iterable[Span]) -> list[Span]:
+    """In order, and as one where they overlap or only white space lies between them."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and not text[joined[-1][1] : start].strip():
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _with_masks(text: str, spans: Iterable[Span]) -> str:
+    kept, done = [], 0
+    for start, end in spans:
+        kept.append(text[done:start])
+        done = end
+    return MASK.join([*kept, text[done:]])
+
+
+def _spans(text: str) -> Iterator[Span]:
     return (match.span() for match in _CANDIDATE.finditer(text) if _is_private(match))
 
 
@@ -179,7 +216,7 @@ def _is_private_number(number: str, is_announced: bool) -> bool:
     return len(digits) >= 9 or bool(regex.fullmatch(rf"\d{{3,4}}(?:{_DASH}|\h(?!{_YEAR}))\d{{4}}", number))
 
 
-def _find_pieces(views: DuckDBPyConnection, run_ids: Collection[str], words: list[str], min_doc_count: int) -> bool:
+def find_pieces(views: DuckDBPyConnection, run_ids: Collection[str], words: list[str], min_doc_count: int) -> bool:
     """Make the tables _private_places and _private_words, unless no text has a contact detail.
 
     With `words`, only the documents that hold one of them are searched.

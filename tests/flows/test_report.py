@@ -153,8 +153,8 @@ def test_a_report_follows_forget_and_prune(audit, saliency, corpus):
     assert {"d0", "d1", "d2"} & {*(page := report()[1]).texts("bdi")} == {"d0", "d2"}
     assert saliency("prune", "--keep-tokens=0", "--grace=0").status == 0 and not path.exists()
     pruned = report()[1]
-    assert "This run's token rows were pruned, so the report has its totals and no texts." in pruned.findings()
-    assert pruned.findings()[1] == page.findings()[1] and "relies most on" in page.findings()[1]
+    assert "This run's token rows were pruned, so the report has its totals and no texts." in pruned.notes()
+    assert pruned.notes()[1] == page.notes()[1] and "relies most on" in page.notes()[1]
     assert not pruned.soup.select("[data-mention], .passage")
 
 
@@ -185,7 +185,7 @@ def test_each_window_has_a_report_with_its_alerts_and_the_trend(saliency, corpus
     first, second = (Page(Path(line.split()[-1]).read_text()) for line in result.out.splitlines()[2:4])
     assert not {"alerts", "trend"} & {*first.sections()}
     assert "2026-03-02 00:00 to 2026-03-03 00:00 Asia/Kolkata" in second.texts(".facts span")
-    assert second.findings()[0].startswith("! The alert drift fired: ")
+    assert "The alert drift fired." in [note.removeprefix("! ") for note in second.notes()]
     assert any("“zorblax”" in message and "more frequent" in message for _, message in second.rows("alerts"))
     latest, earliest = second.rows("trend")
     assert earliest == ["2026-03-01", "30", "No window comes before it."]

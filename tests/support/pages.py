@@ -17,11 +17,14 @@ class Page:
     def sections(self):
         return [each["id"] for each in self.soup.select("section")]
 
-    def findings(self):
-        """Without their links. A warning starts with an exclamation mark."""
+    def verdict(self):
+        return self.soup.select_one(".verdict").get_text()
+
+    def notes(self):
+        """The sentences of "In brief", without their links. A warning starts with an exclamation mark."""
         return [
             "! " * item.has_attr("class") + item.get_text().removesuffix(item.a.get_text()).strip()
-            for item in self.soup.select("#findings li")
+            for item in self.soup.select("#notes li")
         ]
 
     def rows(self, section):

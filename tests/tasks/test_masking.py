@@ -15,11 +15,12 @@ from saliency_ops.tasks.report import ReportInputs, render_report
 from saliency_ops.tasks.report.summary import write_summary
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.sharing import masking
-from saliency_ops.tasks.sharing.masking import masked
+from saliency_ops.tasks.sharing.masking import masked, private_words
 from saliency_ops.tasks.store import Store
 from support import stores
 from support.pages import Page
 from support.stores import document, finished_run, write_run
+from support.verdicts import check, finding, pretend
 
 DETAILS = """jane.doe@example.com | J_Doe+shop@mail.example.co.uk | o'neil@example.ie | jörg@müller.de
 | jane＠example.com | jane [at] example [dot] com | jane . doe @ example . com | jane at example dot com
@@ -122,10 +123,37 @@ def test_a_report_has_no_piece_of_a_detail_and_every_ordinary_word(store):
     page.soup.style.decompose()
     assert not leaks(str(page.soup))
     assert {row["word"] for row in page.charts("Word cloud")[0]} == {"support", "or", "good", "awful"}
-    assert set(page.passages("support")) == {"good support"}
+    assert set(page.passages("support")) == {"good support", "awful + good"}
     assert set(page.passages("awful")) == {"awful ••• or ••• or •••"}
     assert page.rows("shortcuts")[0][0] == "•••" and "row_index 40" in page.texts("bdi")
     assert {word for (word,) in connect(store).sql("select word from class_words").fetchall()} >= PIECES
+
+
+PHRASES = {
+    "mail jane.doe@example.com now": "mail ••• now",
+    "or +1 (555": "or •••",
+    "010-": "•••",
+    "or support@": "or •••",  # `support` is an ordinary word elsewhere
+    "2233 + good": "••• + good",
+    "/555-\\d+/": "/•••\\d+/",
+    "good support": "good support",
+    "awful + good": "awful + good",
+}
+
+
+def test_a_phrase_is_private_if_it_holds_a_detail_or_a_piece_of_one(store):
+    assert private_words(connect(store), PHRASES, ["run"]) == PHRASES.keys() - {"good support", "awful + good"}
+
+
+def test_a_finding_and_a_check_keep_all_but_the_pieces_of_details(store, monkeypatch):
+    found = [finding(f"It reads “{cue}”.", cue=cue, advice=f"Drop “{cue}”.", examples=[40]) for cue in PHRASES]
+    pretend(monkeypatch, findings=found, checks=[check("artefact", 3, "“doe”, and jane.doe@example.com")])
+    page = Page(render_report(ReportInputs.of(Store.at(store), "run")))
+    assert page.texts(".problem h3") == [f"It reads “{PHRASES[cue]}”." for cue in PHRASES]
+    assert page.texts(".problem .advice") == [f"Drop “{PHRASES[cue]}”." for cue in PHRASES]
+    assert page.texts(".checks dd")[0] == "“•••”, and •••" and not leaks(str(page.soup.select("#findings")))
+    write_summary(str(store), "run", out := StringIO())
+    assert "It reads “or •••”." in out.getvalue() and not leaks(out.getvalue().partition("Next:")[0])
 
 
 def test_a_report_masks_an_alerts_word_that_only_the_baseline_has(store):

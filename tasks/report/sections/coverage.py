@@ -3,7 +3,7 @@
 from saliency_ops.tasks.report.context import Context, Values
 
 _MOST_REASONS = 10
-_NOTABLE_SHARE = 0.05  # of rows or tokens that went unread; from there on, the finding is a warning
+_NOTABLE_SHARE = 0.05  # of rows or tokens that went unread; from there on, the note is a warning
 
 
 def coverage(context: Context) -> Values:

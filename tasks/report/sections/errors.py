@@ -1,21 +1,33 @@
-"""The words behind wrong predictions, against right ones."""
+"""The surest wrong predictions, and the words behind wrong predictions against right ones."""
 
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report import charts
 from saliency_ops.tasks.report.context import Context, Values
+from saliency_ops.tasks.report.excerpts import Asked, excerpts
 
-_MOST_CLASSES, _MOST_WORDS = 6, 10
-_ENOUGH_ERRORS = 5  # that hold a word, for a finding to name it
+_MOST_MISTAKES, _MOST_CLASSES, _MOST_WORDS = 10, 6, 10
+_ENOUGH_ERRORS = 5  # that hold a word, for a sentence to name it
 
 
 def errors(context: Context) -> Values | None:
-    if not context.has_words or not context.has_tokens:
+    if not context.has_tokens or not context.run["wrong_count"]:
         return None
-    if not (targets := context.query("report/error_classes", class_count=_MOST_CLASSES).distinct("target")):
-        return None
+    mistakes = context.unrun_query("report/mistakes")
+    surest = context.views.execute(f"{mistakes.text} limit {_MOST_MISTAKES}").fetchall()
+    quoted = excerpts(context, [Asked(row_index) for row_index, *_ in surest])
+    return {"mistakes": mistakes, "surest": list(quoted.values()), "top": None, "standing_out": {}} | _words(context)
+
+
+def _words(context: Context) -> Values:
+    if not context.has_words:
+        return {}
+    classes = context.query("report/error_classes", class_count=_MOST_CLASSES)
+    if not (targets := classes.distinct("target")):
+        return {}
     top = context.query("report/error_words", explainer=context.explainers[0], targets=targets, word_count=_MOST_WORDS)
     words = {target: rows for target in targets if (rows := top.where(target=target))}
     return {
+        "classes": classes,
         "top": top,
         "specs": {target: _chart(context, target, rows) for target, rows in words.items()},
         "standing_out": {target: own for target, rows in words.items() if (own := list(filter(_stands_out, rows)))},
@@ -29,7 +41,7 @@ def _chart(context: Context, target: str, words: list[Row]) -> charts.Spec:
     dot = {"type": "point", "size": 80, "opacity": 1}
     layers: list[charts.Spec] = [
         {"mark": {"type": "rule", "color": charts.GREY}, "encoding": {"x": right, "x2": {"field": "wrong_score"}}},
-        {"mark": dot | {"fill": "white", "stroke": charts.GREY}, "encoding": {"x": right, "tooltip": tips}},
+        {"mark": dot | {"fill": charts.PAPER, "stroke": charts.GREY}, "encoding": {"x": right, "tooltip": tips}},
         {"mark": dot | {"filled": True, "color": charts.SERIES[0]}, "encoding": {"x": wrong, "tooltip": tips}},
     ]
     return charts.labelled_rows(rows, "word", layers)

@@ -5,7 +5,6 @@ from saliency_ops.tasks.report.context import Context, Values
 from saliency_ops.tasks.report.text import clipped
 
 _MOST_COLUMNS, _MOST_SLICES, _MOST_CLASSES, _MOST_WORDS = 4, 12, 4, 5
-_ROUNDING = 1e-9
 
 
 def slices(context: Context) -> Values | None:
@@ -23,15 +22,13 @@ def _column(context: Context, kept: str, targets: list[str]) -> Values | None:
         words = context.query(
             "report/slice_words", kept=kept, explainer=context.explainers[0], targets=targets, **limits
         )
-    overall = context.run["accuracy"]
     named = [row | {"name": _name(row["slice"])} for row in sizes.rows]
     if labelled := [row for row in named if row["accuracy"] is not None]:
-        whole = {"name": "all", "accuracy": overall, "doc_count": context.run["label_count"], "is_reference": True}
+        whole = {"name": "all", "accuracy": context.run["accuracy"], "doc_count": context.run["label_count"]}
+        rows = [row | {"slice": row["name"]} for row in (*labelled, whole | {"is_reference": True})]
         x = charts.number("accuracy", "accuracy, with its 95% interval", scale={"zero": False}, axis={"format": "%"})
-        spec = charts.intervals([row | {"slice": row["name"]} for row in (*labelled, whole)], "slice", x)
-    weak = [row for row in labelled if row["ci_high"] < overall - _ROUNDING]
-    weakest = min(weak, key=lambda row: row["accuracy"], default=None)
-    return {"sizes": sizes, "slices": named, "words": words, "spec": spec, "weakest": weakest}
+        spec = charts.intervals(rows, "slice", x)
+    return {"sizes": sizes, "slices": named, "labelled": labelled, "words": words, "spec": spec}
 
 
 def _name(value: str | None) -> str:

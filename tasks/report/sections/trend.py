@@ -12,7 +12,7 @@ from saliency_ops.tasks.compare.writing import masked_words
 from saliency_ops.tasks.report import charts
 from saliency_ops.tasks.report.context import Context, Values
 from saliency_ops.tasks.report.inputs import TREND_WINDOWS
-from saliency_ops.tasks.report.queries import run_query
+from saliency_ops.tasks.report.queries import run_query, unrun_query
 from saliency_ops.tasks.report.text import clipped
 
 
@@ -27,19 +27,31 @@ def trend(context: Context) -> Values | None:
         shares = run_query(views, "report/trend", run_ids=list(windows), classes=classes)
     starts = {run_id: each["start"] for run_id, each in windows.items()}
     explainer = context.explainers[0] if context.explainers else ""
-    drifts = [
-        {"run_id": point.run_id, "class": each.target, "drift": each.drift}
+    compared = [
+        (point.run_id, point.comparison)
         for point in points
-        for each in (point.comparison.classes if point.comparison else [])
+        if point.comparison and any(each.explainer == explainer for each in point.comparison.classes)
+    ]
+    drifts = [
+        {"run_id": run_id, "class": each.target, "drift": each.drift}
+        for run_id, comparison in compared
+        for each in comparison.classes
         if each.explainer == explainer and each.target in classes
     ]
+    sides = [
+        {"window_id": run_id, "baseline": comparison.baseline.run_ids, "is_same_corpus": comparison.is_same_corpus}
+        for run_id, comparison in compared
+    ]
+    # The comparisons have the figures already. This query gives a reader the same ones.
+    checking = [unrun_query("report/drift", windows=sides, classes=classes, explainer=explainer)] if sides else []
     accuracies = [row | {"class": "all"} for row in shares.rows if row["class"] == classes[0]]
+    accuracy = _chart(starts, accuracies, "accuracy", ["all"], "%")
     specs = {
         "Predicted for": _chart(starts, shares.rows, "rate", classes, "%"),
-        "Accuracy": _chart(starts, accuracies, "accuracy", ["all"], "%"),
+        "Accuracy over all classes": accuracy and charts.in_ink(accuracy),
         f"Drift by {clipped(explainer)}": _chart(starts, drifts, "drift", classes, "~g"),
     }
-    return {"windows": list(windows.values()), "classes": classes, "shares": shares, "specs": specs}
+    return {"windows": list(windows.values()), "classes": classes, "queries": [shares, *checking], "specs": specs}
 
 
 def _window(context: Context, views: DuckDBPyConnection, point: TrendPoint) -> Row:

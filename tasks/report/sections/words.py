@@ -6,7 +6,7 @@ from saliency_ops.tasks.report.context import Context, Values
 from saliency_ops.tasks.report.text import clipped
 
 _MOST_EXPLAINERS = 3
-_IN_CLOUD, _IN_BARS = 30, 12
+_IN_CLOUD, _IN_BARS, _IN_SENTENCE = 30, 12, 5
 
 
 def words(context: Context) -> Values | None:
@@ -21,9 +21,8 @@ def words(context: Context) -> Values | None:
         for explainer, top in tops.items()
         for target in context.targets
     }
-    # In a small corpus, a word that is common enough to list can rank far down. A finding names only high ranks.
-    leaders = [row for row in tops[context.explainers[0]].rows if row["rank"] <= _IN_CLOUD]
-    leading = {each: own for each in context.targets if (own := [row for row in leaders if row["target"] == each])}
+    first = tops[context.explainers[0]]
+    leading = {each: own[:_IN_SENTENCE] for each in context.targets if (own := first.where(target=each))}
     return {"tops": tops, "specs": specs, "leading": leading}
 
 

@@ -3,22 +3,23 @@ const config = {
   font,
   background: null,
   view: { stroke: null },
-  text: { color: "#1c2330" },
+  text: { color: "var(--ink)" },
   line: { strokeWidth: 2.2 },
-  legend: { labelColor: "#596273" },
+  legend: { labelColor: "var(--muted)" },
   axis: {
     domain: false,
     ticks: false,
     tickCount: 5,
-    gridColor: "#e6e8ec",
-    labelColor: "#596273",
+    gridColor: "var(--line)",
+    labelColor: "var(--muted)",
     labelFontSize: 11,
     labelPadding: 5,
-    titleColor: "#596273",
+    titleColor: "var(--muted)",
     titleFontSize: 12,
     titleFontWeight: "normal",
   },
 };
+const MOST_CLOUD_TRIES = 4;
 const dialog = document.querySelector("dialog");
 const charts = new Map();
 
@@ -31,6 +32,19 @@ function showMention(number) {
   dialog.querySelector("details").hidden = !template.dataset.where;
   dialog.showModal();
   dialog.scrollTop = 0;
+  history.pushState({ mention: number }, ""); // so that Back closes the dialog, and does not leave the report
+}
+
+async function copy(button) {
+  const code = button.previousElementSibling;
+  getSelection().selectAllChildren(code);
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "Selected"; // a page that is served without TLS may not write to the clipboard
+  }
+  setTimeout(() => (button.textContent = "Copy"), 2000);
 }
 
 async function draw(element, chart) {
@@ -41,18 +55,22 @@ async function draw(element, chart) {
     ? { ...spec, width, autosize: "none" }
     : { width, autosize: { type: spec.width ? "pad" : "fit-x", contains: "padding" }, ...spec };
   if (!isCloud) sized.params = [{ name: "room", value: width }];
-  chart.view?.finalize();
-  window.seed = 1;
   // With `ast`, Vega interprets its expressions, since the page's policy forbids eval.
   const options = { mode: isCloud ? "vega" : "vega-lite", renderer: "svg", actions: false, ast: true, config };
-  chart.view = (await vegaEmbed(element, sized, options)).view;
+  for (let tries = 0; tries < MOST_CLOUD_TRIES; tries++) {
+    chart.view?.finalize();
+    window.seed = 1;
+    chart.view = (await vegaEmbed(element, structuredClone(sized), options)).view;
+    if (!isCloud || !element.querySelector("text[font-size='0px']")) break;
+    sized.height *= 1.3; // a word that found no room has no size
+  }
   element.ariaLabel = chart.label; // Vega puts its own name there
   for (const mark of element.querySelectorAll(".role-mark > *")) {
     const mention = mark.__data__?.datum?.mention;
     if (mention === undefined || mention === null) continue;
     mark.dataset.mention = mention;
     if (mark.tagName === "text" && mark.textContent) {
-      mark.setAttribute("tabindex", isCloud ? -1 : 0);
+      mark.setAttribute("tabindex", 0);
       mark.setAttribute("role", "button");
       mark.setAttribute("aria-label", mark.textContent);
     }
@@ -60,10 +78,11 @@ async function draw(element, chart) {
   element.dataset.width = width;
 }
 
-// A chart is drawn when it first has a width, and again when that changes.
+// A chart is drawn at once, and again when its width changes. Those of closed tabs come last; a printout has them too.
 let queue = Promise.resolve();
 const observer = new ResizeObserver((entries) => {
-  for (const { target } of entries) {
+  const isHidden = ({ target }) => Number(target.closest("[hidden]") !== null);
+  for (const { target } of [...entries].sort((one, other) => isHidden(one) - isHidden(other))) {
     const chart = charts.get(target);
     if (!target.clientWidth || target.clientWidth === chart.width) continue;
     chart.width = target.clientWidth;
@@ -81,6 +100,7 @@ for (const element of document.querySelectorAll(".chart")) {
 document.addEventListener("click", ({ target }) => {
   const mention = target.closest("[data-mention]")?.dataset.mention;
   if (mention !== undefined) showMention(mention);
+  if (target.matches("button.copy")) copy(target);
   if (target.matches(".choices > button")) {
     const [choices, ...pages] = target.closest(".tabs").children;
     [...choices.children].forEach((button, index) => {
@@ -93,7 +113,14 @@ dialog?.addEventListener("mousedown", ({ clientX, clientY }) => {
   const box = dialog.getBoundingClientRect();
   if (clientX < box.left || clientX > box.right || clientY < box.top || clientY > box.bottom) dialog.close();
 });
+dialog?.addEventListener("close", () => !dialog.open && history.state?.mention && history.back());
+addEventListener("popstate", () => dialog?.close());
+addEventListener("beforeprint", () => document.querySelectorAll("details.more").forEach((each) => (each.open = true)));
 document.addEventListener("keydown", (event) => {
+  if ((event.ctrlKey || event.metaKey) && event.key === "a" && event.target.matches("pre")) {
+    event.preventDefault();
+    getSelection().selectAllChildren(event.target);
+  }
   if (["Enter", " "].includes(event.key) && event.target.matches("text[data-mention]")) {
     event.preventDefault();
     showMention(event.target.dataset.mention);

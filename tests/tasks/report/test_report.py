@@ -7,7 +7,7 @@ from math import log
 import pytest
 from pytest import approx
 
-from saliency_ops import connect
+from saliency_ops import connect, sql
 from saliency_ops.tasks.report import ReportInputs, publish_report, render_report
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import Store, newest_manifest
@@ -15,6 +15,7 @@ from saliency_ops.tasks.store.manifest import append_manifest
 from support import stores
 from support.pages import Page
 from support.stores import cue, curve, document, write_run
+from support.verdicts import finding, pretend
 
 DOCUMENTS = [
     *(document("a good film" + " !" * k, "a", [0, k, 1] + [0] * k, "a", {"topic": "x"}) for k in range(1, 7)),
@@ -46,15 +47,16 @@ def page(store):
     return report(store)
 
 
-def test_it_opens_with_the_findings_and_the_warnings_come_first(page):
+def test_the_verdict_is_followed_by_a_sentence_from_each_section(page):
     assert page.sections()[0] == "findings"
-    assert page.findings() == [
-        "! Where topic is y the model is right on only 0% of 5, against 75% overall.",
+    assert page.notes() == [
         "For a the model relies most on good, thursday and film.",
-        "For b the model relies most on bad and film.",
+        "For b the heaviest of the words that can be listed are bad and film."
+        " Once rare words are counted, they rank from 2 to 3.",  # zebediah, in one document, weighs more
         "The model predicts a for 55% and b for 45% of the documents. It is right on 75% of 20 labelled documents.",
         "Wrong predictions of a lean on thursday at least twice as much as right ones do.",
-        "These findings come from gates, which beats a random order in one of the two games on 3 documents.",
+        "Among the values of topic that are shown, the accuracy runs from 0% of 5 for y to 100% of 14 for x.",
+        "The scores come from gates, which beats a random order in one of the two games on 3 documents.",
         "The two classes share 5% of their top 20 tokens.",
         "Every row was explained in full.",
     ]
@@ -72,7 +74,10 @@ def test_the_tables_hold_the_counts(page):
         ["a", "11", "55%", "5", "54.5%", "100%"],
         ["b", "9", "45%", "0", "100%", "64.3%"],
     ]
-    assert page.rows("slices") == [["x", "14", "good film", "bad film"], ["y", "5", "thursday", ""]]
+    assert page.rows("slices") == [
+        ["y", "5", "5", "0% 0 to 43", "thursday", ""],
+        ["x", "14", "14", "100% 78 to 100", "good film", "bad film"],
+    ]
     assert [(row[0], row[2][:5], row[3][:5], row[4]) for row in page.rows("faithfulness")] == [
         ("gates", "0.750", "0.750", "better in one game"),
         ("random", "0.000", "0.750", ""),
@@ -82,7 +87,7 @@ def test_the_tables_hold_the_counts(page):
 
 def test_a_slice_has_wilsons_interval(page):
     """For n of n it starts at n / (n + z²), and for 0 of n it ends at z² / (n + z²)."""
-    x, y, _ = page.charts("Accuracy by slice")[0]
+    y, x, _ = page.charts("Accuracy by slice")[0]
     assert (x["ci_low"], y["ci_high"]) == approx((14 / (14 + 1.96**2), 1.96**2 / (5 + 1.96**2)), abs=1e-3)
 
 
@@ -127,13 +132,13 @@ def test_shortcuts_are_listed_with_the_accepted_ones_marked_and_the_rare_ones_le
     ]
     assert "cannot know which cues are fair" in page.texts("#shortcuts")[0]
     finding = "Put into documents of other classes, thursday turns 90% to a. Only you can tell whether that is fair."
-    assert finding in page.findings()
+    assert finding in page.notes()
 
 
 def test_a_run_with_no_labels_no_games_and_no_common_word_says_so(tmp_path):
     page = report(write_run(tmp_path, [document("good film", "a", [1, 2])]))
-    assert page.findings() == [
-        "! No class's leading words are in at least 3 documents of it. Audit more rows.",
+    assert page.notes() == [
+        "! No word that speaks for a class is in at least 3 documents of it. Audit more rows.",
         "! No games were played, so nothing here shows that the explanations are faithful.",
         "The model predicts a for 100% of the documents.",
         "Every row was explained in full.",
@@ -149,7 +154,7 @@ def test_an_explainer_no_better_than_random_and_swapped_labels_are_warnings(tmp_
         for game in ("hiding", "revealing")
         for step in curve(row, explainer, game, "ab")
     ]
-    assert report(write_run(tmp_path, documents, games)).findings()[:2] == [
+    assert report(write_run(tmp_path, documents, games)).notes()[:2] == [
         "! The labels look swapped: accuracy would be 1.000 with --label-map=a=b --label-map=b=a",
         "! gates is not clearly better than a random order on 3 documents, so treat its explanations with caution.",
     ]
@@ -158,7 +163,7 @@ def test_an_explainer_no_better_than_random_and_swapped_labels_are_warnings(tmp_
 def test_a_large_run_is_sampled_for_its_texts_but_not_for_its_totals(store, page, monkeypatch):
     monkeypatch.setattr("saliency_ops.tasks.report.context._SAMPLED_TOKENS", 25)  # of 108
     sampled = report(store)
-    assert "From a sample of one document in 5." in sampled.texts("#errors figcaption p")[0]
+    assert "From a sample of one document in 5." in sampled.texts("#errors figcaption p")[1]
     assert sampled.charts("Top words") == page.charts("Top words")
     assert sampled.rows("predictions") == page.rows("predictions")
     assert 0 < len(sampled.passages("bad")) < 5 and all(template.p for template in sampled.soup("template"))
@@ -191,6 +196,16 @@ def test_a_stored_report_is_replaced_only_when_its_run_has_changed(tmp_path):
     assert not path.exists()
     publish_report(store, "run")
     assert Page(path.read_text()).texts("h1") == ["new"]
+
+
+def test_a_stored_report_is_written_again_when_the_findings_are_defined_anew(tmp_path, monkeypatch):
+    store, path = Store.at(write_run(tmp_path, DOCUMENTS[:1])), tmp_path / "runs/run/report.html"
+    publish_report(store, "run")
+    defined = sql.definitions()
+    monkeypatch.setattr(sql, "definitions", lambda: f"{defined}\n-- a new kind of finding\n")
+    pretend(monkeypatch, findings=[finding("It reads the date.")])
+    publish_report(store, "run")
+    assert Page(path.read_text()).verdict() == "1 problem"
 
 
 def test_a_report_from_before_contact_details_were_masked_is_written_again(tmp_path):

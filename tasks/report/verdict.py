@@ -1,0 +1,95 @@
+"""What an audit concludes. The summary and the report both open with it."""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from saliency_ops.sql import Row
+from saliency_ops.tasks.report.queries import Query, run_query
+from saliency_ops.tasks.runtime import counted
+from saliency_ops.tasks.settings import DEFAULT_STORE
+
+_TITLES = {
+    "artefact": "shortcuts",
+    "identity": "identity",
+    "weak-slice": "weak slices",
+    "label-issues": "labels",
+    "truncation": "cut texts",
+    "drift": "drift",
+}
+# A verdict is whole only if these were tested. The other kinds can have nothing to test, as when no text is cut.
+_MAIN_KINDS = {"artefact", "label-issues"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Its texts may still hold whole contact details, which the templates mask."""
+
+    findings: Query
+    checks: Query
+    untested: dict[str, list[str]]  # each reason, with the titles of the kinds that it kept from being tested
+    store_option: str  # for a command; empty for the default store
+
+    @classmethod
+    def of(cls, views: DuckDBPyConnection, run_id: str, store: str, settings: dict[str, Any]) -> "Verdict":
+        findings, checks = (run_query(views, f"summary/{name}", run_id=run_id) for name in ("findings", "checks"))
+        is_default = Path(store).resolve() == Path(DEFAULT_STORE).resolve()
+        option = "" if is_default else f" --store {shlex.quote(store)}"
+        return cls(findings, checks, _untested(findings, checks, settings), option)
+
+    @property
+    def headline(self) -> str:
+        if self.problems:
+            return counted(len(self.problems), "problem")
+        if not self.tested:
+            return "Not tested for problems"
+        return "No problem found" if self.is_whole else "No problem found in what could be tested"
+
+    @property
+    def is_whole(self) -> bool:
+        return {check["kind"] for check in self.tested} >= _MAIN_KINDS
+
+    @property
+    def problems(self) -> list[Row]:
+        return [row | {"command": self._with_store(row["command"])} for row in self.findings.rows]
+
+    @property
+    def tested(self) -> list[Row]:
+        rows = [row | {"title": _title(row["kind"])} for row in self.checks.rows if row["tested_count"]]
+        return sorted(rows, key=lambda row: _place(row["kind"]))
+
+    def severities(self, first: int = 0) -> str:
+        """Such as "1 high, 2 low", of the problems from `first` on."""
+        counts = Counter(row["severity"] for row in self.findings.rows[first:])
+        return ", ".join(f"{count:,} {severity}" for severity, count in counts.items())
+
+    def has(self, kind: str) -> bool:
+        return bool(self.findings.where(kind=kind))
+
+    def _with_store(self, command: str | None) -> str | None:
+        return command + self.store_option if command and command.startswith("saliency ") else command
+
+
+def _untested(findings: Query, checks: Query, settings: dict[str, Any]) -> dict[str, list[str]]:
+    reasons = {row["kind"]: row["message"] for row in checks.rows if not row["tested_count"]}
+    if "trials" not in settings:
+        reasons["artefact"] = "an earlier release made this run, so repeat the audit"
+    elif settings["trials"] == 0:
+        reasons["artefact"] = "--trials 0"
+    tested = {row["kind"] for row in checks.rows if row["tested_count"]} | set(findings.distinct("kind"))
+    untested: dict[str, list[str]] = {}
+    for kind in sorted({*reasons, *_MAIN_KINDS} - tested, key=_place):
+        untested.setdefault(reasons.get(kind, "nothing to test in this run"), []).append(_title(kind))
+    return untested
+
+
+def _title(kind: str) -> str:
+    return _TITLES.get(kind, kind)
+
+
+def _place(kind: str) -> int:
+    return [*_TITLES, kind].index(kind)
