@@ -1,49 +1,69 @@
-"""Change a text by whole words, to see whether the prediction follows."""
+"""Take a cue out of a text, or put it into one, to see whether the prediction follows."""
 
-import random
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from saliency_ops.engine.variants import Variant
 from saliency_ops.problems.base import Example, Removal
-from saliency_ops.problems.words import Word, is_unspaced, normalise
+from saliency_ops.problems.cues import Span, find, inserted, place_of
+from saliency_ops.problems.texts import Texts
+
+_FROM_THE_CUT = 0.2  # of a text that is cut. A phrase any nearer to the cut might be cut off itself
 
 
-def without_words(example: Example, words: Sequence[Word], unwanted: Collection[str]) -> Variant:
-    """Delete every occurrence of the unwanted words. Tokens are deleted, so that no text moves up from past a cut."""
-    removed = np.zeros(len(example), bool)
-    for word in words:
-        if normalise(example.texts[word.segment][word.char_start : word.char_end]) in unwanted:
-            removed[word.token_start : word.token_end] = True
-    return Variant(example, removed, Removal.DELETE)
+@dataclass(frozen=True)
+class Phrase:
+    """A cue as one document has it."""
+
+    typed: str
+    place: float
+    segment: int = 0  # which text of a pair
 
 
-def with_phrases(example: Example, words: Sequence[Word], phrases: Sequence[tuple[int, str]], seed: str) -> list[str]:
-    """The texts with each (segment, phrase) put before a random word, in the given order.
+@dataclass(frozen=True)
+class Document:
+    row: int
+    example: Example
+    texts: tuple[str, ...]  # as far as the model reads them
+    starts: tuple[int, ...]  # where each of those starts in its whole text
 
-    With the same seed, every single phrase gets the same place.
-    """
-    texts = []
-    for segment, text in enumerate(example.texts):
-        own = [word for word in words if word.segment == segment]
-        first, last = (own[0].char_start, own[-1].char_end) if own and example.is_truncated else (0, len(text))
-        starts = [word.char_start for word in own] or [first]
-        # Only after a space, so that "well-made" stays whole, or before a word of a script that has no spaces.
-        gaps = [start for start in starts[1:] if text[start - 1].isspace() or is_unspaced(text[start])]
-        added, generator = [phrase for each, phrase in phrases if each == segment], random.Random(seed)
-        places = sorted(generator.choices([starts[0], *gaps] if gaps else starts, k=len(added)))
-        pieces = [text[start:end] for start, end in zip([first, *places], [*places, last], strict=True)]
-        joined = pieces[0]
-        for phrase, piece in zip(added, pieces[1:], strict=True):
-            joined = _join(_join(joined, phrase), piece)
-        texts.append(joined)
-    return texts
+    @classmethod
+    def of(cls, row: int, example: Example, inputs: Texts) -> "Document":
+        spans = inputs.read_spans(example)
+        texts = tuple(text[start:end] for text, (start, end) in zip(example.texts, spans, strict=True))
+        return cls(row, example, texts, tuple(start for start, _ in spans))
 
+    def spans(self, word: str) -> list[tuple[int, Span]]:
+        """The segment and the characters of each occurrence of a word, a phrase or a pattern."""
+        return [(segment, span) for segment, text in enumerate(self.texts) for span in find(word, text)]
 
-def _join(left: str, right: str) -> str:
-    """Join two strings with a space, unless one is there already or their script is written without spaces."""
-    if not left[-1:].strip() or not right[:1].strip():
-        return left + right
-    letters = [each for each in (left[-1], right[0]) if each.isalnum() or is_unspaced(each)]
-    return left + right if letters and all(map(is_unspaced, letters)) else f"{left} {right}"
+    def phrases(self, words: Sequence[str]) -> list[Phrase]:
+        """The first occurrence of each of a cue's words, or none if one is missing. Neighbours are one phrase."""
+        found = [self.spans(word) for word in words]
+        if not all(found):
+            return []
+        firsts = sorted(each[0] for each in found)
+        (segment, (start, end)), (last_segment, (last_start, last_end)) = firsts[0], firsts[-1]
+        if segment == last_segment and not self.texts[segment][end:last_start].strip():
+            firsts = [(segment, (start, last_end))]
+        return [Phrase(self.texts[each][slice(*span)], place_of(span, self.texts[each]), each) for each, span in firsts]
+
+    def without(self, words: Sequence[str]) -> Variant:
+        """Tokens are deleted, and not characters, so that no text moves up from past a cut."""
+        example, removed = self.example, np.zeros(len(self.example), bool)
+        assert example.offsets is not None
+        for segment, (start, end) in (each for word in words for each in self.spans(word)):
+            starts, ends = (example.offsets - self.starts[segment]).T
+            removed |= example.content & (example.segments == segment) & (starts < end) & (ends > start)
+        return Variant(example, removed, Removal.DELETE)
+
+    def with_phrases(self, phrases: Sequence[Phrase]) -> list[str]:
+        texts = []
+        for segment, (text, start) in enumerate(zip(self.texts, self.starts, strict=True)):
+            least = _FROM_THE_CUT if start else 0
+            most = 1 - _FROM_THE_CUT if start + len(text) < len(self.example.texts[segment]) else 1
+            own = [(each.typed, min(max(each.place, least), most)) for each in phrases if each.segment == segment]
+            texts.append(inserted(text, own))
+        return texts

@@ -14,6 +14,13 @@ Span = tuple[int, int]
 START, END = 0.0, 1.0  # places in a text. Any other place is the share of the text that comes before it
 
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
+_MARKUP = regex.compile(r"[<>\[\]{}|\\=]|[&#]\w+;|\(\s?\w+\s?\)|://|\w\.\w+/")
+_LEAST_MARKUP_WORDS = 3  # as in "<", "br", "/>". Fewer, as in "<3", may well be what a person meant to say
+
+
+def has_markup(cue: str) -> bool:
+    """Whether it has signs that programs and templates write: a tag, an entity, a link, or a word in brackets."""
+    return _MARKUP.search(cue) is not None and len(typed_words(cue)) >= _LEAST_MARKUP_WORDS
 
 
 def name_of(typed: str) -> str:

@@ -1,132 +1,116 @@
--- The frozen plan: for as many nominees as the budget allows, the documents that hold each, and those to change.
+-- The frozen plan of the trials: the documents that hold each cue, those that are to gain a class's cues, and those from
+-- which the judge learns the classes.
 with explained as not materialized (
     select *, md5($seed || ':cue:' || row_index) as draw, if($has_classes, label_classes, null) as labels
     from _stored('documents')
     where status = 'ok'
 ),
 
-holdings as (
-    select cue, row_index, draw
-    from (select row_index, draw, unnest(list_distinct(words)) as word from explained) as held
-    inner join (select cue, len(words) as size, unnest(words) as word from nominees) as wanted using (word)
-    group by cue, row_index, draw, size
+with_all_words as (
+    select turn, row_index
+    from (select row_index, unnest(list_distinct(words)) as word from explained) as held
+    inner join (
+        select turn, list_unique(needed) as size, unnest(list_distinct(needed)) as word from nominees
+    ) as wanted using (word)
+    group by turn, row_index, size
     having count(*) = size
+),
+
+holdings as (
+    select turn, row_index, draw
+    from with_all_words
+    inner join nominees using (turn)
+    inner join explained using (row_index)
+    where letters is null or contains(array_to_string(explained.words, ''), letters)
+    union all
+    select turn, row_index, draw
+    from (select turn, pattern from nominees where pattern is not null) as patterns
+    cross join explained
+    inner join _stored_whole('corpus') using (part_id, part_row)
+    where regexp_matches(text, pattern) or regexp_matches(text_pair, pattern)
 ),
 
 -- A frequent cue keeps 1,000 of its documents, which stand for the rest.
 kept as (
-    select cue, count(*) / least(count(*), 1000) as weight, unnest(min_by(row_index, draw, 1000)) as row_index
+    select turn, count(*) / least(count(*), 1000) as weight, unnest(min_by(row_index, draw, 1000)) as row_index
     from holdings
-    group by cue
-    having count(*) >= $min_doc_count
+    inner join nominees using (turn)
+    group by turn, typed
+    having count(*) >= $min_doc_count or typed is not null
 ),
 
 holders as (
-    select
-        cue,
-        target,
-        row_index,
-        nominees.words,
-        weight,
-        list_contains(predicted_classes, target) as is_predicted,
-        list_contains(labels, target) as is_label,
-        case
-            when is_predicted and row_number() over (partition by cue, is_predicted order by draw) <= $removals then 'removal'
-        end as action,
-        token_count
-    from kept
-    inner join nominees using (cue)
-    inner join explained using (row_index)
+    select turn, row_index, weight, draw, predicted_classes, labels from kept inner join explained using (row_index)
 ),
 
--- All the cues of a class go into the same documents, so that their rates compare closely.
+-- A suspect is tried for the four classes that its documents get most often, or else for the largest.
+suspects as (
+    select nominees.turn, sizes.target
+    from nominees
+    cross join (
+        select target, count(*) as size from (select unnest(predicted_classes) as target from explained) group by all
+    ) as sizes
+    left join (
+        select turn, target, count(*) as own_count
+        from (select turn, unnest(predicted_classes) as target from holders)
+        group by all
+    ) as own on own.turn = nominees.turn and own.target = sizes.target
+    where typed is not null
+    qualify row_number() over (partition by nominees.turn order by own_count desc nulls last, size desc, sizes.target) <= 4
+),
+
+cues as (
+    select *, row_number() over (order by turn, target) as cue
+    from (
+        select turn, suspects.target, words, typed from suspects inner join nominees using (turn)
+        union all
+        select turn, target, words, typed from nominees where target is not null and turn in (select turn from kept)
+    )
+    qualify turn = min(turn) over (partition by target, words)
+),
+
 classes as (
     select
         target,
+        (dense_rank() over (order by target) - 1) % $group_count as group_index,
         avg(list_contains(labels, target)::int) as base_share,
-        min_by(row_index, draw, $insertions) filter (not list_contains(predicted_classes, target)) as hosts
-    from (select distinct target from nominees) as targets
+        min_by(row_index, draw, $hosts) filter (not list_contains(predicted_classes, target)) as hosts
+    from (select distinct target from cues) as targets
     cross join explained
     group by target
 ),
 
-insertions as (
-    select cue, target, row_index, 'insertion' as action, token_count + 2 * len(nominees.words) as token_count
+-- The documents that show how a cue is typed and where. Those that are predicted as its class also lose it.
+cue_rows as (
+    select
+        cue,
+        target,
+        row_index,
+        words,
+        weight,
+        list_contains(predicted_classes, target) as is_predicted,
+        list_contains(labels, target) as is_label,
+        if(row_number() over (partition by cue order by is_predicted desc, draw) <= $removals, 'holder', null) as action,
+        draw
+    from cues
+    inner join holders using (turn)
+    union all by name
+    select cue, target, words, 0 as weight, typed as phrases from cues where typed is not null
+    union all by name
+    select target, row_index, 'host' as action, draw
     from (select target, unnest(hosts) as row_index from classes) as hosts
-    inner join nominees using (target)
     inner join explained using (row_index)
-    where not list_has_any(explained.words, nominees.words) and cue in (select cue from holders where action is not null)
 ),
 
-wished as (
-    select * from holders union all by name select * from insertions
-),
-
-afforded as (
-    select cue
-    from wished
-    where action is not null
-    group by cue
-    qualify sum(sum(token_count)) over (order by cue) <= $budget
-),
-
-places as (
-    select
-        cue,
-        row_index,
-        part_id,
-        part_row,
-        list_transform(
-            list_sort(list_transform(holders.words, lambda word: list_position(explained.words, word))),
-            lambda place: {
-                'place': place,
-                'segment': token_segments[word_token_starts[place] + 1],
-                'first': word_char_starts[place] + 1,
-                'last': word_char_ends[place]
-            }
-        ) as spans,
-        len(spans) = 2 and spans[2].place = spans[1].place + 1 and spans[2].segment = spans[1].segment as is_joined,
-        if(is_joined, [struct_update(spans[1], "last" := spans[2].last)], spans) as phrase_spans
-    from holders
+-- As many of each predicted class, as far as it has them.
+lessons as (
+    select row_index, 'lesson' as action, draw
+    from (select unnest(min_by(row_index, draw, $lessons)) as row_index from explained group by predicted_classes)
     inner join explained using (row_index)
-    where action is not null
-),
-
-spellings as (
-    select
-        cue,
-        row_index,
-        list_transform(phrase_spans, lambda span: span.segment) as segments,
-        list_transform(phrase_spans, lambda span: if(span.segment = 0, text, text_pair)[span.first:span.last]) as phrases
-    from places
-    inner join _stored_whole('corpus') using (part_id, part_row)
-),
-
-planned as (
-    select * from wished semi join afforded using (cue)
-),
-
-groups as (
-    select row_index, ntile($group_count) over (order by row_index) - 1 as group_index
-    from (select distinct row_index from planned where action is not null)
+    order by row_number() over (partition by predicted_classes order by draw), draw
+    limit $lessons
 )
 
-select
-    (select run_id from runs) as run_id,
-    cue,
-    target,
-    row_index,
-    words,
-    weight,
-    is_predicted,
-    is_label,
-    base_share,
-    action,
-    if(action is null, null, group_index) as group_index,
-    segments,
-    phrases
-from planned
-inner join classes using (target)
-left join groups using (row_index)
-left join spellings using (cue, row_index)
-order by cue, row_index
+select (select run_id from runs) as run_id, * exclude (draw)
+from (select * from cue_rows inner join (select * exclude (hosts) from classes) using (target) union all by name from lessons)
+order by cue, target, draw

@@ -1,6 +1,66 @@
+-- One finding for each artefact. Its impact is the share of all predictions that change when it is taken out.
 create or replace temp view _artefact_findings as
+with cues as materialized (
+    select
+        *,
+        regexp_extract_all(word, '[\pL\pN]+') as parts,
+        row_number() over (partition by run_id order by is_accepted desc, ci_low desc, length(word) desc, target) as place_in_run
+    from _cue_verdicts
+    where verdict = 'artefact' or is_accepted
+),
+
+holders as (
+    select run_id, cue, row_index from _stored('cues') semi join cues using (run_id, cue) where weight > 0
+),
+
+-- A cue only repeats a stronger one of its class if they share a word and most of its documents, as `afp` and `(afp) afp -`.
+repeats as (
+    select own.run_id, own.cue
+    from cues as own
+    inner join cues as other on own.run_id = other.run_id and own.target = other.target and other.place_in_run < own.place_in_run
+    inner join holders as held on held.run_id = own.run_id and held.cue = own.cue
+    left join holders as shared on shared.run_id = own.run_id and shared.cue = other.cue and shared.row_index = held.row_index
+    where list_has_any(own.parts, other.parts) and (not other.is_accepted or other.ci_high >= own.flip_rate)
+    group by own.run_id, own.cue, other.cue
+    having count(shared.row_index) >= count(*) / 2
+),
+
+sized as (
+    select
+        cues.*,
+        coalesce(cues.doc_count * predicted_share * removal_rate, 0) / (runs.doc_count - skipped_count - failed_count) as impact
+    from cues
+    anti join repeats using (run_id, cue)
+    inner join runs using (run_id)
+    where verdict = 'artefact'
+)
+
 select
-    run_id, '' as kind, '' as severity, '' as target, '' as cue, 0::bigint as doc_count, 0::double as impact,
-    '' as message, '' as advice, '' as command, []::bigint[] as examples
-from runs
-where false;
+    run_id,
+    'artefact' as kind,
+    case
+        when ci_low >= 0.2 and points >= 4 or ci_low >= 0.6 then 'high'
+        when flip_rate >= 0.2 or impact >= 0.01 then 'medium'
+        else 'low'
+    end as severity,
+    target,
+    word as cue,
+    doc_count,
+    impact,
+    format(
+        'The model reads “{}” as {}: it turns {:.0f}% of other texts into that class. {} {}',
+        word,
+        target,
+        100 * flip_rate,
+        case
+            when doc_count = 0 then 'No text holds it yet.'
+            when impact = 0 then format('It is in {:,} of the texts, but decides none of those that were tried.', doc_count)
+            else format('It is in {:,} of the texts, and decides {:.1f}% of all predictions.', doc_count, 100 * impact)
+        end,
+        reason
+    ) as message,
+    'Balance it in the training data with the rows that this command writes, and train again. If it is fair, --accept it.'
+        as advice,
+    'saliency export counterexamples TRAINING_CORPUS --out counterexamples.csv --run ' || run_id as command,
+    flipped_rows as examples
+from sized;

@@ -1,4 +1,5 @@
--- Each word or pair that was tried, while enough documents hold it: some may have been forgotten since.
+-- Each cue that was tried, while enough documents hold it: some may have been forgotten since.
+-- The user's own suspects, which have a row of weight 0, need no documents.
 create or replace temp view _cues as
 select
     run_id,
@@ -13,9 +14,10 @@ select
     avg(cues.is_predicted::int) as predicted_share,
     avg(cues.is_label::int) as label_share,
     label_share - any_value(cues.base_share) as label_skew,
-    any_value(coalesce(from_json(runs.settings -> 'accept', '["varchar"]'), [])) as accepted
+    _is_accepted(cues.words, any_value(coalesce(from_json(runs.settings -> 'accept', '["varchar"]'), []))) as is_accepted
 from _stored('cues') as cues
 inner join runs using (run_id)
 where cues.words is not null
 group by run_id, runs.audit, runs.model, runs.window_start, cues.cue, cues.target, cues.words
-having round(sum(cues.weight)) >= any_value(coalesce((runs.settings ->> 'min_doc_count')::bigint, 1));
+having round(sum(cues.weight)) >= any_value(coalesce((runs.settings ->> 'min_doc_count')::bigint, 1))
+    or bool_or(cues.weight = 0);

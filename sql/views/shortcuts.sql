@@ -1,55 +1,37 @@
--- The nominated words, by how surely inserting one overrules the rest of a text. A pair is listed only if most of its
--- flips need both its words; otherwise it only repeats one of them.
+-- The tested cues, each with its verdict and the evidence for it. `rank` is by how surely inserting one overrules the rest
+-- of a text.
 create or replace temp view shortcuts as
-with trials as (
-    select run_id, cues.target, cues.words, trials.* exclude (run_id)
-    from _stored('interventions') as trials
-    inner join _cues as cues using (run_id, cue)
-),
-
-counts as (
-    select
-        run_id,
-        cue,
-        count(*) filter (action = 'insertion') as insertion_count,
-        count(*) filter (action = 'insertion' and is_flipped) as flip_count,
-        count(*) filter (action = 'removal') as removal_count,
-        count(*) filter (action = 'removal' and is_flipped) as removal_flip_count
-    from trials
-    group by all
-),
-
-joint_flips as (
-    select pair.run_id, pair.cue, count(*) as joint_count
-    from trials as pair
-    anti join (select * from trials where len(words) = 1 and is_flipped) as alone
-        on pair.run_id = alone.run_id
-        and pair.target = alone.target
-        and pair.row_index = alone.row_index
-        and list_contains(pair.words, alone.words[1])
-    where len(pair.words) = 2 and pair.action = 'insertion' and pair.is_flipped
-    group by all
-),
-
-rates as (
-    select
-        cues.* exclude (cue, accepted),
-        insertion_count,
-        flip_count / nullif(insertion_count, 0) as flip_rate,
-        _wilson(flip_count, insertion_count, -1) as ci_low,
-        _wilson(flip_count, insertion_count, 1) as ci_high,
-        removal_count,
-        removal_flip_count / nullif(removal_count, 0) as removal_rate,
-        _wilson(removal_flip_count, removal_count, -1) as removal_ci_low,
-        _wilson(removal_flip_count, removal_count, 1) as removal_ci_high,
-        list_contains(accepted, word) or list_has_all(accepted, words) as is_accepted
-    from _cues as cues
-    inner join counts using (run_id, cue)
-    left join joint_flips using (run_id, cue)
-    where len(words) = 1 or joint_count > flip_count / 2
-)
-
 select
-    *,
-    row_number() over (partition by run_id, target order by ci_low desc, removal_ci_low desc, doc_count desc, word) as rank
-from rates;
+    run_id,
+    audit,
+    model,
+    window_start,
+    target,
+    word,
+    words,
+    doc_count,
+    predicted_share,
+    label_share,
+    label_skew,
+    insertion_count,
+    flip_rate,
+    ci_low,
+    ci_high,
+    removal_count,
+    removal_rate,
+    removal_ci_low,
+    removal_ci_high,
+    is_accepted,
+    row_number() over (partition by run_id, target order by ci_low desc, removal_ci_low desc, doc_count desc, word) as rank,
+    verdict,
+    reason,
+    form,
+    place,
+    effect,
+    neutral_flip_rate,
+    clear_flip_rate,
+    link,
+    stand_ins,
+    stand_in_effect,
+    error_rate
+from _cue_verdicts;

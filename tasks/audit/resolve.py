@@ -9,6 +9,7 @@ import torch
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import by_name
 from saliency_ops.engine.hardware import workers_hardware
+from saliency_ops.engine.judge import find_judge
 from saliency_ops.engine.model import prepare
 from saliency_ops.evaluation import games
 from saliency_ops.evaluation.metrics.registry import MetricSpec, parse_metric
@@ -63,10 +64,13 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         idf, idf_notices = choose_idf(
             settings.idf, vocabulary_id(checkpoint.processor), settings.tokenizer or settings.model
         )
+    has_cues = settings.trials and checkpoint.kind not in (Kind.IMAGES, Kind.ANSWERS)
+    judge, judge_notices = find_judge(settings.judge, settings.allow_pickle) if has_cues else (None, [])
     thresholds = head.thresholds if isinstance(head, Thresholded) else {}
     resolved = Resolved(
         model=Pinned.of(source),
         decoder=Pinned.of(model.decoder.source) if model.decoder else None,
+        judge=Pinned.of(judge) if judge else None,
         classes=list(head.classes),
         choices=replace(settings.choices(), thresholds=thresholds),
         head=head.kind,
@@ -83,7 +87,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         markers=[] if checkpoint.kind is Kind.IMAGES else added_markers(checkpoint.processor),
     )
     slow = [] if settings.address else hardware.notices
-    return resolved, corpus.notices + model.notices + slow + idf_notices
+    return resolved, corpus.notices + model.notices + slow + idf_notices + judge_notices
 
 
 def _check_pairing(checkpoint: Checkpoint, columns: Columns) -> None:

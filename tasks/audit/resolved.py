@@ -49,6 +49,7 @@ class PlannedMetric(BaseModel):
 class Resolved(Aliased):
     model: Pinned
     decoder: Pinned | None
+    judge: Pinned | None = None
     classes: list[str]
     choices: Choices
     head: str

@@ -3,10 +3,12 @@
 import socket
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.decoder import load_decoder
+from saliency_ops.engine.judge import Judge
 from saliency_ops.engine.model import prepare
 from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.run import explain
@@ -27,6 +29,7 @@ class Worker:
         try:
             check_store(setup.store, setup.store_id)
             source, decoder = _verified(resolved.model), resolved.decoder and _verified(resolved.decoder)
+            self._judge_source = resolved.judge and _verified(resolved.judge)
             for name, version in setup.versions.items():
                 if (own := split_spec(name)[0].version) != version:
                     raise InputError(f"It has version {own} of {name}, and the driver {version}.")
@@ -37,6 +40,11 @@ class Worker:
         self.head = self.model.problem.head
         if decoder:
             self.model.decoder = load_decoder(decoder, checkpoint, self.model.engine)
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        """Loaded by the first job that needs it, since most workers never do."""
+        return Judge(self._judge_source, self.model.engine.device) if self._judge_source else None
 
     @property
     def progress(self) -> int:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, NonNegativeInt, PositiveInt
 
 from saliency_ops.basics.errors import InputError
-from saliency_ops.tasks.settings.accepted import accepted_cues
 from saliency_ops.tasks.settings.base import Settings, Several, option
+from saliency_ops.tasks.settings.cues import accepted_cues, suspected_cues
 
 MIN_DOC_COUNT = 3
 
@@ -27,11 +27,19 @@ class Measuring(Settings):
     )
     min_doc_count: PositiveInt = option(MIN_DOC_COUNT, "N", "leave words in fewer documents out of the findings")
     accept: Annotated[Several, AfterValidator(accepted_cues)] = option(
-        (), "WORD,...", "words that are fair cues, and so no shortcuts"
+        (), "CUE,...", "words, phrases or pairs that are fair cues, whatever their verdict would be"
+    )
+    suspect: Annotated[Several, AfterValidator(suspected_cues)] = option(
+        (), "CUE", "a word, a phrase or a /PATTERN/ to test, whether or not saliency points to it"
+    )
+    judge: str | None = option(
+        None, "NAME_OR_DIR|none", "the text encoder that tells what a cue means (default: intfloat/e5-small-v2)"
     )
 
     def check_metrics(self) -> None:
         if self.metric and not self.games:
             raise InputError("The metrics use the games' sample, and --games 0 leaves it empty. Try --metrics-only.")
+        if self.suspect and not self.trials:
+            raise InputError("--suspect names cues to test, and --trials 0 turns the tests off.")
         if self.metrics_only and not self.metric:
             raise InputError("--metrics-only needs a --metric. To measure nothing, pass --games 0.")

@@ -110,7 +110,8 @@ ALERTS = pa.schema(
     | {"explainer": _TEXT, "target": _TEXT, "word": _TEXT, "value": _DOUBLE}
 )
 FREQUENCIES = pa.schema({"table_id": _TEXT, "term": _TEXT, "doc_count": _LONG})
-# The shortcuts' plan: a row for each document that holds a cue, and one without `words` for each that is to gain it.
+# The shortcuts' plan: a row with `words` for each document that holds a cue, and one of weight 0 for each of the user's
+# suspects. Rows without `words` are the documents that gain a class's cues, and those that the judge learns from.
 CUES = pa.schema(
     {
         "run_id": _TEXT,
@@ -122,10 +123,10 @@ CUES = pa.schema(
         "is_predicted": pa.bool_(),
         "is_label": pa.bool_(),
         "base_share": _DOUBLE,  # of the target, among all the labels
-        "action": _TEXT,  # removal, insertion, or null where the document is only counted
+        "action": _TEXT,  # holder, host, lesson, or null where the document is only counted
         "group_index": _INT,
-        "segments": pa.list_(_INT),
-        "phrases": pa.list_(_TEXT),  # the words as typed here; one phrase where they are side by side
+        "segments": pa.list_(_INT),  # filled only by the first release
+        "phrases": pa.list_(_TEXT),  # a suspect as the user typed it
     }
 )
 INTERVENTIONS = pa.schema({"run_id": _TEXT, "cue": _INT, "row_index": _LONG, "action": _TEXT, "is_flipped": pa.bool_()})
@@ -139,6 +140,11 @@ SWAPS = pa.schema(
 REREADINGS = pa.schema(
     {"run_id": _TEXT, "row_index": _LONG, "whole_predicted": _TEXT, "whole_classes": pa.list_(_TEXT)}
     | {"is_whole_correct": pa.bool_(), "control_predicted": _TEXT}
+)
+# What is known of a cue. It is repeated for each document that holds the cue, so that it is erased with the last of them.
+EVIDENCE = pa.schema(
+    {"run_id": _TEXT, "cue": _INT, "row_index": _LONG, "form": _TEXT, "place": _TEXT, "stand_ins": pa.list_(_TEXT)}
+    | dict.fromkeys(["link", "effect", "effect_z", "neutral_flip_rate", "clear_flip_rate", "stand_in_effect"], _DOUBLE)
 )
 
 TABLES = {
@@ -156,6 +162,7 @@ TABLES = {
     "interventions": INTERVENTIONS,
     "swaps": SWAPS,
     "rereadings": REREADINGS,
+    "evidence": EVIDENCE,
 }
 EXPIRING = ("scores",)  # what `prune --keep-tokens` retires, but for the rows that have a `reason`
 

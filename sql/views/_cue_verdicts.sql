@@ -1,0 +1,80 @@
+-- Each cue's verdict. No one sign is enough, so each gives points, and a cue that moves predictions is an artefact from 3.
+create or replace temp view _cue_verdicts as
+with evidence as (
+    select distinct on (run_id, cue) * exclude (row_index) from _stored('evidence')
+),
+
+-- The model's mistakes among the labelled documents that it gives a class: in all, and in those that hold a cue of it.
+class_errors as (
+    select run_id, target, count(*) as class_count, count(*) filter (not is_right) as class_errors
+    from _verdicts()
+    group by all
+),
+
+cue_errors as (
+    select run_id, cue, count(*) as labelled_count, count(*) filter (not is_label) as error_count
+    from _stored('cues')
+    where is_predicted and is_label is not null
+    group by all
+),
+
+signs as (
+    select
+        *,
+        count(*) over (partition by run_id) as tried,
+        coalesce(effect_z > _critical_z(tried) and flip_rate >= 0.1 and flip_rate > neutral_flip_rate, false) as moves,
+        coalesce(link >= 2, false) as is_linked,
+        coalesce(form = 'phrase' and (place != 'anywhere' or len(string_split(word, ' ')) >= 5), false) as is_formula,
+        coalesce(clear_flip_rate >= 1 / 3, false) as overrules,
+        error_count / labelled_count as error_rate,
+        coalesce(_share_z(error_count, labelled_count, class_errors / class_count) > _critical_z(1), false) as misleads
+    from _cue_rates
+    left join evidence using (run_id, cue)
+    left join cue_errors using (run_id, cue)
+    left join class_errors using (run_id, target)
+),
+
+weighed as (
+    select
+        *,
+        list_filter(
+            [
+                case
+                    when form = 'markup' then (5, 'it is markup or a tag')
+                    when is_formula then (2, 'it is a fixed formula')
+                    when place != 'anywhere' then (1, 'it always stands at the ' || place)
+                end,
+                case
+                    when link < 0.75 then (2, 'the judge does not link it to the class')
+                    when link < 1.5 then (1, 'the judge hardly links it to the class')
+                    when is_linked then (-2, 'the judge links it to the class')
+                end,
+                case
+                    when stand_in_effect < 0.5 then (1, 'words that mean the same do much less')
+                    when stand_in_effect >= 1 then (-1, 'a word that means the same does as much')
+                end,
+                if(overrules, (1, 'it overrules clear texts'), null),
+                if(misleads, (1, 'the model errs more where it occurs'), null)
+            ]::struct(points integer, clause varchar)[],
+            lambda sign: sign is not null
+        ) as found,
+        coalesce(list_sum(list_transform(found, lambda sign: sign.points)), 0) as points
+    from signs
+)
+
+select
+    * exclude (found),
+    case
+        when is_accepted then 'fair'
+        when moves and points >= 3 then 'artefact'
+        when points < 0 then 'fair'
+        else 'unsure'
+    end as verdict,
+    case
+        when is_accepted then 'You accepted it.'
+        when form is null then 'An earlier release tested it, and kept no evidence.'
+        when not moves and points >= 0 then 'It does not clearly flip more predictions than a neutral word does.'
+        when len(found) = 0 then 'Nothing speaks for or against it.'
+        else upper(found[1].clause[1]) || array_to_string(list_transform(found, lambda sign: sign.clause), '; ')[2:] || '.'
+    end as reason
+from weighed;

@@ -1,0 +1,96 @@
+"""A worker's part in the search for shortcuts: from the planned rows to the library's trials, and back to rows."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from saliency_ops.basics.arrays import Floats
+from saliency_ops.evaluation.cue_evidence import evidence_of
+from saliency_ops.evaluation.cue_trials import HOST_COUNTS, Cue, Trials
+from saliency_ops.evaluation.interventions import Document, Phrase
+from saliency_ops.evaluation.links import Probe
+from saliency_ops.problems.cues import pattern_of
+from saliency_ops.problems.texts import Texts
+from saliency_ops.problems.words import distinct_words
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.audit.worker import Worker
+from saliency_ops.tasks.store import Row
+
+_NEUTRAL_WORDS = 200
+
+
+class CueJob:
+    def __init__(
+        self, worker: Worker, run: Run, rows: Sequence[int], planned: list[Row], budget_per_cue: float
+    ) -> None:
+        assert isinstance(inputs := worker.model.problem.inputs, Texts)
+        self._worker, self._run, self._planned, self._budget_per_cue = worker, run, planned, budget_per_cue
+        # Some of the planned documents may have been forgotten since, or be left out.
+        self._documents = {row: Document.of(row, each, inputs) for row, each in worker.read(run, rows).examples.items()}
+        self._lessons = self._with_action("lesson", planned)
+        self.tables: dict[str, list[Row]] = {"interventions": [], "evidence": []}
+
+    def try_class(self, target: str) -> None:
+        own, by_cue = [each for each in self._planned if each["target"] == target], defaultdict[int, list[Row]](list)
+        for each in own:
+            if each["words"]:
+                by_cue[each["cue"]].append(each)
+        cues = {number: cue for number, rows in by_cue.items() if (cue := self._cue(rows)).forms}
+        if not cues or not self._neutral_words:
+            return
+        self._link(target, list(cues.values()))
+        judge, hosts = self._worker.judge, self._with_action("host", own)
+        budget, seed = self._budget_per_cue * len(by_cue), f"{self._run.settings.seed}:{target}"
+        trials = Trials(self._worker.model, target, hosts, self._neutral_words, judge, budget, seed)
+        trials.run(list(cues.values()))
+        for number, cue in cues.items():
+            for action, results in ("insertion", cue.insertions), ("removal", cue.removals):
+                for document, result in results.items():
+                    flipped = {"action": action, "is_flipped": result.is_target == (action == "insertion")}
+                    self.tables["interventions"].append({"cue": number, "row_index": document.row} | flipped)
+            evidence = vars(evidence_of(cue, trials)) | {"cue": number}
+            self.tables["evidence"] += [evidence | {"row_index": each["row_index"]} for each in by_cue[number]]
+
+    def _with_action(self, action: str, rows: list[Row]) -> list[Document]:
+        wanted = (each["row_index"] for each in rows if each["action"] == action)
+        return [self._documents[row] for row in wanted if row in self._documents]
+
+    def _cue(self, rows: list[Row]) -> Cue:
+        words = rows[0]["words"]
+        held = {each: phrases for each in self._with_action("holder", rows) if (phrases := each.phrases(words))}
+        predicted = {each["row_index"] for each in rows if each["is_predicted"]}
+        forms, typed = list(held.values()), next((each["phrases"] for each in rows if each["phrases"]), None)
+        if not forms and typed and not pattern_of(words[0]):  # a suspect that no document holds goes anywhere
+            generator = random.Random(self._run.settings.seed)
+            forms = [[Phrase(each, generator.random()) for each in typed] for _ in range(HOST_COUNTS[-1])]
+        return Cue(words, [each for each in held if each.row in predicted], forms)
+
+    def _link(self, target: str, cues: list[Cue]) -> None:
+        if (judge := self._worker.judge) is None:
+            return
+        is_target = np.array([target in self._predicted[each.row] for each in self._lessons])
+        if not (probe := Probe(self._vectors[0], is_target, self._vectors[1])).understands():
+            return
+        spellings = [Counter(" ".join(each.typed for each in form) for form in cue.forms) for cue in cues]
+        for cue, vector in zip(cues, judge.embed([each.most_common(1)[0][0] for each in spellings]), strict=True):
+            cue.link = probe.link(vector, np.array([all(map(each.spans, cue.words)) for each in self._lessons]))
+
+    @cached_property
+    def _predicted(self) -> dict[int, list[str]]:
+        stored = self._run.read(None, sorted(each.row for each in self._lessons), ["predicted_classes"])
+        return defaultdict(list, {each["row_index"]: each["predicted_classes"] for each in stored})
+
+    @cached_property
+    def _neutral_words(self) -> list[str]:
+        words = {word for each in self._lessons for text in each.texts for word in distinct_words(text)}
+        choices = sorted([word for word in words if word.isalnum()] or words)
+        return random.Random(self._run.settings.seed).sample(choices, min(_NEUTRAL_WORDS, len(choices)))
+
+    @cached_property
+    def _vectors(self) -> tuple[Floats, Floats]:
+        """Of the lessons, and of the neutral words."""
+        assert (judge := self._worker.judge)
+        return judge.embed([" ".join(each.texts) for each in self._lessons]), judge.embed(self._neutral_words)

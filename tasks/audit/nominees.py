@@ -1,0 +1,68 @@
+"""Which cues are tried: the user's suspects, and then the words, phrases and pairs that saliency points to."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from saliency_ops import sql
+from saliency_ops.problems.cues import name_of, pattern_of
+from saliency_ops.problems.words import split_words
+from saliency_ops.tasks.audit.phrases import Passage, grow
+from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.settings.cues import pair_of
+from saliency_ops.tasks.store import Views
+
+_NOMINATING_TOKENS = 2_000_000  # a larger corpus nominates by a sample of its documents
+_SPARE = 2  # salient words for each place, since several can grow into the same phrase
+_NEARLY_ALWAYS = 0.9  # a word that is in its phrase as often as this is not also tried alone
+
+
+@dataclass(frozen=True)
+class Nominee:
+    target: str | None  # None for a suspect, which is tried for several classes
+    words: tuple[str, ...]  # two for a pair, or else the one word, phrase or pattern
+    needed: tuple[str, ...]  # the words that a document must have to hold it
+    typed: tuple[str, ...] | None = None  # a suspect as the user typed it
+
+    def row(self, turn: int) -> sql.Row:
+        first, *others = self.words
+        is_phrase = not others and len(self.needed) > 1
+        searched = {"letters": "".join(self.needed) if is_phrase else None, "pattern": pattern_of(first)}
+        return vars(self) | searched | {"turn": turn}
+
+
+def nominate(views: Views, settings: AuditSettings, count: int) -> list[Nominee]:
+    """In the order in which they get their trials."""
+    ((token_count,),) = views.execute("select coalesce(sum(token_count), 1) from _stored('documents')").fetchall()
+    drawn = {"seed": str(settings.seed), "share": min(1, _NOMINATING_TOKENS / token_count)}
+    views.execute(sql.read("stages/word_shares"), drawn)
+    views.execute(sql.read("stages/word_frequencies"), drawn | {"min_doc_count": settings.min_doc_count})
+    least = settings.min_doc_count * min(1, _NOMINATING_TOKENS / token_count)
+    views.execute(sql.read("stages/salient_words"), {"least": least, "most": _SPARE * count})
+    salient = dict.fromkeys(_salient(views))
+    return [*map(_suspect, settings.suspect), *islice(salient, count)]
+
+
+def _suspect(typed: str) -> Nominee:
+    if pair := pair_of(typed):
+        return Nominee(None, tuple(sorted(pair)), pair, pair)
+    return Nominee(None, (name_of(typed),), () if pattern_of(typed) else tuple(split_words(typed)), (typed,))
+
+
+def _salient(views: Views) -> Iterator[Nominee]:
+    frequencies = dict(views.execute("select word, frequency from word_frequencies").fetchall())
+    passages = defaultdict[tuple[str, str], list[Passage]](list)
+    for row in sql.rows(views, "stages/passages"):
+        passages[row["target"], row["word"]].append(Passage(row["passage"], row["share"]))
+    alone = set[tuple[str, str]]()
+    turns: Sequence[tuple[str, list[str]]] = views.execute("select target, words from salient order by turn").fetchall()
+    for target, words in turns:
+        if len(words) == 1:
+            if grown := grow(words[0], passages[target, words[0]], frequencies):
+                yield Nominee(target, (grown.name,), tuple(grown.words))
+            if grown and grown.share >= _NEARLY_ALWAYS:
+                continue
+            alone.add((target, words[0]))
+        if all((target, word) in alone for word in words):
+            yield Nominee(target, tuple(words), tuple(words))

@@ -1,0 +1,51 @@
+"""The cues that a user names: those accepted as fair, and the suspects."""
+
+from collections.abc import Iterable
+
+import regex
+from pydantic_core import PydanticCustomError
+
+from saliency_ops.problems.cues import name_of, pattern_of
+from saliency_ops.problems.words import typed_words
+
+
+def pair_of(typed: str) -> tuple[str, ...] | None:
+    """The two words of a cue such as `not + bad`."""
+    words = typed_words(typed)
+    return tuple(words[::2]) if len(words) == 3 and words[1] == "+" and not pattern_of(typed) else None
+
+
+def accepted_cues(entries: Iterable[str]) -> tuple[str, ...]:
+    """Spelled as `shortcuts` spells them. Commas part the cues of an entry, unless it is one word, pair or pattern."""
+    cues = set[str]()
+    for entry in map(str.strip, entries):
+        is_whole = len(typed_words(entry)) == 1 or pair_of(entry) or pattern_of(entry)
+        for piece in filter(None, map(str.strip, [entry] if is_whole else entry.split(","))):
+            cues.add(" + ".join(sorted(pair)) if (pair := pair_of(piece)) else name_of(piece))
+    return tuple(sorted(cues))
+
+
+def suspected_cues(entries: Iterable[str]) -> tuple[str, ...]:
+    """Each entry is one cue. It keeps its case, since it may have to be put into texts as it was typed."""
+    cues = tuple(sorted(set(filter(None, map(str.strip, entries)))))
+    for pattern in filter(None, map(pattern_of, cues)):
+        _check_pattern(pattern)
+    return cues
+
+
+def _check_pattern(pattern: str) -> None:
+    """SQL finds its documents with RE2, and the workers its places with `regex`, so both must take it."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    try:
+        pc.match_substring_regex(pa.array([""]), pattern)
+        problem = "it matches an empty text" if regex.search(pattern, "") else None
+    except (pa.ArrowInvalid, regex.error) as error:
+        problem = str(error)
+    if problem:
+        raise PydanticCustomError(
+            "cue",
+            "has the pattern /{pattern}/, which cannot be used: {problem}",
+            {"pattern": pattern, "problem": problem},
+        )
