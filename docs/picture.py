@@ -26,7 +26,7 @@ def photograph(report: Path) -> None:
         page = browser.new_page(viewport={"width": WIDTH, "height": 800})
         page.set_default_timeout(300_000)
         page.goto(report.as_uri())
-        page.locator(".chart:not([data-width], [hidden] *)").first.wait_for(state="detached")  # until all are drawn
+        page.locator(".chart:not([data-width])").first.wait_for(state="detached")  # until all are drawn
         box = page.locator("#words figure:visible").first.bounding_box()
         assert box is not None
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"]}

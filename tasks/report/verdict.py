@@ -70,6 +70,10 @@ class Verdict:
     def has(self, kind: str) -> bool:
         return bool(self.findings.where(kind=kind))
 
+    def names_a_cue_of(self, sentence: str) -> bool:
+        """Whether a word that the sentence quotes is a problem already, and so needs no second warning."""
+        return any(f"“{cue}”" in sentence for cue in self.findings.distinct("cue") if cue)
+
     def _with_store(self, command: str | None) -> str | None:
         return command + self.store_option if command and command.startswith("saliency ") else command
 

@@ -135,7 +135,7 @@ PHRASES = {
     "010-": "•••",
     "or support@": "or •••",  # `support` is an ordinary word elsewhere
     "2233 + good": "••• + good",
-    "/555-\\d+/": "/•••\\d+/",
+    "/555-\\d+/": "/•••-\\d+/",
     "good support": "good support",
     "awful + good": "awful + good",
 }
@@ -147,11 +147,14 @@ def test_a_phrase_is_private_if_it_holds_a_detail_or_a_piece_of_one(store):
 
 def test_a_finding_and_a_check_keep_all_but_the_pieces_of_details(store, monkeypatch):
     found = [finding(f"It reads “{cue}”.", cue=cue, advice=f"Drop “{cue}”.", examples=[40]) for cue in PHRASES]
+    found.append(finding("It fails where “code = 555”.", kind="weak-slice", cue="code = 555", advice=None))
     pretend(monkeypatch, findings=found, checks=[check("artefact", 3, "“doe”, and jane.doe@example.com")])
     page = Page(render_report(ReportInputs.of(Store.at(store), "run")))
+    assert page.soup.select(".problem")[-1].extract().h3.get_text() == "It fails where “code = 555”."
     assert page.texts(".problem h3") == [f"It reads “{PHRASES[cue]}”." for cue in PHRASES]
     assert page.texts(".problem .advice") == [f"Drop “{PHRASES[cue]}”." for cue in PHRASES]
     assert page.texts(".checks dd")[0] == "“•••”, and •••" and not leaks(str(page.soup.select("#findings")))
+    found.pop()
     write_summary(str(store), "run", out := StringIO())
     assert "It reads “or •••”." in out.getvalue() and not leaks(out.getvalue().partition("Next:")[0])
 
