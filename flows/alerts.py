@@ -1,4 +1,4 @@
-"""The last step of an audit: judge the run, and tell those who have not been told."""
+"""The last step of an audit: look for drift, judge the run, and tell those who have not been told."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.notifications import EVENTS, load_block, send
 from saliency_ops.flows.steps import step
 from saliency_ops.tasks.alerts.findings import AlertFinding, Fired
-from saliency_ops.tasks.alerts.judging import judge_run
+from saliency_ops.tasks.alerts.judging import judge_run, look_for_drift
 from saliency_ops.tasks.alerts.messages import Origin
 from saliency_ops.tasks.alerts.receipts import Receipts
 from saliency_ops.tasks.alerts.rules import FailedRows
@@ -25,6 +25,8 @@ def check_blocks(settings: AuditSettings) -> None:
 
 
 def raise_alerts(run: Run) -> Fired:
+    if run.series or run.settings.baseline:
+        step(look_for_drift)(run)
     return step(judge_alerts)(run) if parse_rules(run.settings) else Fired()
 
 

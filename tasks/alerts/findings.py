@@ -20,17 +20,18 @@ class AlertFinding:
     target: str | None = None
     word: str | None = None
     value: float | None = None
-    is_private: bool = False  # `word` is a piece of a contact detail
+    is_private: bool = False  # `word` holds a piece of a contact detail
+    kind: str | None = None  # of a row of the view `findings`
 
     def stored(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "is_private"}
+        return {key: value for key, value in asdict(self).items() if key not in ("is_private", "kind")}
 
     def shown(self) -> dict[str, Any]:
         """Its fields as they may leave the store."""
         return self.stored() | {
             "message": shown_message(self.message, self.word if self.is_private else None),
             "target": self.target and masked(self.target),
-            "word": MASK if self.is_private else self.word,
+            "word": MASK if self.is_private else self.word and masked(self.word),
         }
 
 

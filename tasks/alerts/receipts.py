@@ -39,4 +39,5 @@ class Receipts:
 
 def _key(finding: AlertFinding) -> str:
     """Findings about one word and class share a key, whichever explainer names the word."""
-    return short_hash(finding.alert, finding.target, finding.word or finding.explainer, finding.value is None)
+    alert = f"{finding.alert}:{finding.kind}" if finding.kind else finding.alert
+    return short_hash(alert, finding.target, finding.word or finding.explainer, finding.value is None)

@@ -1,10 +1,8 @@
-"""The findings that a run's manifest lists, for the `alerts` view."""
+"""What judging a run found, as files that its manifest lists: the alerts, and the comparison with its baseline."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from saliency_ops import sql
 from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert
@@ -14,17 +12,18 @@ from saliency_ops.tasks.store import (
     TABLES,
     Damaged,
     Manifest,
+    Row,
     Store,
     StoredFile,
+    Views,
     amend_manifest,
     connect,
-    open_files,
     open_run,
     paths,
 )
 from saliency_ops.tasks.store.manifest import with_checksums
 
-TABLE = "alerts"
+ALERTS, DRIFT = "alerts", "drift"
 
 
 def record_alerts(store: Store, run_id: str, findings: Sequence[AlertFinding]) -> None:
@@ -34,48 +33,56 @@ def record_alerts(store: Store, run_id: str, findings: Sequence[AlertFinding]) -
         for own in by_alert(findings).values()
         for rank, finding in enumerate(own, 1)
     ]
+    # Sums of floats differ in their last digits from one query to the next, and that is no new finding.
+    name = short_hash([row | {"value": f"{row['value'] or 0:.6g}"} for row in rows])
+    record_rows(store, run_id, ALERTS, name, rows)
+
+
+def record_rows(store: Store, run_id: str, table: str, name: str, rows: list[Row]) -> None:
+    """List these rows as the run's whole table. A comparison that is damaged or lost is unlisted on the way."""
     files = []
     if rows:
-        # Sums of floats differ in their last digits from one query to the next, and that is no new finding.
-        name = short_hash([row | {"value": f"{row['value'] or 0:.6g}"} for row in rows])
         store.publish_table(
-            path := paths.RunPaths(run_id).table(TABLE, name), pa.Table.from_pylist(rows, TABLES[TABLE])
+            path := paths.RunPaths(run_id).table(table, name), pa.Table.from_pylist(rows, TABLES[table])
         )
-        files = with_checksums(store, run_id, [StoredFile(table=TABLE, path=path)])
+        files = with_checksums(store, run_id, [StoredFile(table=table, path=path)])
 
     def with_these(manifest: Manifest) -> Manifest:
-        return Manifest(run=manifest.run, files=[file for file in manifest.files if file.table != TABLE] + files)
+        others = [file for file in manifest.files if file.table != table]
+        kept = [file for file in others if file.table != DRIFT or is_intact(store, file)]
+        return Manifest(run=manifest.run, files=kept + files)
 
     amend_manifest(store, run_id, with_these)
 
 
+def is_intact(store: Store, file: StoredFile) -> bool:
+    try:
+        return file.checksummed(store).sha256 == file.sha256
+    except (Damaged, FileNotFoundError):
+        return False
+
+
 def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
-    """Those of a run's recorded words that must be masked.
+    """Those of a run's recorded words and cues that must be masked.
 
     A word that fell may be only in the baseline, so one that the run lacks is judged by the whole store. One that no
     stored text has any more cannot be judged, and is masked.
     """
-    private, unjudged = set[str](), set(words)
-    for open_views in partial(open_run, store, run_id), partial(connect, str(store), superseded=True):
-        if unjudged:
-            with open_views() as views:
-                held = {row["word"] for row in sql.rows(views, "alerts/held_words", words=sorted(unjudged))}
-                private, unjudged = private | private_words(views, held), unjudged - held
-    return private | unjudged
+    if not words:
+        return set()
+    with open_run(store, run_id) as views:
+        drifted = words & {
+            word for (word,) in views.execute("select word from alerts where alert = 'drift'").fetchall()
+        }
+        foreign = drifted - held_words(views, drifted)
+        private = private_words(views, words - foreign)
+    if not foreign:
+        return private
+    with connect(str(store), superseded=True) as views:
+        held = held_words(views, foreign)
+        return private | private_words(views, held) | (foreign - held)
 
 
-def drop_alerts_of_lost_words(store: Store, documents: Sequence[StoredFile]) -> None:
-    """Any run's alerts may name a word of its baseline. Those go whose word none of these documents has any more."""
-    readable, words = [], set[str]()
-    for names in (names for path, names in store.versions(paths.RUNS).items() if paths.kind(path) == TABLE):
-        try:
-            words.update(store.read_table(names[-1], ["word"])["word"].drop_null().to_pylist())
-            readable.append(names[-1])
-        except Damaged:
-            store.delete(names)
-    if words:
-        with open_files(store, "all", documents) as views:
-            held = {row["word"] for row in sql.rows(views, "alerts/held_words", words=sorted(words))}
-        is_lost = pc.field("word").isin(pa.array(words - held, pa.string()))
-        for name in readable:
-            store.rewrite(name, lambda table: table.filter(~is_lost))
+def held_words(views: Views, words: set[str]) -> set[str]:
+    """Those that some document of the views has."""
+    return {row["word"] for row in sql.rows(views, "alerts/held_words", words=sorted(words))} if words else set()

@@ -12,6 +12,7 @@ from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
 from saliency_ops.tasks.settings import AuditSettings
+from saliency_ops.tasks.store import Store
 
 MOST = 10**9  # the bound of whole-number options, which keeps them within DuckDB's integers
 
@@ -22,10 +23,12 @@ class NotYet(Exception):
 
 @dataclass(frozen=True)
 class Case:
+    store: Store
     views: DuckDBPyConnection  # they show the run and its baseline
     settings: AuditSettings
     run_id: str
     baseline_ids: list[str]
+    keeps_drift: bool  # whether the run is to store its comparison with the baseline
 
     def rows(self, query: str, **parameters: object) -> list[sql.Row]:
         return sql.rows(self.views, query, run_id=self.run_id, **parameters)

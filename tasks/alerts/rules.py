@@ -1,12 +1,13 @@
 """The alerts that an audit can set."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, Literal, get_args
 
 from pydantic import Field
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.problems.words import normalise, typed_words
+from saliency_ops.tasks.alerts.drift import changed_words, record_drift
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.rule import MOST, Case, ComparingRule, NotYet, Rule
 from saliency_ops.tasks.compare import Comparison, Criteria, compare
@@ -15,6 +16,21 @@ from saliency_ops.tasks.compare.writing import reasons
 from saliency_ops.tasks.runtime import counted, notice
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.settings.windows import PLACEHOLDER
+
+Severity = Literal["high", "medium", "low"]
+
+
+class Findings(Rule):
+    """The rows of the view `findings` that are at least so severe."""
+
+    name = "findings"
+    severity: Severity = "high"
+
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
+        every = get_args(Severity)
+        for row in case.rows("alerts/findings", severities=every[: every.index(self.severity) + 1]):
+            message = f"{row['message']} ({row['kind']}, {row['severity']})"
+            yield AlertFinding(self.name, message, None, row["target"], row["cue"], row["impact"], kind=row["kind"])
 
 
 class Drift(ComparingRule):
@@ -30,26 +46,31 @@ class Drift(ComparingRule):
         if not (settings.baseline or settings.name or is_windowed):
             raise InputError("The alert drift needs something to compare with: --baseline, windows, or a --name.")
 
+    @property
+    def criteria(self) -> Criteria:
+        return Criteria(alpha=self.alpha, min_effect=self.min_effect, min_docs=self.min_docs)
+
+    def compare(self, case: Case) -> Comparison:
+        """It also stores the comparison, so that the alert and the finding `drift` rest on the same one."""
+        found = compare(case.views, case.baseline_ids, [case.run_id], self.criteria)
+        if case.keeps_drift:
+            record_drift(case, self.criteria, found)
+        return found
+
     def judge(self, case: Case) -> Iterator[AlertFinding]:
         if not case.baseline_ids:
             raise NotYet("there is no earlier run to compare with")
-        criteria = Criteria(alpha=self.alpha, min_effect=self.min_effect, min_docs=self.min_docs)
-        found = compare(case.views, case.baseline_ids, [case.run_id], criteria)
+        found = self.compare(case)
         for note in found.notes:
             notice(f"{self.name}: {note}")
         return drift_findings(found)
 
 
 def drift_findings(found: Comparison) -> Iterator[AlertFinding]:
-    """A word that several explainers name is given once, by the one that sees it change most."""
-    words = [(each, word) for each in found.classes for word in each.rose + each.fell]
-    named = set()
-    for each, word in sorted(words, key=lambda pair: -abs(pair[1].change)):
-        if (each.target, word.word) not in named:
-            named.add((each.target, word.word))
-            moved = "rose" if word in each.rose else "fell"
-            message = f"“{word.word}” {moved} in {each.target}: {reasons(word, found.is_same_corpus)}."
-            yield AlertFinding(Drift.name, message, each.explainer, each.target, word.word, word.change)
+    for each, word in changed_words(found):
+        moved = "rose" if word in each.rose else "fell"
+        message = f"“{word.word}” {moved} in {each.target}: {reasons(word, found.is_same_corpus)}."
+        yield AlertFinding(Drift.name, message, each.explainer, each.target, word.word, word.change)
     for rate in sorted(found.rates, key=lambda rate: -abs(rate.rate - rate.baseline_rate)):
         if rate.has_drifted:
             now, before = rate.rate, rate.baseline_rate
@@ -143,5 +164,5 @@ class SkippedRows(_Rows):
     name, status = "skipped-rows", "skipped"
 
 
-_ALL: list[type[Rule]] = [Drift, NewShortcut, WatchedWord, NoBetterThanRandom, FailedRows, SkippedRows]
+_ALL: list[type[Rule]] = [Findings, Drift, NewShortcut, WatchedWord, NoBetterThanRandom, FailedRows, SkippedRows]
 RULES = {rule.name: rule for rule in _ALL}

@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 
 from saliency_ops.basics.errors import InputError, choices
-from saliency_ops.tasks.alerts.rule import ComparingRule, Rule
+from saliency_ops.tasks.alerts.rule import Rule
 from saliency_ops.tasks.alerts.rules import RULES, WatchedWord
 from saliency_ops.tasks.settings import AuditSettings
 
@@ -17,8 +17,6 @@ def parse_rules(settings: AuditSettings) -> list[Rule]:
         rules.setdefault(WatchedWord.name, WatchedWord())
     if settings.notify and not rules:
         raise InputError(f"--notify has nothing to tell without an --alert. Choose from: {', '.join(RULES)}.")
-    if settings.baseline and not any(isinstance(rule, ComparingRule) for rule in rules.values()):
-        raise InputError("No alert uses --baseline. Add --alert drift, or leave it out.")
     for rule in rules.values():
         rule.check(settings)
     return list(rules.values())
@@ -40,5 +38,5 @@ def _parse(spec: str) -> Rule:
         return kind.model_validate(options)
     except ValidationError as invalid:
         first = invalid.errors()[0]
-        rule = first["msg"].removeprefix("Input ").partition(",")[0]
+        rule = first["msg"].removeprefix("Input ").partition(", unable")[0]
         raise InputError(f"{first['loc'][0]} of the alert {name} cannot be {first['input']!r}: it {rule}.") from None

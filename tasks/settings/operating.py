@@ -45,10 +45,11 @@ class Alerting(Settings):
     alert: Several = option(
         (),
         "SPEC",
-        "drift, new-shortcut, watched-word, no-better-than-random, failed-rows or skipped-rows; any :KEY=VALUE,...",
+        "findings, drift, new-shortcut, watched-word, no-better-than-random, failed-rows or skipped-rows;"
+        " any :KEY=VALUE,...",
     )
     watch: Several = option((), "WORD", "alert if this is among a class's top words")
     baseline: str | None = option(
-        None, "RUN", "what alerts compare with, as in `saliency compare` (default: the windows or the run before)"
+        None, "RUN", "what to compare with, as in `saliency compare` (default: the windows or the run before)"
     )
     notify: Several = option((), "TYPE/NAME", "a Prefect block that sends the alerts, such as slack-webhook/audits")

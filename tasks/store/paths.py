@@ -27,7 +27,7 @@ _KINDS = {
     "part": rf"({CORPUS}|{KEYS})/[0-9a-f]+\.parquet",
     "frequencies": rf"{FREQUENCIES}/[0-9a-f]+\.parquet",
     "schema": rf"{SCHEMAS}/\w+\.parquet",
-    "alerts": rf"{RUNS}/\w+/alerts/\w+\.parquet",
+    "alerts": rf"{RUNS}/\w+/(alerts|drift)/\w+\.parquet",
     "result": rf"{RUNS}/.*\.parquet",
     "reading": rf"{SOURCES}/[0-9a-f]+\.json",
     "manifest": rf"{MANIFESTS}/\w+/\d+\.json",

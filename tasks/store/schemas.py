@@ -146,6 +146,13 @@ EVIDENCE = pa.schema(
     {"run_id": _TEXT, "cue": _INT, "row_index": _LONG, "form": _TEXT, "place": _TEXT, "stand_ins": pa.list_(_TEXT)}
     | dict.fromkeys(["link", "effect", "effect_z", "neutral_flip_rate", "clear_flip_rate", "stand_in_effect"], _DOUBLE)
 )
+# A run against its baseline: a row for each class, and that row again for each word that changed in the class.
+DRIFT = pa.schema(
+    {"run_id": _TEXT, "baseline": _TEXT, "baseline_doc_count": _LONG, "doc_count": _LONG, "target": _TEXT}
+    | {"baseline_rate": _DOUBLE, "rate": _DOUBLE, "has_drifted": pa.bool_()}
+    | {"word": _TEXT, "word_rank": _INT, "has_risen": pa.bool_(), "reasons": _TEXT, "word_impact": _DOUBLE}
+    | {"is_private": pa.bool_()}  # the word is a piece of a contact detail, maybe of the baseline's texts alone
+)
 
 TABLES = {
     "corpus": CORPUS,
@@ -163,6 +170,7 @@ TABLES = {
     "swaps": SWAPS,
     "rereadings": REREADINGS,
     "evidence": EVIDENCE,
+    "drift": DRIFT,
 }
 EXPIRING = ("scores",)  # what `prune --keep-tokens` retires, but for the rows that have a `reason`
 

@@ -13,7 +13,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from saliency_ops.tasks.alerts.record import drop_alerts_of_lost_words
+from saliency_ops.tasks.alerts.erasing import drop_alerts_of_lost_words
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import requested_runs
 from saliency_ops.tasks.audit.stages import STAGES
@@ -75,7 +75,7 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
     _trim_frequencies(inventory)
     is_whole = False
     with suppress(duckdb.Error):
-        drop_alerts_of_lost_words(store, _documents(inventory, set(inventory.manifests)))
+        drop_alerts_of_lost_words(store, list(inventory.manifests.values()))
         is_whole = True
     store.delete(store.list(paths.SOURCES))  # they count each file's labels
     commit_rewrites(store)

@@ -105,7 +105,8 @@ def write_run(
 
 def finished_run(root, run_id, settings):
     """A run of `write_run`, with as much of a plan as the alerts read."""
-    return Run(Store.at(root), SimpleNamespace(run_id=run_id, series_id=None), settings, resolved=None, explainers=[])
+    plan = SimpleNamespace(run_id=run_id, series_id=None, rules={})
+    return Run(Store.at(root), plan, settings, resolved=None, explainers=[])
 
 
 def _row(index, given, run_id, classes):

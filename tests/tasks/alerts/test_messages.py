@@ -40,3 +40,10 @@ def test_a_window_that_late_data_runs_again_tells_only_what_is_new(tmp_path):
     assert receipts("second", 1).untold("chat", found) == receipts("first").untold("chat", found) == [word("new")]
     assert receipts("second", 1).untold("mail", found) == receipts("third", 2).untold("chat", found) == found
     assert receipts("second").untold("chat", found) == found
+
+
+def test_two_kinds_of_finding_without_a_cue_are_each_told(tmp_path):
+    run = SimpleNamespace(store=Store.at(tmp_path), plan=SimpleNamespace(run_id="run"), series=None)
+    cut, mislabelled = (AlertFinding("findings", "", value=0.1, kind=kind) for kind in ("truncation", "label-issues"))
+    Receipts(run).note("chat", [cut])
+    assert Receipts(run).untold("chat", [cut, mislabelled]) == [mislabelled]

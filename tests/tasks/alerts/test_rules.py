@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from saliency_ops import connect, sql
+from saliency_ops import connect
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.judging import judge_run
 from saliency_ops.tasks.alerts.specs import parse_rules
@@ -89,14 +89,6 @@ def test_a_shortcut_is_new_if_it_is_sure_now_and_was_not_before(tmp_path):
     assert "against 70% before" in judge(tmp_path, alert="new-shortcut", baseline="old")[0].message
 
 
-def test_erasure_keeps_a_pair_while_both_its_words_are_held(store):
-    asked = {"words": ["good", "gone", "bad + film", "film + gone"]}
-    assert sorted(connect(store).execute(sql.read("alerts/held_words"), asked).fetchall()) == [
-        ("bad + film",),
-        ("good",),
-    ]
-
-
 def test_rows_fire_above_their_share_and_not_at_it(tmp_path):
     counts = {"doc_count": 100, "failed_count": 29, "skipped_count": 1}
     write_run(tmp_path, [GOOD])
@@ -138,7 +130,7 @@ def test_an_explainer_must_beat_random_in_one_game_on_enough_documents(tmp_path,
         ({"watch": "e-mail"}, "Watch one of '-', 'e', 'mail'"),
         ({"watch": " "}, "one word"),
         ({"notify": "webhook/data"}, "nothing to tell"),
-        ({"baseline": "old", "watch": "she"}, "No alert uses"),
+        ({"alert": "findings:severity=grave"}, "'high'"),
     ],
 )
 def test_an_alert_that_could_never_fire_is_refused(options, message):

@@ -1,0 +1,89 @@
+"""Store a run's comparison with its baseline, from which the views make the finding `drift`."""
+
+from collections.abc import Iterator
+
+from saliency_ops.tasks.alerts.record import DRIFT, is_intact, record_rows
+from saliency_ops.tasks.alerts.rule import Case
+from saliency_ops.tasks.compare import Comparison, Criteria
+from saliency_ops.tasks.compare.results import ClassDrift, WordChange
+from saliency_ops.tasks.compare.runs import stored_runs
+from saliency_ops.tasks.compare.writing import reasons
+from saliency_ops.tasks.runtime import short_hash
+from saliency_ops.tasks.sharing.masking import private_words
+from saliency_ops.tasks.store import Row, Store, newest_manifest, paths
+
+_VERSION = 1
+
+
+def record_drift(case: Case, criteria: Criteria, found: Comparison) -> None:
+    words = list(changed_words(found))
+    private = private_words(case.views, {word.word for _, word in words})
+    rates, side = {each.target: each for each in found.rates}, _side(case, found.baseline.run_ids)
+    classes = {
+        target: {
+            "run_id": case.run_id,
+            "baseline": side,
+            "baseline_doc_count": found.baseline.doc_count,
+            "doc_count": found.run.doc_count,
+            "target": target,
+        }
+        | (vars(rates[target]) if target in rates else {})
+        for target in sorted({*rates, *(each.target for each, _ in words)})
+    }
+    rows = list(classes.values())
+    for rank, (each, word) in enumerate(words, 1):
+        row = classes[each.target] | _word_row(each, word, found)
+        rows.append(row | {"word_rank": rank, "is_private": word.word in private})
+    record_rows(case.store, case.run_id, DRIFT, _name(case.store, case.run_id, case.baseline_ids, criteria), rows)
+
+
+def changed_words(found: Comparison) -> Iterator[tuple[ClassDrift, WordChange]]:
+    """The largest change first. A word that several explainers name is given once, by the one that sees most change."""
+    words = [(each, word) for each in found.classes for word in each.rose + each.fell]
+    named = set()
+    for each, word in sorted(words, key=lambda pair: -abs(pair[1].change)):
+        if (each.target, word.word) not in named:
+            named.add((each.target, word.word))
+            yield each, word
+
+
+def is_recorded(store: Store, run_id: str, baseline_ids: list[str], criteria: Criteria) -> bool:
+    """Whether the run lists this very comparison, or one with a baseline that has since lost runs to `prune`."""
+    manifest = newest_manifest(store, run_id)
+    listed = [file for file in (manifest.files if manifest else []) if file.table == DRIFT and is_intact(store, file)]
+    if listed and len(still_stored(store, baseline_ids)) < len(baseline_ids):
+        return True
+    return any(paths.name_of(file.path) == _name(store, run_id, baseline_ids, criteria) for file in listed)
+
+
+def still_stored(store: Store, run_ids: list[str]) -> list[str]:
+    return [each for each in run_ids if (manifest := newest_manifest(store, each)) and not manifest.is_retired]
+
+
+def _name(store: Store, run_id: str, baseline_ids: list[str], criteria: Criteria) -> str:
+    """It changes with anything that would change the comparison: the runs, their explainers, or an erasure."""
+    manifests = filter(None, (newest_manifest(store, each) for each in (run_id, *baseline_ids)))
+    runs = [(each.run.run_id, each.run.doc_count, sorted(each.run.explainer_versions.items())) for each in manifests]
+    return short_hash(_VERSION, runs, vars(criteria))
+
+
+def _word_row(drift: ClassDrift, word: WordChange, found: Comparison) -> Row:
+    # In the class: the documents that gained or lost the word, or the share of their explanations that it did.
+    share = max(abs(word.frequency - word.baseline_frequency), abs(word.change))
+    return {
+        "word": word.word,
+        "has_risen": word in drift.rose,
+        "reasons": reasons(word, found.is_same_corpus),
+        "word_impact": share * drift.doc_count / found.run.doc_count,
+    }
+
+
+def _side(case: Case, baseline_ids: list[str]) -> str | None:
+    """The baseline as `saliency compare` takes it. Windows on both sides of the run's own make no such range."""
+    if len(baseline_ids) == 1:
+        return baseline_ids[0]
+    runs = stored_runs(case.views)
+    series_id = runs[baseline_ids[0]].series_id
+    windows = [run.run_id for run in runs.values() if run.series_id == series_id]
+    first, *_, last = (run_id for run_id in windows if run_id in baseline_ids)
+    return None if case.run_id in windows[1:-1] else f"{first}..{last}"
