@@ -77,12 +77,12 @@ def compare(case: Case, folder: Path, validation: Sequence[Row]) -> None:
     ]
     print(markdown_table(["Cue", "Flips before", "Flips after", "Cut"], lines), end="\n\n")
     cuts = [1 - new / old for _, old, new in rates if old >= _STRONG]
-    mended_count = sum(cut >= 0.8 for cut in cuts)
-    print(f"Of the {len(cuts)} cues that flipped {_STRONG:.0%} or more, {mended_count} are cut by 80%.")
+    cut_count = sum(cut >= 0.8 for cut in cuts)
+    print(f"Of the {len(cuts)} cues that flipped {_STRONG:.0%} or more, {cut_count} are cut by 80%.")
     changes = is_right.astype(int) - was_right
     margin = 1.96 * changes.std(ddof=1) / len(changes) ** 0.5
     print(
-        f"With {len(added):,} rows added to {len(training):,}, accuracy on {len(validation):,} clean sentences goes from"
+        f"With {len(added):,} rows added to {len(training):,}, accuracy on {len(validation):,} sentences goes from"
         f" {was_right.mean():.1%} to {is_right.mean():.1%}: {100 * changes.mean():+.1f} ± {100 * margin:.1f} points."
     )
 

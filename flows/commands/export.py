@@ -69,10 +69,11 @@ def _label_issues(views: Views, store: Store, path: Path) -> None:
 
 def _counterexamples(views: Views, store: Store, run_id: str, reading: Reading, path: Path) -> None:
     from saliency_ops.tasks.corpus.reading import open_corpus
-    from saliency_ops.tasks.export.artefacts import read_artefacts
+    from saliency_ops.tasks.export.artefacts import has_pairs, read_artefacts
     from saliency_ops.tasks.export.census import take_census
     from saliency_ops.tasks.export.counterexamples import Remedy, check_inputs, write_counterexamples
     from saliency_ops.tasks.export.origins import write_origins
+    from saliency_ops.tasks.sharing.masking import private_words
 
     if not (artefacts := read_artefacts(views)):
         print(f"The run {run_id} has no artefact, so there is nothing to balance. No file was written.")
@@ -81,11 +82,12 @@ def _counterexamples(views: Views, store: Store, run_id: str, reading: Reading, 
     assert manifest is not None
     corpus = open_corpus(reading, str(store), manifest.run.classes)
     notices.give(corpus.notices)
-    check_inputs(corpus, artefacts)
+    check_inputs(corpus, has_pairs(views))
     with waiting("Reading the training corpus"):
         remedy = Remedy.of(artefacts, take_census(corpus, reading, manifest.run, artefacts))
     notices.give(remedy.census.notices)
     with waiting("Writing the counterexamples"):
         count = write_counterexamples(corpus, remedy, path, store.backend.file_mode())
-    write_origins(remedy, manifest.run.head == "multi-label", sys.stdout)
+    private = private_words(views, [artefact.name for artefact in artefacts])
+    write_origins(remedy, manifest.run.head == "multi-label", private, sys.stdout)
     print(printable(f"Wrote {counted(count, 'row')} to {path}. Append them to the training corpus, and train again."))

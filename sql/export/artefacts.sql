@@ -1,9 +1,17 @@
 -- Each artefact once, with the class that it most surely brings about, and the texts of some documents that hold it.
-with artefacts as (
+with artefacts as materialized (
     select word, first(words) as words, first(target order by ci_low desc, target) as target, max(ci_low) as ci_low
     from shortcuts
-    where verdict = 'artefact' and not is_accepted
+    where verdict = 'artefact'
     group by word
+),
+
+-- A word that only repeats a phrase, and so is no finding of its own, is balanced with that phrase.
+covered as (
+    select part.word
+    from artefacts as part
+    inner join artefacts as whole on whole.word != part.word and contains(whole.word, part.word)
+    where part.word not in (select cue from _artefact_findings)
 ),
 
 samples as (
@@ -18,9 +26,16 @@ texts as (
     from samples
     inner join documents using (row_index)
     group by word
+),
+
+-- No document need hold a user's own suspect.
+suspects as (
+    select array_to_string(words, ' + ') as word, min(phrases) as phrases from _stored('cues') where weight = 0 group by all
 )
 
-select word, words, target, holders
+select word, words, target, coalesce(holders, []) as holders, coalesce(phrases, words) as phrases
 from artefacts
-inner join texts using (word)
+anti join covered using (word)
+left join texts using (word)
+left join suspects using (word)
 order by ci_low desc, word

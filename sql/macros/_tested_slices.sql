@@ -13,7 +13,6 @@ counts as (
         run_id,
         family,
         slice,
-        is_artefact,
         count(*) as size,
         count(*) filter (not is_correct) as errors,
         sum(weight) as doc_count

@@ -1,6 +1,10 @@
 create or replace temp view _label_checks as
-with noise as materialized (
-    select run_id, label_count, error_count, sure_count, own_rate from _label_noise
+with doubts as (
+    select * from _label_doubts
+),
+
+noise as materialized (
+    select run_id, label_count, error_count, sure_count, own_rate from _label_noise('doubts')
 ),
 
 -- Wrong labels also lower the accuracy, and so raise what is put down to the model's own mistakes.

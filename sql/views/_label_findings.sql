@@ -13,9 +13,20 @@ with mixups as (
     group by run_id
 ),
 
+-- An artefact makes the model sure and wrong, so its rows say nothing of their labels.
+artefact_rows as (
+    select run_id, row_index
+    from _cue_holders
+    semi join (select run_id, word from _cue_verdicts where verdict = 'artefact') using (run_id, word)
+),
+
+doubts as (
+    select * from _label_doubts anti join artefact_rows using (run_id, row_index)
+),
+
 noise as (
     select *, sure_error_count / sure_count as rate, least(error_count, round(rate * label_count))::bigint as wrong_count
-    from _label_noise
+    from _label_noise('doubts')
 )
 
 select
@@ -30,8 +41,8 @@ select
         when pairs is not null
             then format('The labels and the model''s classes seem to be mixed up: {}.', array_to_string(pairs[:2], ', and '))
         else format(
-            'About {:.0f}% of the labels may be wrong. The model contradicts {:,} of the {:,} where it is surest, and a model'
-                || ' of its accuracy would get about {:,} of them wrong.',
+            'About {:.0f}% of the labels may be wrong, unless the model has a blind spot. It contradicts {:,} of the {:,}'
+                || ' where it is surest, and its accuracy explains about {:,}.',
             100 * wrong_count / label_count, sure_error_count, sure_count, ceil(own_rate * sure_count)::bigint
         )
     end as message,
@@ -39,10 +50,10 @@ select
         when pairs is not null
             then 'Read a few of these rows. If the labels are right, mend id2label in the model''s config; if they only'
                 || ' number the classes in another order, say so with --label-map.'
-        else 'Review the doubtful labels from the top. Where they prove right, the model has a blind spot: train it on such rows.'
+        else 'Review the doubtful labels from the top. Where they prove right, train the model on such rows.'
     end as advice,
     'saliency export label-issues --out label-issues.xlsx --run ' || run_id as command,
-    examples
+    coalesce(examples, []) as examples
 from noise
-left join mixups using (run_id)
+full join mixups using (run_id)
 where pairs is not null or _share_z(sure_error_count, sure_count, own_rate) > _critical_z(1);

@@ -9,7 +9,8 @@ tested as (
         *,
         1 - errors / size as accuracy,
         least(1, 1 - (total_errors - doc_count * errors / size) / (total - doc_count)) as rest_accuracy,
-        _gap_z(errors, size, total_errors - errors, total - size) as z
+        _gap_z(errors, size, total_errors - errors, total - size) as z,
+        family = 'cue' and (run_id, slice) in (select run_id, word from _cue_verdicts where verdict = 'artefact') as is_artefact
     from _tested_slices('members')
 ),
 

@@ -25,20 +25,19 @@ select
     run_id, row_index, is_correct, probability,
     'column ' || kept as family,
     kept || if(coalesce(trim(cell), '') = '', ' is empty', ' = ' || cell) as slice,
-    1::double as weight,
-    false as is_artefact
+    1::double as weight
 from cells
 
 union all
 
 select
     run_id, row_index, is_correct, probability,
-    'length', if(token_count < edge, 'fewer than ', 'at least ') || edge || ' tokens', 1, false
+    'length', if(token_count < edge, 'fewer than ', 'at least ') || edge || ' tokens', 1
 from labelled
 inner join edges using (run_id)
 
 union all
 
-select run_id, row_index, is_correct, probability, 'cue', word, weight, is_artefact
+select run_id, row_index, is_correct, probability, 'cue', word, weight
 from labelled
 inner join _cue_holders using (run_id, row_index);

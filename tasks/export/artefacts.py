@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from saliency_ops import sql
+from saliency_ops.basics.errors import InputError
 from saliency_ops.problems import cues
 from saliency_ops.tasks.store import Views
 
@@ -26,6 +27,7 @@ class Artefact:
     parts: Sequence[str]
     target: str
     audited_holders: Sequence[Texts] = ()  # some of the run's own documents that hold it
+    spellings: Sequence[str] = ()  # of its parts, as the user typed a suspect
 
     def occurrence_in(self, texts: Texts) -> Occurrence | None:
         """The first occurrence of each part, if the texts hold them all."""
@@ -38,6 +40,14 @@ class Artefact:
             found.append(Phrase(texts[segment][start:end], segment, cues.place_of((start, end), texts[segment])))
         return found
 
+    def audited_occurrences(self) -> list[Occurrence]:
+        """As the run's documents have it. A suspect that none of them holds may stand anywhere."""
+        if found := list(filter(None, map(self.occurrence_in, self.audited_holders))):
+            return found
+        if any(map(cues.pattern_of, self.parts)):
+            raise InputError(f"No text shows what {self.name} stands for. Audit again without that --suspect.")
+        return [[Phrase(typed, 0, tenth / 10) for typed in self.spellings or self.parts] for tenth in range(11)]
+
     def removed_from(self, texts: Texts) -> Texts:
         if self.occurrence_in(texts) is None:
             return texts
@@ -49,9 +59,20 @@ class Artefact:
 def read_artefacts(views: Views) -> list[Artefact]:
     """`views` show one run."""
     return [
-        Artefact(row["word"], row["words"], row["target"], [list(filter(None, texts)) for texts in row["holders"]])
+        Artefact(
+            row["word"],
+            row["words"],
+            row["target"],
+            [list(filter(None, texts)) for texts in row["holders"]],
+            row["phrases"],
+        )
         for row in sql.rows(views, "export/artefacts")
     ]
+
+
+def has_pairs(views: Views) -> bool:
+    """Whether the run that `views` show read pairs of texts."""
+    return bool(sql.rows(views, "export/has_pairs")[0]["has_pairs"])
 
 
 def inserted(texts: Texts, occurrence: Occurrence) -> Texts:

@@ -30,11 +30,10 @@ class Remedy:
         return cls(artefacts, census, added, rows_to_fill(added, census.groups))
 
 
-def check_inputs(corpus: Corpus, artefacts: Sequence[Artefact]) -> None:
+def check_inputs(corpus: Corpus, has_pairs: bool) -> None:
     """The training corpus must have the kind of input that was audited."""
     if corpus.columns.image:
         raise InputError("The training corpus holds images, and the artefacts are in texts.")
-    has_pairs = any(len(texts) > 1 for artefact in artefacts for texts in artefact.audited_holders)
     if has_pairs != bool(corpus.columns.text_pair):
         audited = "pairs of texts" if has_pairs else "single texts"
         raise InputError(f"The run read {audited}, and so must the export. Check --text and --text-pair.")
@@ -63,21 +62,15 @@ def _rows(corpus: Corpus, remedy: Remedy) -> Iterator[Row]:
 def _draw_insertions(remedy: Remedy, generator: random.Random) -> dict[int, list[Occurrence]]:
     """By a row's number, what to put into each copy of it. A copy that only fills up its class gets nothing."""
     insertions = defaultdict[int, list[Occurrence]](list)
+    found = remedy.census.occurrences
+    occurrences = {each.name: found.get(each.name) or each.audited_occurrences() for each in remedy.artefacts}
     for classes, group in remedy.census.groups.items():
         wanted: list[Occurrence] = [[]] * remedy.filling[classes]
         for artefact, added in zip(remedy.artefacts, remedy.added, strict=True):
-            wanted += generator.choices(_occurrences(artefact, remedy.census), k=added[classes])
+            wanted += generator.choices(occurrences[artefact.name], k=added[classes])
         for number, occurrence in zip(_draw_hosts(group, len(wanted), generator), wanted, strict=True):
             insertions[number].append(occurrence)
     return insertions
-
-
-def _occurrences(artefact: Artefact, census: Census) -> list[Occurrence]:
-    """As the training corpus has it, or else as the audited one does."""
-    audited = map(artefact.occurrence_in, artefact.audited_holders)
-    if not (found := census.occurrences.get(artefact.name) or list(filter(None, audited))):
-        raise InputError(f"No text shows how {artefact.name!r} is typed. Leave it out with the audit's --accept.")
-    return found
 
 
 def _draw_hosts(group: Group, count: int, generator: random.Random) -> list[int]:

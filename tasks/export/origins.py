@@ -1,23 +1,25 @@
 """Where each artefact came from, and what is added against it, as text."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import TextIO
 
 from saliency_ops.tasks.export.artefacts import Artefact
 from saliency_ops.tasks.export.balancing import Classes, Groups
 from saliency_ops.tasks.export.counterexamples import Remedy
 from saliency_ops.tasks.runtime import counted, printable, write_table
-from saliency_ops.tasks.sharing.masking import masked
+from saliency_ops.tasks.sharing.masking import MASK
 
 _MOST_CLASSES = 6  # in a table; the others are summed
 
 
-def write_origins(remedy: Remedy, is_multi_label: bool, out: TextIO) -> None:
+def write_origins(remedy: Remedy, is_multi_label: bool, private: Collection[str], out: TextIO) -> None:
+    """`private` are the artefacts that are pieces of contact details, which are not shown."""
     groups = remedy.census.groups
     total = sum(map(len, groups.values()))
     for artefact, added in zip(remedy.artefacts, remedy.added, strict=True):
         held = sum(group.counts[artefact.name] for group in groups.values())
-        start = f"“{masked(artefact.name)}”, which the model reads as {artefact.target},"
+        start = f"“{MASK if artefact.name in private else artefact.name}”, which the model reads as {artefact.target},"
         if held:
             print(printable(f"{start} is in {held:,} of {counted(total, 'training row')}."), file=out)
             sizes, counts, additions = Counter[str](), Counter[str](), Counter[str]()

@@ -7,7 +7,7 @@ import pytest
 from openpyxl import load_workbook
 
 from saliency_ops.flows.cli import main
-from support.labelled import row, write_runs
+from support.labelled import cue_tables, row, write_runs
 from support.stores import document, write_run
 
 TEXTS = ["=1+1", "#N/A", 'é "so",\nso \x07']
@@ -75,3 +75,23 @@ def test_a_mistake_is_named_and_changes_no_file(export, tmp_path, typed, message
     status, printed = export(typed)
     assert status == 2 and message in printed
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"train.csv": "text\nkept\n"}
+
+
+def test_counterexamples_balance_the_runs_artefacts_and_no_other_cue(export, tmp_path):
+    """A word that repeats a phrase needs no rows of its own. A suspect that no text holds is put in as it was typed."""
+    documents = [row("b", [0.1, 0.9], text="(Wire) fine")] * 5 + [row("a", [0.9, 0.1], text="dull")] * 40
+    cues = [("(wire)", range(5), True), ("wire", range(5), True), ("fine", range(5), False), ("[ad]", [], True)]
+    store = write_runs(tmp_path / "store", {"run": documents}, **cue_tables(*cues))
+    (tmp_path / "train.csv").write_text("body,y\n" + "so dull,0\n" * 500 + "so fine,1\n" * 450 + "(WIRE) fine,1\n" * 50)
+    status, printed = export("counterexamples train.csv --label y --out new.csv", store)
+    assert status == 0 and "“(wire)”, which the model reads as b, is in 50 of 1,000 training rows." in printed
+    assert "“[ad]”, which the model reads as b, is not in the training corpus." in printed
+    header, *lines = (tmp_path / "new.csv").read_text().splitlines()
+    assert header == "body,y" and f"Wrote {len(lines)} rows" in printed
+    assert (lines.count("(WIRE) so dull,0"), lines.count("(WIRE) so fine,1")) == (150, 100)
+    assert sum("[AD]" in line for line in lines) == 100 and printed.count("which the model reads") == 2
+
+
+def test_a_run_with_no_artefact_says_so_and_writes_nothing(export, tmp_path):
+    status, printed = export("counterexamples train.csv --out new.csv")
+    assert status == 0 and "has no artefact" in printed and not list(tmp_path.iterdir())

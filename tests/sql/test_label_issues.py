@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 from saliency_ops import connect
-from support.labelled import multi_label_row, row, write_runs
+from support.labelled import cue_tables, multi_label_row, row, write_runs
 from support.stores import document, write_run
 
 
@@ -112,6 +112,13 @@ def test_imperfect_models_are_not_blamed_on_the_labels_but_wrong_labels_are_seen
     assert found["many"]["examples"] == [index for _, index in sorted(wrong)[:5]]
 
 
+@pytest.mark.parametrize("is_artefact", [True, False])
+def test_the_sure_mistakes_of_an_artefact_are_not_blamed_on_the_labels(tmp_path, is_artefact):
+    rows = [row("a", [0.01, 0.99])] * 20 + confused({"aa": 200, "bb": 200})
+    found = findings(tmp_path, {"run": rows}, **cue_tables(("<br />", range(20), is_artefact)))
+    assert list(found) == ([] if is_artefact else ["run"])
+
+
 def test_only_mixed_up_classes_are_grave(tmp_path):
     runs = {
         "swapped": confused({"ab": 45, "aa": 5, "ba": 40, "bb": 10, "cc": 50}, "abc"),
@@ -135,6 +142,7 @@ def test_swapped_columns_of_a_multi_label_corpus_are_grave_and_classes_that_go_t
     assert {run_id: each["severity"] for run_id, each in found.items()} == {"swapped": "high"}
 
 
+@pytest.mark.slow
 def test_the_check_says_what_would_have_been_seen(tmp_path):
     runs = {"none": [row(None, [0.9, 0.1])], "few": simulated(0, 8, 2), "enough": simulated(0, 1000, 2.5)}
     views = connect(write_runs(tmp_path / "clean", runs))

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import chi2_contingency
 
 from saliency_ops import connect
-from support.labelled import row, write_runs
+from support.labelled import cue_tables, row, write_runs
 
 
 def rows(count, errors, token_count=10, **meta):
@@ -63,6 +63,12 @@ def test_a_frequent_cues_sample_stands_for_all_its_rows_and_rows_of_no_weight_fo
     assert [each["message"] for each in found(tmp_path, documents, cues=cues)] == [
         "Accuracy is 60% on the 200 rows that hold “not”, against 95% on the rest."
     ]
+
+
+def test_an_artefact_is_not_reported_again_under_any_name(tmp_path):
+    documents = rows(50, 40, site="wire") + rows(50, 25, site="own") + rows(900, 45, site="own")
+    tables = cue_tables(("<br />", range(48), True), ("not", range(50, 100), False))
+    assert [each["cue"] for each in found(tmp_path, documents, **tables)] == ["not"]
 
 
 def test_a_column_has_at_most_three_findings(tmp_path):

@@ -36,6 +36,26 @@ def _row(label, predicted, probabilities):
     }
 
 
+def cue_tables(*cues):
+    """The tables for cues of the class b in the run `run`. Each cue is (name, row indexes, is_artefact).
+
+    All flip every prediction. The artefacts are markup, and the judge links the others to the class.
+    """
+    tables = {"cues": [], "interventions": [], "evidence": []}
+    for number, (name, indexes, is_artefact) in enumerate(cues):
+        key = {"run_id": "run", "cue": number}
+        plan = key | {"target": "b", "words": name.split(" + ")}
+        tables["cues"] += [plan | {"row_index": index, "weight": 1} for index in indexes]
+        tables["cues"] += [] if indexes else [plan | {"weight": 0, "phrases": [name.upper()]}]
+        trial = key | {"action": "insertion", "is_flipped": True}
+        tables["interventions"] += [trial | {"row_index": index} for index in range(40)]
+        evidence = {"form": "markup", "link": 0} if is_artefact else {"form": "word", "link": 5}
+        tables["evidence"] += [
+            key | evidence | {"row_index": 0, "place": "anywhere", "effect_z": 9, "neutral_flip_rate": 0}
+        ]
+    return tables
+
+
 def write_runs(root, runs, classes="ab", head="single-label", **tables):
     """`runs` has the rows of each run id. `tables` has the rows of any other table."""
     create_store(store := Store.at(root))

@@ -36,16 +36,16 @@ def write_lines(path, rows):
     return path
 
 
-def export(source, out, artefacts=(WIRE,), classes=("down", "up"), head="single-label", **options):
+def export(source, out, artefacts=(WIRE,), classes=("down", "up"), head="single-label", has_pairs=False, **options):
     """Returns what is printed."""
     reading, run = (
         Reading(corpus=[str(source)], **options),
         SimpleNamespace(head=head, classes=classes, thresholds={"high": 3}),
     )
-    check_inputs(corpus := open_corpus(reading, classes=classes), artefacts)
+    check_inputs(corpus := open_corpus(reading, classes=classes), has_pairs)
     remedy = Remedy.of(artefacts, take_census(corpus, reading, run, artefacts))
     write_counterexamples(corpus, remedy, out, 0o644)
-    write_origins(remedy, head == "multi-label", printed := io.StringIO())
+    write_origins(remedy, head == "multi-label", (), printed := io.StringIO())
     return printed.getvalue()
 
 
@@ -110,17 +110,16 @@ def test_patterns_and_pairs_of_words_go_into_the_text_of_a_pair_that_holds_them(
         row.update(
             {"hypothesis": f"claim ref-{n}"} if n % 2 else {"premise": "Sun it is so", "hypothesis": "claim moon"}
         )
-    holders = [["a", "b"]]
     artefacts = [
-        Artefact(r"/ref-\d+/", [r"/ref-\d+/"], "up", holders),
-        Artefact("moon + sun", ["moon", "sun"], "up", holders),
+        Artefact(r"/ref-\d+/", [r"/ref-\d+/"], "up"),
+        Artefact("moon + sun", ["moon", "sun"], "up"),
     ]
-    new, _ = added(rows, artefacts)
+    new, _ = added(rows, artefacts, has_pairs=True)
     assert {row["premise"] for row in new} == {"it is so", "Sun it is so"}
     assert all((row["premise"] == "it is so") != row["hypothesis"].endswith(" moon") for row in new)
     assert len({row["hypothesis"].split()[-1] for row in new if "ref-" in row["hypothesis"]}) > 5
     with pytest.raises(InputError, match="The run read pairs of texts"):
-        added(rows, artefacts, text="premise")
+        added(rows, artefacts, has_pairs=True, text="premise")
 
 
 def test_a_multi_label_corpus_is_balanced_between_rows_with_the_class_and_without(added):

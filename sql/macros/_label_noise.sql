@@ -1,7 +1,7 @@
 -- How often the model disagrees with the labels where it is surest. Its own mistakes become rare as it grows surer,
 -- while wrong labels do not. Sureness counts only by rank within a predicted class, so an overconfident model is judged
--- like a calibrated one. Rows that hold an artefact are left out, since it makes the model sure and wrong.
-create or replace temp view _label_noise as
+-- like a calibrated one. `doubts` names a table like _label_doubts.
+create or replace temp macro _label_noise(doubts) as table
 with ranked as (
     select
         run_id,
@@ -11,8 +11,7 @@ with ranked as (
         support,
         row_number() over (partition by run_id, predicted order by sureness desc, md5(row_index::varchar))
             <= count(*) over (partition by run_id, predicted) / 4 as is_sure
-    from _label_doubts
-    anti join (select run_id, row_index from _cue_holders where is_artefact) using (run_id, row_index)
+    from query_table(doubts)
 ),
 
 classes as (
@@ -22,7 +21,7 @@ classes as (
         count(*) filter (not is_correct) as error_count,
         count(*) filter (is_sure) as sure_count,
         count(*) filter (is_sure and not is_correct) as sure_error_count,
-        min_by((support, row_index), (support, row_index), 5) filter (support is not null) as doubts
+        min_by((support, row_index), (support, row_index), 5) filter (support is not null) as least_likely
     from ranked
     group by run_id, predicted
 )
@@ -36,6 +35,6 @@ select
     -- Real scores have heavier tails than bell curves: sarcasm fools a good model at its surest.
     0.02 as least_own_rate,
     greatest(least_own_rate, weighted_avg(_own_error_rate(error_count / label_count), sure_count)) as own_rate,
-    [doubt[2] for doubt in list_sort(flatten(list(doubts)))[:5]] as examples
+    [doubt[2] for doubt in list_sort(flatten(list(least_likely)))[:5]] as examples
 from classes
 group by run_id;

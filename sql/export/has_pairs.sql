@@ -1,0 +1,1 @@
+select count(text_pair) > 0 as has_pairs from documents
