@@ -16,10 +16,13 @@ def check_alerts(settings: AuditSettings, resolved: Resolved, is_one_run: bool) 
         raise InputError("--watch takes words, and this model reads images.")
     if settings.watch and all(each.is_yardstick for each in resolved.explainers):
         raise InputError("--watch needs an explainer that scores words, and random scores none.")
-    if resolved.reads_images or resolved.head == "question-answering":
-        for rule in parse_rules(settings):
-            if isinstance(rule, NewShortcut):
-                raise InputError(f"The alert {rule.name} needs a model that classifies texts.")
+    if any(isinstance(rule, NewShortcut) for rule in parse_rules(settings)):
+        if resolved.reads_images or resolved.head == "question-answering":
+            raise InputError(f"The alert {NewShortcut.name} needs a model that classifies texts.")
+        if all(each.is_yardstick for each in resolved.explainers):
+            raise InputError(
+                f"The alert {NewShortcut.name} needs an explainer that scores words, and random scores none."
+            )
     if settings.baseline and is_one_run:
         try:
             store = Store.existing(settings.store)

@@ -8,7 +8,6 @@ from duckdb import DuckDBPyConnection
 from pydantic import BaseModel, ConfigDict, Field
 
 from saliency_ops import sql
-from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
 from saliency_ops.tasks.settings import AuditSettings
@@ -37,12 +36,9 @@ class Case:
 class Rule(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
     name: ClassVar[str]
-    needs_games: ClassVar[bool] = False
 
     def check(self, settings: AuditSettings) -> None:
         """Raises InputError if it could never fire in such an audit."""
-        if self.needs_games and (not settings.games or settings.metrics_only):
-            raise InputError(f"The alert {self.name} needs the games, which --games 0 and --metrics-only turn off.")
 
     def judge(self, case: Case) -> Iterator[AlertFinding]:
         """Yield what the rule finds, the gravest first."""

@@ -79,11 +79,14 @@ def drift_findings(found: Comparison) -> Iterator[AlertFinding]:
 
 
 class NewShortcut(ComparingRule):
-    """A word that is not accepted surely flips predictions, and did not in any run of the baseline."""
+    """A cue surely flips predictions, and did not in any run of the baseline. Only a fair one is let pass."""
 
     name = "new-shortcut"
     flip_rate: float = Field(default=0.5, gt=0, lt=1)
-    needs_games = True
+
+    def check(self, settings: AuditSettings) -> None:
+        if not settings.trials:
+            raise InputError(f"The alert {self.name} needs the trials, which --trials 0 turns off.")
 
     def judge(self, case: Case) -> Iterator[AlertFinding]:
         runs = stored_runs(case.views)
@@ -92,9 +95,10 @@ class NewShortcut(ComparingRule):
             raise NotYet("another release scored the earlier runs, and so tried other words")
         for row in case.rows("alerts/new_shortcuts", baseline_ids=case.baseline_ids, flip_rate=self.flip_rate):
             earlier = "" if row["earlier_rate"] is None else f", against {row['earlier_rate']:.0%} before"
+            verdict = "It is an artefact." if row["verdict"] == "artefact" else "If that is fair, --accept it."
             message = (
                 f"Inserting “{row['word']}” turns {row['flip_rate']:.0%} of {row['insertion_count']:,} other documents"
-                f" into {row['target']}{earlier}. If that is fair, --accept it."
+                f" into {row['target']}{earlier}. {verdict}"
             )
             yield AlertFinding(self.name, message, target=row["target"], word=row["word"], value=row["flip_rate"])
 
@@ -129,7 +133,10 @@ class NoBetterThanRandom(Rule):
 
     name = "no-better-than-random"
     min_docs: int = Field(default=50, ge=2, le=MOST)  # on fewer, a good explainer often fails to prove itself
-    needs_games = True
+
+    def check(self, settings: AuditSettings) -> None:
+        if not settings.games or settings.metrics_only:
+            raise InputError(f"The alert {self.name} needs the games, which --games 0 and --metrics-only turn off.")
 
     def judge(self, case: Case) -> Iterator[AlertFinding]:
         played = [row for row in case.rows("summary/games") if row["wins"] is not None]

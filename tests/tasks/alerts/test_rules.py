@@ -8,7 +8,7 @@ from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Store
 from saliency_ops.tasks.store.manifest import append_manifest
-from support.stores import curve, document, finished_run, write_run
+from support.stores import cue, curve, document, finished_run, write_run
 
 GOOD, BAD = document("good film", "a", [3, 1]), document("bad film", "b", [3, -1])
 NEWS = document("news film", "a", [3, 1])
@@ -72,8 +72,8 @@ def test_a_shortcut_is_new_if_it_is_sure_now_and_was_not_before(tmp_path):
 
     def write(run_id, flips, **options):
         rows = []
-        for cue, (word, count) in enumerate(flips.items()):
-            key = {"cue": cue, "target": "a"}
+        for number, (word, count) in enumerate(flips.items()):
+            key = {"cue": number, "target": "a"}
             rows.append(key | {"row_index": 99, "words": [word], "weight": 5})
             rows += [key | {"row_index": row, "action": "insertion", "is_flipped": row < count} for row in range(20)]
         write_run(tmp_path, [GOOD], cues=rows, run_id=run_id, **options)
@@ -87,6 +87,25 @@ def test_a_shortcut_is_new_if_it_is_sure_now_and_was_not_before(tmp_path):
     assert fired(alert="new-shortcut:flip_rate=0.8", baseline="old") == [("grown", 1), ("known", 1)]
     assert fired(alert="new-shortcut") == [("grown", 1), ("known", 1), ("fresh", 0.75)]
     assert "against 70% before" in judge(tmp_path, alert="new-shortcut", baseline="old")[0].message
+
+
+def test_a_fair_cue_raises_no_alert_until_it_becomes_an_artefact(tmp_path):
+    """Every cue flips 20 of 20. Markup is an artefact, and a word is fair if the judge links it to the class."""
+    signs = {"fair": {"form": "word", "link": 3}, "unsure": {"form": "word"}, "artefact": {"form": "markup"}}
+
+    def write(run_id, **verdicts):
+        cues = [row for number, word in enumerate(verdicts) for row in cue(number, word, "x" * 20)]
+        moving = {"row_index": 1000, "effect_z": 9, "neutral_flip_rate": 0}
+        evidence = [moving | signs[verdict] | {"cue": number} for number, verdict in enumerate(verdicts.values())]
+        write_run(tmp_path, [GOOD], cues=cues, run_id=run_id, tables={"evidence": evidence})
+
+    write("old", turned="fair", wavering="fair", told="unsure")
+    write("run", turned="artefact", wavering="unsure", told="artefact", great="fair", doubtful="unsure")
+    found = judge(tmp_path, alert="new-shortcut", baseline="old", games=0)
+    assert [(each.word, each.message.rpartition(". ")[2]) for each in found] == [
+        ("turned", "It is an artefact."),
+        ("doubtful", "If that is fair, --accept it."),
+    ]
 
 
 def test_rows_fire_above_their_share_and_not_at_it(tmp_path):
@@ -125,7 +144,7 @@ def test_an_explainer_must_beat_random_in_one_game_on_enough_documents(tmp_path,
         ({"alert": ["failed-rows", "failed-rows:share=0.1"]}, "twice"),
         ({"alert": "drift"}, "something to compare with"),
         ({"alert": "no-better-than-random", "games": 0}, "needs the games"),
-        ({"alert": "new-shortcut", "games": 0}, "needs the games"),
+        ({"alert": "new-shortcut", "trials": 0}, "needs the trials"),
         ({"alert": "watched-word"}, "--watch"),
         ({"watch": "e-mail"}, "Watch one of '-', 'e', 'mail'"),
         ({"watch": " "}, "one word"),
