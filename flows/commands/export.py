@@ -63,7 +63,7 @@ def _label_issues(views: Views, store: Store, path: Path) -> None:
         count = write_label_sheet(views, path, store.backend.file_mode())
     print(printable(f"Wrote {counted(count, 'doubtful label')} to {path}."))
     print(
-        "The least likely come first. The model's own mistakes are among them." if count else "The model doubts none."
+        "The most doubtful come first. The model's own mistakes are among them." if count else "The model doubts none."
     )
 
 

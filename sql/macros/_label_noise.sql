@@ -8,7 +8,7 @@ with ranked as (
         predicted,
         row_index,
         is_correct,
-        support,
+        score,
         row_number() over (partition by run_id, predicted order by sureness desc, md5(row_index::varchar))
             <= count(*) over (partition by run_id, predicted) / 4 as is_sure
     from query_table(doubts)
@@ -21,7 +21,7 @@ classes as (
         count(*) filter (not is_correct) as error_count,
         count(*) filter (is_sure) as sure_count,
         count(*) filter (is_sure and not is_correct) as sure_error_count,
-        min_by((support, row_index), (support, row_index), 5) filter (support is not null) as least_likely
+        min_by((-score, row_index), (-score, row_index), 5) filter (score is not null) as most_doubtful
     from ranked
     group by run_id, predicted
 )
@@ -35,6 +35,6 @@ select
     -- Real scores have heavier tails than bell curves: sarcasm fools a good model at its surest.
     0.02 as least_own_rate,
     greatest(least_own_rate, weighted_avg(_own_error_rate(error_count / label_count), sure_count)) as own_rate,
-    [doubt[2] for doubt in list_sort(flatten(list(least_likely)))[:5]] as examples
+    [doubt[2] for doubt in list_sort(flatten(list(most_doubtful)))[:5]] as examples
 from classes
 group by run_id;

@@ -1,7 +1,7 @@
--- The labels that the model contradicts, the least likely first, with the words that speak against them.
+-- The labels that the model contradicts, the most doubtful first, with the words that speak against them.
 create or replace temp view label_issues as
 with doubts as materialized (
-    select run_id, row_index, doc_id, label, suggested, support, doubted_class, rival_class
+    select run_id, row_index, doc_id, label, suggested, score, support, doubted_class, rival_class
     from _label_doubts
     where support is not null
 ),
@@ -15,7 +15,7 @@ evidence as (
         scores.method,
         scores.target is not distinct from doubts.rival_class as is_of_rival,
         scores.word,
-        sum(if(is_of_rival, scores.score, -scores.score)) as weight
+        sum(if(scores.target = doubts.rival_class, scores.score, -scores.score)) as weight
     from word_scores as scores
     inner join doubts using (run_id, row_index)
     where scores.target in (doubts.rival_class, doubts.doubted_class)
@@ -44,9 +44,9 @@ select
     doubts.doc_id,
     doubts.label,
     doubts.suggested,
-    1 - doubts.support as score,
+    doubts.score,
     strongest.words,
-    row_number() over (partition by run_id order by doubts.support, row_index) as rank
+    row_number() over (partition by run_id order by doubts.score desc, doubts.support, row_index) as rank
 from doubts
 inner join runs using (run_id)
 left join strongest using (run_id, row_index);

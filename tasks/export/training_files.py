@@ -47,7 +47,7 @@ def new_row(source: TrainingRow, texts: Texts, number: int, first: OpenFile) -> 
                 f"The text of {source.file.file.name}, {source.record.place}, is made from a chat or a list, into which"
                 " no cue can be put. Export from a file that has each text as one string."
             )
-    if columns.label in source.record.partitions:
+    if columns.label and columns.label in source.record.partitions:
         values.setdefault(columns.label, source.record.get(columns.label))
     if columns.id and isinstance(doc_id := source.record.get(columns.id), str):
         _replace(values, columns.id, f"{doc_id}-counterexample-{number}")

@@ -33,7 +33,7 @@ def export(store, tmp_path, monkeypatch, capsys):
     )
 
 
-def test_a_sheet_lists_the_least_likely_label_first_with_its_words(export, tmp_path):
+def test_a_sheet_lists_the_most_doubtful_label_first_with_its_words(export, tmp_path):
     documents = [document("the good film", "a", [0, 1, 0], "a"), document("the bad news", "b", [0, 2, 1], "a")]
     status, printed = export("label-issues --out sheet.jsonl", write_run(tmp_path / "store", documents))
     assert status == 0 and "Wrote 1 doubtful label to sheet.jsonl." in printed

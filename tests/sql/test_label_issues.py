@@ -33,7 +33,7 @@ def findings(root, runs, **options):
     return {each["run_id"]: each for each in views.sql("from _label_findings").to_arrow_table().to_pylist()}
 
 
-def test_labels_are_ranked_by_how_little_the_model_believes_them(tmp_path):
+def test_labels_are_ranked_by_the_lead_of_the_models_choice(tmp_path):
     rows = [
         row("a", [0.3, 0.6, 0.1], "abc"),
         row("a", [0.4, 0.3, 0.3], "abc"),  # unsure, but it agrees
@@ -41,15 +41,17 @@ def test_labels_are_ranked_by_how_little_the_model_believes_them(tmp_path):
         row(None, [0.1, 0.8, 0.1], "abc"),
         row("b", [1.0, 1e-30, 0.0], "abc"),  # both scores round to 1
         row("b", [1.0, 1e-40, 0.0], "abc"),
+        row("a", [0.125, 0.75, 0.125], "abc"),
     ]
     views = connect(write_runs(tmp_path, {"one": rows, "two": rows[:1]}, classes="abc"))
     query = "select run_id, rank, doc_id, label, suggested, score, words from label_issues order by all"
     assert views.sql(query).fetchall() == [
         ("one", 1, "d5", "b", "a", 1, None),
         ("one", 2, "d4", "b", "a", 1, None),
-        ("one", 3, "d2", "c", "a", 0.95, None),
-        ("one", 4, "d0", "a", "b", 0.7, None),
-        ("two", 1, "d0", "a", "b", 0.7, None),
+        ("one", 3, "d6", "a", "b", 0.8125, None),
+        ("one", 4, "d2", "c", "a", 0.725, None),
+        ("one", 5, "d0", "a", "b", pytest.approx(0.65), None),
+        ("two", 1, "d0", "a", "b", pytest.approx(0.65), None),
     ]  # fmt: skip
 
 
