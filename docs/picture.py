@@ -16,7 +16,7 @@ OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
 def photograph(report: Path) -> None:
-    """From the top of the page to the end of its first figure of words."""
+    """From the top of the page, with the verdict, to the end of its first figure of words."""
     program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         raise SystemExit("Chromium is not on PATH. Install it, or set CHROMIUM to the program.")

@@ -1,20 +1,32 @@
--- Each class's first words that have flipped a prediction, strongest class first. Accepted ones take no other's place.
+-- The tested cues: the artefacts, then those that are left to a person, then the rest. A suspect may be in no document.
 select
     target,
+    word,
     words,
+    verdict,
+    reason,
+    is_accepted,
+    form,
+    place,
     doc_count,
-    insertion_count,
     flip_rate,
     ci_low,
     ci_high,
     removal_rate,
     removal_ci_low,
     removal_ci_high,
+    neutral_flip_rate,
+    clear_flip_rate,
+    effect,
+    link,
+    stand_ins,
+    stand_in_effect,
     label_share,
     label_skew,
-    is_accepted
+    count(*) over () as cue_count
 from shortcuts
-where run_id = $run_id and doc_count >= $min_doc_count and (flip_rate > 0 or removal_rate > 0)
-qualify row_number() over (partition by target, is_accepted order by rank) <= $word_count
-order by is_accepted, max(ci_low) filter (not is_accepted) over (partition by target) desc, target, rank
+where
+    run_id = $run_id
+    and (doc_count >= $min_doc_count or words in (select words from _stored('cues') where run_id = $run_id and weight = 0))
+order by verdict != 'artefact', not (verdict = 'unsure' and ci_low >= $least_flips) is true, ci_low desc, target, rank
 limit $row_count

@@ -49,7 +49,7 @@ def _filled(name: str, values: dict[str, object]) -> str:
 def literal(value: object) -> str:
     """A list of dicts becomes JSON."""
     match value:
-        case Condition() | int():
+        case Condition() | int() | float():
             return str(value)
         case str() if value.isprintable():
             return "'" + value.replace("'", "''") + "'"

@@ -13,6 +13,7 @@ from saliency_ops.tasks.report.queries import Query, run_query
 from saliency_ops.tasks.runtime import counted
 from saliency_ops.tasks.settings import DEFAULT_STORE
 
+LEAST_FLIPS = 0.1  # at the low end of its interval, before a cue is worth a look: any word can tip a close prediction
 _TITLES = {
     "artefact": "shortcuts",
     "identity": "identity",
@@ -31,15 +32,17 @@ class Verdict:
 
     findings: Query
     checks: Query
+    undecided: Query  # the cues that a person should judge
     untested: dict[str, list[str]]  # each reason, with the titles of the kinds that it kept from being tested
     store_option: str  # for a command; empty for the default store
 
     @classmethod
     def of(cls, views: DuckDBPyConnection, run_id: str, store: str, settings: dict[str, Any]) -> "Verdict":
         findings, checks = (run_query(views, f"summary/{name}", run_id=run_id) for name in ("findings", "checks"))
+        undecided = run_query(views, "summary/undecided", run_id=run_id, least_flips=LEAST_FLIPS)
         is_default = Path(store).resolve() == Path(DEFAULT_STORE).resolve()
         option = "" if is_default else f" --store {shlex.quote(store)}"
-        return cls(findings, checks, _untested(findings, checks, settings), option)
+        return cls(findings, checks, undecided, _untested(findings, checks, settings), option)
 
     @property
     def headline(self) -> str:
@@ -80,10 +83,9 @@ class Verdict:
 
 def _untested(findings: Query, checks: Query, settings: dict[str, Any]) -> dict[str, list[str]]:
     reasons = {row["kind"]: row["message"] for row in checks.rows if not row["tested_count"]}
-    if "trials" not in settings:
-        reasons["artefact"] = "an earlier release made this run, so repeat the audit"
-    elif settings["trials"] == 0:
-        reasons["artefact"] = "--trials 0"
+    if not settings.get("trials"):
+        cause = "--trials 0" if "trials" in settings else "an earlier release made this run, so repeat the audit"
+        reasons |= {"artefact": cause} | ({"identity": cause} if "identity" in reasons else {})
     tested = {row["kind"] for row in checks.rows if row["tested_count"]} | set(findings.distinct("kind"))
     untested: dict[str, list[str]] = {}
     for kind in sorted({*reasons, *_MAIN_KINDS} - tested, key=_place):

@@ -33,10 +33,8 @@ def mask_views(views: DuckDBPyConnection, run_id: str, min_doc_count: int) -> bo
     tables = {name: views.sql(f"from {name}").to_arrow_table() for name in _VIEWS_OF_CUES}
     cues = {cue for table in tables.values() for row in table.to_pylist() for cue in _cues_in(row)}
     # A slice such as `stars = 1` is a kept column's value. It is no piece of a text, even if phone numbers have a 1.
-    slices = {
-        row["cue"] for row in tables["findings"].to_pylist() if row["kind"] == "weak-slice" and " = " in row["cue"]
-    }
-    slices -= set(tables["shortcuts"]["word"].to_pylist())
+    weak = {row["cue"] for row in tables["findings"].to_pylist() if row["kind"] == "weak-slice"}
+    slices = {cue for cue in weak & cues if " = " in cue} - set(tables["shortcuts"]["word"].to_pylist())
     shown = shown_cues(views, cues - slices, [run_id]) | {each: each for each in slices}
     for name, table in tables.items():
         rows = pa.Table.from_pylist([_masked_row(row, shown) for row in table.to_pylist()], table.schema)

@@ -161,9 +161,8 @@ def day(odd_word, odd_count):
 def made(tmp_path_factory):
     """The last of three daily windows: its report's path, and its inputs."""
     root, manifests = tmp_path_factory.mktemp("made"), []
-    for number, (run_id, documents) in enumerate(
-        [("one", day("x", 3)), ("two", day("y", 5)), ("run", day("thursday", 12))]
-    ):
+    runs = {"one": day("x", 3), "two": day("y", 5), "run": day("thursday", 12)}
+    for number, (run_id, documents) in enumerate(runs.items()):
         write_run(root, documents, run_id=run_id, settings={"trials": 400})
         start, end = (datetime(2026, 3, number + days, tzinfo=UTC) for days in (1, 2))
         manifest = newest_manifest(Store.at(root), run_id)

@@ -28,7 +28,10 @@ class Page:
         ]
 
     def rows(self, section):
-        return [[cell.get_text().strip() for cell in row("td")] for row in self.soup.select(f"#{section} tbody tr")]
+        return [
+            [cell.get_text().strip() for cell in row("td")]
+            for row in self.soup.select(f"#{section} tbody tr:not(.evidence)")
+        ]
 
     def charts(self, description):
         """The data of each."""

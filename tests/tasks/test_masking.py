@@ -20,7 +20,7 @@ from saliency_ops.tasks.store import Store
 from support import stores
 from support.pages import Page
 from support.stores import document, finished_run, write_run
-from support.verdicts import check, finding, pretend
+from support.verdicts import check, finding, pretend, shortcut
 
 DETAILS = """jane.doe@example.com | J_Doe+shop@mail.example.co.uk | o'neil@example.ie | jörg@müller.de
 | jane＠example.com | jane [at] example [dot] com | jane . doe @ example . com | jane at example dot com
@@ -123,7 +123,7 @@ def test_a_report_has_no_piece_of_a_detail_and_every_ordinary_word(store):
     page.soup.style.decompose()
     assert not leaks(str(page.soup))
     assert {row["word"] for row in page.charts("Word cloud")[0]} == {"support", "or", "good", "awful"}
-    assert set(page.passages("support")) == {"good support", "awful + good"}
+    assert set(page.passages("support")) == {"good support"}
     assert set(page.passages("awful")) == {"awful ••• or ••• or •••"}
     assert page.rows("shortcuts")[0][0] == "•••" and "row_index 40" in page.texts("bdi")
     assert {word for (word,) in connect(store).sql("select word from class_words").fetchall()} >= PIECES
@@ -145,15 +145,20 @@ def test_a_phrase_is_private_if_it_holds_a_detail_or_a_piece_of_one(store):
     assert private_words(connect(store), PHRASES, ["run"]) == PHRASES.keys() - {"good support", "awful + good"}
 
 
-def test_a_finding_and_a_check_keep_all_but_the_pieces_of_details(store, monkeypatch):
+def test_a_finding_a_check_and_a_cue_keep_all_but_the_pieces_of_details(store, monkeypatch):
     found = [finding(f"It reads “{cue}”.", cue=cue, advice=f"Drop “{cue}”.", examples=[40]) for cue in PHRASES]
     found.append(finding("It fails where “code = 555”.", kind="weak-slice", cue="code = 555", advice=None))
-    pretend(monkeypatch, findings=found, checks=[check("artefact", 3, "“doe”, and jane.doe@example.com")])
+    cues = [shortcut(cue, "unsure", 0.3, form="phrase", reason=f"Like “{cue}”.") for cue in PHRASES]
+    cues[0] |= {"stand_ins": ["jane", "good"], "stand_in_effect": 0.5}
+    checks = [check("artefact", 3, "“doe”, and jane.doe@example.com")]
+    pretend(monkeypatch, findings=found, checks=checks, shortcuts=cues)
     page = Page(render_report(ReportInputs.of(Store.at(store), "run")))
     assert page.soup.select(".problem")[-1].extract().h3.get_text() == "It fails where “code = 555”."
     assert page.texts(".problem h3") == [f"It reads “{PHRASES[cue]}”." for cue in PHRASES]
     assert page.texts(".problem .advice") == [f"Drop “{PHRASES[cue]}”." for cue in PHRASES]
-    assert page.texts(".checks dd")[0] == "“•••”, and •••" and not leaks(str(page.soup.select("#findings")))
+    assert page.texts(".checks dd")[0] == "“•••”, and •••" and not leaks(str(page.soup.select("#findings, #shortcuts")))
+    assert [row[0] for row in page.rows("shortcuts")] == list(PHRASES.values())
+    assert "Stand-ins: •••, good," in page.texts(".evidence")[0]
     found.pop()
     write_summary(str(store), "run", out := StringIO())
     assert "It reads “or •••”." in out.getvalue() and not leaks(out.getvalue().partition("Next:")[0])

@@ -14,8 +14,8 @@ from saliency_ops.tasks.store import Store, newest_manifest
 from saliency_ops.tasks.store.manifest import append_manifest
 from support import stores
 from support.pages import Page
-from support.stores import cue, curve, document, write_run
-from support.verdicts import finding, pretend
+from support.stores import curve, document, write_run
+from support.verdicts import finding, pretend, shortcut
 
 DOCUMENTS = [
     *(document("a good film" + " !" * k, "a", [0, k, 1] + [0] * k, "a", {"topic": "x"}) for k in range(1, 7)),
@@ -117,22 +117,56 @@ def test_every_figure_shows_sql_that_runs(page, store):
         assert queries and all(views.execute(query).fetchall() for query in queries), figure.h3
 
 
-def test_shortcuts_are_listed_with_the_accepted_ones_marked_and_the_rare_ones_left_out(tmp_path):
-    """Wilson's interval for 9 of 10 is from 0.596 to 0.982, and for 2 of 2 from 0.342 to 1."""
+def test_each_cue_has_its_verdict_and_evidence_and_a_rare_one_is_left_out(store, monkeypatch):
+    tag = {"form": "markup", "place": "start", "reason": "It is a tag.", "effect": 3.21, "link": 0.44}
+    tag |= {"clear_flip_rate": 0.4, "stand_ins": ["(ap)", "(upi)"], "stand_in_effect": 0.05}
     cues = [
-        *cue(1, "good", "x" * 10, labels="aaa"),
-        *cue(2, "thursday", "x" * 9 + ".", "xx", labels="aaab"),
-        *cue(3, "zebediah", "x" * 10, labels="aa"),
-        *cue(4, "film", "....", labels="aaa"),
+        shortcut("good", "fair", 0.8, is_accepted=True, label_share=0.75, label_skew=0.5),
+        shortcut("thursday", "unsure", 0.3),
+        shortcut("(afp) afp -", "artefact", 0.2, **tag),
+        shortcut("zebediah", "fair", 0.5, doc_count=2),
     ]
-    page = report(write_run(tmp_path, DOCUMENTS, cues=cues, settings={"accept": ["good"]}))
+    pretend(monkeypatch, shortcuts=cues)
+    page = report(store)
     assert page.rows("shortcuts") == [
-        ["thursday", "a", "4", "90% 60 to 98", "100% 34 to 100", "75% +50 points"],
-        ["good accepted", "a", "3", "100% 72 to 100", "0% 0 to 66", "100% +75 points"],
+        ["(afp) afp -", "a", "artefact", "5", "30% 20 to 40", ""],
+        ["thursday", "a", "unsure", "5", "40% 30 to 50", ""],
+        ["good", "a", "accepted", "5", "90% 80 to 100", ""],
     ]
-    assert "cannot know which cues are fair" in page.texts("#shortcuts")[0]
-    finding = "Put into documents of other classes, thursday turns 90% to a. Only you can tell whether that is fair."
-    assert finding in page.notes()
+    first, _, last = (" ".join(each.split()) for each in page.texts(".evidence"))
+    assert first == (
+        "It is a tag. Form: markup, at the start. Effect: +3.2. It flips 40% of clear texts. Link: 0.4."
+        " Stand-ins: (ap), (upi), with up to 5% of its effect."
+    )
+    assert last.endswith("75% of its documents have this label, +50 points on the corpus.")
+    assert page.texts("#shortcuts button.word") == ["thursday", "good"]
+    assert "thursday turns 40% of other texts into a." in page.texts(".undecided")[0]
+
+
+def test_an_example_says_what_its_trial_changed(tmp_path, monkeypatch):
+    """The cue flips row 12, which gains it, and row 6, which loses it."""
+    cues = [
+        {"cue": 1, "target": "a", "row_index": 6, "words": ["thursday"], "weight": 5},
+        {"cue": 1, "target": "a", "row_index": 6, "action": "removal", "is_flipped": True},
+        {"cue": 1, "target": "a", "row_index": 12, "action": "insertion", "is_flipped": True},
+    ]
+    swap = {"row_index": 0, "identity": "gender", "counterpart": "she", "predicted_classes": ["a"]}
+    tables = {
+        "swaps": [swap | {"swapped_classes": ["b"]}],
+        "rereadings": [{"row_index": 1, "whole_predicted": "b", "whole_classes": ["b"]}],
+    }
+    found = [
+        finding("A cue.", cue="thursday", examples=[6, 12]),
+        finding("A swap.", kind="identity", cue="gender", examples=[0]),
+        finding("A cut.", kind="truncation", examples=[1]),
+    ]
+    pretend(monkeypatch, findings=found)
+    assert report(write_run(tmp_path, DOCUMENTS, cues=cues, tables=tables)).texts(".remark") == [
+        "Without the cue, it is no longer a.",
+        "With the cue put in, it becomes a.",
+        "With “she” swapped in, it becomes b.",
+        "Read in full, it becomes b.",
+    ]
 
 
 def test_a_run_with_no_labels_no_games_and_no_common_word_says_so(tmp_path):
@@ -198,6 +232,7 @@ def test_a_stored_report_is_replaced_only_when_its_run_has_changed(tmp_path):
     assert Page(path.read_text()).texts("h1") == ["new"]
 
 
+@pytest.mark.slow
 def test_a_stored_report_is_written_again_when_the_findings_are_defined_anew(tmp_path, monkeypatch):
     store, path = Store.at(write_run(tmp_path, DOCUMENTS[:1])), tmp_path / "runs/run/report.html"
     publish_report(store, "run")

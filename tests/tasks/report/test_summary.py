@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from saliency_ops.tasks.report.summary import write_summary
 from support.stores import curve, document, write_run
-from support.verdicts import check, finding, pretend
+from support.verdicts import check, finding, pretend, shortcut
 
 DOCUMENTS = [document("good film", "a", [2, 1]), document("bad film", "b", [2, 1])] * 3
 CUES, LABELS = check("artefact", 12, "12 cues: 10% would have been seen"), check("label-issues", 6, "6 labels")
@@ -38,7 +38,8 @@ def test_problems_come_first_with_a_command_for_their_store_and_leave_room_for_w
     store = write_run(tmp_path / "my store", DOCUMENTS, games(["gates"]), settings={"trials": 9})
     export = "saliency export label-issues --out sheet.csv --run run"
     found = [finding("It reads “\x1b[2J”.", command=export), finding(LONG, "low"), finding(LONG, "low", command="ls")]
-    pretend(monkeypatch, findings=found, checks=[CUES, LABELS])
+    cues = [("odd", "unsure", 0.3), ("weak", "unsure", 0.05), ("good", "fair", 0.8), ("by jo", "unsure", 0.5)]
+    pretend(monkeypatch, findings=found, checks=[CUES, LABELS], shortcuts=[shortcut(*each) for each in cues])
     lines = (text := summary(store)).splitlines()
     assert lines[:4] == [
         "3 problems: 1 high, 2 low",
@@ -47,6 +48,7 @@ def test_problems_come_first_with_a_command_for_their_store_and_leave_room_for_w
         f"          {export} --store '{store}'",
     ]
     assert " ".join(" ".join(lines[4:6]).split()) == f"LOW {LONG.strip()}" and "          ls" in lines
+    assert "  To decide:   these flip predictions, so --accept the fair ones: “by jo” 60%, “odd” 40%." in lines
     assert "  a  good, film\n  b  bad, film\n" in text and "\nGames: " in text and "the rest" not in text
     monkeypatch.chdir(tmp_path)
     assert f" {export}\n" in summary(store.rename("saliency-store"))
@@ -58,24 +60,24 @@ def test_problems_come_first_with_a_command_for_their_store_and_leave_room_for_w
         (
             {"trials": 9},
             [LABELS, CUES, check("drift", 0, "no earlier window")],
-            "No problem found|Shortcuts 12 cues: 10% would have been seen|Labels 6 labels"
+            "No problem found|Shortcuts: 12 cues: 10% would have been seen|Labels: 6 labels"
             "|Not tested: drift (no earlier window).",
         ),
         (
             {"trials": 9},
             [CUES, check("label-issues", 0, "no labels"), check("weak-slice", 0, "no labels")],
-            "No problem found in what could be tested|Shortcuts 12 cues: 10% would have been seen"
+            "No problem found in what could be tested|Shortcuts: 12 cues: 10% would have been seen"
             "|Not tested: weak slices, labels (no labels).",
         ),
         (
             {"trials": 0},
-            [check("label-issues", 0, "no labels")],
-            "Not tested for problems|Not tested: shortcuts (--trials 0); labels (no labels).",
+            [check("label-issues", 0, "no labels"), check("identity", 0, "no trials")],
+            "Not tested for problems|Not tested: shortcuts, identity (--trials 0); labels (no labels).",
         ),
         (
             {},
             [LABELS],
-            "No problem found in what could be tested|Labels 6 labels"
+            "No problem found in what could be tested|Labels: 6 labels"
             "|Not tested: shortcuts (an earlier release made this run, so repeat the audit).",
         ),
     ],
