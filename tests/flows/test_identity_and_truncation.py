@@ -6,13 +6,14 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
-from support import tiny
+from support import architectures, tiny
 from support.plain import Plain
 
 LIMIT = 16  # tokens, two of them special
 SHORT = ["she was good on Monday", "it is an awful Italian film", "he thinks it is the zebra of his movie"]
 ROWS = [{"id": f"d{row}", "text": text} for row, text in enumerate([*SHORT, *tiny.reviews()[:20]])]
 ROWS += [{"id": "unread", "text": "good " * 20 + "and she left"}, {"id": "book", "text": "she is dull . " * 500}]
+LONG = list(enumerate(text * 2 for text in tiny.reviews()[:4]))
 AUDIT = "corpus.jsonl", "--id=id", "--explainer=gradcam", f"--max-length={LIMIT}", "--trials=2000"
 TRIALS = "from identity_swaps order by all", "from truncation_trials order by all"
 
@@ -71,3 +72,23 @@ def test_the_trials_are_resumed_repaired_and_forgotten(audited, audit, ask, sali
     tables = [pq.read_table(path) for path in stored("identity-*") + stored("truncation-*")]
     assert not {2, len(ROWS) - 1} & {row for table in tables for row in table["row_index"].to_pylist()}
     assert ask("select count(*) > 0, count(*) filter ('zebra' in swapped_text) from identity_swaps") == [(True, 0)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "kinds"),
+    [
+        ("--head=multi-label", {"identity", "truncation"}),
+        ("--head=regression --text-pair=more", {"identity", "truncation"}),
+        ("--long=windows", {"identity"}),
+        ("reader --text-pair=more", {"truncation"}),
+    ],
+)
+def test_every_kind_of_head_gets_the_trials_that_make_sense_for_it(audit, corpus, ask, tmp_path, options, kinds):
+    reader = architectures.build(tmp_path, "BERT, question answering")[0] if "reader" in options else None
+    corpus([{"id": row, "text": f"he was good on Monday . {text}", "more": "his " + text} for row, text in LONG])
+    audit(*AUDIT, "--text=text", "--trials=100", *options.replace("reader", f"--model={reader}").split())
+    tested = "select kind from checks where tested_count > 0 and kind in ('identity', 'truncation')"
+    assert {kind for (kind,) in ask(tested)} == kinds and ask("from findings where kind = 'truncation'") == []
+    pairs = ask("select swapped_text[:3], swapped_text_pair[:3] from identity_swaps where identity = 'gender'")
+    assert set(pairs) <= {("she", "her" if "--text-pair" in options else None)}

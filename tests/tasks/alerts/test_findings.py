@@ -1,6 +1,8 @@
 """The finding `drift`, and the alert `findings`."""
 
 import json
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from pytest import approx
@@ -15,7 +17,7 @@ from saliency_ops.tasks.alerts.record import private_alert_words, record_alerts
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Store, newest_manifest, newest_manifests
 from saliency_ops.tasks.upkeep.rewrites import commit_rewrites
-from support.stores import document, finished_run, write_run
+from support.stores import cue, document, finished_run, write_run
 
 GOOD, BAD = document("good film", "a", [3, 1]), document("bad film", "b", [3, -1])
 NEWS = document("news film", "a", [7, 1])
@@ -66,6 +68,7 @@ def test_the_alert_fires_on_findings_of_its_severity_and_sees_the_drift_of_the_s
     assert fired("findings:severity=medium")[1:] == [("a", "news", approx(1 / 12))]
 
 
+@pytest.mark.slow
 def test_a_piece_of_a_contact_detail_that_only_the_baseline_has_is_no_cue(tmp_path):
     write_run(tmp_path, [document("tel 5550134987", "a", [0, 5])] * 40 + [GOOD] * 40, run_id="old")
     write_run(tmp_path, [document("tel", "a", [1])] * 40 + [GOOD] * 40)
@@ -86,3 +89,28 @@ def test_erasure_keeps_the_cues_that_the_views_name_and_the_words_that_documents
     drop_alerts_of_lost_words(store, list(newest_manifests(store).values()))
     commit_rewrites(store)
     assert sorted(connect(tmp_path).sql("select word from alerts").fetchall()) == [(own.word,), ("good",)]
+
+
+def test_a_window_that_the_first_release_stored_is_judged_and_gains_no_finding(store):
+    run = finished_run(store, "run", AuditSettings(model="tiny", baseline="old"))
+    run = replace(
+        run, plan=SimpleNamespace(run_id="run", series_id=None, rules=None), resolved=SimpleNamespace(trials=0)
+    )
+    look_for_drift(run)
+    assert judge_run(replace(run, settings=run.settings.model_copy(update={"alert": ["drift"]})))
+    assert {file.table for file in newest_manifest(run.store, "run").files} & {"alerts", "drift"} == {"alerts"}
+
+
+@pytest.mark.slow
+def test_a_phrase_with_a_piece_of_a_contact_detail_is_masked_and_an_ordinary_one_is_not(tmp_path):
+    phrases = ["555 0134", "sent from"]
+    cues = [
+        row | {"words": [each]} if "words" in row else row
+        for n, each in enumerate(phrases)
+        for row in cue(n, "", "x" * 20)
+    ]
+    write_run(tmp_path, [document("sent from tel 020 555 0134", "a", [1] * 6)] * 5, cues=cues)
+    found = judge(tmp_path, alert="new-shortcut")
+    sent = json.dumps(payload(Origin("run", None, "tiny", None, ""), found))
+    assert {each.word for each in found} == set(phrases) and "sent from" in sent and "0134" not in sent
+    assert private_alert_words(Store.at(tmp_path), "run", set(phrases)) == {"555 0134"}
