@@ -74,9 +74,13 @@ def _mean(values: Sequence[float]) -> float | None:
 
 
 def _z_score(differences: Sequence[float]) -> float | None:
-    """Student's t of the mean, turned into a normal score by the signed root of its likelihood ratio."""
+    """Student's t of the mean, turned into a normal score by the signed root of its likelihood ratio.
+
+    It takes signed square roots, since a sure model's log-odds either jump or hardly move, and jumps drown the rest.
+    """
     if len(differences) < 2:
         return None
+    differences = [math.copysign(math.sqrt(abs(each)), each) for each in differences]
     mean = fmean(differences)
     variance = max(fmean((each - mean) ** 2 for each in differences), 1e-12)
     return math.copysign(math.sqrt((len(differences) - 1.5) * math.log1p(mean**2 / variance)), mean)

@@ -16,10 +16,10 @@ from saliency_ops.evaluation.interventions import Document, Phrase
 from saliency_ops.problems.base import Objective
 from saliency_ops.problems.words import typed_words
 
-HOST_COUNTS = (12, 24, 48)  # the documents that a cue has been put into after each round
+HOST_COUNTS = (12, 24, 48, 96)  # the documents that a cue has been put into after each round
 REMOVAL_COUNTS = (4, 32)  # for every cue, and for those that may be artefacts
 _LINKED = 2.0  # the link from which a word is fair. sql/views/_cue_verdicts.sql has it too
-_STRONG = 0.2  # a flip rate
+_STRONG, _PLAIN = 0.2, 0.5  # flip rates. From the second, the third round leaves no doubt that a cue is strong
 _STAND_IN_COUNT, _STAND_IN_HOSTS = 4, 8
 _ONE_SIDED_90 = 1.2816
 
@@ -79,13 +79,14 @@ class Trials:
 
     def run(self, cues: Sequence[Cue]) -> None:
         """Each cue gets its results. All go into the same hosts, so that their rates compare closely."""
-        first, second, third = HOST_COUNTS
+        first, second, third, last = HOST_COUNTS
         self._insert(cues, first)
         self._spend(self._removals(cue, REMOVAL_COUNTS[0]) for cue in cues)
         self._insert(_with_parts(_doubtful(cues), cues), second)
         self._spend(map(self._stand_ins, _doubtful(cues)))
         self._spend(self._removals(cue, REMOVAL_COUNTS[1]) for cue in _doubtful(cues))
         self._insert(_with_parts(_doubtful(cues), cues), third)
+        self._insert(_with_parts([cue for cue in _doubtful(cues) if cue.flip_rate < _PLAIN], cues), last)
         self._insert(_with_parts([cue for cue in cues if cue.may_be_strong()], cues), second)
 
     def _insert(self, cues: Sequence[Cue], count: int) -> None:

@@ -13,7 +13,8 @@ from saliency_ops.problems.words import is_unspaced, normalise, typed_words, wor
 Span = tuple[int, int]
 START, END = 0.0, 1.0  # places in a text. Any other place is the share of the text that comes before it
 
-_LETTER = regex.compile(r"[\p{L}\p{N}]")
+_LETTERS = regex.compile(r"[\p{L}\p{N}]+")
+_MOST_NAME_WORDS = 2  # a phrase still ends a text if only a name follows it, as after "Best wishes,"
 _MARKUP = regex.compile(r"[<>\[\]{}|\\=]|[&#]\w+;|\(\s?\w+\s?\)|://|\w\.\w+/")
 _LEAST_MARKUP_WORDS = 3  # as in "<", "br", "/>". Fewer, as in "<3", may well be what a person meant to say
 
@@ -56,7 +57,9 @@ def place_of(span: Span, text: str) -> float:
     before, after = text[: span[0]], text[span[1] :]
     if not before.strip():
         return START
-    return END if not _LETTER.search(after) else len(before) / (len(before) + len(after))
+    room = _MOST_NAME_WORDS if " " in text[span[0] : span[1]] else 0
+    is_last = len(_LETTERS.findall(after)) <= min(room, len(_LETTERS.findall(before)))
+    return END if is_last else len(before) / (len(before) + len(after))
 
 
 def inserted(text: str, phrases: Sequence[tuple[str, float]]) -> str:

@@ -12,9 +12,15 @@ class_errors as (
 ),
 
 cue_errors as (
-    select run_id, cue, count(*) as labelled_count, count(*) filter (not is_label) as error_count
+    select
+        run_id,
+        cue,
+        count(*) as labelled_count,
+        count(*) filter (not is_label) as other_count,
+        count(*) filter (is_predicted) as predicted_count,
+        count(*) filter (is_predicted and not is_label) as error_count
     from _stored('cues')
-    where is_predicted and is_label is not null
+    where is_label is not null
     group by all
 ),
 
@@ -26,8 +32,11 @@ signs as (
         coalesce(link >= 2, false) as is_linked,
         coalesce(form = 'phrase' and (place != 'anywhere' or len(string_split(word, ' ')) >= 5), false) as is_formula,
         coalesce(clear_flip_rate >= 1 / 3, false) as overrules,
-        error_count / labelled_count as error_rate,
-        coalesce(_share_z(error_count, labelled_count, class_errors / class_count) > _critical_z(1), false) as misleads
+        error_count / nullif(predicted_count, 0) as error_rate,
+        -- If its flips were right, it would take as many labels from the other classes.
+        (1 - label_share + label_skew) * (1 - flip_rate) as fair_other_share,
+        _share_z(other_count, labelled_count, greatest(fair_other_share, 0.2)) > _critical_z(1) as defies_labels,
+        _share_z(error_count, predicted_count, class_errors / class_count) > _critical_z(1) as misleads
     from _cue_rates
     left join evidence using (run_id, cue)
     left join cue_errors using (run_id, cue)
@@ -47,14 +56,17 @@ weighed as (
                 case
                     when link < 0.75 then (2, 'the judge does not link it to the class')
                     when link < 1.5 then (1, 'the judge hardly links it to the class')
-                    when is_linked then (-2, 'the judge links it to the class')
+                    when is_linked and not (is_formula and (misleads or defies_labels)) then (-2, 'the judge links it to the class')
                 end,
                 case
                     when stand_in_effect < 0.5 then (1, 'words that mean the same do much less')
                     when stand_in_effect >= 1 then (-1, 'a word that means the same does as much')
                 end,
                 if(overrules, (1, 'it overrules clear texts'), null),
-                if(misleads, (1, 'the model errs more where it occurs'), null)
+                case
+                    when misleads then (1, 'the model errs more where it occurs')
+                    when defies_labels then (1, 'the labels of its texts do not bear it out')
+                end
             ]::struct(points integer, clause varchar)[],
             lambda sign: sign is not null
         ) as found,

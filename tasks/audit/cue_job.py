@@ -26,7 +26,8 @@ class CueJob:
     def __init__(
         self, worker: Worker, run: Run, rows: Sequence[int], planned: list[Row], budget_per_cue: float
     ) -> None:
-        assert isinstance(inputs := worker.model.problem.inputs, Texts)
+        inputs = worker.model.problem.inputs
+        assert isinstance(inputs, Texts)
         self._worker, self._run, self._planned, self._budget_per_cue = worker, run, planned, budget_per_cue
         # Some of the planned documents may have been forgotten since, or be left out.
         self._documents = {row: Document.of(row, each, inputs) for row, each in worker.read(run, rows).examples.items()}
@@ -92,5 +93,6 @@ class CueJob:
     @cached_property
     def _vectors(self) -> tuple[Floats, Floats]:
         """Of the lessons, and of the neutral words."""
-        assert (judge := self._worker.judge)
+        judge = self._worker.judge
+        assert judge is not None
         return judge.embed([" ".join(each.texts) for each in self._lessons]), judge.embed(self._neutral_words)

@@ -12,7 +12,9 @@ _LEAST_SHARE = 0.5  # of a word's saliency must fall inside the phrase
 _MOST_WORDS = 12
 _SENTENCE_ENDS = (".", "!", "?", "。")  # before a phrase, these belong to the text that it follows
 _LEAST_SURPRISE = 10  # in nats. Chance gives a word so steady a neighbour about once in 20,000 tries
-_COMMON = 0.01  # of all words. One word with only such words around it, as in "the worst", is no phrase
+# One word with only common words around it, as in "the worst", is no phrase. A common word makes up this share of all
+# words, and is this much more frequent than the phrase's rarest.
+_COMMON, _TIMES_AS_COMMON = 0.01, 3
 
 
 class Passage:
@@ -52,8 +54,9 @@ def grow(word: str, passages: Sequence[Passage], frequencies: Mapping[str, float
     spellings = Counter(name_of(typed) for each in passages for typed in each.typed(phrase)[:1])
     if len(phrase) == 1 or pattern_of(name := spellings.most_common(1)[0][0]):
         return None
-    uncommon = [each for each in phrase if frequencies.get(each, 0) < _COMMON]
-    is_only_the_word = len(phrase) <= 3 and len(uncommon) <= 1 and not has_markup(name)
+    common = max(_COMMON, _TIMES_AS_COMMON * min(frequencies[each] for each in phrase))
+    uncommon = [each for each in phrase if frequencies[each] < common]
+    is_only_the_word = len(phrase) <= 3 and len(uncommon) == 1 and not has_markup(name)
     return None if is_only_the_word else Grown(name, phrase, spellings.total() / len(passages))
 
 

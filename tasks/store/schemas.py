@@ -141,7 +141,7 @@ REREADINGS = pa.schema(
     {"run_id": _TEXT, "row_index": _LONG, "whole_predicted": _TEXT, "whole_classes": pa.list_(_TEXT)}
     | {"is_whole_correct": pa.bool_(), "control_predicted": _TEXT}
 )
-# What is known of a cue. It is repeated for each document that holds the cue, so that it is erased with the last of them.
+# What is known of a cue. It is repeated for each document that holds the cue, and so is erased with the last of them.
 EVIDENCE = pa.schema(
     {"run_id": _TEXT, "cue": _INT, "row_index": _LONG, "form": _TEXT, "place": _TEXT, "stand_ins": pa.list_(_TEXT)}
     | dict.fromkeys(["link", "effect", "effect_z", "neutral_flip_rate", "clear_flip_rate", "stand_in_effect"], _DOUBLE)

@@ -1,7 +1,7 @@
 import pytest
 
 from saliency_ops.tasks.report.absent_words import absent_word_notices
-from saliency_ops.tasks.settings.accepted import accepted_cues
+from saliency_ops.tasks.settings.cues import accepted_cues
 from saliency_ops.tasks.store import Store
 from support.stores import document, write_run
 
