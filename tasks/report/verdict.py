@@ -24,6 +24,7 @@ _TITLES = {
 }
 # A verdict is whole only if these were tested. The other kinds can have nothing to test, as when no text is cut.
 _MAIN_KINDS = {"artefact", "label-issues"}
+_NO_TRIALS = "no trials"  # as the view `checks` puts it
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,12 @@ class Verdict:
 
 def _untested(findings: Query, checks: Query, settings: dict[str, Any]) -> dict[str, list[str]]:
     reasons = {row["kind"]: row["message"] for row in checks.rows if not row["tested_count"]}
-    if not settings.get("trials"):
+    tested = {row["kind"] for row in checks.rows if row["tested_count"]} | set(findings.distinct("kind"))
+    # A run of an earlier release keeps its settings when an audit adds the trials, so they alone do not tell.
+    has_trials = "artefact" in tested or reasons.get("identity", _NO_TRIALS) != _NO_TRIALS
+    if not settings.get("trials") and not has_trials:
         cause = "--trials 0" if "trials" in settings else "an earlier release made this run, so repeat the audit"
         reasons |= {"artefact": cause} | ({"identity": cause} if "identity" in reasons else {})
-    tested = {row["kind"] for row in checks.rows if row["tested_count"]} | set(findings.distinct("kind"))
     untested: dict[str, list[str]] = {}
     for kind in sorted({*reasons, *_MAIN_KINDS} - tested, key=_place):
         untested.setdefault(reasons.get(kind, "nothing to test in this run"), []).append(_title(kind))

@@ -48,7 +48,7 @@ def test_problems_come_first_with_a_command_for_their_store_and_leave_room_for_w
         f"          {export} --store '{store}'",
     ]
     assert " ".join(" ".join(lines[4:6]).split()) == f"LOW {LONG.strip()}" and "          ls" in lines
-    assert "  To decide:   these flip predictions, so --accept the fair ones: “by jo” 60%, “odd” 40%." in lines
+    assert "  To decide:   predictions flip on “by jo” (60%), “odd” (40%). Where that is fair, --accept" in text
     assert "  a  good, film\n  b  bad, film\n" in text and "\nGames: " in text and "the rest" not in text
     monkeypatch.chdir(tmp_path)
     assert f" {export}\n" in summary(store.rename("saliency-store"))
@@ -58,10 +58,10 @@ def test_problems_come_first_with_a_command_for_their_store_and_leave_room_for_w
     ("settings", "checks", "expected"),
     [
         (
-            {"trials": 9},
-            [LABELS, CUES, check("drift", 0, "no earlier window")],
+            {},  # a run of the first release, audited again
+            [LABELS, CUES, check("identity", 0, "no names")],
             "No problem found|Shortcuts: 12 cues: 10% would have been seen|Labels: 6 labels"
-            "|Not tested: drift (no earlier window).",
+            "|Not tested: identity (no names).",
         ),
         (
             {"trials": 9},
