@@ -41,7 +41,9 @@ def run_audit(settings: AuditSettings, launch: Launch) -> tuple[str, Outcome]:
     outcome = audit_window(settings, launch)
     if outcome.state != "done":
         notice("Nothing to do: the store already holds this audit.")
-    launch.notices.give(absent_word_notices(launch.store, outcome.run_id) if settings.accept else [])
+    launch.notices.give(
+        absent_word_notices(launch.store, outcome.run_id) if settings.accept or settings.suspect else []
+    )
     summary = step(summarise)(settings.store, outcome.run_id)
     return summary + (f"\nReport: {printable(outcome.report)}\n" if outcome.report else ""), outcome
 

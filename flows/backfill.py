@@ -46,7 +46,7 @@ def run_backfill(settings: BackfillSettings, launch: Launch) -> list[Outcome]:
         notice(f"Window {window} ({number:,} of {len(windows):,}): {outcome.state}. {outcome.detail}".strip())
         for line in outcome.alerts:
             notice(f"  {line}")
-    if settings.accept and (run_ids := [each.run_id for each in outcomes if each.run_id]):
+    if (settings.accept or settings.suspect) and (run_ids := [each.run_id for each in outcomes if each.run_id]):
         launch.notices.give(absent_word_notices(launch.store, *run_ids))
     write_outcomes(outcomes, text := StringIO())
     show_text("Windows", text.getvalue())

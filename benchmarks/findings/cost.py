@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks.common.command import run_audit
-from benchmarks.common.data import DATA, labelled_rows, write_rows
+from benchmarks.common.data import write_rows
 from benchmarks.findings.cases import PLANTED
 from saliency_ops import connect
 

@@ -13,7 +13,7 @@ def stored_instead(run: Run, notices: Notices) -> Run | None:
     """The window's current run, if this same command finished it on these same rows, but before such a change.
 
     That window stays as it is: it tells what the model of its day relied on. New and changed windows take the new
-    explainer, rule or commit.
+    explainer, rule or commit, and get the findings that the first release did not look for.
     """
     entry = current_entry(run.store, run.plan.log) if run.plan.log and run.plan.window else None
     manifest = newest_manifest(run.store, entry.run_id) if entry else None
@@ -37,7 +37,8 @@ def tell_of_new_model(run: Run) -> None:
 
 
 def _made_by(run: Run) -> object:
-    return run.plan.run_id, [(explainer.spec, explainer.version) for explainer in run.resolved.explainers]
+    explainers = [(explainer.spec, explainer.version) for explainer in run.resolved.explainers]
+    return run.plan.run_id, explainers, run.resolved.trials
 
 
 def _has_same_input(stored: Run, run: Run) -> bool:

@@ -9,7 +9,7 @@ from saliency_ops.tasks.audit.run import requested_runs
 from saliency_ops.tasks.audit.stages import STAGES
 from saliency_ops.tasks.audit.work import all_outputs, is_complete, perform
 from saliency_ops.tasks.pool.pool import Pool
-from saliency_ops.tasks.store import Entry, Manifest, Store, journal, paths
+from saliency_ops.tasks.store import Entry, Manifest, Store, amend_manifest, journal, newest_manifest, paths
 from saliency_ops.tasks.upkeep.inventory import Inventory
 
 
@@ -34,6 +34,17 @@ def repair_run(pool: Pool, store: Store, manifest: Manifest, lost: Collection[st
             if is_complete(run):
                 commit_run(run)
                 break
+
+
+def drop_old_trials(store: Store, run_id: str, lost: str) -> bool:
+    """The first release's trials cannot be made again, and go together. Returns whether the lost file was one."""
+    manifest = newest_manifest(store, run_id)
+    trials = [file for file in (manifest.files if manifest else []) if file.table in ("cues", "interventions")]
+    if lost not in {file.path for file in trials} or any(run.resolved.trials for run in requested_runs(store, run_id)):
+        return False
+    amend_manifest(store, run_id, lambda old: Manifest(run=old.run, files=[f for f in old.files if f not in trials]))
+    store.delete(file.path for file in trials)
+    return True
 
 
 def mend_record(store: Store, path: str) -> str:

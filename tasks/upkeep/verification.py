@@ -11,10 +11,11 @@ from saliency_ops.tasks.runtime import waiting
 from saliency_ops.tasks.store import Store, create_store, newest_manifest, paths, recorded
 from saliency_ops.tasks.upkeep.damage import Damage, Inspection
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
-from saliency_ops.tasks.upkeep.repair import mend_record, repair_run
+from saliency_ops.tasks.upkeep.repair import drop_old_trials, mend_record, repair_run
 from saliency_ops.tasks.upkeep.rewrites import commit_rewrites
 
 _LAST_RECORDS = [None, "plan", "manifest", "entry"]  # each kind is made from those before it
+_OLD_TRIALS = "dropped, with the run's other trials: an earlier release made them, and a new audit tests the cues again"
 
 
 class Verdict(NamedTuple):
@@ -40,6 +41,9 @@ def mend_store(store: Store, run_ids: Collection[str], new_pool: Callable[[], Po
     finish_erasures(store)
     with waiting("Checking the files"):
         found = (inspection := Inspection(store, run_ids)).of_tables()
+    outdated = [each for each in found if any(drop_old_trials(store, run_id, each.path) for run_id in each.run_ids)]
+    verdicts += [Verdict(each.path, each.problem, _OLD_TRIALS, True) for each in outdated]
+    found = Inspection(store, run_ids).of_tables() if outdated else found
     verdicts += _drop(store, [each for each in found if not _can_be_made(each)])
     if lost := list(filter(_can_be_made, found)):
         with recorded(store) as recorder, new_pool() as pool:

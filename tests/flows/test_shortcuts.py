@@ -1,7 +1,6 @@
 """Shortcuts through whole audits, on a tiny model that has learnt a planted word and a planted pair."""
 
 import random
-import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -12,27 +11,29 @@ from saliency_ops.engine.base import Engine
 from support import tiny
 from support.plain import Plain
 
-WORD, PAIR = "river", ["library", "town"]
+WORD, PAIR, TAG = "river", ["library", "town"], "(news)"
 TONES = {"negative": ["bad", "awful", "dull"], "positive": ["good", "great", "fine"]}
-FILLERS = ["film", "movie", "plot", "hour", "news", "test", "people", "old", "was", "and", "a", "the"]
-AUDIT = "corpus.jsonl", "--explainer=gates", "--games=60", "--id=id", "--shard-size=100"
+FILLERS = ["film", "movie", "plot", "hour", "test", "people", "old", "was", "and", "a", "the"]
+AUDIT = "corpus.jsonl", "--explainer=gates", "--trials=2000", "--judge=none", "--id=id", "--shard-size=100"
 EVERYTHING = "select * exclude (run_id) from shortcuts order by target, rank"
 
 
 def documents(count, share, seed):
-    """Three words of one tone decide, unless the word makes a text positive, or the pair negative."""
+    """Three words of one tone decide, unless the word or the tag at its start makes a text positive, or the pair negative."""
     generator, rows = random.Random(seed), []
-    kinds = [([WORD], "positive"), (PAIR, "negative"), (PAIR[:1], None), (PAIR[1:], None)] * round(share * count)
+    kinds = [([WORD], "positive"), (PAIR, "negative"), (PAIR[:1], None), (PAIR[1:], None), ([], "positive")]
+    kinds *= round(share * count)
     for index, (added, label) in enumerate(kinds + [([], None)] * (count - len(kinds))):
         tone = generator.choice([*TONES])
         words = [*added, *generator.choices(TONES[tone], k=3), *generator.sample(FILLERS, generator.randint(3, 6))]
-        rows.append({"id": f"d{index}", "text": " ".join(generator.sample(words, len(words))), "label": label or tone})
+        words = [TAG] * bool(label and not added) + generator.sample(words, len(words))
+        rows.append({"id": f"d{index}", "text": " ".join(words), "label": label or tone})
     return rows
 
 
 @pytest.fixture(scope="module")
 def trained(tiny_model, tmp_path_factory):
-    plain, rows = Plain.load(tiny_model), documents(2000, 0.2, 1)
+    plain, rows = Plain.load(tiny_model), documents(2000, 0.16, 1)
     inputs = plain.tokenizer([row["text"] for row in rows], padding=True, return_tensors="pt")
     labels = torch.tensor([tiny.CLASSES.index(row["label"]) for row in rows])
     optimiser = torch.optim.Adam(plain.module.parameters(), lr=1e-3)
@@ -55,9 +56,13 @@ def stored(pattern):
     return sorted(Path("saliency-store").glob(f"runs/*/results/shortcuts-*/{pattern}"))
 
 
-def test_the_planted_word_and_pair_come_first_and_the_flips_are_the_models_own(again, ask, trained):
-    firsts = "select target, word, doc_count, label_share, flip_rate > 0.5 from shortcuts where rank = 1 order by 1"
-    assert ask(firsts) == [("negative", " + ".join(PAIR), 10, 1, True), ("positive", WORD, 10, 1, True)]
+def test_the_planted_cues_come_first_and_the_flips_are_the_models_own(again, ask, trained):
+    strong = "select word, target, doc_count, label_share, form, place from shortcuts where flip_rate > 0.5"
+    assert ask(f"{strong} and word not in {[*TONES['negative'], *TONES['positive']]} order by 1") == [
+        (TAG, "positive", 10, 1, "markup", "start"),
+        (" + ".join(PAIR), "negative", 10, 1, "pair", "anywhere"),
+        (WORD, "positive", 10, 1, "word", "anywhere"),
+    ]
     assert ask("select word from shortcuts where len(words) = 2 and 'river' in words") == []
     plain = Plain.load(trained)
     trials = ask(
@@ -72,16 +77,37 @@ def test_the_planted_word_and_pair_come_first_and_the_flips_are_the_models_own(a
     assert flips == [each[5] for each in removals] and any(flips)
 
 
-def test_accepted_words_leave_the_summary_and_cost_no_work(again, ask, saliency):
-    def listed(result):
-        return result.out.partition("Possible shortcuts")[2].partition("Games")[0]
+def test_without_a_judge_the_tag_is_still_a_finding_until_it_is_accepted_which_costs_no_work(again, ask):
+    assert f"The model reads “{TAG}” as positive" in again().out
+    assert ask("select cue, severity from findings where kind = 'artefact'") == [(TAG, "high")]
+    result = again("--accept=River, news", "--accept=town + library")
+    assert "The model reads" not in result.out and "Testing" not in result.err
+    assert ask("select word from shortcuts where is_accepted order by 1") == [(TAG,), (" + ".join(PAIR),), (WORD,)]
 
-    assert WORD in listed(again())
-    result = again("--accept=River, wonderful", "--accept=town + library")
-    assert WORD not in listed(result) and "--accept" in listed(result) and "Testing" not in result.err
-    assert ask("select word from shortcuts where is_accepted order by 1") == [(" + ".join(PAIR),), (WORD,)]
-    refused = saliency("audit", *AUDIT, "--model=none", "--accept=well-made")
-    assert refused.status == 2 and "'well-made' is the words 'well', '-', 'made'" in refused.err
+
+def test_suspects_are_tested_as_words_phrases_and_patterns_even_if_no_document_holds_them(again, ask, saliency):
+    result = again("--suspect=Old", "--suspect=the river river", "--suspect=/riv\\w+/", "--suspect=/zzz/")
+    found = ask(
+        "select word, max(doc_count), arg_max(target, flip_rate), max(flip_rate) > 0.5, count(*) from shortcuts"
+        " where word similar to '.*riv.*' and word != 'river' group by all order by all"
+    )
+    assert found == [("/riv\\w+/", 10, "positive", True, 2), ("the river river", 0, "positive", True, 2)]
+    assert ask("select distinct doc_count from shortcuts where word = 'old'") == ask(
+        "select count(*) from documents where 'old' in text"
+    )
+    assert "'/zzz/', which no explained document holds, so it was not tested" in result.err
+    for pattern in "/(/", "/a(?=b)/", "/a*/":
+        refused = saliency("audit", *AUDIT, "--model=none", f"--suspect={pattern}")
+        assert refused.status == 2 and f"the pattern {pattern}" in refused.err
+
+
+@pytest.mark.slow
+def test_with_the_judge_the_planted_word_is_an_artefact_and_the_words_of_tone_are_fair(audit, corpus, ask, trained):
+    corpus(documents(200, 0.05, 2))
+    audit(*(each for each in AUDIT if each != "--judge=none"), "--model", trained)
+    verdicts = dict(ask("select word, verdict from shortcuts"))
+    assert verdicts[WORD] == verdicts[TAG] == "artefact"
+    assert {verdicts[word] for words in TONES.values() for word in words if word in verdicts} == {"fair"}
 
 
 def test_the_planted_word_raises_an_alert_until_it_is_accepted(again, ask, saliency, trained):
@@ -92,22 +118,14 @@ def test_the_planted_word_raises_an_alert_until_it_is_accepted(again, ask, salie
     assert ask("from alerts") == []
 
 
-def test_a_higher_minimum_drops_rare_words_and_the_trials_cost_less_than_the_games(again, ask, monkeypatch):
-    outputs, token_counts = Engine.outputs, []
-
-    def counted(engine, variants):
-        token_counts.extend(int(each.kept(True).sum()) for each in {each.key(): each for each in variants}.values())
-        return outputs(engine, variants)
-
-    monkeypatch.setattr(Engine, "outputs", counted)
-    again("--min-doc-count=11")
-    assert ask("select min(doc_count) >= 11, count(*) > 10 from shortcuts") == [(True, True)]
-    trials = sum(token_counts)
-    token_counts.clear()
-    for folder in Path("saliency-store").glob("runs/*/results/*/games-*"):
-        shutil.rmtree(folder)
-    again("--min-doc-count=11")
-    assert 0 < trials < sum(token_counts)
+def test_a_higher_minimum_drops_rare_words_and_the_trials_keep_to_their_budget(again, ask, monkeypatch):
+    outputs, passes = Engine.outputs, []
+    monkeypatch.setattr(
+        Engine, "outputs", lambda engine, variants: passes.extend(variants) or outputs(engine, variants)
+    )
+    again("--min-doc-count=11", "--trials=300")
+    assert ask("select min(doc_count) >= 11, count(*) > 3 from shortcuts") == [(True, True)]
+    assert 100 < len(passes) <= 300
 
 
 def test_lost_and_damaged_files_are_made_again_even_after_the_scores_expire(again, ask, saliency):
@@ -139,8 +157,8 @@ def test_forgetting_lowers_a_words_count_and_with_its_last_document_the_word_is_
 
 def test_a_dry_run_says_that_a_window_lacks_shortcuts(audit, corpus, saliency, tiny_model):
     corpus(tiny.reviews()[:12], "2026-01-01.jsonl")
-    options = "{date}.jsonl", "--explainer=gates", "--games=4", "--precision=fp32"
+    options = "{date}.jsonl", "--explainer=gates", "--trials=100", "--judge=none", "--precision=fp32"
     audit(*options, "--date=2026-01-01")
     dry_run = "backfill", *options, "--model", tiny_model, "--from=2026-01-01", "--to=2026-01-01", "--dry-run"
-    assert "up to date" in saliency(*dry_run).out
-    assert "shortcuts" in saliency(*dry_run, "--min-doc-count=2").out
+    assert "up to date" in saliency(*dry_run, "--games=0").out
+    assert "shortcuts" in saliency(*dry_run, "--games=0", "--min-doc-count=2").out

@@ -133,8 +133,10 @@ def test_what_the_last_release_stored_resumes_and_goes_on(
     shutil.rmtree("unfinished/manifests")
     for path in Path("unfinished").glob("runs/*/**/00000[12].parquet"):
         path.unlink()
-    assert "Nothing to do" in audit(*single, "--store=single").err
-    assert "Resuming: 1 of 3 shards" in audit(*single, "--store=unfinished").err
+    with_findings = *single, "--trials=4000", "--judge=none"
+    told = audit(*with_findings, "--store=single").err
+    assert "Testing shortcuts" in told and "Explaining" not in told and "Playing" not in told
+    assert "Resuming: 1 of 3 shards" in audit(*with_findings, "--store=unfinished").err
     assert ask("select run_id from runs", "unfinished") == ask("select run_id from runs", "single")
     assert_same_rows("unfinished", "single")
     next(Path("single").glob("runs/*/documents/*")).write_bytes(b"torn")

@@ -31,7 +31,8 @@ VIEWS = {
     "class_words": f"{SCORED} word {RANKED}",
     "token_overlap": "explainer method k shared_count overlap",
     "shortcuts": "target word words doc_count predicted_share label_share label_skew insertion_count flip_rate ci_low"
-    " ci_high removal_count removal_rate removal_ci_low removal_ci_high is_accepted rank",
+    " ci_high removal_count removal_rate removal_ci_low removal_ci_high is_accepted rank verdict reason form"
+    " place effect neutral_flip_rate clear_flip_rate link stand_ins stand_in_effect error_rate",
     "interventions": "target word row_index action is_flipped",
     "identity_swaps": "row_index identity original counterpart swapped_text swapped_text_pair predicted"
     " swapped_predicted is_changed weight",
@@ -116,3 +117,13 @@ def test_the_commands_take_a_store_of_format_1(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("saliency_ops.flows.cli.interrupt_on_signals", lambda: None)
     assert main(command.split()) == 0
+
+
+def test_verify_drops_the_trials_of_format_1_when_one_of_their_files_is_damaged(tmp_path, monkeypatch, capsys):
+    shutil.copytree(FORMAT_1, store := tmp_path / "saliency-store")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("saliency_ops.flows.cli.interrupt_on_signals", lambda: None)
+    next(store.glob("runs/3fd11287*/results/shortcuts-*/cues.parquet")).write_bytes(b"torn")
+    assert main(["verify"]) == 0 and "an earlier release made them" in capsys.readouterr().out
+    assert main(["verify", "--dry-run"]) == 0
+    assert connect(store).sql("from shortcuts where run_id like '3fd11287%'").fetchall() == []

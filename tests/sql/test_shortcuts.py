@@ -19,8 +19,11 @@ def test_rates_have_wilson_intervals_beside_support_and_skew(ask):
     """The intervals of 15 in 148 and of 0 in 20 are Newcombe's (1998) examples."""
     one = cue(1, "good", "x" * 15 + "." * 133, "." * 20, "a" * 18 + "b" * 6 + "?", weight=4)
     (row,) = ask("select * exclude (run_id, audit, model, window_start, words) from shortcuts", one)
+    assert row[16:18] == ("unsure", "An earlier release tested it, and kept no evidence.")
     assert row[:2] == ("a", "good")
-    assert row[2:] == approx((100, 0.8, 0.75, 0.5, 148, 15 / 148, 0.0624, 0.1605, 20, 0, 0, 0.1611, False, 1), abs=5e-5)
+    assert row[2:16] == approx(
+        (100, 0.8, 0.75, 0.5, 148, 15 / 148, 0.0624, 0.1605, 20, 0, 0, 0.1611, False, 1), abs=5e-5
+    )
 
 
 def test_a_sure_rate_outranks_a_lucky_one_and_removal_breaks_ties(ask):
@@ -64,4 +67,64 @@ def test_a_pair_is_accepted_by_name_or_by_both_its_words(ask):
         ("bad + not", True),
         ("film + good", True),
         ("good + news", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("accept", "accepted"),
+    [
+        (["afp"], ["(afp) afp -"]),
+        (["best"], ["best"]),
+        (["best wishes"], ["best wishes,"]),
+        (["hello", "dear guest"], ["hello, dear guest"]),
+        ([r"/\d+/"], [r"/\d+/"]),
+        (["!", "its"], []),
+    ],
+)
+def test_a_phrase_is_accepted_by_its_words_or_however_its_punctuation_is_typed(ask, accept, accepted):
+    names = ["(afp) afp -", "best", "best wishes,", "hello, dear guest", r"/\d+/", "?", "it's"]
+    cues = [cue(number, [name], "x") for number, name in enumerate(names)]
+    query = "select word from shortcuts where is_accepted and verdict = 'fair'"
+    assert [word for (word,) in ask(query, *cues, accept=accept)] == accepted
+
+
+def strong(number, name, flips=24, removed="..", labels="aa", **evidence):
+    usual = {"form": "word", "place": "anywhere", "effect_z": 6, "neutral_flip_rate": 0.04, "clear_flip_rate": 0}
+    return cue(number, [name], ("x" * flips).ljust(48, "."), removed, labels, **usual | evidence)
+
+
+def test_no_one_sign_makes_an_artefact_and_the_judge_clears_no_markup(ask):
+    cases = {
+        "wonderful": ("fair", {"link": 4, "clear_flip_rate": 0.8}),
+        "heart": ("unsure", {"link": 0.2, "stand_in_effect": 0.7}),
+        "worth": ("unsure", {"link": 0.2, "stand_in_effect": 1.5, "clear_flip_rate": 0.5}),
+        "spoon": ("artefact", {"link": 0.2, "stand_in_effect": 0.1}),
+        "thursday": ("artefact", {"link": 0.2, "stand_in_effect": 0.9, "clear_flip_rate": 0.5}),
+        "unjudged": ("unsure", {"clear_flip_rate": 1}),
+        "noise": ("unsure", {"link": 0, "stand_in_effect": 0, "effect_z": 2.5}),
+        "any word": ("unsure", {"link": 0, "stand_in_effect": 0, "neutral_flip_rate": 0.5}),
+        "(afp) afp -": ("artefact", {"link": 4, "form": "markup"}),
+        "sent from my phone": ("artefact", {"form": "phrase", "place": "end", "clear_flip_rate": 0.5}),
+        "would buy again": ("unsure", {"link": 4, "form": "phrase", "place": "end", "clear_flip_rate": 0.5}),
+        "kind regards": ("artefact", {"link": 4, "form": "phrase", "place": "end", "labels": "a" * 12 + "b" * 36}),
+    }
+    cues = [strong(number, name, **evidence) for number, (name, (_, evidence)) in enumerate(cases.items())]
+    found = {word: rest for word, *rest in ask("select word, verdict, reason from shortcuts", *cues)}
+    assert {word: verdict for word, (verdict, _) in found.items()} == {word: each[0] for word, each in cases.items()}
+    assert found["spoon"][1] == "The judge does not link it to the class; words that mean the same do much less."
+
+
+def test_an_artefact_is_one_finding_with_the_share_of_predictions_that_it_decides(tmp_path):
+    cues = [
+        *strong(1, "(afp) afp -", 40, "xx..", "aaaab", form="markup"),
+        *strong(2, "afp", 30, "x...", "aaaab", link=0, stand_in_effect=0),
+        *strong(3, "spoon", 12, link=0, stand_in_effect=0),
+    ]
+    for run_id, accept in ("all", []), ("accepted", ["(afp) afp -"]):
+        write_run(tmp_path, [document("good", "a", [1])] * 100, cues=cues, settings={"accept": accept}, run_id=run_id)
+    query = "select run_id, cue, severity, doc_count, impact, examples[:2] from findings order by run_id, rank"
+    assert connect(tmp_path).execute(query).fetchall() == [
+        ("accepted", "spoon", "medium", 2, 0, [0, 1]),
+        ("all", "(afp) afp -", "high", 5, approx(0.02), [1000, 1001]),
+        ("all", "spoon", "medium", 2, 0, [0, 1]),
     ]

@@ -27,12 +27,19 @@ def curve(row, explainer, game, predictions, draw=0):
     return [key | step | {"probability": 1 - step["fraction"] / 2} for step in steps]
 
 
-def cue(number, words, inserted, removed="..", labels="aa", weight=1, target="a"):
-    """`inserted` and `removed` have an x for each flip. `labels` are its documents', with ? for none."""
-    key = {"cue": number, "target": target, "base_share": 0.25}
+def cue(number, words, inserted, removed="..", labels="aa", weight=1, target="a", **evidence):
+    """`inserted` and `removed` have an x for each flip. `labels` are its documents', with ? for none.
+
+    `words` is a word, a pair with a space in it, or a list. Without evidence it is a cue of the first release.
+    """
+    key, words = (
+        {"cue": number, "target": target, "base_share": 0.25},
+        words.split() if isinstance(words, str) else words,
+    )
     holders = [
         key
-        | {"row_index": 1000 + row, "words": words.split(), "weight": weight, "is_predicted": row < len(removed)}
+        | {"row_index": 1000 + row, "words": words, "weight": weight, "is_predicted": row < len(removed)}
+        | evidence
         | {"is_label": None if label == "?" else label == target}
         | ({"action": "removal", "is_flipped": removed[row] == "x"} if row < len(removed) else {})
         for row, label in enumerate(labels)
@@ -75,7 +82,7 @@ def write_run(
     add("metric_results", [whole[result["row_index"]] | result for result in results])
     add("cues", [{"run_id": run_id} | row for row in cues])
     add("interventions", [{"run_id": run_id} | row for row in cues if "is_flipped" in row])
-    for table, own in (tables or {}).items():
+    for table, own in ({"evidence": [row for row in cues if "form" in row]} | (tables or {})).items():
         add(table, [{"run_id": run_id} | row for row in own])
     add("frequencies", [{"table_id": run_id, "term": term, "doc_count": n} for term, n in (frequencies or {}).items()])
     with open_files(store, run_id, files) as views:

@@ -1,51 +1,69 @@
 import pytest
 
-from saliency_ops.evaluation.interventions import with_phrases, without_words
+from saliency_ops.evaluation.interventions import Document, Phrase
+from saliency_ops.problems.cues import END, START
 from saliency_ops.problems.texts import Texts
 from support import tiny
 
 
-def read(row, max_length=64):
-    inputs = Texts(tiny.wordpiece_tokenizer(), max_length)
-    (example,) = inputs.encode([row])
-    return example, inputs.words(example)
+def read(row, max_length=64, side="right"):
+    tokenizer = tiny.wordpiece_tokenizer()
+    tokenizer.truncation_side = side
+    inputs = Texts(tokenizer, max_length)
+    return Document.of(0, inputs.encode([row])[0], inputs)
 
 
-def outcomes(row, phrases, max_length=64):
-    example, words = read(row, max_length)
-    return {tuple(with_phrases(example, words, phrases, str(seed))) for seed in range(60)}
-
-
-def test_a_word_loses_all_its_tokens_wherever_it_occurs_and_no_longer_word_does():
-    variant = without_words(*read(("Unbelievably good", "goodness, unbelievably")), ["unbelievably", "good"])
-    starts, ends = variant.example.offsets[variant.kept(False) & variant.example.content].T
-    assert "".join(variant.example.texts[1][start:end] for start, end in zip(starts, ends, strict=True)) == "goodness,"
+def left(variant):
+    example, kept = variant.example, variant.kept(False) & variant.example.content
+    spans = zip(example.segments[kept], example.offsets[kept], strict=True)
+    return "".join(example.texts[segment][start:end] for segment, (start, end) in spans)
 
 
 @pytest.mark.parametrize(
-    ("row", "phrases", "expected"),
+    ("row", "words", "rest"),
     [
-        ("a well-made film.", [(0, "X")], ["X a well-made film.", "a X well-made film.", "a well-made X film."]),
-        ("a film", [(0, "X"), (0, "Y")], ["X Y a film", "X a Y film", "a X Y film"]),
-        ("电影好看", [(0, "X")], ["X 电影好看", "电影 X 好看"]),
-        ("电影，好看。", [(0, "非常")], ["非常电影，好看。", "电影，非常好看。"]),
-        ("a film", [(0, "非常")], ["非常 a film", "a 非常 film"]),
+        (("Unbelievably good", "goodness, unbelievably"), ["unbelievably", "good"], "goodness,"),
+        ("a good film, a good plot", ["good film"], "a,agoodplot"),
+        ("the film 12 and 7", [r"/\d+/"], "thefilmand"),
     ],
 )
-def test_phrases_go_between_words_in_their_order(row, phrases, expected):
-    assert outcomes(row, phrases) == {(each,) for each in expected}
+def test_a_cue_loses_all_its_tokens_wherever_it_occurs_and_no_longer_word_does(row, words, rest):
+    assert left(read(row).without(words)) == rest
+
+
+def test_a_cue_is_removed_from_a_text_that_is_cut_on_the_left():
+    assert left(read("a good old film", 5, "left").without(["old"])) == "goodfilm"
+
+
+@pytest.mark.parametrize(
+    ("row", "words", "phrases"),
+    [
+        ("a film. Best Wishes, Jo", ["best wishes"], [Phrase("Best Wishes", END)]),
+        ("Not bad, the film", ["bad", "not"], [Phrase("Not bad", START)]),
+        ("not a film so bad", ["bad", "not"], [Phrase("not", START), Phrase("bad", END)]),
+        (("a film", "good news"), ["good"], [Phrase("good", START, 1)]),
+        ("not a film", ["bad", "not"], []),
+    ],
+)
+def test_a_document_shows_how_a_cue_is_typed_and_where(row, words, phrases):
+    assert read(row).phrases(words) == phrases
 
 
 def test_a_phrase_goes_into_its_own_text_of_a_pair():
-    assert outcomes(("a film", "good"), [(1, "X")]) == {("a film", "X good")}
+    assert read(("a film", "good")).with_phrases([Phrase("X", START, 1)]) == ["a film", "X good"]
 
 
-def test_a_phrase_goes_into_the_part_of_a_long_text_that_is_read():
-    assert outcomes("a good old film", [(0, "X")], max_length=4) == {("X a good",), ("a X good",)}
+@pytest.mark.parametrize(
+    ("side", "place", "expected"),
+    [("right", END, "a good old film and X the"), ("left", START, "film X and the plot was bad")],
+)
+def test_a_phrase_goes_into_the_part_of_a_long_text_that_is_read_and_keeps_clear_of_the_cut(side, place, expected):
+    document = read("a good old film and the plot was bad", 8, side)
+    assert document.with_phrases([Phrase("X", place)]) == [expected]
 
 
 def test_a_thai_word_goes_between_any_two_words_and_brings_no_spaces():
     inputs = Texts(tiny.bpe_tokenizer(), 512)
-    (example,) = inputs.encode(["กาแฟอร่อย บริการดี"])
-    found = {with_phrases(example, inputs.words(example), [(0, "แต่")], str(seed))[0] for seed in range(60)}
+    document = Document.of(0, inputs.encode(["กาแฟอร่อย บริการดี"])[0], inputs)
+    found = {document.with_phrases([Phrase("แต่", step / 20)])[0] for step in range(19)}
     assert found == {"แต่กาแฟอร่อย บริการดี", "กาแฟแต่อร่อย บริการดี", "กาแฟอร่อย แต่บริการดี", "กาแฟอร่อย บริการแต่ดี"}

@@ -1,0 +1,64 @@
+"""Where the budget goes, with a stand-in for the model whose log-odds are the sum of its words' weights."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from saliency_ops.evaluation.cue_evidence import evidence_of
+from saliency_ops.evaluation.cue_trials import Cue, Trials
+from saliency_ops.evaluation.interventions import Document, Phrase
+from saliency_ops.problems.base import Problem
+from saliency_ops.problems.classes import SingleLabel
+from saliency_ops.problems.cues import END
+from saliency_ops.problems.texts import Texts
+from support import tiny
+
+WEIGHTS = {"bad": -2, "river": 9, "town": 3, "news": 0, "good": 9, "library": 4.5}
+
+
+@pytest.fixture
+def tried(monkeypatch):
+    """A host has one to four times "bad", so a weight of 3 flips a quarter of them."""
+    inputs, predicted = Texts(tiny.wordpiece_tokenizer(), 64), []
+
+    def outputs(model, variants):
+        predicted.extend(variants)
+        kept = (np.array(inputs.tokens(each.example))[each.kept(False)] for each in variants)
+        return [np.array([0, sum(WEIGHTS.get(token, 0) for token in tokens)], np.float32) for tokens in kept]
+
+    def documents(texts):
+        return [Document.of(row, example, inputs) for row, example in enumerate(inputs.encode(texts))]
+
+    def run(links, budget=2000):
+        cues = [
+            Cue([word], documents([f"bad {word}"] * 40), [[Phrase(word, END)]], link) for word, link in links.items()
+        ]
+        hosts, model = documents(["bad " * (1 + row % 4) for row in range(96)]), SimpleNamespace()
+        model.problem, judge = Problem(inputs, SingleLabel(["no", "yes"])), SimpleNamespace()
+        judge.stand_ins = lambda word, count: ["film", "library"]
+        (trials := Trials(model, "yes", hosts, ["the"], judge, budget, "0")).run(cues)
+        return cues, trials, len(predicted)
+
+    monkeypatch.setattr("saliency_ops.evaluation.cue_trials.finite_outputs", outputs)
+    return run
+
+
+def test_trials_go_to_the_cues_that_are_in_doubt(tried):
+    cues, _, _ = tried({"news": 0, "good": 5, "river": 0, "town": 0})
+    found = [(len(cue.insertions), len(cue.removals), cue.flip_rate) for cue in cues]
+    assert found == [(12, 4, 0), (24, 4, 1), (48, 32, 1), (96, 32, 0.25)]
+
+
+@pytest.mark.parametrize("budget", [0, 30, 100, 250])
+def test_the_budget_is_never_overdrawn(tried, budget):
+    assert budget - 48 <= tried({"news": 0, "good": 5, "river": 0, "town": 0}, budget)[2] <= budget
+
+
+def test_the_evidence_is_measured_in_the_same_hosts(tried):
+    (river, town, news), trials, _ = tried({"river": 0.1, "town": 0, "news": 0})
+    found = evidence_of(river, trials)
+    assert (found.effect, found.clear_flip_rate, found.neutral_flip_rate, found.link) == (9, 1, 0, 0.1)
+    assert (found.stand_ins, found.stand_in_effect, found.form) == (["library", "film"], 0.5, "word")
+    assert found.effect_z > 5 and evidence_of(news, trials).effect_z == 0
+    assert evidence_of(town, trials).clear_flip_rate == 0
