@@ -1,6 +1,6 @@
 """What the findings add to a default audit: its time with them against its time with --trials 0, on 1,000 sentences.
 
-The model is MiniLM, which is smaller than the judge, so that a larger model's share is lower. Run it on an idle machine.
+The model is MiniLM, which is smaller than the judge, and so a hard case. Run it on an idle machine.
 """
 
 import argparse

@@ -1,5 +1,5 @@
-"""Are the verdicts right? Audits models with planted cues, clean sentiment models, and a topic model that has learnt the
-tags of news agencies. The games have no part in the findings, so they are left out.
+"""Are the verdicts right? Audits models with planted cues, clean sentiment models, and a topic model that has learnt
+the tags of news agencies. The games have no part in the findings, so they are left out.
 
 Models are kept, and the audits resume.
 """

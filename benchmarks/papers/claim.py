@@ -24,7 +24,7 @@ def main() -> None:
     options, others = parser.parse_known_args()
     corpus, store = write_rows(options.folder / "sst2.jsonl", labelled_rows(DATA["sst2"])), options.folder / "store"
     explainers = [f"--explainer={spec}" for spec in [CLAIMED, *RIVALS]]
-    run_audit(corpus, options.model, store, "--games=all", *explainers, *others)
+    run_audit(corpus, options.model, store, "--games=all", "--trials=0", *explainers, *others)
 
     differences = connect(store).execute(
         f"select baseline, metric, value, ci_low, ci_high from metric_differences where {IS_NEWEST_RUN}"

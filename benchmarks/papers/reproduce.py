@@ -27,7 +27,7 @@ def data_of(name: str, options: argparse.Namespace) -> dict[str, Any]:
 def audit(name: str, series: str, specs: list[str], rows: list[Any], options: argparse.Namespace) -> None:
     table, corpus = TABLES[name], write_rows(options.folder / f"{name}-{len(rows)}.jsonl", rows)
     model = options.model.get(name) or (table["model"] if "/" in table["model"] else SHARED / "models" / table["model"])
-    flags = [f"--name={series}", "--games=all", *table.get("options", [])]
+    flags = [f"--name={series}", "--games=all", "--trials=0", *table.get("options", [])]
     flags += [f"--protocol={table['protocol']}"] if "protocol" in table else []
     flags += [f"--precision={options.precision}", *(f"--explainer={spec}" for spec in specs)]
     if table.get("protocol") != "dls":

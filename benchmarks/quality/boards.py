@@ -82,7 +82,7 @@ BOARDS = {board.name: board for board in _ALL}
 def audit(board: Board, folder: Path) -> None:
     """The store is the cache: an explainer that it holds, in today's version, is not run again."""
     corpus = write_rows(folder / f"{board.name}.jsonl", board.rows())
-    options = ["--games=all", "--workers=0", "--no-report", *board.options]
+    options = ["--games=all", "--trials=0", "--workers=0", "--no-report", *board.options]
     run_audit(corpus, board.model, folder / board.name, *options, *(f"--explainer={spec}" for spec in board.explainers))
 
 

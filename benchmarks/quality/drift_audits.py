@@ -8,7 +8,7 @@ from benchmarks.common.data import labelled_rows, write_rows
 from benchmarks.quality.planting import CASES, SHARE, TRAINING, planted, trained
 
 (CUE,) = CASES[0][0]
-_AUDIT = ["--games=0", "--precision=fp32", "--workers=0"]
+_AUDIT = ["--games=0", "--trials=0", "--precision=fp32", "--workers=0"]
 
 
 def audited(folder: Path, doc_count: int, encoder: str) -> Path:

@@ -43,6 +43,7 @@ def prepare(folder: Path) -> list[str]:
     for day in range(DAYS):
         write_rows(folder / f"2026-03-0{day + 1}.jsonl", rows[day * ROWS_A_DAY :][:ROWS_A_DAY])
     options = "--explainer=gradcam --explainer=attcat --games=10 --precision=fp32 --shard-size=5 --workers=2".split()  # noqa: SIM905
+    options += ["--trials=200", "--judge=none"]
     options += [f"--model={folder}/model", "--from=2026-03-01", f"--to=2026-03-0{DAYS}"]
     return [str(SALIENCY), "backfill", f"{folder}/{{date}}.jsonl", *options]
 

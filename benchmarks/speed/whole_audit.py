@@ -39,7 +39,7 @@ class Audit:
 
 def audit(corpus: Path, count: int, model: str, store: Path) -> Audit:
     command = [SALIENCY, "audit", corpus, f"--limit={count}", f"--model={model}"]
-    command += [f"--store={store}", "--explainer=gradcam", "--games=0", "--no-report"]
+    command += [f"--store={store}", "--explainer=gradcam", "--games=0", "--trials=0", "--no-report"]
     start, peak = time.time(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while True:
