@@ -15,7 +15,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/saliency audit examples/reviews.jsonl --model $(MODEL) --id id --keep topic --games 50
+	$(BIN)/saliency audit examples/guests.jsonl --model $(MODEL) --id id --keep channel --games 50
 
 test: install
 	$(PYTEST) -m 'not slow'
