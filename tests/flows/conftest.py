@@ -5,8 +5,9 @@ import os
 import shutil
 import signal
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -44,8 +45,8 @@ def orchestration():
 @pytest.fixture(scope="session")
 def prefect_server(orchestration, slow_to_make):
     """One embedded server for all the flows that run in this process, whatever server the developer has set."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SALIENCY_CACHE", str(slow_to_make))
+    with pytest.MonkeyPatch.context() as variables:
+        variables.setenv("SALIENCY_CACHE", str(slow_to_make))
         with orchestration.served() as url:
             yield url
 
@@ -94,13 +95,17 @@ def corpus(tmp_path):
 
 @pytest.fixture
 def audit(saliency, tiny_model):
-    """Audits with the tiny model and without Ray. Later options overrule these."""
+    """Audits with the tiny model and without Ray. Later options overrule these.
 
-    def run(*arguments, report=False):
+    A summary takes as long as the rest of such an audit, so there is no `out` unless the test asks for it.
+    """
+
+    def run(*arguments, report=False, summary=False):
         options = "--workers=0", "--precision=fp32", "--games=0", "--trials=0", *["--no-report"] * (not report)
-        result = saliency("audit", "--model", tiny_model, *options, *arguments)
+        with nullcontext() if summary else patch("saliency_ops.flows.audit.write_summary"):
+            result = saliency("audit", "--model", tiny_model, *options, *arguments)
         assert result.status == 0, result.err
-        return result
+        return result if summary else replace(result, out=None)
 
     return run
 

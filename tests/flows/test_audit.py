@@ -75,7 +75,7 @@ def test_every_row_ends_in_documents(audit, ask, corpus):
     rows = ["good", "", " ", None, "\u200b", "good " * 600 + "awful", "This is[SEP]a foo 雲 Unbelievably\nbad 👍🏽"]
     with Path(corpus(rows)).open("a") as file:
         file.write("\n{broken\n")
-    result = audit("corpus.jsonl", "--games=all", "--max-length=32", "--shard-size=2")
+    result = audit("corpus.jsonl", "--games=all", "--max-length=32", "--shard-size=2", summary=True)
     assert ask("select status, reason is not null, is_truncated from documents order by row_index") == [
         ("ok", False, False),
         *[("skipped", True, None)] * 4,
@@ -106,7 +106,7 @@ def test_every_row_ends_in_documents(audit, ask, corpus):
 
 
 def test_a_corpus_in_which_the_tokenizer_finds_nothing_says_so(audit, ask, corpus):
-    assert "0 of 2 rows explained" in audit(corpus(["\u200b", None]), "--games=5").out
+    assert "0 of 2 rows explained" in audit(corpus(["\u200b", None]), "--games=5", summary=True).out
     assert ask("select count(*) from documents") == [(2,)]
 
 
@@ -142,7 +142,7 @@ def test_scores_that_are_not_finite_fail_their_document_alone(audit, ask, corpus
 
     explain = worker.explain
     monkeypatch.setattr(worker, "explain", overflowing)
-    assert "1 failed" in audit(corpus(["good", "a dull film"]), "--explainer=gates", "--games=all").out
+    assert "1 failed" in audit(corpus(["good", "a dull film"]), "--explainer=gates", "--games=all", summary=True).out
     assert ask("select status, reason from documents order by row_index") == [
         ("failed", "gates: the scores are not finite, even in fp32"),
         ("ok", None),
@@ -151,7 +151,9 @@ def test_scores_that_are_not_finite_fail_their_document_alone(audit, ask, corpus
 
 
 def test_the_summary_gives_words_games_and_a_command_that_runs(audit, ask, saliency):
-    result = audit(REVIEWS, "--limit=20", "--games=6", "--store=my store", "--id=id", "--keep=topic", "--name=trial")
+    result = audit(
+        REVIEWS, "--limit=20", "--games=6", "--store=my store", "--id=id", "--keep=topic", "--name=trial", summary=True
+    )
     ((word,),) = ask(
         "select word from class_words where method = 'gates' and target = 'positive' and rank = 1", "my store"
     )
@@ -198,7 +200,7 @@ def test_summing_a_few_shards_at_a_time_changes_nothing(audit, ask, corpus, monk
 
 def test_the_same_command_again_does_nothing(audit, corpus):
     first, before = audit(name := corpus(TEXTS[:4]), "--games=3"), files()
-    again = audit(name, "--games=3", "--shard-size=2")
+    again = audit(name, "--games=3", "--shard-size=2", summary=True)
     assert "Nothing to do" in again.err and again.out == first.out and files() == before
 
 

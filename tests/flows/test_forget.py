@@ -205,7 +205,10 @@ def test_a_running_audit_leaves_no_text_behind(audit, corpus, monkeypatch, salie
 def test_a_run_whose_only_row_is_forgotten_has_a_summary_and_a_report(audit, corpus, forget):
     audit(corpus(ROWS[:1]), "--id=id", "--explainer=gradcam")
     forget("d0")
-    assert "0 of 0 rows explained" in audit("corpus.jsonl", "--id=id", "--explainer=gradcam", report=True).out
+    assert (
+        "0 of 0 rows explained"
+        in audit("corpus.jsonl", "--id=id", "--explainer=gradcam", report=True, summary=True).out
+    )
 
 
 def test_a_line_goes_however_its_label_was_read(audit, forget):

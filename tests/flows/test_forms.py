@@ -117,8 +117,8 @@ def test_labels_that_look_swapped_get_the_options_that_mend_them(audit, corpus, 
     assert len(by_class) == 3
     name = corpus([{"text": text, "label": 2 - index} for index, text in by_class.items()] * 10)
     options, flags = ("--model", folder, "--explainer=gradcam"), ["--label-map=0=c", "--label-map=2=a"]
-    assert f"accuracy would be 1.000 with {' '.join(flags)}\n" in audit(name, *options).out
-    mended = audit(name, *options, *flags).out
+    assert f"accuracy would be 1.000 with {' '.join(flags)}\n" in audit(name, *options, summary=True).out
+    mended = audit(name, *options, *flags, summary=True).out
     assert "Accuracy is 1.000" in mended and "look swapped" not in mended
 
 
@@ -128,7 +128,9 @@ def test_names_and_texts_stay_text_in_sql_the_terminal_and_csv(audit, saliency, 
     rows = [{"text": f"@{text}\x1b]0;x\x07", column: "=1+1", "label": classes[1]} for text in tiny.reviews()[:12]]
     save(tmp_path, {"a'b\x1b.jsonl": lines(rows)})
     where = '--where="who\'s ""there""" = \'=1+1\''
-    result = audit("a'b\x1b.jsonl", "--model", folder, "--keep", column, where, "--store", store, "--games=2")
+    result = audit(
+        "a'b\x1b.jsonl", "--model", folder, "--keep", column, where, "--store", store, "--games=2", summary=True
+    )
     assert "12 of 12 rows explained" in result.out and "\x1b" not in result.out + result.err
     query = "select text, label, meta['who''s \"there\"'] as kept from documents order by row_index limit 1"
     shown = {

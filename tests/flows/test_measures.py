@@ -41,7 +41,9 @@ def test_each_target_is_explained_once(audit, ask, corpus, tiny_model):
 
 
 def test_a_metric_is_the_mean_of_what_the_model_gives(audit, ask, corpus, tiny_model):
-    result = audit(corpus(TEXTS), "--explainer=gates", "--games=all", "--metrics-only", "--metric=aopc:fractions=0.3")
+    result = audit(
+        corpus(TEXTS), "--explainer=gates", "--games=all", "--metrics-only", "--metric=aopc:fractions=0.3", summary=True
+    )
     model, falls = AutoModelForSequenceClassification.from_pretrained(tiny_model), []
     for row, predicted, whole in ask("select row_index, predicted, probability from documents"):
         tokens = ask(f"select position, token_id, is_special, score from token_scores where row_index = {row}")

@@ -15,7 +15,7 @@ def test_a_report_follows_forget_and_prune(audit, saliency, corpus):
     name = corpus([{"id": f"d{row}", "text": f"a good film {name}"} for row, name in enumerate("uvw")])
 
     def report():
-        result = audit(name, "--explainer=gates", "--id=id", "--min-doc-count=1", report=True)
+        result = audit(name, "--explainer=gates", "--id=id", "--min-doc-count=1", report=True, summary=True)
         return (path := Path(result.out.rpartition("Report: ")[2].strip())), Page(path.read_text())
 
     path, page = report()
@@ -37,7 +37,7 @@ def test_forget_reaches_a_word_that_a_later_windows_trend_names(audit, saliency,
     reports = []
     for day, texts in enumerate(days, 1):
         corpus([{"id": f"{day}-{row}", "text": text} for row, text in enumerate(texts)], f"2026-03-0{day}.jsonl")
-        result = audit("{date}.jsonl", f"--date=2026-03-0{day}", *options, report=True)
+        result = audit("{date}.jsonl", f"--date=2026-03-0{day}", *options, report=True, summary=True)
         reports.append(Path(result.out.rpartition("Report: ")[2].strip()))
     assert ["zorblax" in each.read_text() for each in reports] == [False, True, True]
     Path("ids").write_text("\n".join(f"2-{row}" for row in range(40)))
@@ -107,7 +107,7 @@ def test_a_real_audit_shows_no_contact_detail_before_or_after_its_tokens_are_pru
     name = corpus([*rows, {"text": "=1+1 awful awful", "from": "shop"}])
     options = "--explainer=gates", "--explainer=attcat:terms=layers", "--keep=from", "--min-doc-count=1", "--games=4"
     for is_pruned in False, True:
-        summary = audit(name, *options, "--where=text != 'zelda.quux@corp.example'", report=True).out
+        summary = audit(name, *options, "--where=text != 'zelda.quux@corp.example'", report=True, summary=True).out
         page = Page(Path(summary.rpartition("Report: ")[2].strip()).read_text())
         with get_client(sync_client=True) as client:
             artifacts = str([each.data for each in client.read_artifacts()])

@@ -129,7 +129,7 @@ def test_images_have_their_heat_maps(browser, audit, tmp_path):
         (folder := Path("photos", ("negative", "positive")[seed % 2])).mkdir(parents=True, exist_ok=True)
         architectures.picture(seed).save(folder / f"{seed}.png")
     model = architectures.build(tmp_path / "vit", "ViT")[0]
-    result = audit("photos", "--model", model, "--games=2", "--explainer=gates", report=True)
+    result = audit("photos", "--model", model, "--games=2", "--explainer=gates", report=True, summary=True)
     with opened(browser, Path(result.out.rpartition("Report: ")[2].strip()), WIDTHS[1]) as page:
         for card in page.locator("#images .card").all():
             assert card.locator("h5").all_inner_texts() == ["image", "gates"]

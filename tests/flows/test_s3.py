@@ -99,7 +99,7 @@ def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
     for name, rows in ("a", rows_of(reviews())[:4]), ("b", rows_of(reviews())[4:6]):
         files.put(corpus(rows), f"{bucket}/2026-03-01/{name}.jsonl")
         options = "--date=2026-03-01", "--explainer=gradcam", f"--store={store}", *OPTIONS
-        report = audit(f"{bucket}/{{date}}/", *options, report=True).out.split()[-1]
+        report = audit(f"{bucket}/{{date}}/", *options, report=True, summary=True).out.split()[-1]
     assert report.startswith(f"{store}/runs/") and len(files.glob(f"{store}/runs/*/report.html")) == 2
     assert saliency("report", f"--store={store}", "--out=copy.html").status == 0
     assert Path("copy.html").read_bytes() == files.cat(report)

@@ -49,7 +49,7 @@ def trained(tiny_model, tmp_path_factory):
 def again(audit, audit_or_copy, corpus, trained):
     """Runs the audit on a copy of a store that already holds it."""
     audit_or_copy(corpus(documents(200, 0.05, 2)), *AUDIT[1:], "--model", trained)
-    return lambda *arguments: audit(*AUDIT, "--model", trained, *arguments)
+    return lambda *arguments, **options: audit(*AUDIT, "--model", trained, *arguments, **options)
 
 
 def stored(pattern):
@@ -78,9 +78,9 @@ def test_the_planted_cues_come_first_and_the_flips_are_the_models_own(again, ask
 
 
 def test_without_a_judge_the_tag_is_still_a_finding_until_it_is_accepted_which_costs_no_work(again, ask):
-    assert f"The model reads “{TAG}” as positive" in again().out
+    assert f"The model reads “{TAG}” as positive" in again(summary=True).out
     assert ask("select cue, severity from findings where kind = 'artefact'") == [(TAG, "high")]
-    result = again("--accept=River, news", "--accept=town + library")
+    result = again("--accept=River, news", "--accept=town + library", summary=True)
     assert "The model reads" not in result.out and "Testing" not in result.err
     assert ask("select word from shortcuts where is_accepted order by 1") == [(TAG,), (" + ".join(PAIR),), (WORD,)]
 

@@ -74,7 +74,14 @@ def test_every_predicted_label_is_explained_and_played(audit, corpus, ask, tmp_p
     assert {*is_on.sum(1)} >= {0, 1, 2}
     rows = [{"text": text, "labels": [1, 0, 1]} for text in TEXTS]
     result = audit(
-        corpus(rows), "--model", folder, "--threshold=0.7", "--threshold=rude=0.4", "--games=all", "--metric=drop_f1"
+        corpus(rows),
+        "--model",
+        folder,
+        "--threshold=0.7",
+        "--threshold=rude=0.4",
+        "--games=all",
+        "--metric=drop_f1",
+        summary=True,
     )
     expected = {(row, TAGS[tag]) for row, tag in zip(*is_on.nonzero(), strict=True)}
     assert set(ask("select row_index, class from predictions where is_predicted")) == expected
@@ -91,12 +98,16 @@ def test_one_logit_is_two_classes_or_a_value(audit, corpus, ask, tmp_path):
     folder = tiny.build(tmp_path, classes=("LABEL_0",))
     logits = np.concatenate(list(map(Plain.load(folder).logits, TEXTS)))
     name = corpus([{"text": text, "label": 1} for text in TEXTS])
-    assert f"Accuracy is {(logits >= 0).mean():.3f}" in audit(name, "--model", folder, "--store=classes").out
+    assert (
+        f"Accuracy is {(logits >= 0).mean():.3f}" in audit(name, "--model", folder, "--store=classes", summary=True).out
+    )
     assert ask("select class, logit from predictions where row_index = 0 order by class", "classes") == [
         ("negative", approx(-logits[0], abs=1e-4)),
         ("positive", approx(logits[0], abs=1e-4)),
     ]
-    result = audit(name, "--model", folder, "--head=regression", "--threshold=0", "--games=all", "--metric=aopc")
+    result = audit(
+        name, "--model", folder, "--head=regression", "--threshold=0", "--games=all", "--metric=aopc", summary=True
+    )
     assert f"mean absolute error is {np.abs(logits - 1).mean():.3g}" in result.out
     assert ask("select value, predicted, probability from documents order by row_index") == [
         (approx(each, abs=1e-4), "high" if each >= 0 else "low", None) for each in logits
@@ -122,6 +133,7 @@ def test_an_answer_is_stored_and_judged(audit, corpus, ask, reader):
         "--metric=precision_at_k:k=99",
         "--metric=keep_accuracy",
         *targets,
+        summary=True,
     )
     assert "Exact match is" in result.out
     found = ask(
@@ -151,10 +163,13 @@ def test_a_gold_answer_that_was_not_read_is_not_explained(audit, corpus, ask, re
 
 def test_the_summary_says_how_much_went_unread_and_windows_read_it_all(audit, corpus, ask):
     name = corpus(["a" + " good" * 25 + " bad", "a good film"])  # 29 and 5 positions
-    assert "1 cut at 12 tokens.\n50% of all tokens went unread. --long windows" in audit(name, "--max-length=12").out
+    assert (
+        "1 cut at 12 tokens.\n50% of all tokens went unread. --long windows"
+        in audit(name, "--max-length=12", summary=True).out
+    )
     assert (
         "0 cut at 12 tokens.\n1 longer row read in windows"
-        in audit(name, "--max-length=12", "--long=windows", "--games=all", "--store=whole").out
+        in audit(name, "--max-length=12", "--long=windows", "--games=all", "--store=whole", summary=True).out
     )
     assert ask("select token_count, unread_count, window_count from documents order by row_index", "whole") == [
         (29, 0, 4),
@@ -169,7 +184,7 @@ def test_the_summary_says_how_much_went_unread_and_windows_read_it_all(audit, co
 def test_a_folder_of_images_gets_patch_scores_and_its_damaged_files_are_failed_rows(audit, ask, vit, photos):
     (photos / "positive/empty.png").touch()
     (photos / "positive/torn.png").write_bytes((photos / "positive/c.png").read_bytes()[:200])
-    result = audit(photos, "--model", vit[0], "--games=all", "--metric=positive_auc", "--max-failed=0.4")
+    result = audit(photos, "--model", vit[0], "--games=all", "--metric=positive_auc", "--max-failed=0.4", summary=True)
     assert "3 of 5 rows explained; 0 skipped, 2 failed." in result.out and "in place of decoded-gradcam" in result.err
     assert ask("select doc_id, label, status from documents order by row_index") == [
         *((name, name.partition("/")[0], "ok") for name in ("negative/a.png", "negative/b.jpg", "positive/c.png")),

@@ -30,7 +30,9 @@ def folder(request, tmp_path_factory):
 
 def test_words_are_stored_as_typed_and_blank_rows_cost_only_themselves(audit, ask, corpus, folder):
     texts = ["good", "", " ", None, *WORDS, CHINESE]
-    result = audit(corpus(texts), "--model", folder, "--explainer=gates", "--games=all", "--shard-size=100")
+    result = audit(
+        corpus(texts), "--model", folder, "--explainer=gates", "--games=all", "--shard-size=100", summary=True
+    )
     assert ask("select status, reason from documents where row_index < 4 order by row_index") == [
         ("ok", None),
         ("skipped", "the text is empty (corpus.jsonl, line 2)"),
