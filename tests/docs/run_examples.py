@@ -16,6 +16,7 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from saliency_ops import connect
+from saliency_ops.engine.judge import DEFAULT_JUDGE
 from saliency_ops.flows.cli import main
 from saliency_ops.flows.embedded import prefect_api
 from support import architectures, manual, tiny
@@ -23,7 +24,9 @@ from support import architectures, manual, tiny
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 ROW_COUNT = 12
 # Later options overrule these.
-CHEAPLY = {"audit": ["--workers=0", "--games=2"], "backfill": ["--workers=0", "--games=2"], "idf": ["--workers=0"]}
+CHEAPLY = {"idf": ["--workers=0"]} | {
+    name: ["--workers=0", "--games=2", "--trials=100"] for name in ("audit", "backfill")
+}
 
 
 def write_rows(path, rows):
@@ -33,7 +36,7 @@ def write_rows(path, rows):
 
 def lay_out_models(folder):
     text = tiny.build(folder / "text")
-    models = dict.fromkeys([SST2, "org/model", "acme/sentiment@v2"], text)
+    models = dict.fromkeys([SST2, "org/model", "acme/sentiment@v2"], text) | {DEFAULT_JUDGE: text.with_name("base")}
     for name, architecture, classes in [
         ("cross-encoder/ms-marco-MiniLM-L6-v2", "BERT", ("LABEL_0",)),
         ("distilbert/distilbert-base-cased-distilled-squad", "BERT, question answering", ()),

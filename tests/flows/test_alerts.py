@@ -35,7 +35,15 @@ def webhook(prefect_server):
 
 @pytest.fixture
 def options(tiny_model):
-    return {"model": str(tiny_model), "explainer": "gates", "workers": 0, "precision": "fp32", "games": 0, "id": "id"}
+    return {
+        "model": str(tiny_model),
+        "explainer": "gates",
+        "workers": 0,
+        "precision": "fp32",
+        "games": 0,
+        "id": "id",
+        "trials": 0,
+    }
 
 
 @pytest.fixture

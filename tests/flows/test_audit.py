@@ -199,7 +199,7 @@ def test_summing_a_few_shards_at_a_time_changes_nothing(audit, ask, corpus, monk
 
 
 def test_the_same_command_again_does_nothing(audit, corpus):
-    first, before = audit(name := corpus(TEXTS[:4]), "--games=3"), files()
+    first, before = audit(name := corpus(TEXTS[:4]), "--games=3", summary=True), files()
     again = audit(name, "--games=3", "--shard-size=2", summary=True)
     assert "Nothing to do" in again.err and again.out == first.out and files() == before
 

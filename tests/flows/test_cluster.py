@@ -13,7 +13,7 @@ from support.rows import assert_same_rows
 from support.tiny import reviews
 from support.traps import WAITS
 
-OPTIONS = "--precision=fp32", "--shard-size=2", "--games=3", "--idf=corpus"
+OPTIONS = "--precision=fp32", "--shard-size=2", "--games=3", "--idf=corpus", "--trials=100", "--judge=none"
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from support.tiny import REVIEWS
 @pytest.fixture
 def start(spawn, tiny_model):
     options = "--model", tiny_model, "--precision=fp32", "--shard-size=4", "--games=20", "--idf=corpus"
+    options += "--trials=200", f"--judge={tiny_model.with_name('base')}"
     return lambda *arguments: spawn("audit", REVIEWS, *options, *arguments, own_prefect=True)
 
 
@@ -61,7 +62,8 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
     expected = ("Reading", "Using", "Resuming", "Explaining", "Playing", "Testing shortcuts")
     assert [line for line in second.err.read_text().splitlines() if not line.startswith(expected)] == []
 
-    audit(REVIEWS, "--games=20", "--idf=corpus", "--store=alone")
+    audit(REVIEWS, "--games=20", "--idf=corpus"
+    options += "--trials=200", f"--judge={tiny_model.with_name('base')}", "--store=alone")
     metrics = "select explainer, metric, round(value, 6) from metrics where method != 'magnitude'"
     for query in ("select doc_id, predicted from documents", metrics):
         assert sorted(ask(query)) == sorted(ask(query, "alone"))

@@ -18,7 +18,7 @@ from support.traps import KILLS, WAITS
 
 TEXTS = [*reviews()[:14], WAITS, *reviews()[14:23]]
 STORE = Path("saliency-store")
-OPTIONS = "--precision=fp32", "--shard-size=4", "--games=4", "--idf=corpus"
+OPTIONS = "--precision=fp32", "--shard-size=4", "--games=4", "--idf=corpus", "--trials=100", "--judge=none"
 
 
 @pytest.fixture

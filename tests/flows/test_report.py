@@ -51,6 +51,7 @@ def test_each_window_has_a_report_with_its_alerts_and_the_trend(saliency, corpus
     corpus(tiny.reviews()[:30], "2026-03-01.jsonl")
     corpus([f"{text} zorblax" for text in tiny.reviews()[30:70]], "2026-03-02.jsonl")
     options = "--from=2026-03-01 --to=2026-03-02 --timezone=Asia/Kolkata --workers=0 --games=0 --explainer=gates"
+    options += " --trials=0"
     alerted = "--alert=drift", "--target=positive"
     result = saliency("backfill", "{date}.jsonl", "--model", tiny_model, *alerted, *options.split())
     assert result.status == 3

@@ -21,7 +21,7 @@ from support.tiny import reviews
 from support.traps import WAITS
 
 SECRET = "a-secret-that-must-stay-out"
-OPTIONS = "--precision=fp32", "--shard-size=4", "--games=3", "--idf=corpus", "--id=id"
+OPTIONS = "--precision=fp32", "--shard-size=4", "--games=3", "--idf=corpus", "--id=id", "--trials=100", "--judge=none"
 
 
 class Server:

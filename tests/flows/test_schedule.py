@@ -19,7 +19,13 @@ ZONE = "Pacific/Kiritimati" if datetime.now(UTC).hour >= 11 else "Pacific/Pago_P
 @pytest.fixture
 def config(tiny_model):
     def write(**changes):
-        keys = {"corpus": "logs/{date}.jsonl", "model": str(tiny_model), "explainer": "gradcam", "games": 0}
+        keys = {
+            "corpus": "logs/{date}.jsonl",
+            "model": str(tiny_model),
+            "explainer": "gradcam",
+            "games": 0,
+            "trials": 0,
+        }
         keys |= {"workers": 0, "cron": "* * * * *", "timezone": ZONE, "lag": 1} | changes
         Path("logs").mkdir(exist_ok=True)
         Path("nightly.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in keys.items() if v is not None))

@@ -40,6 +40,7 @@ def explained(monkeypatch):
 def backfill(saliency, tiny_model):
     def run(*more, last=3):
         options = "--model", tiny_model, "--workers=0", "--precision=fp32", "--games=0", "--explainer=gradcam"
+        options += ("--trials=0",)
         days = "--from=2026-03-01", f"--to=2026-03-0{last}"
         result = saliency("backfill", DAILY, *days, *options, "--no-report", *more)
         result.states = [line[12:].split("  ")[0] for line in result.out.splitlines()[2 : 2 + last]]

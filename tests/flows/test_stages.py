@@ -99,6 +99,7 @@ def test_the_flow_runs_from_plain_parameters(prefect_server, corpus, tiny_model,
     from saliency_ops.flows.audit import audit
 
     settings = {"corpus": corpus(ROWS), "model": str(tiny_model), "explainer": "gradcam", "games": 0, "workers": 0}
+    settings |= {"trials": 0}
     state = audit(settings | {"no_report": True}, return_state=True)
     assert state.is_completed() and ask("select count(*) from documents") == [(6,)]
     assert list(audit.parameters.properties) == ["settings"]
@@ -116,6 +117,7 @@ def test_a_deployment_of_the_flow_runs_with_what_prefects_form_sends(prefect_ser
     fields = audit.parameters.definitions["AuditSettings"]["properties"]
     form = {name: field.get("default") for name, field in fields.items()}
     form |= {"corpus": [corpus(ROWS)], "model": str(tiny_model), "explainer": ["gradcam"], "games": 2, "workers": 0}
+    form |= {"judge": "none"}
     deployment = audit.to_deployment("by-hand", entrypoint_type=EntrypointType.MODULE_PATH).apply()
     with get_client(sync_client=True) as client:
         run = client.create_flow_run_from_deployment(deployment, parameters={"settings": form})

@@ -47,7 +47,7 @@ def days(model, last, *more):
 @pytest.fixture
 def backfill(saliency):
     def run(model, last, *more):
-        result = saliency(*days(model, last, *more))
+        result = saliency(*days(model, last, "--trials=0", *more))
         assert result.status == 0, result.err
         result.states = [line[12:].split("  ")[0] for line in result.out.splitlines()[2 : 2 + last]]
         return result
@@ -144,12 +144,12 @@ def test_what_the_last_release_stored_resumes_and_goes_on(
     assert_same_rows("unfinished", "single")
 
     arrive(3, chinese), arrive(4, ["Thanks!", *TEXTS[5:8]])
-    result = backfill(tiny_model, 3, "--alert=drift")
+    result = backfill(tiny_model, 3, "--alert=drift", "--trials=4000")  # the default, as in the same command
     assert result.states == ["up to date", "up to date", "done"] and "by different rules" in result.err
     assert ask("select run_id from runs order by window_start")[:2] == ids and ask(WINDOWS) == [(1, 3, 3)]
     longest = "select max(length(word)) from word_scores where word >= '一' group by window_start order by window_start"
     assert ask(longest) == [(1,), (2,)]
-    backfill(tiny_model, 4, "--alert=drift")
+    backfill(tiny_model, 4, "--alert=drift", "--trials=4000")
     assert ask("select count(*) from documents where text = 'Thanks!'") == [(0,)]  # its mark keeps its reach
     Path("ids.txt").write_text("2026-03-02/a.jsonl:1")
     assert saliency("forget", "--ids=ids.txt").out == "Erased 1 row from 1 run.\n"
