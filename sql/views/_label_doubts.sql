@@ -8,7 +8,6 @@ with labelled as (
         documents.doc_id,
         documents.label,
         documents.predicted,
-        documents.probability,
         documents.is_correct,
         runs.head = 'multi-label' as is_multi_label,
         list_transform(runs.classes, lambda name, place: {
@@ -45,9 +44,7 @@ doubts as (
 select
     * exclude (classes, doubted, weakest, is_multi_label),
     weakest.support as support,  -- the model's probability of the label, or null where it is not in doubt
-    -- The lead of the model's choice over the label, as a number from 0.5 to 1. A model that wavers between two other
-    -- classes also gives the label little, but is less to be believed.
-    (1 + if(is_multi_label, 1 - weakest.support, probability) - weakest.support) / 2 as score,
+    1 - weakest.support as score,
     if(weakest.is_label, weakest.class, null) as doubted_class,
     case when not is_multi_label then predicted when not weakest.is_label then weakest.class end as rival_class,
     if(

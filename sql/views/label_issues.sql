@@ -46,7 +46,7 @@ select
     doubts.suggested,
     doubts.score,
     strongest.words,
-    row_number() over (partition by run_id order by doubts.score desc, doubts.support, row_index) as rank
+    row_number() over (partition by run_id order by doubts.support, row_index) as rank
 from doubts
 inner join runs using (run_id)
 left join strongest using (run_id, row_index);

@@ -33,7 +33,7 @@ def findings(root, runs, **options):
     return {each["run_id"]: each for each in views.sql("from _label_findings").to_arrow_table().to_pylist()}
 
 
-def test_labels_are_ranked_by_the_lead_of_the_models_choice(tmp_path):
+def test_labels_are_ranked_by_how_little_the_model_believes_them(tmp_path):
     rows = [
         row("a", [0.3, 0.6, 0.1], "abc"),
         row("a", [0.4, 0.3, 0.3], "abc"),  # unsure, but it agrees
@@ -48,10 +48,10 @@ def test_labels_are_ranked_by_the_lead_of_the_models_choice(tmp_path):
     assert views.sql(query).fetchall() == [
         ("one", 1, "d5", "b", "a", 1, None),
         ("one", 2, "d4", "b", "a", 1, None),
-        ("one", 3, "d6", "a", "b", 0.8125, None),
-        ("one", 4, "d2", "c", "a", 0.725, None),
-        ("one", 5, "d0", "a", "b", pytest.approx(0.65), None),
-        ("two", 1, "d0", "a", "b", pytest.approx(0.65), None),
+        ("one", 3, "d2", "c", "a", 0.95, None),
+        ("one", 4, "d6", "a", "b", 0.875, None),
+        ("one", 5, "d0", "a", "b", 0.7, None),
+        ("two", 1, "d0", "a", "b", 0.7, None),
     ]  # fmt: skip
 
 
