@@ -1,28 +1,38 @@
--- A cue is dropped when at most one of its first 24 texts flips, or none of its first 12. One that flips a quarter of all
--- texts gets past that 19 times in 20.
+-- A cue is dropped when none of its first 12 texts flips, or at most two of its first 24. One that flips a quarter of all
+-- texts gets past that 9 times in 10. To stand out from random words, it also needs about z² more flips than they have.
 create or replace temp view _artefact_checks as
-with tested as (
+with hosts as (
+    select run_id, count(*) / count(distinct target) as host_count from _stored('cues') where action = 'host' group by run_id
+),
+
+tested as (
     select
         run_id,
         count(*) as tested_count,
         count(*) filter (verdict = 'fair') as fair_count,
         count(link) > 0 as has_judge,
-        -- Fewer texts than that would show only a rate that gives 3 flips on average.
-        greatest(0.25, 3 / max(insertion_count)) as smallest_effect
+        avg(neutral_flip_rate) as neutral_rate
     from _cue_verdicts
-    where form is not null and insertion_count > 3
+    where effect is not null
     group by run_id
+),
+
+needs as (
+    select *, greatest(0.25, neutral_rate + _critical_z(tested_count) ^ 2 / host_count) as needed
+    from tested
+    inner join hosts using (run_id)
 )
 
 select
     run_id,
     'artefact' as kind,
     tested_count,
-    smallest_effect,
+    if(needed <= 1, needed, null) as smallest_effect,
     format(
-        '{:,} cues, {}: one that flips {:.0f}% of texts would have been seen',
+        '{:,} {}, {}: {}',
         tested_count,
+        if(tested_count = 1, 'cue', 'cues'),
         if(has_judge, format('{:,} of them fair', fair_count), 'with no judge''s opinion'),
-        100 * smallest_effect
+        if(needed <= 1, format('one that flips {:.0f}% of texts would have been seen', 100 * needed), 'too few texts to tell')
     ) as message
-from tested;
+from needs;

@@ -25,6 +25,7 @@ select
     row_number() over (partition by run_id, target order by ci_low desc, removal_ci_low desc, doc_count desc, word) as rank,
     verdict,
     reason,
+    moves as beats_neutral,
     form,
     place,
     effect,

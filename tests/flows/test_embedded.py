@@ -21,7 +21,7 @@ from support.tiny import REVIEWS
 @pytest.fixture
 def start(spawn, tiny_model):
     options = "--model", tiny_model, "--precision=fp32", "--shard-size=4", "--games=20", "--idf=corpus"
-    options += "--trials=200", f"--judge={tiny_model.with_name('base')}"
+    options += ("--trials=0",)
     return lambda *arguments: spawn("audit", REVIEWS, *options, *arguments, own_prefect=True)
 
 
@@ -29,8 +29,9 @@ def shards():
     return {path: path.stat().st_mtime_ns for path in Path("saliency-store").glob("runs/*/documents/*.parquet")}
 
 
-def test_an_audit_on_ray_and_prefect_stores_what_this_process_does_and_leaves_nothing_behind(start, audit):
-    options = "--limit=8", "--games=2", "--explainer=gates", "--workers=1"
+def test_an_audit_on_ray_and_prefect_stores_what_this_process_does_and_leaves_nothing_behind(start, audit, tiny_model):
+    options = "--limit=8", "--games=2", "--explainer=gates", "--workers=1", "--min-doc-count=1"
+    options += "--trials=200", f"--judge={tiny_model.with_name('base')}"
     run = start(*options)
     assert run.until() == 0, run.err.read_text()
     assert "8 of 8 rows explained" in run.out.read_text() and Path(run.out.read_text().split()[-1]).exists()
@@ -62,8 +63,7 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_finishes_on_loopback
     expected = ("Reading", "Using", "Resuming", "Explaining", "Playing", "Testing shortcuts")
     assert [line for line in second.err.read_text().splitlines() if not line.startswith(expected)] == []
 
-    audit(REVIEWS, "--games=20", "--idf=corpus"
-    options += "--trials=200", f"--judge={tiny_model.with_name('base')}", "--store=alone")
+    audit(REVIEWS, "--games=20", "--idf=corpus", "--store=alone")
     metrics = "select explainer, metric, round(value, 6) from metrics where method != 'magnitude'"
     for query in ("select doc_id, predicted from documents", metrics):
         assert sorted(ask(query)) == sorted(ask(query, "alone"))

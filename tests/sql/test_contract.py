@@ -32,6 +32,7 @@ VIEWS = {
     "token_overlap": "explainer method k shared_count overlap",
     "shortcuts": "target word words doc_count predicted_share label_share label_skew insertion_count flip_rate ci_low"
     " ci_high removal_count removal_rate removal_ci_low removal_ci_high is_accepted rank verdict reason form"
+    " beats_neutral"
     " place effect neutral_flip_rate clear_flip_rate link stand_ins stand_in_effect error_rate",
     "interventions": "target word row_index action is_flipped",
     "identity_swaps": "row_index identity original counterpart swapped_text swapped_text_pair predicted"
