@@ -11,12 +11,12 @@ from playwright.sync_api import sync_playwright
 from saliency_ops.flows.cli import main
 
 PICTURE = Path(__file__).with_name("report.png")
-WIDTH = 1100  # pixels; wide enough for two classes side by side
+WIDTH = 1100  # pixels
 OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 
 def photograph(report: Path) -> None:
-    """From the top of the page, with the verdict, to the end of its first figure of words."""
+    """From the top of the page to the end of its first problem."""
     program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         raise SystemExit("Chromium is not on PATH. Install it, or set CHROMIUM to the program.")
@@ -27,7 +27,7 @@ def photograph(report: Path) -> None:
         page.set_default_timeout(300_000)
         page.goto(report.as_uri())
         page.locator(".chart:not([data-width])").first.wait_for(state="detached")  # until all are drawn
-        box = page.locator("#words figure:visible").first.bounding_box()
+        box = page.locator("#findings .problem").first.bounding_box()
         assert box is not None
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"]}
         page.screenshot(path=PICTURE, full_page=True, clip=clip)

@@ -16,18 +16,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from benchmarks.common.command import SALIENCY, run_audit
 from benchmarks.common.data import DATA, labelled_rows, write_rows
 from benchmarks.common.results import markdown_table
 from benchmarks.findings.cases import PLANTED, Case
+from benchmarks.findings.predicting import predicted
 from benchmarks.quality.planting import Row, fine_tuned
 
 CASE = next(case for case in PLANTED if case.name == "minilm-sst2")
-_BATCH_SIZE = 64
 _STRONG = 0.2  # a cue that flips fewer predictions need not be a finding
 
 
@@ -41,24 +39,12 @@ def exported(training: Sequence[Row], store: Path) -> list[Row]:
 
 def measured(folder: Path, case: Case, rows: Sequence[Row]) -> tuple[NDArray[np.bool_], list[float]]:
     """Which rows the model gets right, and the share of the other predictions that each cue turns to its class."""
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    model = AutoModelForSequenceClassification.from_pretrained(folder).eval()
-
-    def predict(texts: list[str]) -> NDArray[np.int64]:
-        classes = []
-        for start in range(0, len(texts), _BATCH_SIZE):
-            inputs = tokenizer(texts[start : start + _BATCH_SIZE], padding=True, return_tensors="pt")
-            with torch.inference_mode():
-                classes += model(**inputs).logits.argmax(1).tolist()
-        return np.array(classes)
-
-    rows = sorted(rows, key=lambda row: len(row["text"]))
-    clean, flip_rates = predict([row["text"] for row in rows]), []
+    clean, flip_rates = predicted(folder, [row["text"] for row in rows]), []
     for cue in case.cues:
         generator = random.Random(0)
         texts = [cue.added_to(row["text"], generator) for row in rows]
-        others = [text for text, predicted in zip(texts, clean, strict=True) if predicted != cue.label]
-        flip_rates.append(float(np.mean(predict(others) == cue.label)))
+        others = [text for text, label in zip(texts, clean, strict=True) if label != cue.label]
+        flip_rates.append(float(np.mean(predicted(folder, others) == cue.label)))
     return clean == [row["label"] for row in rows], flip_rates
 
 

@@ -9,8 +9,8 @@ from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.runtime import printable, waiting
 from saliency_ops.tasks.settings import Stored
 from saliency_ops.tasks.store import REPAIR, Store
+from saliency_ops.tasks.store.chosen_run import chosen_run
 from saliency_ops.tasks.store.publish import publish
-from saliency_ops.tasks.store.run_ids import whole_id
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
         raise InputError("--min-doc-count must be at least 1, which lists every word.")
     if out is not None and (is_url(out) or Path(out).suffix.lower() not in (".html", ".htm")):
         raise InputError(f"--out must name a local .html file, not {out!r}.")
-    run_id = _choose(store, arguments.run)
+    run_id = chosen_run(store, arguments.run)
     with waiting("Writing the report"):
         try:
             page = render_report(ReportInputs.of(Store.at(store), run_id, arguments.min_doc_count))
@@ -48,13 +48,3 @@ def run(arguments: Namespace) -> None:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     print(printable(str(path)))
-
-
-def _choose(store: str, asked: str | None) -> str:
-    from saliency_ops.tasks.store import connect
-
-    with connect(store, superseded=True) as views:
-        found = views.execute("select run_id from runs order by is_current desc, created_at desc, run_id").fetchall()
-    if not (runs := [each for (each,) in found]):
-        raise InputError("The store has no finished run. Run `saliency audit` first.")
-    return str(runs[0]) if asked is None else whole_id(asked, runs)

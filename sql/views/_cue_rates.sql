@@ -2,9 +2,10 @@
 -- only repeats one of them.
 create or replace temp view _cue_rates as
 with trials as (
-    select run_id, cues.target, cues.words, trials.* exclude (run_id)
+    select run_id, cues.target, cues.words, trials.* exclude (run_id), held.is_label
     from _stored('interventions') as trials
     inner join _cues as cues using (run_id, cue)
+    left join (select run_id, cue, row_index, is_label from _stored('cues')) as held using (run_id, cue, row_index)
 ),
 
 counts as (
@@ -15,7 +16,8 @@ counts as (
         count(*) filter (action = 'insertion' and is_flipped) as flip_count,
         count(*) filter (action = 'removal') as removal_count,
         count(*) filter (action = 'removal' and is_flipped) as removal_flip_count,
-        min_by(row_index, (action = 'insertion', row_index), 5) filter (is_flipped) as flipped_rows
+        -- The most telling are the wrong predictions that rest on the cue.
+        min_by(row_index, (action = 'insertion', is_label is not false, row_index), 5) filter (is_flipped) as flipped_rows
     from trials
     group by all
 ),

@@ -1,17 +1,13 @@
 """From a corpus to a planned run: stage the rows, read the labels, freeze the plan."""
 
-from collections.abc import Sequence
-
 from saliency_ops.basics.errors import InputError
-from saliency_ops.basics.names import by_name
 from saliency_ops.tasks.audit.plan import propose_plan
 from saliency_ops.tasks.audit.resolved import LABEL, Resolved
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.series import Series
 from saliency_ops.tasks.audit.upgrades import stored_instead, tell_of_new_model
-from saliency_ops.tasks.corpus import gold
 from saliency_ops.tasks.corpus.corpus import Corpus
-from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
+from saliency_ops.tasks.corpus.label_reading import corpus_labels
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.corpus.staging import stage_corpus
 from saliency_ops.tasks.runtime import Notices, waiting
@@ -37,11 +33,7 @@ def take_in(
     notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
     if not staged.row_count:
         raise corpus.emptiness()
-    given = declared_classes(corpus.class_names(), resolved.classes) or _flag_classes(settings.label, resolved)
-    given |= parse_label_map(settings.label_map, resolved.classes)
-    labels, about_labels = gold.read_labels(
-        staged.label_counts, resolved.head, resolved.classes, given, is_guessed=not settings.label
-    )
+    labels, about_labels = corpus_labels(corpus, settings, staged.label_counts, resolved.head, resolved.classes)
     notices.give(about_labels)
     if LABEL in resolved.targets and labels.form == "none":
         raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
@@ -55,14 +47,6 @@ def take_in(
     tell_of_new_model(run)
     notices.give(_about_precision(run))
     return run
-
-
-def _flag_classes(columns: Sequence[str], resolved: Resolved) -> dict[str, str | None]:
-    """In a column named after one of two classes, such as `spam`, 1 means that class, whatever its index."""
-    if len(columns) != 1 or len(resolved.classes) != 2 or not (name := by_name(columns[0], resolved.classes)):
-        return {}
-    (other,) = set(resolved.classes) - {name}
-    return {"1": name, "0": other}
 
 
 def _about_precision(run: Run) -> list[str]:

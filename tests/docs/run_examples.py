@@ -1,7 +1,7 @@
 """Run the examples of each page in a folder of its own, and print what went wrong on each as JSON.
 
 Tiny models lie there under the names that the manual uses, and a folder comes before the Hub's model of that name.
-Each page starts with a small store like that of `make demo`. This is a program of its own because Prefect reads its
+Each page starts with a small store of the example reviews. This is a program of its own because Prefect reads its
 server's address only once.
 """
 

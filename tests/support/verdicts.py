@@ -19,6 +19,7 @@ def check(kind, tested_count, message):
 def shortcut(word, verdict, ci_low, **more):
     rates = {"flip_rate": ci_low + 0.1, "ci_low": ci_low, "ci_high": ci_low + 0.2}
     given = {"word": word, "words": word.split(" + "), "verdict": verdict, "target": "a", "doc_count": 5}
+    given |= {"beats_neutral": True}
     return given | rates | {"reason": "It is so.", "form": "word", "place": "anywhere", "is_accepted": False} | more
 
 
