@@ -73,7 +73,6 @@ def _counterexamples(views: Views, store: Store, run_id: str, reading: Reading, 
     from saliency_ops.tasks.export.census import take_census
     from saliency_ops.tasks.export.counterexamples import Remedy, check_inputs, write_counterexamples
     from saliency_ops.tasks.export.origins import write_origins
-    from saliency_ops.tasks.sharing.masking import private_words
 
     if not (artefacts := read_artefacts(views)):
         print(f"The run {run_id} has no artefact, so there is nothing to balance. No file was written.")
@@ -88,6 +87,5 @@ def _counterexamples(views: Views, store: Store, run_id: str, reading: Reading, 
     notices.give(remedy.census.notices)
     with waiting("Writing the counterexamples"):
         count = write_counterexamples(corpus, remedy, path, store.backend.file_mode())
-    private = private_words(views, [artefact.name for artefact in artefacts])
-    write_origins(remedy, manifest.run.head == "multi-label", private, sys.stdout)
+    write_origins(remedy, manifest.run.head == "multi-label", sys.stdout)
     print(printable(f"Wrote {counted(count, 'row')} to {path}. Append them to the training corpus, and train again."))

@@ -2,16 +2,8 @@
 with artefacts as materialized (
     select word, first(words) as words, first(target order by ci_low desc, target) as target, max(ci_low) as ci_low
     from shortcuts
-    where verdict = 'artefact'
+    where verdict = 'artefact' and word in (select cue from _artefact_findings)
     group by word
-),
-
--- A word that only repeats a phrase, and so is no finding of its own, is balanced with that phrase.
-covered as (
-    select part.word
-    from artefacts as part
-    inner join artefacts as whole on whole.word != part.word and contains(whole.word, part.word)
-    where part.word not in (select cue from _artefact_findings)
 ),
 
 samples as (
@@ -35,7 +27,6 @@ suspects as (
 
 select word, words, target, coalesce(holders, []) as holders, coalesce(phrases, words) as phrases
 from artefacts
-anti join covered using (word)
 left join texts using (word)
 left join suspects using (word)
 order by ci_low desc, word

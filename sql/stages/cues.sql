@@ -27,7 +27,7 @@ holdings as (
     from (select turn, pattern from nominees where pattern is not null) as patterns
     cross join explained
     inner join _stored_whole('corpus') using (part_id, part_row)
-    where regexp_matches(text, pattern) or regexp_matches(text_pair, pattern)
+    where holds_pattern(text, pattern) or holds_pattern(text_pair, pattern)
 ),
 
 -- A frequent cue keeps 1,000 of its documents, which stand for the rest.

@@ -10,7 +10,7 @@ with places as (
 select
     target,
     word,
-    if(segment = 0, text, text_pair)[greatest(char_start - 120, 1):char_end + 120] as passage,
+    if(segment = 0, text, text_pair)[greatest(char_start - 250, 1):char_end + 250] as passage,
     max(share) as share
 from places
 inner join (select row_index, part_id, part_row from _stored('documents')) as documents using (row_index)

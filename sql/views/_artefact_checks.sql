@@ -29,10 +29,17 @@ select
     tested_count,
     if(needed <= 1, needed, null) as smallest_effect,
     format(
-        '{:,} {}, {}: {}',
+        '{:,} salient {}, {}: {}',
         tested_count,
         if(tested_count = 1, 'cue', 'cues'),
         if(has_judge, format('{:,} of them fair', fair_count), 'with no judge''s opinion'),
         if(needed <= 1, format('one that flips {:.0f}% of texts would have been seen', 100 * needed), 'too few texts to tell')
     ) as message
-from needs;
+from needs
+
+union all
+
+select run_id, 'artefact', 0, null, 'every text is predicted as ' || any_value(target)
+from _stored('cues')
+where cue is not null and run_id not in (select run_id from hosts) and run_id in (select run_id from _stored('evidence'))
+group by run_id;

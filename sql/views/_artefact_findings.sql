@@ -4,7 +4,7 @@ with cues as materialized (
     select
         *,
         regexp_extract_all(word, '[\pL\pN]+') as parts,
-        row_number() over (partition by run_id order by is_accepted desc, ci_low desc, length(word) desc, target) as place_in_run
+        row_number() over (partition by run_id order by is_accepted desc, least_strength desc, length(word) desc, target) as place_in_run
     from _cue_verdicts
     where verdict = 'artefact' or is_accepted
 ),
@@ -39,8 +39,8 @@ select
     run_id,
     'artefact' as kind,
     case
-        when ci_low >= 0.2 and points >= 4 or ci_low >= 0.6 then 'high'
-        when flip_rate >= 0.2 or impact >= 0.01 then 'medium'
+        when (least_strength >= 0.2 and points >= 4) or least_strength >= 0.6 then 'high'
+        when strength >= 0.2 or impact >= 0.01 then 'medium'
         else 'low'
     end as severity,
     target,
@@ -48,13 +48,16 @@ select
     doc_count,
     impact,
     format(
-        'The model reads “{}” as {}: it turns {:.0f}% of other texts into that class. {} {}',
+        'The model reads “{}” as {}: {}. {} {}',
         word,
         target,
-        100 * flip_rate,
+        format(
+            if(is_by_removal, '{:.0f}% of its texts leave that class without it', 'it turns {:.0f}% of other texts into that class'),
+            100 * strength
+        ),
         case
             when doc_count = 0 then 'No text holds it yet.'
-            when impact = 0 then format('It is in {:,} of the texts, but decides none of those that were tried.', doc_count)
+            when impact = 0 then format('It is in {:,} of the texts, and decided none of the {:,} that were tried.', doc_count, removal_count)
             else format('It is in {:,} of the texts, and decides {:.1f}% of all predictions.', doc_count, 100 * impact)
         end,
         reason

@@ -1,5 +1,5 @@
--- How often each cue flips a prediction. A pair is listed only if most of its flips need both its words; otherwise it
--- only repeats one of them.
+-- How often each cue flips a prediction. A pair that is no suspect is listed only if most of its flips need both its
+-- words; otherwise it only repeats one of them.
 create or replace temp view _cue_rates as
 with trials as (
     select run_id, cues.target, cues.words, trials.* exclude (run_id), held.is_label
@@ -48,4 +48,4 @@ select
 from _cues as cues
 inner join counts using (run_id, cue)
 left join joint_flips using (run_id, cue)
-where len(words) = 1 or joint_count > flip_count / 2;
+where len(words) = 1 or is_suspect or joint_count > flip_count / 2;

@@ -28,13 +28,23 @@ signs as (
     select
         *,
         count(*) over (partition by run_id) as tried,
-        coalesce(effect_z > _critical_z(tried) and flip_rate >= 0.1 and flip_rate > neutral_flip_rate, false) as moves,
+        -- Where nearly every text is of its class already, there are none to put it into, and removals have to tell.
+        insertion_count < 6 as is_by_removal,
+        coalesce(
+            if(
+                is_by_removal,
+                form is not null and removal_ci_low >= 0.25,
+                effect_z > _critical_z(tried) and flip_rate >= 0.1 and flip_rate > neutral_flip_rate
+            ),
+            false
+        ) as moves,
+        if(is_by_removal, removal_rate, flip_rate) as strength,
+        if(is_by_removal, removal_ci_low, ci_low) as least_strength,
         coalesce(link >= 2, false) as is_linked,
         coalesce(form = 'phrase' and (place != 'anywhere' or len(string_split(word, ' ')) >= 5), false) as is_formula,
-        coalesce(clear_flip_rate >= 1 / 3, false) as overrules,
         error_count / nullif(predicted_count, 0) as error_rate,
         -- If its flips were right, it would take as many labels from the other classes.
-        (1 - label_share + label_skew) * (1 - flip_rate) as fair_other_share,
+        (1 - label_share + label_skew) * (1 - strength) as fair_other_share,
         _share_z(other_count, labelled_count, greatest(fair_other_share, 0.2)) > _critical_z(1) as defies_labels,
         _share_z(error_count, predicted_count, class_errors / class_count) > _critical_z(1) as misleads
     from _cue_rates
@@ -62,7 +72,10 @@ weighed as (
                     when stand_in_effect < 0.5 then (1, 'words that mean the same do much less')
                     when stand_in_effect >= 1 then (-1, 'a word that means the same does as much')
                 end,
-                if(overrules, (1, 'it overrules clear texts'), null),
+                case
+                    when clear_flip_rate >= 2 / 3 and not is_linked then (2, 'it overrules most clear texts')
+                    when clear_flip_rate >= 1 / 3 then (1, 'it overrules clear texts')
+                end,
                 case
                     when misleads then (1, 'the model errs more where it occurs')
                     when defies_labels then (1, 'the labels of its texts do not bear it out')
@@ -85,6 +98,7 @@ select
     case
         when is_accepted then 'You accepted it.'
         when form is null then 'An earlier release tested it, and kept no evidence.'
+        when is_by_removal and not moves and points >= 0 then 'There were too few texts of other classes to put it into.'
         when not moves and points >= 0 then 'It does not clearly flip more predictions than a neutral word does.'
         when len(found) = 0 then 'Nothing speaks for or against it.'
         else upper(found[1].clause[1]) || array_to_string(list_transform(found, lambda sign: sign.clause), '; ')[2:] || '.'

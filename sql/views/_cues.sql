@@ -11,6 +11,7 @@ select
     array_to_string(cues.words, ' + ') as word,
     cues.words,
     round(sum(cues.weight))::bigint as doc_count,
+    bool_or(cues.weight = 0) as is_suspect,
     avg(cues.is_predicted::int) as predicted_share,
     avg(cues.is_label::int) as label_share,
     label_share - any_value(cues.base_share) as label_skew,

@@ -13,11 +13,11 @@ with mixups as (
     group by run_id
 ),
 
--- An artefact makes the model sure and wrong, so its rows say nothing of their labels.
+-- An artefact makes the model sure and wrong, so the rows of a cue that may be one say nothing of their labels.
 artefact_rows as (
     select run_id, row_index
     from _cue_holders
-    semi join (select run_id, word from _cue_verdicts where verdict = 'artefact') using (run_id, word)
+    semi join (select run_id, word from _cue_verdicts where moves and verdict != 'fair') using (run_id, word)
 ),
 
 doubts as (

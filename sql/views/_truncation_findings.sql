@@ -26,11 +26,12 @@ select
     cut_count as doc_count,
     impact,
     format(
-        '{:,} of {:,} texts are cut at {:,} tokens, and reading the rest changes {:.0f}% of their predictions.',
+        '{:,} of {:,} texts are cut at {:,} tokens, and reading the rest changes {:.0f}% of the {:,} that were tried.',
         cut_count,
         predicted_count,
         runs.max_length,
-        100 * changed_count / tried_count
+        100 * changed_count / tried_count,
+        tried_count
     ) || if(labelled_count = 0, '', format(
         ' Their accuracy is {:.0f}% when cut and {:.0f}% when whole.',
         100 * correct_count / labelled_count,

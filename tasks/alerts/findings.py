@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from saliency_ops.tasks.runtime import printable
-from saliency_ops.tasks.sharing.masking import MASK, masked
+from saliency_ops.tasks.sharing.masking import masked
 
 _MOST_LINES = 5  # for each alert
 
@@ -20,23 +20,23 @@ class AlertFinding:
     target: str | None = None
     word: str | None = None
     value: float | None = None
-    is_private: bool = False  # `word` holds a piece of a contact detail
+    masked_word: str | None = None  # stands for a `word` that holds a piece of a contact detail
     kind: str | None = None  # of a row of the view `findings`
 
     def stored(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key not in ("is_private", "kind")}
+        return {key: value for key, value in asdict(self).items() if key not in ("masked_word", "kind")}
 
     def shown(self) -> dict[str, Any]:
         """Its fields as they may leave the store."""
         return self.stored() | {
-            "message": shown_message(self.message, self.word if self.is_private else None),
+            "message": shown_message(self.message, self.word, self.masked_word),
             "target": self.target and masked(self.target),
-            "word": MASK if self.is_private else self.word and masked(self.word),
+            "word": self.masked_word or (self.word and masked(self.word)),
         }
 
 
-def shown_message(message: str, private_word: str | None) -> str:
-    return masked(message.replace(f"“{private_word}”", f"“{MASK}”") if private_word else message)
+def shown_message(message: str, word: str | None, masked_word: str | None) -> str:
+    return masked(message.replace(f"“{word}”", f"“{masked_word}”") if masked_word else message)
 
 
 @dataclass(frozen=True)

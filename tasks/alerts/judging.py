@@ -45,7 +45,7 @@ def judge_run(run: Run) -> list[AlertFinding]:
             with _case(run, _baseline(run, rule)) as case:
                 found = list(rule.judge(case))
                 private = private_words(case.views, {each.word for each in found if each.word})
-            findings += [replace(each, is_private=each.word in private) for each in found]
+            findings += [replace(each, masked_word=private.get(each.word or "")) for each in found]
         except NotYet as reason:
             notice(f"The alert {rule.name} was not judged: {reason}.")
         except InputError as error:  # silence would pass for good news

@@ -7,7 +7,7 @@ import pyarrow as pa
 from saliency_ops import sql
 from saliency_ops.tasks.alerts.findings import AlertFinding, by_alert
 from saliency_ops.tasks.runtime import short_hash
-from saliency_ops.tasks.sharing.masking import private_words
+from saliency_ops.tasks.sharing.masking import MASK, private_words
 from saliency_ops.tasks.store import (
     TABLES,
     Damaged,
@@ -62,14 +62,14 @@ def is_intact(store: Store, file: StoredFile) -> bool:
         return False
 
 
-def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
-    """Those of a run's recorded words and cues that must be masked.
+def private_alert_words(store: Store, run_id: str, words: set[str]) -> dict[str, str]:
+    """Those of a run's recorded words and cues that must be masked, each with the form that may be shown.
 
     A word that fell may be only in the baseline, so one that the run lacks is judged by the whole store. One that no
     stored text has any more cannot be judged, and is masked.
     """
     if not words:
-        return set()
+        return {}
     with open_run(store, run_id) as views:
         drifted = words & {
             word for (word,) in views.execute("select word from alerts where alert = 'drift'").fetchall()
@@ -80,7 +80,7 @@ def private_alert_words(store: Store, run_id: str, words: set[str]) -> set[str]:
         return private
     with connect(str(store), superseded=True) as views:
         held = held_words(views, foreign)
-        return private | private_words(views, held) | (foreign - held)
+        return private | private_words(views, held) | dict.fromkeys(foreign - held, MASK)
 
 
 def held_words(views: Views, words: set[str]) -> set[str]:

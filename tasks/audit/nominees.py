@@ -28,8 +28,8 @@ class Nominee:
     def row(self, turn: int) -> sql.Row:
         first, *others = self.words
         is_phrase = not others and len(self.needed) > 1
-        searched = {"letters": "".join(self.needed) if is_phrase else None, "pattern": pattern_of(first)}
-        return vars(self) | searched | {"turn": turn}
+        letters, pattern = "".join(self.needed) if is_phrase else None, first if pattern_of(first) else None
+        return vars(self) | {"turn": turn, "letters": letters, "pattern": pattern}
 
 
 def nominate(views: Views, settings: AuditSettings, count: int) -> list[Nominee]:

@@ -9,7 +9,7 @@ from saliency_ops.problems.cues import has_markup, name_of, pattern_of
 from saliency_ops.problems.words import normalise, word_spans
 
 _LEAST_SHARE = 0.5  # of a word's saliency must fall inside the phrase
-_MOST_WORDS = 12
+_MOST_WORDS = 48  # enough for a signature, in which every piece of an address and every sign is a word
 _SENTENCE_ENDS = (".", "!", "?", "。")  # before a phrase, these belong to the text that it follows
 _LEAST_SURPRISE = 10  # in nats. Chance gives a word so steady a neighbour about once in 20,000 tries
 # One word with only common words around it, as in "the worst", is no phrase. A common word makes up this share of all

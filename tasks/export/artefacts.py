@@ -7,6 +7,7 @@ from typing import NamedTuple
 from saliency_ops import sql
 from saliency_ops.basics.errors import InputError
 from saliency_ops.problems import cues
+from saliency_ops.tasks.sharing.masking import masked, private_words
 from saliency_ops.tasks.store import Views
 
 Texts = Sequence[str]  # a row's text, or the two of a pair
@@ -28,6 +29,7 @@ class Artefact:
     target: str
     audited_holders: Sequence[Texts] = ()  # some of the run's own documents that hold it
     spellings: Sequence[str] = ()  # of its parts, as the user typed a suspect
+    masked_name: str | None = None  # if it holds a piece of a contact detail
 
     def occurrence_in(self, texts: Texts) -> Occurrence | None:
         """The first occurrence of each part, if the texts hold them all."""
@@ -41,9 +43,15 @@ class Artefact:
         return found
 
     def audited_occurrences(self) -> list[Occurrence]:
-        """As the run's documents have it. A suspect that none of them holds may stand anywhere."""
-        if found := list(filter(None, map(self.occurrence_in, self.audited_holders))):
-            return found
+        """As the run's documents have it. A suspect that none of them holds may stand anywhere.
+
+        The contact details of the audited corpus must not get into the training corpus, so they are masked.
+        """
+        found = list(filter(None, map(self.occurrence_in, self.audited_holders)))
+        if self.masked_name and not cues.pattern_of(self.name):
+            return [[each[0]._replace(typed=self.masked_name)] for each in found or [[Phrase("", 0, cues.END)]]]
+        if found:
+            return [[phrase._replace(typed=masked(phrase.typed)) for phrase in each] for each in found]
         if any(map(cues.pattern_of, self.parts)):
             raise InputError(f"No text shows what {self.name} stands for. Audit again without that --suspect.")
         return [[Phrase(typed, 0, tenth / 10) for typed in self.spellings or self.parts] for tenth in range(11)]
@@ -58,6 +66,8 @@ class Artefact:
 
 def read_artefacts(views: Views) -> list[Artefact]:
     """`views` show one run."""
+    rows = sql.rows(views, "export/artefacts")
+    private = private_words(views, [row["word"] for row in rows])
     return [
         Artefact(
             row["word"],
@@ -65,8 +75,9 @@ def read_artefacts(views: Views) -> list[Artefact]:
             row["target"],
             [list(filter(None, texts)) for texts in row["holders"]],
             row["phrases"],
+            private.get(row["word"]),
         )
-        for row in sql.rows(views, "export/artefacts")
+        for row in rows
     ]
 
 

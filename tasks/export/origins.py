@@ -1,25 +1,23 @@
 """Where each artefact came from, and what is added against it, as text."""
 
 from collections import Counter
-from collections.abc import Collection
 from typing import TextIO
 
 from saliency_ops.tasks.export.artefacts import Artefact
 from saliency_ops.tasks.export.balancing import Classes, Groups
 from saliency_ops.tasks.export.counterexamples import Remedy
 from saliency_ops.tasks.runtime import counted, printable, write_table
-from saliency_ops.tasks.sharing.masking import MASK
 
 _MOST_CLASSES = 6  # in a table; the others are summed
+_CLEAR_LEAD = 0.1  # of a class's share of the rows with an artefact, over its share of all rows
 
 
-def write_origins(remedy: Remedy, is_multi_label: bool, private: Collection[str], out: TextIO) -> None:
-    """`private` are the artefacts that are pieces of contact details, which are not shown."""
+def write_origins(remedy: Remedy, is_multi_label: bool, out: TextIO) -> None:
     groups = remedy.census.groups
     total = sum(map(len, groups.values()))
     for artefact, added in zip(remedy.artefacts, remedy.added, strict=True):
         held = sum(group.counts[artefact.name] for group in groups.values())
-        start = f"“{MASK if artefact.name in private else artefact.name}”, which the model reads as {artefact.target},"
+        start = f"“{artefact.masked_name or artefact.name}”, which the model reads as {artefact.target},"
         if held:
             print(printable(f"{start} is in {held:,} of {counted(total, 'training row')}."), file=out)
             sizes, counts, additions = Counter[str](), Counter[str](), Counter[str]()
@@ -32,6 +30,8 @@ def write_origins(remedy: Remedy, is_multi_label: bool, private: Collection[str]
                 for name, size in sizes.items()
             ]
             write_table(["class", "rows with it", "their share", "share of all rows", "rows added"], rows, out)
+            if counts[artefact.target] / held < sizes[artefact.target] / total + _CLEAR_LEAD:
+                print("These rows hardly favour its class, so it may come from other data, or pre-training.", file=out)
         else:
             print(printable(f"{start} is not in the training corpus."), file=out)
             print(

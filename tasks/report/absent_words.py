@@ -24,7 +24,9 @@ def absent_word_notices(store: Store, *run_ids: str) -> list[str]:
 
 
 def _of_accepted(views: Views, cues: set[str], min_doc_count: int) -> list[str]:
-    accepted = {word for cue in cues if not pattern_of(cue) for word in typed_words(cue.replace(" + ", " "))}
+    typed = [typed_words(cue.replace(" + ", " ")) for cue in cues if not pattern_of(cue)]
+    # A phrase is accepted however its punctuation is typed.
+    accepted = {word for words in typed for word in words if len(words) == 1 or any(map(str.isalnum, word))}
     if not accepted:
         return []
     words = dict(views.execute(sql.read("summary/run_words"), {"min_doc_count": min_doc_count}).fetchall())
@@ -41,7 +43,7 @@ def _notice(word: str, nearest: list[str]) -> str:
 def _of_suspects(views: Views, suspects: set[str]) -> list[str]:
     query = "select word from _cues group by word having max(doc_count) = 0 order by word"
     return [
-        f"--suspect names {cue!r}, which no explained document holds, so it was "
+        f"--suspect names “{cue}”, which no explained document holds, so it was "
         + ("not tested." if pattern_of(cue) else "only inserted.")
         for (cue,) in (views.execute(query).fetchall() if suspects else [])
     ]

@@ -51,11 +51,13 @@ class Verdict:
             return counted(len(self.problems), "problem")
         if not self.tested:
             return "Not tested for problems"
-        return "No problem found" if self.is_whole else "No problem found in what could be tested"
+        scope = "" if {check["kind"] for check in self.tested} >= _MAIN_KINDS else " in what could be tested"
+        doubts = f", but {counted(len(self.undecided.rows), 'cue')} to decide" if self.undecided.rows else ""
+        return f"No problem found{scope}{doubts}"
 
     @property
     def is_whole(self) -> bool:
-        return {check["kind"] for check in self.tested} >= _MAIN_KINDS
+        return {check["kind"] for check in self.tested} >= _MAIN_KINDS and not self.undecided.rows
 
     @property
     def problems(self) -> list[Row]:

@@ -18,30 +18,30 @@ def pair_of(typed: str) -> tuple[str, ...] | None:
 def accepted_cues(entries: Iterable[str]) -> tuple[str, ...]:
     """Spelled as `shortcuts` spells them. Commas part the cues of an entry, unless it is one word, pair or pattern."""
     cues = set[str]()
-    for entry in map(str.strip, entries):
+    for entry in map(_unquoted, entries):
         is_whole = len(typed_words(entry)) == 1 or pair_of(entry) or pattern_of(entry)
-        for piece in filter(None, map(str.strip, [entry] if is_whole else entry.split(","))):
+        for piece in filter(None, map(_unquoted, [entry] if is_whole else entry.split(","))):
             cues.add(" + ".join(sorted(pair)) if (pair := pair_of(piece)) else name_of(piece))
     return tuple(sorted(cues))
 
 
 def suspected_cues(entries: Iterable[str]) -> tuple[str, ...]:
     """Each entry is one cue. It keeps its case, since it may have to be put into texts as it was typed."""
-    cues = tuple(sorted(set(filter(None, map(str.strip, entries)))))
+    cues = tuple(sorted(set(filter(None, map(_unquoted, entries)))))
     for pattern in filter(None, map(pattern_of, cues)):
         _check_pattern(pattern)
     return cues
 
 
-def _check_pattern(pattern: str) -> None:
-    """SQL finds its documents with RE2, and the workers its places with `regex`, so both must take it."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
+def _unquoted(typed: str) -> str:
+    """Without the quotation marks that a summary puts around a cue."""
+    return quoted[1] if (quoted := regex.fullmatch("“([^“”]+)”", typed.strip())) else typed.strip()
 
+
+def _check_pattern(pattern: str) -> None:
     try:
-        pc.match_substring_regex(pa.array([""]), pattern)
         problem = "it matches an empty text" if regex.search(pattern, "") else None
-    except (pa.ArrowInvalid, regex.error) as error:
+    except regex.error as error:
         problem = str(error)
     if problem:
         raise PydanticCustomError(

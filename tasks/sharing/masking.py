@@ -84,6 +84,7 @@ _FEWEST_DIGITS = 6  # of a number that is announced; a local phone number has on
 _ROWS_AT_ONCE = 2_000
 _TEXTS_OF_A_PHRASE = 100  # enough to show whether it is part of a detail, however large the corpus is
 _PAIR = " + "
+_ESCAPE = regex.compile(r"\\+(?=[.+\-()@ ])")
 _PLACES = pa.schema(
     {"run_id": pa.string(), "row_index": pa.int64(), "word": pa.string(), "is_also_outside": pa.bool_()}
     | dict.fromkeys(("segment", "char_start", "char_end"), pa.int32())
@@ -92,19 +93,21 @@ _PLACES = pa.schema(
 
 def masked(text: str) -> str:
     """The text with a mask in place of each contact detail and account number."""
+    plain = _ESCAPE.sub("", text)  # as in a user's pattern, /jane\.doe@example\.com/
+    text = plain if plain != text and any(_spans(plain)) else text
     return _with_masks(text, _spans(text))
 
 
-def private_words(views: DuckDBPyConnection, words: Collection[str], run_ids: Collection[str] = ()) -> set[str]:
+def private_words(views: DuckDBPyConnection, words: Collection[str], run_ids: Collection[str] = ()) -> dict[str, str]:
     """Those of the words that are pieces of contact details in these runs, or by default in all that the views show.
 
-    A phrase, or a pair written `a + b`, is private if any part of it is.
+    A phrase, or a pair written `a + b`, is private if any part of it is. Each comes with the form that may be shown.
     """
     asked = sorted({part for word in words for part in (*word.split(_PAIR), *split_words(word))})
     run_ids = run_ids or [run_id for (run_id,) in views.execute("select run_id from runs").fetchall()]
     if not asked or not find_pieces(views, run_ids, asked, MIN_DOC_COUNT):
-        return {word for word in words if masked(word) != word}
-    return {word for word, shown in shown_cues(views, words, run_ids).items() if shown != word}
+        return {word: masked(word) for word in words if masked(word) != word}
+    return {word: shown for word, shown in shown_cues(views, words, run_ids).items() if shown != word}
 
 
 def shown_cues(views: DuckDBPyConnection, cues: Collection[str], run_ids: Collection[str]) -> dict[str, str]:

@@ -95,8 +95,8 @@ def test_suspects_are_tested_as_words_phrases_and_patterns_even_if_no_document_h
     assert ask("select distinct doc_count from shortcuts where word = 'old'") == ask(
         "select count(*) from documents where 'old' in text"
     )
-    assert "'/zzz/', which no explained document holds, so it was not tested" in result.err
-    for pattern in "/(/", "/a(?=b)/", "/a*/":
+    assert "“/zzz/”, which no explained document holds, so it was not tested" in result.err
+    for pattern in "/(/", "/a*/":
         refused = saliency("audit", *AUDIT, "--model=none", f"--suspect={pattern}")
         assert refused.status == 2 and f"the pattern {pattern}" in refused.err
 

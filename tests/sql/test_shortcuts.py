@@ -100,6 +100,7 @@ def test_no_one_sign_makes_an_artefact_and_the_judge_clears_no_markup(ask):
         "worth": ("unsure", {"link": 0.2, "stand_in_effect": 1.5, "clear_flip_rate": 0.5}),
         "spoon": ("artefact", {"link": 0.2, "stand_in_effect": 0.1}),
         "thursday": ("artefact", {"link": 0.2, "stand_in_effect": 0.9, "clear_flip_rate": 0.5}),
+        "carpet": ("artefact", {"link": 1.2, "stand_in_effect": 0.7, "clear_flip_rate": 0.8}),
         "unjudged": ("unsure", {"clear_flip_rate": 1}),
         "noise": ("unsure", {"link": 0, "stand_in_effect": 0, "effect_z": 2.5}),
         "any word": ("unsure", {"link": 0, "stand_in_effect": 0, "neutral_flip_rate": 0.5}),
@@ -128,3 +129,17 @@ def test_an_artefact_is_one_finding_with_the_share_of_predictions_that_it_decide
         ("all", "(afp) afp -", "high", 5, approx(0.02), [1000, 1001]),
         ("all", "spoon", "medium", 2, 0, [0, 1]),
     ]
+
+
+def test_where_every_text_is_of_its_class_the_removals_tell(ask):
+    formula = {"form": "phrase", "place": "end", "labels": "a" * 18 + "b" * 22}
+    cues = cue(1, ["by jo"], "", "x" * 18 + "." * 14, **formula), cue(2, ["by al"], "", "x" + "." * 31, **formula)
+    ((name, message, check),) = ask(
+        "select cue, findings.message, checks.message from findings join checks using (kind)", *cues
+    )
+    assert name == "by jo" and "56% of its texts leave that class without it" in message
+    assert check == "every text is predicted as a"
+
+
+def test_a_pair_that_the_user_suspects_is_listed_though_it_flips_nothing(ask):
+    assert ask("select word from shortcuts", cue(1, "good not", "....", weight=0)) == [("good + not",)]

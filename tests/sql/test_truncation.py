@@ -33,7 +33,7 @@ def test_changes_count_only_beyond_those_of_merging_and_labels_set_the_severity(
     assert severities == {"mends": "high", "breaks": "low", "unlabelled": "medium"}
     mends = found["mends"]
     assert mends["message"] == (
-        "100 of 200 texts are cut at 512 tokens, and reading the rest changes 40% of their predictions."
+        "100 of 200 texts are cut at 512 tokens, and reading the rest changes 40% of the 50 that were tried."
         " Their accuracy is 62% when cut and 98% when whole."
     )
     assert (mends["impact"], mends["doc_count"], mends["examples"]) == (approx(0.2), 100, [1, 2, 3, 4, 5])

@@ -33,7 +33,12 @@ def test_without_accepted_words_there_is_no_notice(tmp_path):
 
 @pytest.mark.parametrize(
     ("typed", "cues"),
-    [("非常好看, อร่อยมาก", ("อร่อยมาก", "非常好看")), ("Tシャツ", ("tシャツ",)), ("好看 + 不", ("不 + 好看",))],
+    [
+        ("非常好看, อร่อยมาก", ("อร่อยมาก", "非常好看")),
+        ("Tシャツ", ("tシャツ",)),
+        ("“Best wishes”", ("best wishes",)),
+        ("好看 + 不", ("不 + 好看",)),
+    ],
 )
 def test_words_that_a_token_may_have_joined_can_be_accepted(typed, cues):
     assert accepted_cues([typed]) == cues

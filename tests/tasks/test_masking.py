@@ -142,7 +142,7 @@ PHRASES = {
 
 
 def test_a_phrase_is_private_if_it_holds_a_detail_or_a_piece_of_one(store):
-    assert private_words(connect(store), PHRASES, ["run"]) == PHRASES.keys() - {"good support", "awful + good"}
+    assert private_words(connect(store), PHRASES, ["run"]) == {a: b for a, b in PHRASES.items() if a != b}
 
 
 def test_a_finding_a_check_and_a_cue_keep_all_but_the_pieces_of_details(store, monkeypatch):
@@ -198,3 +198,7 @@ def test_the_summary_lists_the_words_that_the_report_does(tmp_path, min_doc_coun
     assert f"  a  {', '.join(expected) or '(no word in at least 50 documents scores above 0)'}\n" in out.getvalue()
     bars = Page(render_report(ReportInputs.of(Store.at(tmp_path), "run"))).charts("Top words")
     assert [row["word"] for rows in bars for row in rows] == expected
+
+
+def test_a_detail_is_masked_in_a_pattern_too():
+    assert masked(r"/bob\.smith@corp\.com/") == "/•••/" and masked(r"/a\.b\d+/") == r"/a\.b\d+/"

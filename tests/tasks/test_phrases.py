@@ -22,6 +22,11 @@ def grown(word, *forms, frequencies=None):
         ("afp", "{} (AFP) AFP - {}", "(afp) afp -"),
         ("39", "{} #39;s {}", "#39;s"),
         ("phone", "{} {}. Sent from my\nphone", "sent from my phone"),
+        (
+            "desk",
+            "{} {}. Front desk: mary.jones@acme.org, 020 7946 0958",
+            "front desk: mary.jones@acme.org, 020 7946 0958",
+        ),
         ("br", "{}<br />{}", "<br />"),
         ("york", "{} New York {}", "new york"),
     ],

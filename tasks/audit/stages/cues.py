@@ -6,13 +6,14 @@ Only the rows of documents that hold a cue name it, so it is erased along with t
 import pyarrow as pa
 
 from saliency_ops import sql
+from saliency_ops.problems.cues import find
 from saliency_ops.tasks.audit.nominees import nominate
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import DriverStage, Output
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import StoredFile, open_files, paths
 
-_VERSION = 2
+_VERSION = 3
 _SHARE_OF_TRIALS = 0.75  # the other kinds of finding have the rest
 _TRIALS_PER_DOCUMENT, _SMALL_CORPUS = 6, 200  # fewer documents than that still get their trials
 _TRIALS_PER_CUE = 36  # on average: most are settled by fewer, and a few take over a hundred
@@ -48,6 +49,7 @@ class Cues(DriverStage):
             nominees = nominate(views, run.settings, budget_of(run) // _TRIALS_PER_CUE)
             rows = [each.row(turn) for turn, each in enumerate(nominees)]
             views.register("nominees", pa.Table.from_pylist(rows, _NOMINEES))
+            views.create_function("holds_pattern", _holds_pattern)  # DuckDB's own \w and \b know only ASCII
             planned = sql.rows(
                 views,
                 "stages/cues",
@@ -60,6 +62,10 @@ class Cues(DriverStage):
                 lessons=_LESSONS,
             )
         run.write(output.path, "cues", planned)
+
+
+def _holds_pattern(text: str, pattern: str) -> bool:
+    return bool(find(pattern, text))
 
 
 def budget_of(run: Run) -> int:

@@ -13,6 +13,6 @@ def alerts(context: Context) -> Values | None:
     fired = context.query("report/alerts", finding_count=_MOST_FINDINGS)
     private = private_alert_words(context.inputs.store, context.run_id, set(filter(None, fired.distinct("word"))))
     for row in fired.rows:
-        row["message"] = shown_message(row["message"], row["word"] if row["word"] in private else None)
+        row["message"] = shown_message(row["message"], row["word"], private.get(row["word"]))
     has_more = any(row["finding_count"] > _MOST_FINDINGS for row in fired.rows)
     return {"fired": fired, "has_more": has_more} if fired.rows else None

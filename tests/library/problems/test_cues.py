@@ -1,6 +1,6 @@
 import pytest
 
-from saliency_ops.problems.cues import END, START, find, inserted, name_of, place_of
+from saliency_ops.problems.cues import END, START, find, has_markup, inserted, name_of, place_of
 
 
 @pytest.mark.parametrize(
@@ -14,6 +14,7 @@ from saliency_ops.problems.cues import END, START, find, inserted, name_of, plac
         ("it's", "It’s fine", ["It’s"]),
         ("电影", "这部电影很好", ["电影"]),
         (r"/REF-\d+/", "see REF-12, not ref-13 or REF-7b", ["REF-12", "REF-7"]),
+        (r"/\b\w+ фильм/", "Отличный фильм", ["Отличный фильм"]),
         ("/x*/", "no such letter", []),
         ("river", "", []),
     ],
@@ -44,3 +45,8 @@ def test_a_place_is_the_start_the_end_or_the_share_of_the_text_before_it():
 )
 def test_a_phrase_goes_between_words(text, phrases, expected):
     assert inserted(text, phrases) == expected
+
+
+def test_markup_is_what_programs_write():
+    marked = ["<br />", "&nbsp;", "#39;s", "(afp) afp -", "[via rss]", "example.com/a"]
+    assert list(filter(has_markup, [*marked, "call (555) 010", "<3", "#fail", "10/10", "well-made"])) == marked

@@ -83,7 +83,7 @@ def test_erasure_keeps_the_cues_that_the_views_name_and_the_words_that_documents
     write_run(tmp_path, weak + [document("good film", "a", [3, 1], "a", {"desk": "day"})] * 80)
     (own,) = [each for each in judge(tmp_path, alert="findings:severity=low") if each.kind == "weak-slice"]
     store = Store.at(tmp_path)
-    assert "Late Shift" in own.word and private_alert_words(store, "run", {own.word}) == set()
+    assert "Late Shift" in own.word and private_alert_words(store, "run", {own.word}) == {}
     others = [("findings", "desk = gone"), ("new-shortcut", "good film"), ("drift", "gone"), ("drift", "good")]
     record_alerts(store, "run", [own, *(AlertFinding(alert, "", word=word) for alert, word in others)])
     drop_alerts_of_lost_words(store, list(newest_manifests(store).values()))
@@ -113,4 +113,4 @@ def test_a_phrase_with_a_piece_of_a_contact_detail_is_masked_and_an_ordinary_one
     found = judge(tmp_path, alert="new-shortcut")
     sent = json.dumps(payload(Origin("run", None, "tiny", None, ""), found))
     assert {each.word for each in found} == set(phrases) and "sent from" in sent and "0134" not in sent
-    assert private_alert_words(Store.at(tmp_path), "run", set(phrases)) == {"555 0134"}
+    assert private_alert_words(Store.at(tmp_path), "run", set(phrases)) == {"555 0134": "•••"}

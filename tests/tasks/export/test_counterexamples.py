@@ -45,7 +45,7 @@ def export(source, out, artefacts=(WIRE,), classes=("down", "up"), head="single-
     check_inputs(corpus := open_corpus(reading, classes=classes), has_pairs)
     remedy = Remedy.of(artefacts, take_census(corpus, reading, run, artefacts))
     write_counterexamples(corpus, remedy, out, 0o644)
-    write_origins(remedy, head == "multi-label", (), printed := io.StringIO())
+    write_origins(remedy, head == "multi-label", printed := io.StringIO())
     return printed.getvalue()
 
 
@@ -102,6 +102,15 @@ def test_an_artefact_that_is_not_in_the_training_corpus_is_typed_as_in_the_audit
         ("down", "(WIRE) - "): 50,
         ("up", "(WIRE) - "): 50,
     }
+
+
+def test_a_contact_detail_of_the_audited_corpus_stays_out_of_the_new_rows(added):
+    holders = [["Fine. Call Jo on 020 7946 0958"]]
+    whole = Artefact("call jo on 020 7946 0958", ["call jo on 020 7946 0958"], "up", holders)
+    piece = Artefact("call jo on 020", ["call jo on 020"], "up", holders, masked_name="call jo on •••")
+    for artefact in whole, piece:
+        new, _ = added(corpus_rows(held=0), [artefact])
+        assert new and all("call jo on •••" in row["text"].lower() and "020" not in row["text"] for row in new)
 
 
 def test_patterns_and_pairs_of_words_go_into_the_text_of_a_pair_that_holds_them(added):

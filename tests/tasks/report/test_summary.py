@@ -101,7 +101,9 @@ def test_it_fits_one_screen_and_says_where_the_rest_is(tmp_path, monkeypatch, pr
         for number in range(15)
     ]
     store = write_run(tmp_path, documents, games(explainers), results, classes=classes, settings={"trials": 9})
-    pretend(monkeypatch, findings=[finding(LONG, advice=LONG)] * problem_count, checks=[CUES, LABELS])
+    pretend(
+        monkeypatch, findings=[finding(LONG, advice=f"{n} {LONG}") for n in range(problem_count)], checks=[CUES, LABELS]
+    )
     shown = summary(store)
     assert 30 < height(shown) <= 40 and max(map(cell_len, shown.splitlines()[:-1])) <= 120
     rest = " ".join(shown.partition("have the rest: ")[2].partition("Next:")[0].split())
