@@ -14,12 +14,14 @@ from saliency_ops.engine.variants import Variant
 from saliency_ops.evaluation.games import finite_outputs
 from saliency_ops.evaluation.interventions import Document, Phrase
 from saliency_ops.problems.base import Objective
+from saliency_ops.problems.cues import has_markup
 from saliency_ops.problems.words import typed_words
 
 HOST_COUNTS = (12, 24, 48, 96)  # the documents that a cue has been put into after each round
 REMOVAL_COUNTS = (4, 32)  # for every cue, and for those that may be artefacts
 _LINKED = 2.0  # the link from which a word is fair. sql/views/_cue_verdicts.sql has it too
 _STRONG, _PLAIN = 0.2, 0.5  # flip rates. From the second, the third round leaves no doubt that a cue is strong
+_STRONG_FOR_MARKUP = 0.05  # which should flip nothing at all
 _STAND_IN_COUNT, _STAND_IN_HOSTS = 4, 8
 _ONE_SIDED_90 = 1.2816
 
@@ -53,9 +55,10 @@ class Cue:
         return self.link is not None and self.link >= _LINKED and len(typed_words(self.words[0])) < 3
 
     def may_be_strong(self) -> bool:
-        """Whether the upper end of its flip rate's interval, by Wilson's formula, reaches a strong rate."""
-        error = math.sqrt(_STRONG * (1 - _STRONG) / max(len(self.insertions), 1))
-        return self.flip_rate + _ONE_SIDED_90 * error >= _STRONG
+        """Whether the upper end of its flip rate's interval, by Wilson's formula, reaches a rate that matters."""
+        least = _STRONG_FOR_MARKUP if has_markup(self.words[0]) else _STRONG
+        error = math.sqrt(least * (1 - least) / max(len(self.insertions), 1))
+        return self.flip_rate + _ONE_SIDED_90 * error >= least
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ START, END = 0.0, 1.0  # places in a text. Any other place is the share of the t
 
 _LETTERS = regex.compile(r"[\p{L}\p{N}]+")
 _MOST_NAME_WORDS = 2  # a phrase still ends a text if only a name follows it, as after "Best wishes,"
-_MARKUP = regex.compile(r"[<>\[\]{}|\\=]|[&#]\w+;|\(\s?\p{L}\w*\s?\)|://|\w\.\w+/")
+_MARKUP = regex.compile(r"[<>\[\]{}|\\=]|[&#]\w+;|\(\s?\p{L}\w*(?: \w+)?\s?\)|://|\w\.\w+/")
 _LEAST_MARKUP_WORDS = 3  # as in "<", "br", "/>". Fewer, as in "<3", may well be what a person meant to say
 
 
 def has_markup(cue: str) -> bool:
-    """Whether it has signs that programs and templates write: a tag, an entity, a link, or a word in brackets."""
+    """Whether it has signs that programs and templates write: a tag, an entity, a link, or a name in brackets."""
     return _MARKUP.search(cue) is not None and len(typed_words(cue)) >= _LEAST_MARKUP_WORDS
 
 

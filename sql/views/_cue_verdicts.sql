@@ -24,6 +24,15 @@ cue_errors as (
     group by all
 ),
 
+-- An everyday word such as "too" or "without" takes its meaning from the words around it, so the judge cannot tell by the
+-- word alone that it has none. Such a word is in 3% of Wikipedia's articles.
+everyday as (
+    select run_id, term as word, true as is_everyday
+    from _runs as runs
+    inner join _stored_whole('frequencies') as frequencies on frequencies.table_id = runs.word_idf.table_id
+    where ends_with(idf_source, 'wikipedia') and frequencies.doc_count >= 0.03 * runs.word_idf.doc_count
+),
+
 signs as (
     select
         *,
@@ -34,7 +43,7 @@ signs as (
             if(
                 is_by_removal,
                 form is not null and removal_ci_low >= 0.25,
-                effect_z > _critical_z(tried) and flip_rate >= 0.1 and flip_rate > neutral_flip_rate
+                effect_z > _critical_z(tried) and flip_rate >= if(form = 'markup', 0.05, 0.1) and flip_rate > neutral_flip_rate
             ),
             false
         ) as moves,
@@ -48,6 +57,7 @@ signs as (
         _share_z(other_count, labelled_count, greatest(fair_other_share, 0.2)) > _critical_z(1) as defies_labels,
         _share_z(error_count, predicted_count, class_errors / class_count) > _critical_z(1) as misleads
     from _cue_rates
+    left join everyday using (run_id, word)
     left join evidence using (run_id, cue)
     left join cue_errors using (run_id, cue)
     left join class_errors using (run_id, target)
@@ -64,6 +74,7 @@ weighed as (
                     when place != 'anywhere' then (1, 'it always stands at the ' || place)
                 end,
                 case
+                    when is_everyday and not is_linked then null
                     when link < 0.75 then (2, 'the judge does not link it to the class')
                     when link < 1.5 then (1, 'the judge hardly links it to the class')
                     when is_linked and not (is_formula and (misleads or defies_labels)) then (-2, 'the judge links it to the class')

@@ -1,4 +1,4 @@
-"""Which cues are tried: the user's suspects, and then the words, phrases and pairs that saliency points to."""
+"""Which cues are tried: the user's suspects, then the markup, words, phrases and pairs that saliency points to."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from saliency_ops import sql
-from saliency_ops.problems.cues import name_of, pattern_of
+from saliency_ops.problems.cues import has_markup, name_of, pattern_of
 from saliency_ops.problems.words import split_words
 from saliency_ops.tasks.audit.phrases import Passage, grow
 from saliency_ops.tasks.settings import AuditSettings
@@ -14,7 +14,8 @@ from saliency_ops.tasks.settings.cues import pair_of
 from saliency_ops.tasks.store import Views
 
 _NOMINATING_TOKENS = 2_000_000  # a larger corpus nominates by a sample of its documents
-_SPARE = 2  # salient words for each place, since several can grow into the same phrase
+_DEPTH = 8  # salient words for each place. Markup is looked for among them all, though it is seldom the most salient
+_SHARE_FOR_MARKUP = 0.2  # of the places, at most
 _NEARLY_ALWAYS = 0.9  # a word that is in its phrase as often as this is not also tried alone
 
 
@@ -39,9 +40,10 @@ def nominate(views: Views, settings: AuditSettings, count: int) -> list[Nominee]
     views.execute(sql.read("stages/word_shares"), drawn)
     views.execute(sql.read("stages/word_frequencies"), drawn | {"min_doc_count": settings.min_doc_count})
     least = settings.min_doc_count * min(1, _NOMINATING_TOKENS / token_count)
-    views.execute(sql.read("stages/salient_words"), {"least": least, "most": _SPARE * count})
-    salient = dict.fromkeys(_salient(views))
-    return [*map(_suspect, settings.suspect), *islice(salient, count)]
+    views.execute(sql.read("stages/salient_words"), {"least": least, "most": _DEPTH * count})
+    salient = list(dict.fromkeys(_salient(views)))
+    markup = [each for each in salient if has_markup(each.words[0])][: round(_SHARE_FOR_MARKUP * count)]
+    return [*map(_suspect, settings.suspect), *islice(dict.fromkeys(markup + salient), count)]
 
 
 def _suspect(typed: str) -> Nominee:

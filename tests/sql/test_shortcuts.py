@@ -143,3 +143,15 @@ def test_where_every_text_is_of_its_class_the_removals_tell(ask):
 
 def test_a_pair_that_the_user_suspects_is_listed_though_it_flips_nothing(ask):
     assert ask("select word from shortcuts", cue(1, "good not", "....", weight=0)) == [("good + not",)]
+
+
+def test_the_judge_does_not_accuse_an_everyday_word(tmp_path):
+    cues = [
+        row for number, name in enumerate(["too", "spoon"]) for row in strong(number, name, link=0, stand_in_effect=0)
+    ]
+    counts = {"frequencies": {"too": 4, "spoon": 1}, "reference_size": 100, "idf_source": "wikipedia"}
+    write_run(tmp_path, [document("good", "a", [1])], cues=cues, **counts)
+    assert dict(connect(tmp_path).sql("select word, verdict from shortcuts").fetchall()) == {
+        "too": "unsure",
+        "spoon": "artefact",
+    }

@@ -63,6 +63,7 @@ def write_run(
     head="single-label",
     created_at=datetime(2026, 1, 1, tzinfo=UTC),
     tables=None,
+    idf_source="paper",
 ):
     """One run with the explainer `gates`, whose special tokens score 100. `tables` has the rows of further tables."""
     create_store(store := Store.at(root))
@@ -95,7 +96,7 @@ def write_run(
         model="tiny",
         precision="fp32",
         engine="tuned",
-        idf_source="paper",
+        idf_source=idf_source,
         doc_count=len(rows),
         settings={"seed": 0} | (settings or {}),
         classes=list(classes),

@@ -13,7 +13,7 @@ from saliency_ops.tasks.audit.stage import DriverStage, Output
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import StoredFile, open_files, paths
 
-_VERSION = 3
+_VERSION = 4
 _SHARE_OF_TRIALS = 0.75  # the other kinds of finding have the rest
 _TRIALS_PER_DOCUMENT, _SMALL_CORPUS = 6, 200  # fewer documents than that still get their trials
 _TRIALS_PER_CUE = 36  # on average: most are settled by fewer, and a few take over a hundred

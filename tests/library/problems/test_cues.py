@@ -48,5 +48,5 @@ def test_a_phrase_goes_between_words(text, phrases, expected):
 
 
 def test_markup_is_what_programs_write():
-    marked = ["<br />", "&nbsp;", "#39;s", "(afp) afp -", "[via rss]", "example.com/a"]
+    marked = ["<br />", "&nbsp;", "#39;s", "(afp) afp -", "[via rss]", "(dow jones)--", "example.com/a"]
     assert list(filter(has_markup, [*marked, "call (555) 010", "<3", "#fail", "10/10", "well-made"])) == marked
