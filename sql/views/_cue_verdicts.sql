@@ -77,7 +77,8 @@ weighed as (
                     when is_everyday and not is_linked then null
                     when link < 0.75 then (2, 'the judge does not link it to the class')
                     when link < 1.5 then (1, 'the judge hardly links it to the class')
-                    when is_linked and not (is_formula and (misleads or defies_labels)) then (-2, 'the judge links it to the class')
+                    when is_linked and not (is_formula and (misleads or defies_labels))
+                        then (-2, if(form = 'markup' or is_formula, 'but ', '') || 'the judge links it to the class')
                 end,
                 case
                     when stand_in_effect < 0.5 then (1, 'words that mean the same do much less')

@@ -71,7 +71,7 @@ def test_a_node_that_cannot_see_the_store_is_named_before_any_work(cluster, spaw
         pytest.skip("hiding a folder from one process needs root")
     cluster.start_head(cpus=0, has_jobs_api=False), cluster.add_node(cpus=1, wrapper=blind)
     options = "--model", tiny_model, "--explainer=gradcam", f"--address={cluster.address}", "--store=mount/store"
-    run = spawn("audit", corpus(["good"]), *options, variables=cluster.token)
+    run = spawn("audit", corpus(["good"]), *options, "--trials=0", variables=cluster.token)
     assert run.until() == 2 and f"does not see the store {mount}/store" in run.err.read_text()
     assert not (mount / "store" / "runs").exists()
 
