@@ -25,7 +25,8 @@ cue_errors as (
 ),
 
 -- An everyday word such as "too" or "without" takes its meaning from the words around it, so the judge cannot tell by the
--- word alone that it has none. Such a word is in 3% of Wikipedia's articles.
+-- word alone that it has none. Such a word is in 3% of Wikipedia's articles. So are "river" and "london", and therefore
+-- one that overrules most clear texts is not excused.
 everyday as (
     select run_id, term as word, true as is_everyday
     from _runs as runs
@@ -74,7 +75,7 @@ weighed as (
                     when place != 'anywhere' then (1, 'it always stands at the ' || place)
                 end,
                 case
-                    when is_everyday and not is_linked then null
+                    when is_everyday and not is_linked and clear_flip_rate < 2 / 3 then null
                     when link < 0.75 then (2, 'the judge does not link it to the class')
                     when link < 1.5 then (1, 'the judge hardly links it to the class')
                     when is_linked and not (is_formula and (misleads or defies_labels))
