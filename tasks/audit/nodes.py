@@ -45,7 +45,8 @@ def check_cluster(shape: Shape, store: Store, resolved: Resolved, precision: str
 
 def _check_nodes(shape: Shape, store: Store, resolved: Resolved) -> None:
     """A node that is lost meanwhile is passed over, and one that joins later is checked as its worker starts."""
-    facts = store, store.marker().get("id"), version("saliency-ops"), resolved.model.source
+    sources = [each.source for each in (resolved.model, resolved.judge) if each]
+    facts = store, store.marker().get("id"), version("saliency-ops"), sources
     hosts = {node["NodeID"]: node["NodeManagerHostname"] for node in live_nodes() if shape.room_on(node)}
     calls = {on_node(node, _look, *facts).future(): host for node, host in hosts.items()}
     for call in wait(calls, _SECONDS_TO_ANSWER).done:
@@ -80,14 +81,14 @@ def check_store(store: Store, store_id: str | None) -> None:
         )
 
 
-def _look(store: Store, store_id: str | None, release: str, model: Source) -> None:
+def _look(store: Store, store_id: str | None, release: str, models: list[Source]) -> None:
     turn_off_telemetry()
     if (own := version("saliency-ops")) != release:
         raise InputError(f"It has saliency-ops {own}, and this machine {release}.")
     check_store(store, store_id)
     store.publish_text(probe := paths.temporary(paths.ATTEMPTS), "")
     store.delete([probe])
-    for each in filter(None, [model, model.base, model.tokenizer]):
+    for each in (each for model in models for each in (model, model.base, model.tokenizer) if each):
         if each.is_local and not each.folder.is_dir():
             raise InputError(f"It does not see the model {each.folder}. Use s3://, the Hub, or a folder on every node.")
 

@@ -1,7 +1,8 @@
 """What an actor holds: the model, loaded once as the plan says, and lent to each job."""
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -25,16 +26,13 @@ from saliency_ops.tasks.audit.run import Run
 
 class Worker:
     def __init__(self, setup: Setup) -> None:
-        resolved = setup.resolved
-        try:
+        resolved, self._judge = setup.resolved, setup.resolved.judge
+        with _taking_part():
             check_store(setup.store, setup.store_id)
             source, decoder = _verified(resolved.model), resolved.decoder and _verified(resolved.decoder)
-            self._judge_source = resolved.judge and _verified(resolved.judge)
             for name, version in setup.versions.items():
                 if (own := split_spec(name)[0].version) != version:
                     raise InputError(f"It has version {own} of {name}, and the driver {version}.")
-        except InputError as error:
-            raise RunError(f"The node {socket.gethostname()} cannot take part. {error}") from error
         checkpoint = load_checkpoint(source)
         self.model = prepare(checkpoint, setup.precision, resolved.choices, setup.engine)
         self.head = self.model.problem.head
@@ -43,8 +41,12 @@ class Worker:
 
     @cached_property
     def judge(self) -> Judge | None:
-        """Loaded by the first job that needs it, since most workers never do."""
-        return Judge(self._judge_source, self.model.engine.device) if self._judge_source else None
+        """Fetched, checked and loaded by the first job that needs it, since most workers never do."""
+        if self._judge is None:
+            return None
+        with _taking_part():
+            source = _verified(self._judge)
+        return Judge(source, self.model.engine.device)
 
     @property
     def progress(self) -> int:
@@ -67,6 +69,14 @@ class Worker:
     ) -> list[Explained]:
         """Without targets, it explains the predictions."""
         return explain(self.model, examples, specs, targets, seed)
+
+
+@contextmanager
+def _taking_part() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise RunError(f"The node {socket.gethostname()} cannot take part. {error}") from error
 
 
 def _verified(pinned: Pinned) -> Source:
