@@ -1,6 +1,6 @@
 """Array types, and the few operations on arrays that every layer needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,11 @@ def pad(rows: Sequence[NDArray[Any]], fill: float = 0) -> NDArray[Any]:
     padded = np.full((len(rows), lengths.max()), fill, dtype=rows[0].dtype)
     padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(rows)
     return padded
+
+
+def joined(arrays: Iterable[NDArray[Any] | None]) -> NDArray[Any]:
+    """The arrays end to end, passing over those that are absent."""
+    return np.concatenate([each for each in arrays if each is not None])
 
 
 def ranks(scores: NDArray[Any], content: Bools) -> Ints:

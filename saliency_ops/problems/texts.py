@@ -4,16 +4,18 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ops.basics.arrays import Bools, Ints
+from saliency_ops.basics.arrays import Bools, Ints, joined
 from saliency_ops.basics.errors import InputError
 from saliency_ops.problems.base import Example, Inputs, Removal, TextWindow
+from saliency_ops.problems.grouping import Words, group_all_tokens
 from saliency_ops.problems.tokenizing import Tokenized, Tokenizing
-from saliency_ops.problems.words import Word, group_tokens
+from saliency_ops.problems.words import Word
 
 _LEAST_OVERLAP = 0.25  # of a window's width, so that a phrase that one window cuts is whole in the next
 _OWN_WORD = "\N{BOOKMARK}"  # an emoji is a word of its own, whatever stands beside it
@@ -46,7 +48,7 @@ class Texts(Inputs):
         inputs, owners = {"input_ids": tokenized.ids}, tokenized.owners
         if len(tokenized.texts) > 1 and "token_type_ids" in self.tokenizer.model_input_names:
             inputs["token_type_ids"] = tokenized.type_ids
-        segments = np.maximum.accumulate(owners.clip(0))  # a special token goes with the text before it
+        segments = np.maximum.accumulate(np.maximum(owners, 0))  # a special token goes with the text before it
         return Example(inputs, owners >= 0, self._readout(inputs), tokenized.texts, segments, tokenized.offsets)
 
     def _readout(self, inputs: Mapping[str, NDArray[Any]]) -> int | None:
@@ -103,14 +105,21 @@ class Texts(Inputs):
         return list(self.tokenizer.convert_ids_to_tokens(example.inputs["input_ids"].tolist()))
 
     def words(self, example: Example) -> list[Word]:
-        assert example.offsets is not None
-        words = []
-        for segment, text in enumerate(example.texts):
-            positions = np.flatnonzero(example.content & (example.segments == segment))
-            tokens = zip(positions.tolist(), *example.offsets[positions].T.tolist(), strict=True)
-            is_added = np.isin(example.inputs["input_ids"][positions], self._tokenize.added_ids)
-            words += group_tokens(_set_apart(text, example.offsets[positions[is_added]]), tokens, segment)
-        return words
+        return self.all_words([example]).listed()
+
+    def all_words(self, examples: Sequence[Example]) -> Words:
+        """The words of the examples' texts, which are numbered through. One call for many costs far less than many."""
+        texts, lengths = [text for each in examples for text in each.texts], list(map(len, examples))
+        content = np.flatnonzero(np.concatenate([each.content for each in examples]))
+        own = np.arange(len(examples)).repeat(lengths)[content]
+        positions = content - np.cumsum([0, *lengths])[own]
+        owners = np.cumsum([0, *(len(each.texts) for each in examples)])[own]
+        owners += joined(each.segments for each in examples)[content]
+        offsets = joined(each.offsets for each in examples)[content]
+        is_added = np.isin(joined(each.inputs["input_ids"] for each in examples)[content], self._tokenize.added_ids)
+        for owner, added in groupby(np.flatnonzero(is_added), key=owners.__getitem__):
+            texts[owner] = _set_apart(texts[owner], offsets[list(added)])
+        return group_all_tokens(texts, owners, positions, offsets)
 
     def read_spans(self, example: Example) -> list[tuple[int, int]]:
         """For each of the example's texts, the characters that are left after any cut."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,7 @@ class Tokenizing:
         self.added_ids: list[int] = tokenizer.convert_tokens_to_ids(added)
         self._tokenizer = _keeping_whole(tokenizer, set(added)) if added else tokenizer
         self._marker_ids = list(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id, *self.added_ids})
+        self._is_marker = np.isin(np.arange(max(self._marker_ids, default=0) + 2), self._marker_ids)  # by id
         self._dropped = _dropped_characters(tokenizer.backend_tokenizer.normalizer)
 
     def __call__(self, rows: Iterable[tuple[str, ...]]) -> Iterator[Tokenized]:
@@ -58,19 +60,20 @@ class Tokenizing:
             yield from map(self._mended, _tokenize(self._tokenizer, some))
 
     def _mended(self, tokenized: Tokenized) -> Tokenized:
-        tokenizer = self._tokenizer
+        tokenizer, typed = self._tokenizer, self._typed_markers(tokenized)
         # A "[SEP]" or "</s>" typed in a text is text, and must not steer the model.
-        if self._typed_markers(tokenized).any() and isinstance(tokenizer.backend_tokenizer.model, Unigram):
+        if typed.any() and isinstance(tokenizer.backend_tokenizer.model, Unigram):
             tokenizer = self._without_marker_pieces
             (tokenized,) = _tokenize(tokenizer, [tokenized.texts])
-        if any(character in text for text in tokenized.texts for character in self._dropped):
+            typed = self._typed_markers(tokenized)
+        if any(each in text for text in tokenized.texts if not text.isprintable() for each in self._dropped):
             _realign(tokenized, tokenizer, self._dropped)
-        if tokenizer.unk_token_id is not None:
-            tokenized.ids[self._typed_markers(tokenized)] = tokenizer.unk_token_id
+        if typed.any() and tokenizer.unk_token_id is not None:
+            tokenized.ids[typed] = tokenizer.unk_token_id
         return tokenized
 
     def _typed_markers(self, tokenized: Tokenized) -> Bools:
-        return np.isin(tokenized.ids, self._marker_ids) & (tokenized.owners >= 0)
+        return self._is_marker.take(tokenized.ids, mode="clip") & (tokenized.owners >= 0)
 
     @cached_property
     def _without_marker_pieces(self) -> Any:
@@ -110,13 +113,14 @@ def _in_calls(rows: Iterable[tuple[str, ...]]) -> Iterator[list[tuple[str, ...]]
 
 
 def _tokenize(tokenizer: Any, rows: list[tuple[str, ...]]) -> list[Tokenized]:
-    batch = tokenizer(*map(list, zip(*rows, strict=True)), split_special_tokens=True, verbose=False)
+    unwanted = {"return_attention_mask": False, "return_token_type_ids": False}  # as lists: the encodings hold them
+    batch = tokenizer(*map(list, zip(*rows, strict=True)), split_special_tokens=True, verbose=False, **unwanted)
     return [_as_arrays(*each) for each in zip(rows, batch.encodings, strict=True)]
 
 
 def _as_arrays(texts: tuple[str, ...], encoding: Any) -> Tokenized:
     owners = np.array([-1 if each is None else each for each in encoding.sequence_ids], np.int64)
-    offsets = np.array(encoding.offsets, np.int64).reshape(-1, 2)
+    offsets = np.fromiter(chain.from_iterable(encoding.offsets), np.int64).reshape(-1, 2)
     for owner, text in enumerate(texts):
         if not text.isascii():
             offsets[owners == owner, 1] = _whole_ends(text, *offsets[owners == owner].T)

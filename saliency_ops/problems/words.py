@@ -1,10 +1,10 @@
 """Words: spans of the text that do not depend on the tokenizer, and the tokens that make up each."""
 
+import re
 import unicodedata
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, pairwise
 
 import regex
 
@@ -36,6 +36,8 @@ def _spaced_word(letter: str) -> str:
 _UNSPACED_LETTER = regex.compile(UNSPACED)
 _UNSPACED_RUN = rf"(?P<unspaced>{UNSPACED}[{UNSPACED}\p{{M}}\p{{Join_Control}}]*)"
 _WORD_OR_RUN = regex.compile(_UNSPACED_RUN + "|" + _spaced_word(rf"[\w--{UNSPACED}]"), flags=regex.VERSION1)
+# What that comes to for ASCII, in which the standard library finds words several times as fast.
+_ASCII_WORD = re.compile(r"\w+(?:'\w+)*|[!-/:-@\[-^`{-~]+|\S", flags=re.ASCII)
 _TYPED_WORD = regex.compile(_spaced_word(rf"[\w{UNSPACED}]"), flags=regex.VERSION1)
 # A tokenizer that drops these, or reads them as spaces, has them inside its tokens. Joiners are part of a spelling.
 _INVISIBLE = regex.compile(r"[\p{Bidi_Control}\N{SOFT HYPHEN}\N{ZERO WIDTH SPACE}\N{WORD JOINER}\uFEFF]")
@@ -54,7 +56,9 @@ class Word:
 
 def normalise(word: str) -> str:
     """The form under which a word is counted."""
-    visible = word if word.isascii() else _INVISIBLE.sub("", word).strip() or word
+    if word.isascii():
+        return word.lower()
+    visible = _INVISIBLE.sub("", word).strip() or word
     return unicodedata.normalize("NFC", visible.lower()).replace("’", "'")
 
 
@@ -65,6 +69,10 @@ def is_unspaced(text: str) -> bool:
 
 def word_spans(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of each word. ICU's dictionaries find them in scripts without spaces."""
+    return map(re.Match.span, _ASCII_WORD.finditer(text)) if text.isascii() else _unicode_spans(text)
+
+
+def _unicode_spans(text: str) -> Iterator[tuple[int, int]]:
     for match in _WORD_OR_RUN.finditer(text):
         if not match["unspaced"]:
             yield match.span()
@@ -93,28 +101,11 @@ def typed_words(typed: str) -> list[str]:
     return [normalise(word) for word in _TYPED_WORD.findall(typed)]
 
 
-def group_tokens(text: str, tokens: Iterable[tuple[int, int, int]], segment: int = 0) -> list[Word]:
-    """Give each (position, char_start, char_end) token to exactly one word.
+def group_tokens(text: str, tokens: Iterable[tuple[int, int, int]]) -> list[Word]:
+    """The words of one text, from its (position, char_start, char_end) tokens."""
+    import numpy as np  # which the command line does not need to start
 
-    A token that spans several words joins them. A token of white space goes to the word after it, or at the end
-    of the text to the word before it.
-    """
-    tokens = list(tokens)
-    read = max((end for _, _, end in tokens), default=0)
-    spans = list(takewhile(lambda span: span[0] < read, word_spans(text)))
-    starts, ends = [start for start, _ in spans], [end for _, end in spans]
-    words: list[Word] = []
-    for position, start, end in tokens:
-        first, last = bisect_right(ends, start), bisect_left(starts, end) - 1
-        if last < first:
-            continue
-        if words and starts[first] < words[-1].char_end:
-            words[-1].char_end, words[-1].token_end = max(ends[last], words[-1].char_end), position + 1
-        else:
-            token_start = words[-1].token_end if words else tokens[0][0]
-            words.append(Word(starts[first], ends[last], token_start, position + 1, segment))
-    if words:
-        words[-1].token_end = tokens[-1][0] + 1
-    elif tokens and (span := next(iter(word_spans(text)), None)):  # only white space was read
-        words.append(Word(*span, tokens[0][0], tokens[-1][0] + 1, segment))
-    return words
+    from saliency_ops.problems.grouping import group_all_tokens
+
+    table = np.array(list(tokens), np.int64).reshape(-1, 3)
+    return group_all_tokens([text], np.zeros(len(table), np.int64), table[:, 0], table[:, 1:]).listed()

@@ -1,10 +1,19 @@
 """A document's stored row: its prediction, and its tokens and words, once for all explainers."""
 
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from saliency_ops.basics.arrays import joined
 from saliency_ops.explainers.results import Explained
 from saliency_ops.problems.base import Example, Inputs, Problem
+from saliency_ops.problems.texts import Texts
 from saliency_ops.problems.words import normalise
 from saliency_ops.tasks.audit.items import Item
-from saliency_ops.tasks.store import Row
+from saliency_ops.tasks.store import TABLES, Row
+
+Columns = dict[str, pa.Array]
 
 
 def place_of(row: int, item: Item) -> Row:
@@ -12,6 +21,7 @@ def place_of(row: int, item: Item) -> Row:
 
 
 def document_row(problem: Problem, row: int, item: Item, result: Explained | None) -> Row:
+    """All but a text's tokens and words, which `text_columns` gives."""
     example, gold = item.example, item.gold
     document = place_of(row, item)
     if gold:
@@ -40,29 +50,61 @@ def document_row(problem: Problem, row: int, item: Item, result: Explained | Non
         "logits": result.outputs.T.ravel(),
         "class_logits": prediction.class_logits,
         "probabilities": prediction.probabilities,
-        "tokens": problem.inputs.tokens(example),
-        "token_is_special": ~example.content,
-        **(_patches(example) if example.patch_grid else _tokens_and_words(problem.inputs, example)),
+        **(_patches(problem.inputs, example) if example.patch_grid else {}),
     }
 
 
-def _patches(example: Example) -> Row:
+def _patches(inputs: Inputs, example: Example) -> Row:
     assert example.patch_grid is not None
     rows, columns = example.patch_grid
-    return {"token_ids": list(range(len(example))), "patch_rows": rows, "patch_columns": columns}
+    tokens = {"tokens": inputs.tokens(example), "token_ids": list(range(len(example)))}
+    return tokens | {"token_is_special": ~example.content, "patch_rows": rows, "patch_columns": columns}
 
 
-def _tokens_and_words(inputs: Inputs, example: Example) -> Row:
-    assert example.offsets is not None
-    words = inputs.words(example)
-    return {
-        "token_ids": example.inputs["input_ids"],
-        "token_segments": example.segments,
-        "token_char_starts": example.offsets[:, 0].tolist(),
-        "token_char_ends": example.offsets[:, 1].tolist(),
-        "words": [normalise(example.texts[word.segment][word.char_start : word.char_end]) for word in words],
-        "word_char_starts": [word.char_start for word in words],
-        "word_char_ends": [word.char_end for word in words],
-        "word_token_starts": [word.token_start for word in words],
-        "word_token_ends": [word.token_end for word in words],
+def text_columns(inputs: Inputs, examples: Sequence[Example]) -> Columns:
+    """The columns of tokens and words, with a list for each example. They need no result, and are built in bulk."""
+    if not (examples and isinstance(inputs, Texts)):
+        return {}
+    ids, offsets = joined(each.inputs["input_ids"] for each in examples), joined(each.offsets for each in examples)
+    distinct = pa.array(ids).dictionary_encode()
+    spellings = pa.array(inputs.tokenizer.convert_ids_to_tokens(distinct.dictionary.to_pylist()), pa.string())
+    by_token = {
+        "token_ids": ids,
+        "tokens": spellings.take(distinct.indices),
+        "token_segments": joined(each.segments for each in examples),
+        "token_char_starts": offsets[:, 0],
+        "token_char_ends": offsets[:, 1],
+        "token_is_special": ~joined(each.content for each in examples),
     }
+    words, texts = inputs.all_words(examples), [text for each in examples for text in each.texts]
+    places = zip(words.owners.tolist(), *words.chars.T.tolist(), strict=True)
+    by_word = {
+        "words": [normalise(texts[owner][start:end]) for owner, start, end in places],
+        "word_char_starts": words.chars[:, 0],
+        "word_char_ends": words.chars[:, 1],
+        "word_token_starts": words.tokens[:, 0],
+        "word_token_ends": words.tokens[:, 1],
+    }
+    token_bounds = np.cumsum([0, *map(len, examples)])
+    word_bounds = np.searchsorted(words.owners, np.cumsum([0, *(len(each.texts) for each in examples)]))
+    return {
+        name: pa.ListArray.from_arrays(bounds, pa.array(values, TABLES["documents"].field(name).type.value_type))
+        for bounds, columns in ((token_bounds, by_token), (word_bounds, by_word))
+        for name, values in columns.items()
+    }
+
+
+def documents_table(run_id: str, documents: Sequence[Row], columns: Columns, rows: Sequence[int]) -> pa.Table:
+    """The documents, with the `text_columns` that were made for `rows`.
+
+    A document that was copied has its own lists, and one that failed has none.
+    """
+    table = pa.Table.from_pylist([each | {"run_id": run_id} for each in documents], TABLES["documents"])
+    places = {row: place for place, row in enumerate(rows, len(documents))}
+    sources = [
+        places.get(each["row_index"], own) if each["status"] == "ok" else own for own, each in enumerate(documents)
+    ]
+    for name, column in columns.items():
+        both = pa.chunked_array([*table[name].chunks, column])
+        table = table.set_column(table.schema.get_field_index(name), name, both.take(sources))
+    return table

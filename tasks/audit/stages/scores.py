@@ -1,6 +1,7 @@
 """Each shard's predictions, and each explainer's scores for it."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from saliency_ops.basics.errors import RunError
@@ -78,19 +79,22 @@ def _predict(
     worker: "Worker", run: Run, path: str, items: "Items", explainers: list[PlannedExplainer], copies: Copies
 ) -> "Results":
     """Publish the documents. Where it can, the same pass explains the predictions, and those results are returned."""
-    from saliency_ops.tasks.audit.documents import document_row, place_of
+    from saliency_ops.tasks.audit.documents import document_row, documents_table, place_of, text_columns
 
     can_explain = PREDICTED in run.resolved.targets and worker.head.always_predicts
     specs = [worker.spec(each.spec) for each in explainers] if can_explain else []
     new = {row: example for row, example in items.examples.items() if row not in copies.documents}
-    results = dict(zip(new, worker.explain(list(new.values()), specs, None, run.settings.seed), strict=True))
+    problem, examples = worker.model.problem, list(new.values())
+    with ThreadPoolExecutor(1) as beside:  # tokens and words need no result, so they are prepared during the passes
+        columns = beside.submit(text_columns, problem.inputs, examples)
+        results = dict(zip(new, worker.explain(examples, specs, None, run.settings.seed), strict=True))
     documents = [
         copies.documents[row] | place_of(row, item)
         if row in copies.documents
-        else document_row(worker.model.problem, row, item, results.get(row))
+        else document_row(problem, row, item, results.get(row))
         for row, item in items.items()
     ]
-    run.write(path, "documents", documents)
+    run.store.publish_table(path, documents_table(run.plan.run_id, documents, columns.result(), list(new)))
     return {(row, result.target): result for row, result in results.items()} if specs else {}
 
 

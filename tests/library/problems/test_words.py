@@ -136,6 +136,12 @@ def test_words_hold_each_character_once_and_in_scripts_with_spaces_are_those_of_
     assert list(word_spans(spaced)) == [match.span() for match in RULE_1.finditer(spaced)]
 
 
+def test_every_ascii_character_is_read_as_by_rule_1():
+    characters = list(map(chr, range(128)))
+    for text in (f"a{first}{second}b {first}" for first in characters for second in characters):
+        assert list(word_spans(text)) == [match.span() for match in RULE_1.finditer(text)], text
+
+
 def test_arrow_finds_the_letters_of_the_unspaced_scripts_and_no_others():
     everything = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000)]))
     found = pc.replace_substring_regex([everything], "[^" + UNSPACED[1:], "")[0].as_py()
