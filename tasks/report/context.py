@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report.inputs import ReportInputs
 from saliency_ops.tasks.report.queries import Condition, Query, run_query, unrun_query
+from saliency_ops.tasks.report.settled import settle_findings
 from saliency_ops.tasks.report.verdict import Verdict
 from saliency_ops.tasks.sharing.masked_views import mask_views
 from saliency_ops.tasks.sharing.masking import MASK
@@ -33,6 +34,7 @@ class Context:
     def __init__(self, views: DuckDBPyConnection, inputs: ReportInputs) -> None:
         self.views, self.inputs, self.stride = views, inputs, 1
         self.run_id, self.min_doc_count = inputs.manifest.run.run_id, inputs.min_doc_count
+        settle_findings(views)
         self.hides_words = mask_views(views, self.run_id, self.min_doc_count)
         self.has_tokens = inputs.manifest.run.has_tokens
         self.settings = inputs.manifest.run.settings

@@ -13,6 +13,7 @@ from rich.cells import cell_len
 from saliency_ops import sql
 from saliency_ops.sql import Row
 from saliency_ops.tasks.idf.choice import NO_IDF
+from saliency_ops.tasks.report.settled import settle_findings
 from saliency_ops.tasks.report.verdict import Verdict
 from saliency_ops.tasks.settings import MIN_DOC_COUNT
 from saliency_ops.tasks.sharing.masked_views import mask_views
@@ -48,6 +49,7 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
         ((stored,),) = views.execute("select settings from runs").fetchall()
         settings = json.loads(stored)
         min_doc_count = settings.get("min_doc_count", MIN_DOC_COUNT)
+        settle_findings(views)
         hides_words = mask_views(views, run_id, min_doc_count)
         # Planning the queries of games and metrics takes a fifth of a second, even if there are none.
         is_measured = views.execute("""from _listed where "table" in ('games', 'metric_results')""").fetchall()

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from saliency_ops.tasks.report import settled
 from saliency_ops.tasks.store import query
 
 _SCHEMAS = {}  # kept, since these views are slow to plan
@@ -12,8 +13,8 @@ def finding(message, severity="high", kind="artefact", cue=None, examples=(), **
     return {"target": "a", "doc_count": 5, "impact": 0.25, "advice": "Retrain it.", "command": None} | given | more
 
 
-def check(kind, tested_count, message):
-    return {"kind": kind, "tested_count": tested_count, "smallest_effect": None, "message": message}
+def check(kind, tested_count, message, smallest_effect=0.1):
+    return {"kind": kind, "tested_count": tested_count, "smallest_effect": smallest_effect, "message": message}
 
 
 def shortcut(word, verdict, ci_low, **more):
@@ -29,6 +30,7 @@ def pretend(patch, **rows_by_view):
 
     def opened(*arguments, **options):
         views = open_views(*arguments, **options)
+        patch.setattr(settled, "_latest", {})  # these rows change while the store does not
         for name, rows in rows_by_view.items():
             ranked = [{"run_id": "run", "rank": rank} | row for rank, row in enumerate(rows, 1)]
             if name not in _SCHEMAS:
