@@ -1,27 +1,82 @@
 """Store a run's comparison with its baseline, from which the views make the finding `drift`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
-from saliency_ops.tasks.alerts.record import DRIFT, is_intact, record_rows
+import duckdb
+import pyarrow as pa
+from pydantic import BaseModel
+
+from saliency_ops import sql
+from saliency_ops.basics.errors import InputError
+from saliency_ops.tasks.alerts.record import DRIFT, is_intact, record_table
 from saliency_ops.tasks.alerts.rule import Case
-from saliency_ops.tasks.compare import Comparison, Criteria
+from saliency_ops.tasks.compare import Comparison, Criteria, compare
 from saliency_ops.tasks.compare.results import ClassDrift, WordChange
 from saliency_ops.tasks.compare.runs import stored_runs
 from saliency_ops.tasks.compare.writing import reasons
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.sharing.masking import private_words
-from saliency_ops.tasks.store import Row, Store, newest_manifest, paths
+from saliency_ops.tasks.store import TABLES, Row, Store, Views, newest_manifest, paths
 
-_VERSION = 1
+_VERSION = 2
+_BASIS = b"basis"
+_LEAST_LEFT = 0.5  # of a change in rate that cannot be tested again. With less, it lay mostly in the erased documents
+
+
+class _Basis(BaseModel):
+    """What a comparison was made from. It lies in its file's metadata, so that an erasure can make it again."""
+
+    run_id: str
+    baseline_ids: list[str]
+    criteria: Criteria
+    doc_counts: dict[str, int]  # of the run and of the baseline's runs
 
 
 def record_drift(case: Case, criteria: Criteria, found: Comparison) -> None:
-    words = list(changed_words(found))
-    private = private_words(case.views, {word.word for _, word in words})
-    rates, side = {each.target: each for each in found.rates}, _side(case, found.baseline.run_ids)
+    table = _table(case.views, case.run_id, criteria, found)
+    record_table(case.store, case.run_id, DRIFT, _name(case.store, case.run_id, case.baseline_ids, criteria), table)
+
+
+def compared_again(views: Views, doc_counts: dict[str, int], table: pa.Table) -> pa.Table:
+    """A stored comparison without the documents that its runs have lost. `doc_counts` are those of `views`."""
+    if not (stored := (table.schema.metadata or {}).get(_BASIS)):
+        return table
+    basis = _Basis.model_validate_json(stored)
+    if all(doc_counts.get(run_id, count) == count for run_id, count in basis.doc_counts.items()):
+        return table
+    if baseline_ids := [each for each in basis.baseline_ids if each in doc_counts]:
+        with suppress(InputError, duckdb.Error):
+            found = compare(views, baseline_ids, [basis.run_id], basis.criteria)
+            return _table(views, basis.run_id, basis.criteria, found)
+    return _recounted(views, basis.run_id, table)
+
+
+def _recounted(views: Views, run_id: str, table: pa.Table) -> pa.Table:
+    """With no baseline left, only the run's own rates can be counted again, and nothing can be tested."""
+    if not (counts := sql.rows(views, "compare/rates", run_ids=[run_id])):
+        return table.schema.empty_table()
+    rates, rows = {each["class"]: each["predicted_count"] / each["doc_count"] for each in counts}, table.to_pylist()
+    for row in rows:
+        row["doc_count"] = counts[0]["doc_count"]
+        if row["rate"] is not None:
+            rate, before = rates.get(row["target"], 0), row["baseline_rate"]
+            row["has_drifted"] = row["has_drifted"] and (rate - before) / (row["rate"] - before) >= _LEAST_LEFT
+            row["rate"] = rate
+    return pa.Table.from_pylist(rows, table.schema)
+
+
+def document_counts(views: Views) -> dict[str, int]:
+    return {row["run_id"]: row["doc_count"] for row in sql.rows(views, "alerts/document_counts")}
+
+
+def _table(views: Views, run_id: str, criteria: Criteria, found: Comparison) -> pa.Table:
+    baseline_ids, words = found.baseline.run_ids, list(changed_words(found))
+    private = private_words(views, {word.word for _, word in words}, [run_id, *baseline_ids])
+    rates, side = {each.target: each for each in found.rates}, _side(views, run_id, baseline_ids)
     classes = {
         target: {
-            "run_id": case.run_id,
+            "run_id": run_id,
             "baseline": side,
             "baseline_doc_count": found.baseline.doc_count,
             "doc_count": found.run.doc_count,
@@ -34,7 +89,9 @@ def record_drift(case: Case, criteria: Criteria, found: Comparison) -> None:
     for rank, (each, word) in enumerate(words, 1):
         row = classes[each.target] | _word_row(each, word, found)
         rows.append(row | {"word_rank": rank, "is_private": word.word in private})
-    record_rows(case.store, case.run_id, DRIFT, _name(case.store, case.run_id, case.baseline_ids, criteria), rows)
+    counts = {each: count for each, count in document_counts(views).items() if each in (run_id, *baseline_ids)}
+    basis = _Basis(run_id=run_id, baseline_ids=baseline_ids, criteria=criteria, doc_counts=counts)
+    return pa.Table.from_pylist(rows, TABLES[DRIFT].with_metadata({_BASIS: basis.model_dump_json()}))
 
 
 def changed_words(found: Comparison) -> Iterator[tuple[ClassDrift, WordChange]]:
@@ -78,12 +135,12 @@ def _word_row(drift: ClassDrift, word: WordChange, found: Comparison) -> Row:
     }
 
 
-def _side(case: Case, baseline_ids: list[str]) -> str | None:
+def _side(views: Views, own_id: str, baseline_ids: list[str]) -> str | None:
     """The baseline as `saliency compare` takes it. Windows on both sides of the run's own make no such range."""
     if len(baseline_ids) == 1:
         return baseline_ids[0]
-    runs = stored_runs(case.views)
+    runs = stored_runs(views)
     series_id = runs[baseline_ids[0]].series_id
     windows = [run.run_id for run in runs.values() if run.series_id == series_id]
     first, *_, last = (run_id for run_id in windows if run_id in baseline_ids)
-    return None if case.run_id in windows[1:-1] else f"{first}..{last}"
+    return None if own_id in windows[1:-1] else f"{first}..{last}"

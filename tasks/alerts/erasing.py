@@ -1,4 +1,4 @@
-"""After an erasure, drop the alerts and the drift that name what only the forgotten documents held."""
+"""After an erasure, compare runs again, and drop the alerts and the drift that name what only the forgotten held."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from saliency_ops import sql
-from saliency_ops.tasks.alerts.record import held_words
+from saliency_ops.tasks.alerts.drift import compared_again, document_counts
+from saliency_ops.tasks.alerts.record import DRIFT, held_words
 from saliency_ops.tasks.alerts.rules import Findings, NewShortcut
-from saliency_ops.tasks.store import Damaged, Manifest, Row, Store, open_files, paths
+from saliency_ops.tasks.store import Damaged, Manifest, Row, Store, Views, open_files, paths
 from saliency_ops.tasks.store.manifest import newest_versions
 from saliency_ops.tasks.store.query import open_manifests
 
@@ -20,6 +21,7 @@ _OF_CUES = (Findings.name, NewShortcut.name)
 def drop_alerts_of_lost_words(store: Store, manifests: Sequence[Manifest]) -> None:
     """The words go first, since a finding's cue may be a word that drifted."""
     _drop_words(store, manifests)
+    _compare_again(store, manifests)
     _drop_cues(store, manifests)
 
 
@@ -34,21 +36,35 @@ def _drop_words(store: Store, manifests: Sequence[Manifest]) -> None:
             store.rewrite(name, partial(_without, lost, are_cues=False))
 
 
+def _compare_again(store: Store, manifests: Sequence[Manifest]) -> None:
+    """A run's drift changes with its own documents, and with those of its baseline."""
+    listed = [file for each in manifests for file in each.files if file.table == DRIFT]
+    if not (names := [file.path for file in newest_versions(store, listed) if store.has(file.path)]):
+        return
+    with _open_erased(store, [each for each in manifests if not each.is_retired]) as views:
+        views.execute(sql.read("alerts/hide_nothing"))
+        change = partial(compared_again, views, document_counts(views))
+        for name in names:
+            store.rewrite(name, change)
+
+
 def _drop_cues(store: Store, manifests: Sequence[Manifest]) -> None:
     """The views name a cue only while the run's documents bear it out, so an alert keeps it as long as they do."""
     if not (named := _named(store, are_cues=True)):
         return
     run_ids = set(map(paths.run_of, named))
-    erased = [
-        Manifest(run=each.run, files=newest_versions(store, each.files))
-        for each in manifests
-        if each.run.run_id in run_ids
-    ]
-    with open_manifests(store, erased) as views:
+    with _open_erased(store, [each for each in manifests if each.run.run_id in run_ids]) as views:
         held = {(row["run_id"], row["word"]) for row in sql.rows(views, "alerts/held_cues")}
     for name, rows in named.items():
         lost = {row["word"] for row in rows if (row["run_id"], row["word"]) not in held}
         store.rewrite(name, partial(_without, lost, are_cues=True))
+
+
+def _open_erased(store: Store, manifests: Sequence[Manifest]) -> Views:
+    """The manifests do not list the rewritten files yet."""
+    return open_manifests(
+        store, [Manifest(run=each.run, files=newest_versions(store, each.files)) for each in manifests]
+    )
 
 
 def _named(store: Store, are_cues: bool) -> dict[str, list[Row]]:

@@ -12,7 +12,6 @@ from saliency_ops.tasks.store import (
     TABLES,
     Damaged,
     Manifest,
-    Row,
     Store,
     StoredFile,
     Views,
@@ -35,16 +34,14 @@ def record_alerts(store: Store, run_id: str, findings: Sequence[AlertFinding]) -
     ]
     # Sums of floats differ in their last digits from one query to the next, and that is no new finding.
     name = short_hash([row | {"value": f"{row['value'] or 0:.6g}"} for row in rows])
-    record_rows(store, run_id, ALERTS, name, rows)
+    record_table(store, run_id, ALERTS, name, pa.Table.from_pylist(rows, TABLES[ALERTS]))
 
 
-def record_rows(store: Store, run_id: str, table: str, name: str, rows: list[Row]) -> None:
+def record_table(store: Store, run_id: str, table: str, name: str, rows: pa.Table) -> None:
     """List these rows as the run's whole table. A comparison that is damaged or lost is unlisted on the way."""
     files = []
     if rows:
-        store.publish_table(
-            path := paths.RunPaths(run_id).table(table, name), pa.Table.from_pylist(rows, TABLES[table])
-        )
+        store.publish_table(path := paths.RunPaths(run_id).table(table, name), rows)
         files = with_checksums(store, run_id, [StoredFile(table=table, path=path)])
 
     def with_these(manifest: Manifest) -> Manifest:

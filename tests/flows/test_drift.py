@@ -36,7 +36,23 @@ def test_drift_outlasts_repair_and_pruning_and_loses_its_forgotten_words(audit, 
     assert "Nothing to do" in audit(*AUDIT).err and sorted(STORE.glob("manifests/*/*")) == manifests
     assert ask(DRIFT) == found
 
-    Path("ids.txt").write_text("\n".join(f"2-{row}" for row in range(60)))
+    Path("ids.txt").write_text("\n".join(f"2-{row}" for row in range(30)))
+    assert saliency("forget", "--ids=ids.txt").status == 0 and CUE in [cue for _, cue, _ in ask(DRIFT)]
+    assert ask("select distinct doc_count from _stored_whole('drift')") == [(70,)]
+
+    Path("ids.txt").write_text("\n".join(f"2-{row}" for row in range(30, 60)))
     assert saliency("forget", "--ids=ids.txt").status == 0 and saliency("verify", "--dry-run").status == 0
     stored = [pq.read_table(path).to_pylist() for path in STORE.glob("runs/*/drift/**/*.parquet")]
     assert stored and CUE not in str(stored) + str(ask(DRIFT))
+
+
+@pytest.mark.slow
+def test_forgetting_compares_again_as_an_audit_of_the_remaining_documents_would(audit, corpus, saliency, ask):
+    drift = "select * exclude (run_id, baseline) from _stored_whole('drift') order by target, word"
+    for store, start in ("saliency-store", 0), ("fresh", 40):
+        for rows in texts(1), texts(2, cued_count=60)[start:]:
+            corpus(rows)
+            audit(*AUDIT, f"--store={store}")
+    Path("ids.txt").write_text("\n".join(f"2-{row}" for row in range(40)))
+    assert saliency("forget", "--ids=ids.txt").status == 0 and saliency("verify", "--dry-run").status == 0
+    assert CUE in str(ask(drift)) and ask(drift) == [pytest.approx(row, abs=1e-5) for row in ask(drift, "fresh")]

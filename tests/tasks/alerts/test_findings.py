@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from types import SimpleNamespace
 
+import pyarrow.compute as pc
 import pytest
 from pytest import approx
 
@@ -15,7 +16,8 @@ from saliency_ops.tasks.alerts.judging import judge_run, look_for_drift
 from saliency_ops.tasks.alerts.messages import Origin, payload
 from saliency_ops.tasks.alerts.record import private_alert_words, record_alerts
 from saliency_ops.tasks.settings import AuditSettings
-from saliency_ops.tasks.store import Store, newest_manifest, newest_manifests
+from saliency_ops.tasks.store import Manifest, Store, newest_manifest, newest_manifests
+from saliency_ops.tasks.store.manifest import append_manifest
 from saliency_ops.tasks.upkeep.rewrites import commit_rewrites
 from support.stores import cue, document, finished_run, write_run
 
@@ -89,6 +91,46 @@ def test_erasure_keeps_the_cues_that_the_views_name_and_the_words_that_documents
     drop_alerts_of_lost_words(store, list(newest_manifests(store).values()))
     commit_rewrites(store)
     assert sorted(connect(tmp_path).sql("select word from alerts").fetchall()) == [(own.word,), ("good",)]
+
+
+def erase(root, run_id, rows):
+    store = Store.at(root)
+    for table in "documents", "scores":
+        name = store.versions("runs")[f"runs/{run_id}/{table}.parquet"][-1]
+        store.rewrite(name, lambda stored: stored.filter(~pc.field("row_index").isin(rows)))
+    drop_alerts_of_lost_words(store, list(newest_manifests(store).values()))
+    commit_rewrites(store)
+
+
+def rates(root):
+    query = "select message from findings where kind = 'drift' and target = 'b'"
+    return [message.partition(" in the baseline")[0] for (message,) in connect(root).sql(query).fetchall()]
+
+
+def test_an_erasure_from_a_run_or_its_baseline_changes_the_rates_of_its_drift(store):
+    judge(store, baseline="old")
+    erase(store, "run", range(100, 120))
+    assert rates(store) == ["b is predicted for 60.0% of the documents, against 33.3%"]
+    erase(store, "old", range(100, 120))
+    assert rates(store) == ["b is predicted for 60.0% of the documents, against 20.0%"]
+    erase(store, "run", range(50, 100))
+    assert rates(store) == []
+
+
+def test_an_erasure_compares_again_by_the_alerts_own_criteria(store):
+    judge(store, baseline="old", alert="drift:min_effect=2")
+    erase(store, "run", [119])
+    query = "select distinct doc_count, has_drifted from _stored_whole('drift')"
+    assert connect(store).sql(query).fetchall() == [(119, False)]
+
+
+def test_a_comparison_with_a_pruned_baseline_has_its_own_rates_counted_again(store):
+    judge(store, baseline="old")
+    append_manifest(Store.at(store), "old", lambda old: Manifest(run=old.run, files=[], is_retired=True))
+    erase(store, "run", range(100, 120))
+    assert rates(store) == ["b is predicted for 60.0% of the documents, against 33.3%"]
+    erase(store, "run", range(60, 100))
+    assert rates(store) == []
 
 
 def test_a_window_that_the_first_release_stored_is_judged_and_gains_no_finding(store):
