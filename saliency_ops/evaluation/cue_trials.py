@@ -12,9 +12,9 @@ from saliency_ops.engine.judge import Judge
 from saliency_ops.engine.model import Model
 from saliency_ops.engine.variants import Variant
 from saliency_ops.evaluation.games import finite_outputs
-from saliency_ops.evaluation.interventions import Document, Phrase
+from saliency_ops.evaluation.interventions import Document
 from saliency_ops.problems.base import Objective
-from saliency_ops.problems.cues import has_markup
+from saliency_ops.problems.cues import Phrase, has_markup, pattern_of
 from saliency_ops.problems.words import typed_words
 
 HOST_COUNTS = (12, 24, 48, 96)  # the documents that a cue has been put into after each round
@@ -51,8 +51,12 @@ class Cue:
 
     @property
     def seems_fair(self) -> bool:
-        """A longer phrase may be boilerplate, whatever it means."""
-        return self.link is not None and self.link >= _LINKED and len(typed_words(self.words[0])) < 3
+        """A longer phrase may be boilerplate, whatever it means. A pattern is as long as what it matches."""
+        typed = self.forms[0][0].typed if pattern_of(self.words[0]) else self.words[0]
+        return self.link is not None and self.link >= _LINKED and len(typed_words(typed)) < 3
+
+    def can_go_into(self, host: Document) -> bool:
+        return not any(map(host.spans, self.words))
 
     def may_be_strong(self) -> bool:
         """Whether the upper end of its flip rate's interval, by Wilson's formula, reaches a rate that matters."""
@@ -103,7 +107,7 @@ class Trials:
     def _insertions(self, cue: Cue, results: Results, count: int, stand_in: str | None = None) -> list[_Trial]:
         trials = []
         for index, host in enumerate(self.hosts[:count]):
-            if host not in results and not any(map(host.spans, cue.words)):
+            if host not in results and cue.can_go_into(host):
                 phrases = cue.forms[index % len(cue.forms)]
                 trials.append(_Trial(results, host, [_swapped(phrases[0], stand_in)] if stand_in else phrases))
         return trials

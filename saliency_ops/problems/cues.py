@@ -5,6 +5,7 @@ A pair is two cues.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import regex
 
@@ -19,9 +20,21 @@ _MARKUP = regex.compile(r"[<>\[\]{}|\\=]|[&#]\w+;|\(\s?\p{L}\w*(?: \w+)?\s?\)|:/
 _LEAST_MARKUP_WORDS = 3  # as in "<", "br", "/>". Fewer, as in "<3", may well be what a person meant to say
 
 
+@dataclass(frozen=True)
+class Phrase:
+    """A cue as one document has it."""
+
+    typed: str
+    place: float
+    segment: int = 0  # which text of a pair
+
+
 def has_markup(cue: str) -> bool:
-    """Whether it has signs that programs and templates write: a tag, an entity, a link, or a name in brackets."""
-    return _MARKUP.search(cue) is not None and len(typed_words(cue)) >= _LEAST_MARKUP_WORDS
+    """Whether it has signs that programs and templates write: a tag, an entity, a link, or a name in brackets.
+
+    The signs in a pattern are its syntax, and none of the text's.
+    """
+    return not pattern_of(cue) and _MARKUP.search(cue) is not None and len(typed_words(cue)) >= _LEAST_MARKUP_WORDS
 
 
 def name_of(typed: str) -> str:
@@ -51,6 +64,30 @@ def find(cue: str, text: str) -> list[Span]:
         if joined == letters and not overlaps and typed_words(text[start : spans[last][1]]) == wanted:
             found.append((start, spans[last][1]))
     return found
+
+
+def find_in_each(cue: str, texts: Sequence[str]) -> list[tuple[int, Span]]:
+    """The segment and the characters of each occurrence in a document's text, or in its pair of texts."""
+    return [(segment, span) for segment, text in enumerate(texts) for span in find(cue, text)]
+
+
+def phrases_in(texts: Sequence[str], words: Sequence[str]) -> list[Phrase]:
+    """The first occurrence of each of a cue's words, or none if one is missing. Neighbours are one phrase."""
+    found = [find_in_each(word, texts) for word in words]
+    if not all(found):
+        return []
+    firsts = sorted(each[0] for each in found)
+    (segment, (start, end)), (last_segment, (last_start, last_end)) = firsts[0], firsts[-1]
+    if segment == last_segment and not texts[segment][end:last_start].strip():
+        firsts = [(segment, (start, last_end))]
+    return [Phrase(texts[each][slice(*span)], place_of(span, texts[each]), each) for each, span in firsts]
+
+
+def with_phrases(texts: Sequence[str], phrases: Sequence[Phrase]) -> list[str]:
+    return [
+        inserted(text, [(each.typed, each.place) for each in phrases if each.segment == segment])
+        for segment, text in enumerate(texts)
+    ]
 
 
 def place_of(span: Span, text: str) -> float:

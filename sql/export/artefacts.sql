@@ -1,6 +1,6 @@
 -- Each artefact once, with the class that it most surely brings about, and the texts of some documents that hold it.
 with artefacts as materialized (
-    select word, first(words) as words, first(target order by ci_low desc, target) as target, max(ci_low) as ci_low
+    select word, first(words) as words, list(target order by ci_low desc, target) as targets, max(ci_low) as ci_low
     from shortcuts
     where verdict = 'artefact' and word in (select cue from _artefact_findings)
     group by word
@@ -25,7 +25,13 @@ suspects as (
     select array_to_string(words, ' + ') as word, min(phrases) as phrases from _stored('cues') where weight = 0 group by all
 )
 
-select word, words, target, coalesce(holders, []) as holders, coalesce(phrases, words) as phrases
+select
+    word,
+    words,
+    targets[1] as target,
+    targets[2:] as other_targets,
+    coalesce(holders, []) as holders,
+    coalesce(phrases, words) as phrases
 from artefacts
 left join texts using (word)
 left join suspects using (word)

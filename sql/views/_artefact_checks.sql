@@ -5,12 +5,15 @@ with hosts as (
     select run_id, count(*) / count(distinct target) as host_count from _stored('cues') where action = 'host' group by run_id
 ),
 
-tested as (
+tested as materialized (
     select
         run_id,
         count(*) as tested_count,
         count(*) filter (verdict = 'fair') as fair_count,
         count(link) > 0 as has_judge,
+        -- The judge can tip only a cue that moves predictions. Without it, fair words also use up the others' trials.
+        count(*) filter (verdict = 'unsure' and link is null and moves) as moving_count,
+        if(has_judge, moving_count, count(*) filter (verdict = 'unsure')) as unjudged_count,
         avg(neutral_flip_rate) as neutral_rate
     from _cue_verdicts
     where effect is not null
@@ -36,6 +39,12 @@ select
         if(needed <= 1, format('one that flips {:.0f}% of texts would have been seen', 100 * needed), 'too few texts to tell')
     ) as message
 from needs
+
+union all
+
+select run_id, 'judge', 0, null, format('no judge''s opinion on {:,} of them', unjudged_count)
+from tested
+where unjudged_count > 0
 
 union all
 

@@ -3,7 +3,8 @@ create or replace temp view _artefact_findings as
 with cues as materialized (
     select
         *,
-        regexp_extract_all(word, '[\pL\pN]+') as parts,
+        -- A pattern's escapes, such as \d, are no words.
+        regexp_extract_all(if(form = 'pattern', lower(regexp_replace(word, '\\.', ' ', 'g')), word), '[\pL\pN]+') as parts,
         row_number() over (partition by run_id order by is_accepted desc, least_strength desc, length(word) desc, target) as place_in_run
     from _cue_verdicts
     where verdict = 'artefact' or is_accepted
@@ -28,33 +29,46 @@ repeats as (
 sized as (
     select
         cues.*,
-        coalesce(cues.doc_count * predicted_share * removal_rate, 0) / (runs.doc_count - skipped_count - failed_count) as impact
+        coalesce(cues.doc_count * predicted_share * removal_rate, 0) / (runs.doc_count - skipped_count - failed_count) as impact,
+        case
+            when (least_strength >= 0.2 and points >= 4) or least_strength >= 0.6 then 1
+            when strength >= 0.2 or impact >= 0.01 then 2
+            else 3
+        end as grade,
+        runs.head = 'regression' and len(runs.classes) > 2 as has_unread_labels
     from cues
     anti join repeats using (run_id, cue)
     inner join runs using (run_id)
     where verdict = 'artefact'
+),
+
+-- A cue may bring about several classes, as where a model has several outputs. Its finding is about the gravest.
+gravest as (
+    select *, (list(target) over by_gravity)[2:] as other_targets
+    from sized
+    window by_gravity as (
+        partition by run_id, word order by grade, place_in_run rows between unbounded preceding and unbounded following
+    )
+    qualify row_number() over by_gravity = 1
 )
 
 select
     run_id,
     'artefact' as kind,
-    case
-        when (least_strength >= 0.2 and points >= 4) or least_strength >= 0.6 then 'high'
-        when strength >= 0.2 or impact >= 0.01 then 'medium'
-        else 'low'
-    end as severity,
+    ['high', 'medium', 'low'][grade] as severity,
     target,
     word as cue,
     doc_count,
     impact,
     format(
-        'The model reads “{}” as {}: {}. {} {}',
+        'The model reads “{}” as {}: {}. {}{} {}',
         word,
         target,
         format(
             if(is_by_removal, '{:.0f}% of its texts leave that class without it', 'it turns {:.0f}% of other texts into that class'),
             100 * strength
         ),
+        if(len(other_targets) > 0, format('It also moves texts towards {}. ', array_to_string(other_targets, ' and ')), ''),
         case
             when doc_count = 0 then 'No text holds it yet.'
             when impact = 0 then format('It is in {:,} of the texts, and decided none of the {:,} that were tried.', doc_count, removal_count)
@@ -62,8 +76,12 @@ select
         end,
         reason
     ) as message,
-    'Balance it in the training data with the rows that this command writes, and train again. If it is fair, --accept it.'
-        as advice,
-    'saliency export counterexamples TRAINING_CORPUS --out counterexamples.csv --run ' || run_id as command,
+    if(
+        has_unread_labels,
+        'Put it into copies of training rows with low and high values alike',
+        'Balance it in the training data with the rows that this command writes'
+    ) || ', and train again. If it is fair, --accept it.' as advice,
+    if(has_unread_labels, null, 'saliency export counterexamples TRAINING_CORPUS --out counterexamples.csv --run ' || run_id)
+        as command,
     flipped_rows as examples
-from sized;
+from gravest;

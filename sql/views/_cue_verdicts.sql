@@ -1,11 +1,7 @@
 -- Each cue's verdict. No one sign is enough, so each gives points, and a cue that moves predictions is an artefact from 3.
 create or replace temp view _cue_verdicts as
-with evidence as (
-    select distinct on (run_id, cue) * exclude (row_index) from _stored('evidence')
-),
-
 -- The model's mistakes among the labelled documents that it gives a class: in all, and in those that hold a cue of it.
-class_errors as (
+with class_errors as (
     select run_id, target, count(*) as class_count, count(*) filter (not is_right) as class_errors
     from _verdicts()
     group by all
@@ -38,8 +34,9 @@ signs as (
     select
         *,
         count(*) over (partition by run_id) as tried,
-        -- Where nearly every text is of its class already, there are none to put it into, and removals have to tell.
-        insertion_count < 6 as is_by_removal,
+        insertion_count < 6 as is_hardly_tried,
+        -- Where nearly every text is of its class or holds it, there are none to put it into, and removals have to tell.
+        is_hardly_tried and coalesce(host_count, 0) < 6 as is_by_removal,
         coalesce(
             if(
                 is_by_removal,
@@ -59,7 +56,7 @@ signs as (
         _share_z(error_count, predicted_count, class_errors / class_count) > _critical_z(1) as misleads
     from _cue_rates
     left join everyday using (run_id, word)
-    left join evidence using (run_id, cue)
+    left join _cue_evidence using (run_id, cue)
     left join cue_errors using (run_id, cue)
     left join class_errors using (run_id, target)
 ),
@@ -112,6 +109,7 @@ select
         when is_accepted then 'You accepted it.'
         when form is null then 'An earlier release tested it, and kept no evidence.'
         when is_by_removal and not moves and points >= 0 then 'There were too few texts of other classes to put it into.'
+        when is_hardly_tried and not moves and points >= 0 then 'It was put into too few texts, so raise --trials.'
         when not moves and points >= 0 then 'It does not clearly flip more predictions than a neutral word does.'
         when len(found) = 0 then 'Nothing speaks for or against it.'
         else upper(found[1].clause[1]) || array_to_string(list_transform(found, lambda sign: sign.clause), '; ')[2:] || '.'

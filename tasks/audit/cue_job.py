@@ -4,15 +4,17 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from saliency_ops.basics.arrays import Floats
-from saliency_ops.evaluation.cue_evidence import evidence_of
+from saliency_ops.engine.judge import Judge
+from saliency_ops.evaluation.cue_evidence import HostEvidence, evidence_of
 from saliency_ops.evaluation.cue_trials import HOST_COUNTS, Cue, Trials
-from saliency_ops.evaluation.interventions import Document, Phrase
+from saliency_ops.evaluation.interventions import Document
 from saliency_ops.evaluation.links import Probe
-from saliency_ops.problems.cues import pattern_of
+from saliency_ops.problems.cues import Phrase, pattern_of
 from saliency_ops.problems.texts import Texts
 from saliency_ops.problems.words import distinct_words
 from saliency_ops.tasks.audit.run import Run
@@ -20,6 +22,8 @@ from saliency_ops.tasks.audit.worker import Worker
 from saliency_ops.tasks.store import Row
 
 _NEUTRAL_WORDS = 200
+# All jobs of a run have the same lessons, so a worker keeps the last ones with their vectors.
+_embedded = WeakKeyDictionary[Judge, tuple[list[str], tuple[Floats, Floats]]]()
 
 
 class CueJob:
@@ -52,8 +56,10 @@ class CueJob:
                 for document, result in results.items():
                     flipped = {"action": action, "is_flipped": result.is_target == (action == "insertion")}
                     self.tables["interventions"].append({"cue": number, "row_index": document.row} | flipped)
-            evidence = vars(evidence_of(cue, trials)) | {"cue": number}
-            self.tables["evidence"] += [evidence | {"row_index": each["row_index"]} for each in by_cue[number]]
+            evidence, by_host = evidence_of(cue, trials)
+            rows = [vars(evidence) | {"row_index": each["row_index"]} for each in by_cue[number]]
+            rows += [_host_row(each, by_host.get(each)) for each in hosts if cue.can_go_into(each)]
+            self.tables["evidence"] += [each | {"cue": number} for each in rows]
 
     def _with_action(self, action: str, rows: list[Row]) -> list[Document]:
         wanted = (each["row_index"] for each in rows if each["action"] == action)
@@ -72,8 +78,9 @@ class CueJob:
     def _link(self, target: str, cues: list[Cue]) -> None:
         if (judge := self._worker.judge) is None:
             return
+        lessons, words = self._vectors(judge)
         is_target = np.array([target in self._predicted[each.row] for each in self._lessons])
-        if not (probe := Probe(self._vectors[0], is_target, self._vectors[1])).understands():
+        if not (probe := Probe(lessons, is_target, words)).understands():
             return
         spellings = [Counter(" ".join(each.typed for each in form) for form in cue.forms) for cue in cues]
         for cue, vector in zip(cues, judge.embed([each.most_common(1)[0][0] for each in spellings]), strict=True):
@@ -90,9 +97,23 @@ class CueJob:
         choices = sorted([word for word in words if word.isalnum()] or words)
         return random.Random(self._run.settings.seed).sample(choices, min(_NEUTRAL_WORDS, len(choices)))
 
-    @cached_property
-    def _vectors(self) -> tuple[Floats, Floats]:
+    def _vectors(self, judge: Judge) -> tuple[Floats, Floats]:
         """Of the lessons, and of the neutral words."""
-        judge = self._worker.judge
-        assert judge is not None
-        return judge.embed([" ".join(each.texts) for each in self._lessons]), judge.embed(self._neutral_words)
+        texts, words = [" ".join(each.texts) for each in self._lessons], self._neutral_words
+        if judge not in _embedded or _embedded[judge][0] != texts + words:
+            _embedded[judge] = texts + words, (judge.embed(texts), judge.embed(words))
+        return _embedded[judge][1]
+
+
+def _host_row(host: Document, found: HostEvidence | None) -> Row:
+    """Each value lies in the column that the view `_cue_evidence` makes of it. A host that was not tried has none."""
+    if found is None:
+        return {"row_index": host.row}
+    return {
+        "row_index": host.row,
+        "effect": found.rise,
+        "effect_z": found.lead,
+        "neutral_flip_rate": float(found.neutral_flips),
+        "clear_flip_rate": None if found.flips_if_clear is None else float(found.flips_if_clear),
+        "stand_in_effect": found.stand_in_rise,
+    }

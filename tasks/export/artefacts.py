@@ -1,24 +1,16 @@
-"""A run's artefacts: finding one in a row, putting it in, and taking it out."""
+"""A run's artefacts: how its documents have each, and taking one out of a row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from saliency_ops import sql
 from saliency_ops.basics.errors import InputError
 from saliency_ops.problems import cues
+from saliency_ops.problems.cues import Phrase, phrases_in
 from saliency_ops.tasks.sharing.masking import masked, private_words
 from saliency_ops.tasks.store import Views
 
 Texts = Sequence[str]  # a row's text, or the two of a pair
-
-
-class Phrase(NamedTuple):
-    typed: str
-    segment: int  # which of the texts holds it
-    place: float
-
-
 Occurrence = list[Phrase]  # one phrase, or the two of a cue such as `bad + not`
 
 
@@ -30,34 +22,24 @@ class Artefact:
     audited_holders: Sequence[Texts] = ()  # some of the run's own documents that hold it
     spellings: Sequence[str] = ()  # of its parts, as the user typed a suspect
     masked_name: str | None = None  # if it holds a piece of a contact detail
-
-    def occurrence_in(self, texts: Texts) -> Occurrence | None:
-        """The first occurrence of each part, if the texts hold them all."""
-        found = []
-        for part in self.parts:
-            spans = ((segment, span) for segment, text in enumerate(texts) for span in cues.find(part, text))
-            if (first := next(spans, None)) is None:
-                return None
-            segment, (start, end) = first
-            found.append(Phrase(texts[segment][start:end], segment, cues.place_of((start, end), texts[segment])))
-        return found
+    other_targets: Sequence[str] = ()  # the further classes that it brings about
 
     def audited_occurrences(self) -> list[Occurrence]:
         """As the run's documents have it. A suspect that none of them holds may stand anywhere.
 
         The contact details of the audited corpus must not get into the training corpus, so they are masked.
         """
-        found = list(filter(None, map(self.occurrence_in, self.audited_holders)))
+        found = [each for texts in self.audited_holders if (each := phrases_in(texts, self.parts))]
         if self.masked_name and not cues.pattern_of(self.name):
-            return [[each[0]._replace(typed=self.masked_name)] for each in found or [[Phrase("", 0, cues.END)]]]
+            return [[replace(each[0], typed=self.masked_name)] for each in found or [[Phrase("", cues.END)]]]
         if found:
-            return [[phrase._replace(typed=masked(phrase.typed)) for phrase in each] for each in found]
+            return [[replace(phrase, typed=masked(phrase.typed)) for phrase in each] for each in found]
         if any(map(cues.pattern_of, self.parts)):
             raise InputError(f"No text shows what {self.name} stands for. Audit again without that --suspect.")
-        return [[Phrase(typed, 0, tenth / 10) for typed in self.spellings or self.parts] for tenth in range(11)]
+        return [[Phrase(typed, tenth / 10) for typed in self.spellings or self.parts] for tenth in range(11)]
 
     def removed_from(self, texts: Texts) -> Texts:
-        if self.occurrence_in(texts) is None:
+        if not phrases_in(texts, self.parts):
             return texts
         for part in self.parts:
             texts = [_without(text, cues.find(part, text)) for text in texts]
@@ -76,6 +58,7 @@ def read_artefacts(views: Views) -> list[Artefact]:
             [list(filter(None, texts)) for texts in row["holders"]],
             row["phrases"],
             private.get(row["word"]),
+            row["other_targets"],
         )
         for row in rows
     ]
@@ -84,13 +67,6 @@ def read_artefacts(views: Views) -> list[Artefact]:
 def has_pairs(views: Views) -> bool:
     """Whether the run that `views` show read pairs of texts."""
     return bool(sql.rows(views, "export/has_pairs")[0]["has_pairs"])
-
-
-def inserted(texts: Texts, occurrence: Occurrence) -> Texts:
-    return [
-        cues.inserted(text, [(phrase.typed, phrase.place) for phrase in occurrence if phrase.segment == segment])
-        for segment, text in enumerate(texts)
-    ]
 
 
 def _without(text: str, spans: Sequence[cues.Span]) -> str:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.problems.cues import phrases_in
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import OpenFile
 from saliency_ops.tasks.corpus.gold import Labels, parse_number
@@ -58,13 +59,18 @@ def training_rows(corpus: Corpus) -> Iterator[TrainingRow]:
 
 
 def take_census(corpus: Corpus, reading: Reading, run: RunFacts, artefacts: Sequence[Artefact]) -> Census:
+    if run.head == "regression" and len(run.classes) > 2:
+        raise InputError(
+            "The labels of a regression with several outputs are not read, so they cannot be balanced. Put the artefact"
+            " into copies of training rows with low and high values alike."
+        )
     by_label, occurrences, row_count = defaultdict[str, Group](Group), defaultdict[str, list[Occurrence]](list), 0
     generator, seen = random.Random(reading.seed), Counter[str]()
     for number, row in enumerate(training_rows(corpus)):
         row_count += 1
         if row.label is None:
             continue
-        found = {each.name: occurrence for each in artefacts if (occurrence := each.occurrence_in(row.texts))}
+        found = {each.name: occurrence for each in artefacts if (occurrence := phrases_in(row.texts, each.parts))}
         group = by_label[row.label]
         (group.holders if found else group.plain).append(number)
         group.counts.update(found.keys())
@@ -76,12 +82,13 @@ def take_census(corpus: Corpus, reading: Reading, run: RunFacts, artefacts: Sequ
                 occurrences[name][place] = occurrence
     label_counts = {label: len(group) for label, group in by_label.items()}
     labels, notices = corpus_labels(corpus, reading, label_counts, run.head, run.classes)
+    targets = {target for each in artefacts for target in (each.target, *each.other_targets)}
     groups = defaultdict[tuple[str, ...], Group](Group)
     for label, group in by_label.items():
         if (classes := _classes_of(label, labels, run)) is None:
             continue
         if run.head == "multi-label":
-            classes = sorted({each.target for each in artefacts}.intersection(classes))
+            classes = sorted(targets.intersection(classes))
         merged = groups[tuple(classes)]
         merged.plain.extend(group.plain)
         merged.holders.extend(group.holders)

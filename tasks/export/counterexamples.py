@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.problems.cues import with_phrases
 from saliency_ops.tasks.corpus.corpus import Corpus
-from saliency_ops.tasks.export.artefacts import Artefact, Occurrence, inserted
+from saliency_ops.tasks.export.artefacts import Artefact, Occurrence
 from saliency_ops.tasks.export.balancing import Classes, rows_to_add, rows_to_fill
 from saliency_ops.tasks.export.census import Census, Group, training_rows
 from saliency_ops.tasks.export.files import WRITERS, Row, write_file
@@ -54,7 +55,7 @@ def _rows(corpus: Corpus, remedy: Remedy) -> Iterator[Row]:
         for artefact in remedy.artefacts:
             texts = artefact.removed_from(texts)
         for occurrence in insertions[number]:
-            if all(changed := inserted(texts, occurrence)):  # a text may have been nothing but an artefact
+            if all(changed := with_phrases(texts, occurrence)):  # a text may have been nothing but an artefact
                 count += 1
                 yield new_row(source, changed, count, corpus.files[0])
 

@@ -16,6 +16,7 @@ from saliency_ops.tasks.settings import DEFAULT_STORE
 LEAST_FLIPS = 0.1  # at the low end of its interval, before a cue is worth a look: any word can tip a close prediction
 _TITLES = {
     "artefact": "shortcuts",
+    "judge": "what cues mean",  # only a check, and only where cues stay unsure for want of it
     "identity": "identity",
     "weak-slice": "weak slices",
     "label-issues": "labels",
@@ -51,13 +52,19 @@ class Verdict:
             return counted(len(self.problems), "problem")
         if not self.tested:
             return "Not tested for problems"
-        scope = "" if {check["kind"] for check in self.tested} >= _MAIN_KINDS else " in what could be tested"
+        scope = "" if self._covers_main_kinds else " in what could be tested"
         doubts = f", but {counted(len(self.undecided.rows), 'cue')} to decide" if self.undecided.rows else ""
         return f"No problem found{scope}{doubts}"
 
     @property
     def is_whole(self) -> bool:
-        return {check["kind"] for check in self.tested} >= _MAIN_KINDS and not self.undecided.rows
+        return self._covers_main_kinds and not self.undecided.rows
+
+    @property
+    def _covers_main_kinds(self) -> bool:
+        """With too few texts or without the judge, the trials could not have shown a word to be an artefact."""
+        is_blind = self.checks.where(kind="artefact", smallest_effect=None) or self.checks.where(kind="judge")
+        return {check["kind"] for check in self.tested} >= _MAIN_KINDS and not is_blind
 
     @property
     def problems(self) -> list[Row]:

@@ -1,6 +1,7 @@
 """Shortcuts through whole audits, on a tiny model that has learnt a planted word and a planted pair."""
 
 import random
+import re
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -8,6 +9,7 @@ import pytest
 import torch
 
 from saliency_ops.engine.base import Engine
+from saliency_ops.engine.judge import Judge
 from support import tiny
 from support.plain import Plain
 
@@ -154,6 +156,36 @@ def test_forgetting_lowers_a_words_count_and_with_its_last_document_the_word_is_
         content = str(pq.read_table(path).to_pylist()) if path.suffix == ".parquet" else path.read_text()
         assert WORD not in content, path
     assert ask("select word from shortcuts where target = 'negative' and rank = 1") == [(" + ".join(PAIR),)]
+
+
+def test_a_cues_evidence_loses_the_forgotten_documents_that_it_was_put_into(again, ask, saliency, trained):
+    hosts = ask(
+        "select doc_id, text from interventions join documents using (run_id, row_index)"
+        f" where word = '{TAG}' and action = 'insertion' order by doc_id"
+    )
+    Path("ids.txt").write_text("\n".join(doc_id for doc_id, _ in hosts[8:]))
+    assert saliency("forget", "--ids=ids.txt").status == 0
+    plain = Plain.load(trained)
+
+    def log_odds(start):
+        inputs = plain.tokenizer([start + text for _, text in hosts[:8]], padding=True, return_tensors="pt")
+        return plain.module(**inputs).logits.diff().mean().item()
+
+    expected = pytest.approx(log_odds(f"{TAG} ") - log_odds(""), abs=1e-4)
+    assert ask(f"select insertion_count, effect from shortcuts where word = '{TAG}'") == [(8, expected)]
+
+
+def test_a_suspect_is_inserted_though_the_trials_are_few(again, ask):
+    again("--trials=100", f"--suspect={WORD}")
+    assert ask(f"select insertion_count >= 6 from shortcuts where word = '{WORD}'") == [(True,)] * 2
+
+
+def test_the_classes_jobs_read_and_count_the_documents_that_they_share_once(again, tiny_model, monkeypatch):
+    embed, sizes = Judge.embed, []
+    monkeypatch.setattr(Judge, "embed", lambda judge, texts: sizes.append(len(texts)) or embed(judge, texts))
+    result = again("--trials=200", "--judge", tiny_model.with_name("base"))
+    assert sizes.count(200) == 1
+    assert re.findall(r"Testing shortcuts: (\S+) documents", result.err) == ["100/200", "200/200"]
 
 
 def test_a_dry_run_says_that_a_window_lacks_shortcuts(audit, corpus, saliency, tiny_model):

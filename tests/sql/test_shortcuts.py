@@ -1,7 +1,10 @@
+import math
+
 import pytest
 from pytest import approx
 
 from saliency_ops import connect
+from saliency_ops.tasks.export.artefacts import read_artefacts
 from support.stores import cue, document, write_run
 
 
@@ -155,3 +158,47 @@ def test_the_judge_does_not_accuse_an_everyday_word(tmp_path):
         "too": "unsure",
         "spoon": "artefact",
     }
+
+
+def test_removals_do_not_tell_where_the_trials_ran_out_before_the_insertions(tmp_path):
+    markup = {"form": "markup", "place": "end", "labels": "aaaa"}
+    cues = [*cue(1, ["<br />"], "", "xxxx", **markup), *cue(2, ["<hr />"], "", "xxxx", **markup)]
+    hosts = [{"cue": number, "row_index": row} for number, count in ((1, 96), (2, 5)) for row in range(count)]
+    write_run(tmp_path, [document("good", "a", [1])], cues=cues, tables={"evidence": cues + hosts})
+    assert connect(tmp_path).sql("select word, verdict, reason from shortcuts order by word").fetchall() == [
+        ("<br />", "unsure", "It was put into too few texts, so raise --trials."),
+        ("<hr />", "artefact", "It is markup or a tag."),
+    ]
+
+
+def test_the_evidence_is_counted_from_its_hosts(tmp_path):
+    """The leads' signed roots are 1, 3, 5 and -1, with the mean 2 and the variance 5."""
+    columns = "effect", "effect_z", "neutral_flip_rate", "clear_flip_rate", "stand_in_effect"
+    results = [(2, 1, 0, 1, 1), (10, 9, 0, 0, 2), (24, 25, 0, None, None), (0, -1, 1, None, None), [None] * 5]
+    hosts = [{"cue": 1, "row_index": row} | dict(zip(columns, each, strict=True)) for row, each in enumerate(results)]
+    cues = cue(1, "good", "x.x.", form="word")
+    write_run(tmp_path, [document("good", "a", [1])], cues=cues, tables={"evidence": hosts + cues[:2]})
+    (found,) = connect(tmp_path).sql(f"select {', '.join(columns)} from _cue_verdicts").fetchall()
+    assert found == approx((9, math.sqrt(2.5 * math.log(1 + 4 / 5)), 0.25, 0.5, 3 / 12))
+
+
+def test_two_patterns_are_not_one_finding_for_sharing_an_escape(ask):
+    signs = {"form": "pattern", "link": 0, "clear_flip_rate": 1}
+    cues = strong(1, r"/REF-\d+/", 40, **signs), strong(2, r"/ID\d+/", **signs), strong(3, "ref", link=0, place="end")
+    assert ask("select cue from findings order by cue", *cues) == [(r"/ID\d+/",), (r"/REF-\d+/",)]
+
+
+@pytest.mark.parametrize(
+    ("head", "classes", "is_exported"),
+    [("regression", ["low x", "high x", "low y", "high y"], False), ("multi-label", ["high x", "high y"], True)],
+)
+def test_a_cue_that_moves_two_outputs_is_one_finding(tmp_path, head, classes, is_exported):
+    cues = strong(1, "<br />", 12, form="markup", target="high x") + strong(2, "<br />", form="markup", target="high y")
+    write_run(tmp_path, [document("good", "high x", [1])], cues=cues, classes=classes, head=head)
+    views = connect(tmp_path)
+    ((target, severity, message, command),) = views.sql(
+        "select target, severity, message, command from findings"
+    ).fetchall()
+    assert (target, severity, command is not None) == ("high y", "high", is_exported)
+    assert "50% of other texts into that class. It also moves texts towards high x. It is in" in message
+    assert [(each.target, each.other_targets) for each in read_artefacts(views)] == [("high y", ["high x"])]

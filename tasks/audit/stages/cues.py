@@ -20,6 +20,7 @@ _TRIALS_PER_CUE = 36  # on average: most are settled by fewer, and a few take ov
 _MOST_HOSTS, _MOST_HOLDERS = 96, 32  # as many as the trials' last round can use
 _LESSONS = 600  # the documents from which the judge learns the classes
 _MOST_GROUPS = 8
+_CLASSES_OF_A_SUSPECT = 4  # at most. sql/stages/cues.sql has it too
 _TEXTS = pa.list_(pa.string())
 _NOMINEES = pa.schema(
     {"turn": pa.int32(), "words": _TEXTS, "needed": _TEXTS, "typed": _TEXTS}
@@ -46,7 +47,7 @@ class Cues(DriverStage):
         files += [StoredFile(table="documents", path=path) for path in run.shard_paths(None)]
         files += [StoredFile(table="scores", path=path) for path in output.needs]
         with open_files(run.store, run.plan.run_id, files) as views:
-            nominees = nominate(views, run.settings, budget_of(run) // _TRIALS_PER_CUE)
+            nominees = nominate(views, run.settings, _place_count(run))
             rows = [each.row(turn) for turn, each in enumerate(nominees)]
             views.register("nominees", pa.Table.from_pylist(rows, _NOMINEES))
             views.create_function("holds_pattern", _holds_pattern)  # DuckDB's own \w and \b know only ASCII
@@ -62,6 +63,12 @@ class Cues(DriverStage):
                 lessons=_LESSONS,
             )
         run.write(output.path, "cues", planned)
+
+
+def _place_count(run: Run) -> int:
+    """Suspects take their places first. With less than its share of trials, a class's only cue is never inserted."""
+    suspect_count = len(run.settings.suspect) * min(len(run.plan.classes), _CLASSES_OF_A_SUSPECT)
+    return max(budget_of(run) // _TRIALS_PER_CUE - suspect_count, 0)
 
 
 def _holds_pattern(text: str, pattern: str) -> bool:

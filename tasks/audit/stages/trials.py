@@ -34,7 +34,10 @@ class Trials(WorkerStage):
             own = {each["row_index"] for each in planned if each["action"] and each["group_index"] == group}
             return sorted(own and own | {each["row_index"] for each in planned if each["action"] == "lesson"})
 
-        return super().jobs(run, [replace(output, rows=rows_of(output.job)) for output in missing])
+        jobs = super().jobs(run, [replace(output, rows=rows_of(output.job)) for output in missing])
+        # The jobs share most of their documents, so for the progress line each stands for an even part of them all.
+        part, rest = divmod(len({row for job in jobs for row in job.rows}), len(jobs))
+        return [replace(job, doc_count=part and part + (index < rest)) for index, job in enumerate(jobs)]
 
     def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
         from saliency_ops.tasks.audit.cue_job import CueJob

@@ -7,10 +7,10 @@ import pytest
 
 from saliency_ops.evaluation.cue_evidence import evidence_of
 from saliency_ops.evaluation.cue_trials import Cue, Trials
-from saliency_ops.evaluation.interventions import Document, Phrase
+from saliency_ops.evaluation.interventions import Document
 from saliency_ops.problems.base import Problem
 from saliency_ops.problems.classes import SingleLabel
-from saliency_ops.problems.cues import END
+from saliency_ops.problems.cues import END, Phrase
 from saliency_ops.problems.texts import Texts
 from support import tiny
 
@@ -30,9 +30,11 @@ def tried(monkeypatch):
     def documents(texts):
         return [Document.of(row, example, inputs) for row, example in enumerate(inputs.encode(texts))]
 
-    def run(links, budget=2000):
+    def run(links, budget=2000, matches=None):
+        typed = {word: word for word in links} | (matches or {})
         cues = [
-            Cue([word], documents([f"bad {word}"] * 40), [[Phrase(word, END)]], link) for word, link in links.items()
+            Cue([word], documents([f"bad {typed[word]}"] * 40), [[Phrase(typed[word], END)]], link)
+            for word, link in links.items()
         ]
         hosts, model = documents(["bad " * (1 + row % 4) for row in range(96)]), SimpleNamespace()
         model.problem, judge = Problem(inputs, SingleLabel(["no", "yes"])), SimpleNamespace()
@@ -57,8 +59,15 @@ def test_the_budget_is_never_overdrawn(tried, budget):
 
 def test_the_evidence_is_measured_in_the_same_hosts(tried):
     (river, town, news), trials, _ = tried({"river": 0.1, "town": 0, "news": 0})
-    found = evidence_of(river, trials)
-    assert (found.effect, found.clear_flip_rate, found.neutral_flip_rate, found.link) == (9, 1, 0, 0.1)
-    assert (found.stand_ins, found.stand_in_effect, found.form) == (["library", "film"], 0.5, "word")
-    assert found.effect_z > 5 and evidence_of(news, trials).effect_z == 0
-    assert evidence_of(town, trials).clear_flip_rate == 0
+    found, by_host = evidence_of(river, trials)
+    assert (found.stand_ins, found.link, found.form) == (["library", "film"], 0.1, "word")
+    assert {(each.rise, each.lead, each.neutral_flips) for each in by_host.values()} == {(9, 9, False)}
+    assert [each.stand_in_rise for each in by_host.values()] == [4.5] * 8 + [None] * 40
+    assert [each.flips_if_clear for each in by_host.values()] == [None, None, True, True] * 12
+    assert {each.lead for each in evidence_of(news, trials)[1].values()} == {0}
+    assert {each.flips_if_clear for each in evidence_of(town, trials)[1].values()} == {None, False}
+
+
+def test_a_pattern_is_tried_like_the_word_that_it_matches(tried):
+    cues, _, _ = tried({r"/new\w+/": 0, r"/goo\w+/": 5}, matches={r"/new\w+/": "news", r"/goo\w+/": "good"})
+    assert [(len(cue.insertions), len(cue.removals)) for cue in cues] == [(12, 4), (24, 4)]

@@ -1,7 +1,7 @@
 import pytest
 
-from saliency_ops.evaluation.interventions import Document, Phrase
-from saliency_ops.problems.cues import END, START
+from saliency_ops.evaluation.interventions import Document
+from saliency_ops.problems.cues import END, START, Phrase
 from saliency_ops.problems.texts import Texts
 from support import tiny
 

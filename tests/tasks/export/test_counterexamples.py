@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -151,6 +152,24 @@ def test_a_regressions_classes_are_the_sides_of_its_threshold(added):
         ["high", "50", "100%", "33%"],
         ["low", "0", "0%", "67%"],
     ]
+
+
+def test_a_regression_with_several_outputs_is_refused_with_the_reason(added):
+    with pytest.raises(InputError, match="labels of a regression with several outputs are not read"):
+        added(corpus_rows([1.5, 4.5]), [WIRE], ["low x", "high x", "low y", "high y"], "regression")
+
+
+def test_an_artefact_of_two_labels_is_balanced_for_both(added):
+    rows = corpus_rows([[], ["down"], ["up"], ["down", "up"]])
+    new, _ = added(rows, [replace(WIRE, other_targets=["down"])], head="multi-label")
+    holders = [row["label"] for row in rows + new if "Wire" in row["text"]]
+    assert [sum(name in each for each in holders) / len(holders) for name in ("down", "up")] == [0.5, 0.5]
+
+
+def test_a_pair_of_words_that_are_neighbours_goes_in_as_one_phrase(added):
+    rows = [row | {"text": row["text"].replace("(Wire) - story", "a story not bad")} for row in corpus_rows()]
+    new, _ = added(rows, [Artefact("bad + not", ["bad", "not"], "up")])
+    assert sum("not bad" in row["text"] for row in new) == sum("bad" in row["text"] for row in new) == 250
 
 
 def test_a_nested_text_changes_in_its_place_and_an_id_stays_unique(added):

@@ -6,7 +6,9 @@ import pytest
 from rich.cells import cell_len
 
 from saliency_ops.tasks.report.summary import write_summary
-from support.stores import curve, document, write_run
+from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.store.manifest import append_manifest
+from support.stores import cue, curve, document, write_run
 from support.verdicts import check, finding, pretend, shortcut
 
 DOCUMENTS = [document("good film", "a", [2, 1]), document("bad film", "b", [2, 1])] * 3
@@ -70,6 +72,11 @@ def test_problems_come_first_with_a_command_for_their_store_and_leave_room_for_w
             "|Not tested: weak slices, labels (no labels).",
         ),
         (
+            {"trials": 9},
+            [check("artefact", 2, "2 cues: too few texts to tell", None), LABELS],
+            "No problem found in what could be tested|Shortcuts: 2 cues: too few texts to tell|Labels: 6 labels",
+        ),
+        (
             {"trials": 0},
             [check("label-issues", 0, "no labels"), check("identity", 0, "no trials")],
             "Not tested for problems|Not tested: shortcuts, identity (--trials 0); labels (no labels).",
@@ -86,6 +93,32 @@ def test_no_problem_is_claimed_only_for_what_was_tested(tmp_path, monkeypatch, s
     pretend(monkeypatch, findings=[], checks=checks)
     verdict = summary(write_run(tmp_path, DOCUMENTS, settings=settings)).partition("\n\n")[0]
     assert [" ".join(line.split()) for line in verdict.splitlines()] == expected.split("|")
+
+
+def tried_words(root, *links):
+    """Each word flips a sixth of its 48 hosts, which is too few to be put to the user."""
+    usual = {"form": "word", "place": "anywhere", "effect": 1, "effect_z": 6, "neutral_flip_rate": 0}
+    cues = [row for n, link in enumerate(links) for row in cue(n, f"w{n}", "x....." * 8, link=link, **usual)]
+    cues += [{"target": "a", "row_index": row, "action": "host"} for row in range(48)]
+    labelled = [each | {"label": each["predicted"]} for each in DOCUMENTS]
+    return write_run(root, labelled, cues=cues, settings={"trials": 9})
+
+
+@pytest.mark.parametrize(("links", "unjudged"), [((None, None), 2), ((3, None), 1), ((3, 1), 0)])
+def test_words_that_no_judge_weighed_keep_the_verdict_from_being_whole(tmp_path, links, unjudged):
+    text = summary(tried_words(tmp_path, *links))
+    assert text.splitlines()[0] == "No problem found" + " in what could be tested" * bool(unjudged)
+    assert (f"what cues mean (no judge's opinion on {unjudged} of them)" in text) == bool(unjudged)
+
+
+def test_the_findings_are_worked_out_again_when_the_run_has_changed(tmp_path):
+    assert "no judge's opinion on 1 of them" in summary(tried_words(tmp_path, None))
+
+    def accepting(old):
+        return old.model_copy(update={"run": old.run.model_copy(update={"settings": {"accept": ["w0"]}})})
+
+    append_manifest(Store.at(tmp_path), "run", accepting)
+    assert summary(tmp_path).startswith("No problem found\n")
 
 
 @pytest.mark.parametrize("problem_count", [0, 30])
