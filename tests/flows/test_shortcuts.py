@@ -175,9 +175,10 @@ def test_a_cues_evidence_loses_the_forgotten_documents_that_it_was_put_into(agai
     assert ask(f"select insertion_count, effect from shortcuts where word = '{TAG}'") == [(8, expected)]
 
 
-def test_a_suspect_is_inserted_though_the_trials_are_few(again, ask):
+def test_a_suspect_takes_its_places_so_that_the_trials_reach_every_cue(again, ask):
     again("--trials=100", f"--suspect={WORD}")
-    assert ask(f"select insertion_count >= 6 from shortcuts where word = '{WORD}'") == [(True,)] * 2
+    planned = "select word, insertion_count >= 6 from _cues left join shortcuts using (target, word)"
+    assert ask(planned) == [(WORD, True)] * 2
 
 
 def test_the_classes_jobs_read_and_count_the_documents_that_they_share_once(again, tiny_model, monkeypatch):
