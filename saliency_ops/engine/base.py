@@ -86,7 +86,7 @@ class Engine(ABC):
             members = [distinct[index] for index in indices]
             grid = lay_out(members, self.problem, self.device, drop_hidden)
             with torch.no_grad():
-                rows = self._rows(self._forward(grid, Tape(Needs(), grid)), members)
+                rows = self._rows(self._forward(grid, Tape(Needs(backward=False), grid)), members)
             return {variant.key(): row for variant, row in zip(members, rows, strict=True)}
 
         scored = {key: row for batch in self._batches(distinct, drop_hidden, run) for key, row in batch.items()}
@@ -161,7 +161,7 @@ class Engine(ABC):
 
         The longest go first, so that batches hold little padding and memory runs out early if it will.
         """
-        widths = [int(variant.kept(drop_hidden).sum()) for variant in variants]
+        widths = [variant.width(drop_hidden) for variant in variants]
         order = sorted(range(len(variants)), key=lambda index: -widths[index])
         done = 0
         while done < len(order):

@@ -1,6 +1,7 @@
 """The tuned engine: one short encoder, filled with the checkpoint's weights.
 
-Tokens travel packed, as (tokens, features) with no padding, and are spread on a grid for attention alone.
+Tokens travel packed, as (tokens, features) with no padding, and are spread on a grid for attention alone,
+unless a GPU can attend to them as they are.
 """
 
 from functools import cached_property, partial
@@ -17,6 +18,7 @@ from saliency_ops.engine.layers import Layer, Linear, frozen, frozen_stack, fuse
 from saliency_ops.engine.relevance import RelevanceEncoder
 from saliency_ops.engine.rules import activate, attention_operands, normalise
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape
+from saliency_ops.engine.unpadded import MOST_TEXTS, Unpadded, can_unpad
 from saliency_ops.engine.variants import WORDS, Grid
 from saliency_ops.models.families import FAMILIES, BlockPaths, head_steps
 from saliency_ops.problems.base import Problem
@@ -25,9 +27,12 @@ from saliency_ops.problems.base import Problem
 class _Packing:
     """Moves the tokens that are to be computed between the packed form and the grid."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, may_unpad: bool) -> None:
         self._shape, self._cells = grid.computed.shape, grid.cells
         self.key_mask = None if grid.attends_to_all else grid.attended[:, None, None, :]
+        is_only_padding = grid.cells is not None and grid.attended is grid.computed  # each token is a key
+        is_unpadded = may_unpad and is_only_padding and len(grid.lengths) <= MOST_TEXTS
+        self.unpadded = Unpadded.of(grid.computed) if is_unpadded else None
 
     def pack(self, grid: Tensor) -> Tensor:
         cells = grid.flatten(0, 1)
@@ -60,7 +65,12 @@ class _Block:
 
     def __call__(self, states: Tensor, packing: _Packing, tape: Tape) -> Tensor:
         inputs = _norm(self.attention_norm, states, tape) if self.is_pre_norm else states
-        qkv = packing.spread(_linear(self.qkv, inputs, tape)).unflatten(-1, (3, self.head_count, -1))
+        qkv, heads = _linear(self.qkv, inputs, tape), (3, self.head_count, -1)
+        if packing.unpadded and not tape.wants_map(self.number):
+            query, key, value = qkv.unflatten(-1, heads).unbind(1)  # (tokens, heads, width)
+            mixed = packing.unpadded(*attention_operands(query, key, value, tape.needs.rules))
+            return self._finish(states, mixed.flatten(1), tape)
+        qkv = packing.spread(qkv).unflatten(-1, heads)
         query, key, value = (each.transpose(1, 2) for each in qkv.unbind(2))  # (batch, heads, columns, width)
         query, key, value = attention_operands(query, key, value, tape.needs.rules)
         if tape.wants_map(self.number):
@@ -145,6 +155,10 @@ class TunedEngine(Engine):
     def _relevance(self) -> RelevanceEncoder:
         return RelevanceEncoder(self._module, self.device)
 
+    @cached_property
+    def _can_unpad(self) -> bool:
+        return can_unpad(self.device, self.dtype, self.head_count, self._config.hidden_size // self.head_count)
+
     def _record(self, grid: Grid, needs: Needs) -> tuple[Tensor, Rewind]:
         return self._relevance.record(grid, needs) if needs.rules.is_relevance else super()._record(grid, needs)
 
@@ -153,7 +167,7 @@ class TunedEngine(Engine):
         return None not in self._head
 
     def _forward(self, grid: Grid, tape: Tape) -> Tensor:
-        packing, needs = _Packing(grid), tape.needs
+        packing, needs = _Packing(grid, self._can_unpad), tape.needs
         tape.to_grid = packing.spread
         states = tape.hidden(0, self._embed(grid, packing, tape).to(self.dtype))
         *inner, last = self._blocks

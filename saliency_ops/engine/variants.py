@@ -46,6 +46,10 @@ class Variant:
             return self.example
         return self.example, self.removal, self.removed.tobytes()
 
+    def width(self, drop_hidden: bool) -> int:
+        """How many columns of the grid it takes up."""
+        return len(self.example) if self.removed is None else int(np.count_nonzero(self.kept(drop_hidden)))
+
     def kept(self, drop_hidden: bool) -> Bools:
         """The positions that take up a column of the grid."""
         is_dropped = self.removal is Removal.DELETE or (drop_hidden and self.removal is Removal.HIDE)
@@ -123,7 +127,7 @@ def lay_out(variants: Sequence[Variant], problem: Problem, device: torch.device,
     visible = tensor(is_visible)
     return Grid(
         inputs=inputs,
-        lengths=[int(keep.sum()) for keep in kept],
+        lengths=[int(np.count_nonzero(keep)) for keep in kept],
         positions=columns(positions),
         visible=visible,
         computed=visible if is_pooled else tensor(is_computed),

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from saliency_ops import Explainer
-from saliency_ops.engine.hardware import fp32_products
+from saliency_ops.engine import tuned, unpadded
+from saliency_ops.engine.hardware import fp32_products, has_bf16
 from saliency_ops.engine.variants import Variant
 from saliency_ops.evaluation.games import Entry, play
 from saliency_ops.problems.base import Removal
@@ -61,6 +62,23 @@ def test_every_explainer_in_half_precision(model, on_gpu, precision):
     ours, theirs = (scores(each, texts, specs, target="positive") for each in (on_gpu(precision), model))
     for spec in theirs[0]:
         assert cosine([each[spec] for each in ours], [each[spec] for each in theirs]) > 0.95, spec
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_unpadded_attention_is_taken_and_agrees_with_padded(tmp_path, monkeypatch, precision):
+    if not has_bf16(torch.device(DEVICE)) or torch.version.hip:
+        pytest.skip("FlashAttention needs an Ampere card or later")
+    folder = tiny.build(tmp_path, num_attention_heads=3)  # the usual tiny heads are too narrow for it
+    texts, specs = [*tiny.reviews()[:16], LONG_TEXT], ["gradcam:layer=0", "attnlrp", "libra", "leave-one-out"]
+    calls, attend = [], unpadded.Unpadded.__call__
+    monkeypatch.setattr(unpadded.Unpadded, "__call__", lambda self, *qkv: calls.append(self) or attend(self, *qkv))
+    ours = scores(load(folder, "tuned", precision, DEVICE), texts, specs, target="positive")
+    assert max(call.longest for call in calls) > 200
+    monkeypatch.setattr(tuned, "can_unpad", lambda *_: False)
+    for other in load(folder, "tuned", precision, DEVICE), load(folder, "general"):
+        theirs = scores(other, texts, specs if other.engine.has_rules else specs[::3], target="positive")
+        for spec in theirs[0]:
+            assert cosine([each[spec] for each in ours], [each[spec] for each in theirs]) > 0.95, spec
 
 
 def test_variants(model, on_gpu):
