@@ -1,9 +1,10 @@
-"""What a lower precision changes: predictions, the ranks of the scores, and the games' areas. It times nothing.
+"""What a lower precision changes: predictions and their cost, the ranks of the scores, and the games' areas.
 
 Each precision makes its own predictions and scores, and plays its own games, as an audit in it would.
 """
 
 import argparse
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +12,15 @@ from scipy.stats import spearmanr
 
 from benchmarks.common.data import DATA, labelled_rows
 from benchmarks.common.machine import machine
+from benchmarks.common.timing import Rounds
 from benchmarks.speed.workloads import Subject
 from saliency_ops.basics.arrays import Floats
+from saliency_ops.engine.variants import Variant
 from saliency_ops.evaluation.games import Entry, Step, play
 from saliency_ops.explainers.run import explain
 
 GAMES = ("hiding", "revealing")
+_ROUNDS = 4  # each has its own texts
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,33 @@ def _area(steps: list[Step], game: str, label: str) -> float:
     return float(np.trapezoid(*np.array(curve).T))
 
 
+def print_predictions(subject: Subject, texts: list[str], precision: str) -> None:
+    """The time is the processor's, and includes making close predictions again in fp32."""
+    models = [subject.explainer(["random"], each)._model for each in ("fp32", precision)]
+    examples = models[0].problem.encode(texts)
+    outputs, seconds = ([], []), ([], [])
+    for model in models:  # the first pass packs the weights
+        model.engine.outputs([Variant(examples[0])])
+    for turn in range(_ROUNDS):
+        for model, found, taken in zip(models, outputs, seconds, strict=True):
+            start = time.process_time()
+            found += [each.outputs for each in explain(model, examples[turn::_ROUNDS], [])]
+            taken.append(time.process_time() - start)
+    exact, rough = np.array(outputs)
+    errors = np.abs(rough - exact).max(1)
+    print(
+        f"{len(texts)} predictions in {precision}: {Rounds(seconds[0]) / Rounds(seconds[1])} fp32's speed;"
+        f" {np.mean(exact.argmax(1) == rough.argmax(1)):.1%} equal, with {models[1].referee.checked_count} checked;"
+        f" a logit's error has the median {np.median(errors):.3f}, and is at most {errors.max():.3f}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="distilbert")
     parser.add_argument("--data", default="sst2", help="a set whose labels are the model's")
     parser.add_argument("--documents", type=int, default=100)
+    parser.add_argument("--predictions", type=int, default=500, help="documents that are only predicted")
     parser.add_argument("--precisions", nargs="+", default=["bf16"])
     parser.add_argument("--explainers", nargs="+", default=["gates", "decoded-gradcam"])
     options = parser.parse_args()
@@ -57,6 +83,8 @@ def main() -> None:
     print(f"{subject.name}, {len(rows)} of {options.data}; {machine()}")
     exact = outcomes(subject, rows, options.explainers, "fp32")
     for precision in options.precisions:
+        texts = [row["text"] for row in labelled_rows(DATA[options.data])[: options.predictions]]
+        print_predictions(subject, texts, precision)
         for spec, lower in outcomes(subject, rows, options.explainers, precision).items():
             pairs = list(zip(exact[spec], lower, strict=True))
             correlations = [spearmanr(first.scores, second.scores).statistic for first, second in pairs]

@@ -47,6 +47,7 @@ class Engine(ABC):
         self.device = device
         self.dtype = dtype
         self.in_tf32 = False
+        self.in_int8 = False  # for the passes that only go forward, if the engine can
         self._config = config
         if device.type == "cuda":
             avoid_compiling_kernels()
@@ -93,7 +94,7 @@ class Engine(ABC):
         return [scored[key] for key in keys]
 
     def embed(self, variants: Sequence[Variant], layer: int) -> list[Tensor]:
-        """Each variant's (positions, features) hidden state, from a pass that goes no further."""
+        """Each variant's (positions, features) hidden state, from a pass that goes no further. It is never in int8."""
 
         def run(indices: list[int]) -> dict[int, Tensor]:
             grid = lay_out([variants[index] for index in indices], self.problem, self.device, drop_hidden=False)

@@ -14,7 +14,13 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from saliency_ops.basics.errors import InputError, RunError, choices
 
-DTYPES = {"fp32": torch.float32, "tf32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+DTYPES = {
+    "fp32": torch.float32,
+    "tf32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "int8": torch.float32,  # like tf32, it rounds only the inputs of matrix products
+}
 GPU_SHARE = "SALIENCY_GPU_SHARE"  # the share of a GPU that the pool gave this worker
 
 # Not cuDNN, which torch prefers on recent cards: it builds a plan for each new shape, and every batch has a new one.
@@ -86,10 +92,14 @@ def has_bf16(device: torch.device) -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
+def has_onednn(device: torch.device) -> bool:
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return device.type == "cpu" and is_x86 and bool(torch.backends.mkldnn.is_available())
+
+
 def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
     """Whether to multiply with oneDNN. torch's default for fp32, MKL, is as fast on Intel, but half as fast on AMD."""
-    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
-    if device.type != "cpu" or not is_x86 or not torch.backends.mkldnn.is_available():
+    if not has_onednn(device):
         return False
     if dtype == torch.float32:
         return not (torch.backends.mkl.is_available() and "Intel" in str(torch.cpu.get_capabilities().get("cpu_name")))
@@ -137,5 +147,7 @@ def resolve_precision(requested: str, device: torch.device) -> str:
 def slow_precision_notices(precision: str, device: torch.device) -> list[str]:
     if precision == "tf32" and not (device.type == "cuda" and has_bf16(device)):  # a GPU has both or neither
         return ["This machine has no tf32, and computes in fp32."]
+    if precision == "int8":
+        return [] if has_onednn(device) else ["int8 is for x86 processors, so this machine computes in fp32."]
     is_native = has_bf16(device) if precision == "bf16" else precision == "fp32" or device.type == "cuda"
     return [] if is_native else [f"This machine emulates {precision}, which is slower than fp32."]

@@ -11,6 +11,7 @@ from torch.nn import functional
 from transformers.activations import ACT2FN
 
 from saliency_ops.engine.hardware import prefers_onednn
+from saliency_ops.engine.int8 import Int8Linear
 
 Layer = Callable[[Tensor], Tensor]
 
@@ -45,6 +46,10 @@ class Linear:
     def _widened(self) -> tuple[Tensor, Tensor]:
         """The weights in float32, for a CPU with no half precision. torch's own emulation takes five times as long."""
         return self.weight.float(), self.bias.float()
+
+    @cached_property
+    def in_int8(self) -> Int8Linear:
+        return Int8Linear(self.weight, self.bias, _EXPECTED_ROWS)
 
     @cached_property
     def packed(self) -> Tensor:

@@ -1,6 +1,7 @@
 """A model that is ready to be explained: its problem, its engine and, if needed, its decoder."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.decoder import Decoder, load_decoder
 from saliency_ops.engine.general import GeneralEngine
-from saliency_ops.engine.hardware import DTYPES, best_device, resolve_precision, unusable_gpu_notices
+from saliency_ops.engine.hardware import DTYPES, best_device, has_onednn, resolve_precision, unusable_gpu_notices
 from saliency_ops.engine.problem import own_outputs, problem_of
 from saliency_ops.engine.referee import Referee
 from saliency_ops.engine.tuned import TunedEngine
@@ -44,6 +45,9 @@ class Model:
 
     @cached_property
     def fp32_engine(self) -> Engine:
+        if self.engine.in_int8:  # it holds the float32 weights already
+            (exact := copy(self.engine)).in_int8 = False
+            return exact
         with loading(self.checkpoint.name), torch.inference_mode(False):
             return _ENGINES[self.engine.name](self.checkpoint.module, self.problem, self.engine.device, torch.float32)
 
@@ -94,6 +98,9 @@ def prepare(
             _check_general(checkpoint, problem, expected, device)
         built = _ENGINES[name](checkpoint.module, problem, device, DTYPES[precision])
     built.in_tf32 = precision == "tf32"
+    built.in_int8 = precision == "int8" and name == "tuned" and has_onednn(device)
+    if precision == "int8" and name == "general":
+        notices.append("The general engine has no int8, and computes in fp32.")
     return Model(checkpoint, problem, built, precision, notices=notices)
 
 

@@ -105,6 +105,7 @@ class Tape:
     def __init__(self, needs: Needs, grid: Grid) -> None:
         self.needs = needs
         self.to_grid: Callable[[Tensor], Tensor] = lambda states: states  # an engine that packs its states undoes it
+        self.in_int8 = False  # the engine's choice for this pass
         self._hidden: dict[int, Tensor] = {}
         self._attention: dict[int, Tensor] = {}
         self._bias_terms: list[Tensor] = []

@@ -114,7 +114,8 @@ class _Block:
 
 
 def _linear(layer: Any, inputs: Tensor, tape: Tape, to_grid: Layer | None = None) -> Tensor:
-    return tape.biased(layer(inputs), layer.bias, to_grid)
+    product = layer.in_int8 if tape.in_int8 and isinstance(layer, Linear) else layer
+    return tape.biased(product(inputs), layer.bias, to_grid)
 
 
 def _norm(layer: Any, inputs: Tensor, tape: Tape, to_grid: Layer | None = None) -> Tensor:
@@ -168,7 +169,7 @@ class TunedEngine(Engine):
 
     def _forward(self, grid: Grid, tape: Tape) -> Tensor:
         packing, needs = _Packing(grid, self._can_unpad), tape.needs
-        tape.to_grid = packing.spread
+        tape.to_grid, tape.in_int8 = packing.spread, self.in_int8 and not needs.backward
         states = tape.hidden(0, self._embed(grid, packing, tape).to(self.dtype))
         *inner, last = self._blocks
         for block in inner:

@@ -32,7 +32,7 @@ class Explaining(Seeded):
     threshold: Several = option(
         (), "[CLASS=]P", "where a class starts to be predicted, unless the head is single-label"
     )
-    precision: Literal["auto", "fp32", "tf32", "bf16", "fp16"] = option(
+    precision: Literal["auto", "fp32", "tf32", "bf16", "fp16", "int8"] = option(
         "auto", None, "auto is bf16 where the hardware has it"
     )
     engine: Literal["auto", "tuned", "general"] = option("auto", None, "auto is the tuned engine where it fits")

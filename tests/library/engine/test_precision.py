@@ -78,8 +78,8 @@ def test_auto_takes_bf16_only_where_the_hardware_has_it(monkeypatch, has_bf16, e
 
 
 def test_an_unknown_precision_is_refused_with_the_choices():
-    with pytest.raises(InputError, match=r"'int8'.*auto, fp32, tf32, bf16, fp16"):
-        hardware.resolve_precision("int8", CPU)
+    with pytest.raises(InputError, match=r"'int4'.*auto, fp32, tf32, bf16, fp16, int8"):
+        hardware.resolve_precision("int4", CPU)
 
 
 @pytest.fixture(scope="module")

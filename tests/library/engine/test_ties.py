@@ -98,11 +98,13 @@ def refereed(precision, exact, rough):
     return set(referee.overruled(examples, dict(enumerate(np.float32(rough)[:, None])))), referee.checked_count
 
 
-@pytest.mark.parametrize(("precision", "noise"), [("bf16", 0.02), ("fp16", 0.003), ("tf32", 0.003), ("fp16", 0.2)])
+@pytest.mark.parametrize(
+    ("precision", "noise"), [("bf16", 0.02), ("fp16", 0.003), ("tf32", 0.003), ("fp16", 0.2), ("int8", 0.2)]
+)
 def test_the_margin_follows_the_models_error_and_spares_clear_documents(precision, noise):
     generator = np.random.default_rng(0)
     exact = generator.uniform(-6, 6, 5000)
     rough = exact + generator.uniform(-noise, noise, len(exact))
     overruled, checked_count = refereed(precision, exact, rough)
     assert overruled == set(np.flatnonzero(np.sign(exact) != np.sign(rough))) != set()
-    assert checked_count < 0.15 * len(exact)
+    assert checked_count < (0.2 if precision == "int8" else 0.15) * len(exact)
