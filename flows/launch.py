@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.checks import check_alerts
 from saliency_ops.tasks.alerts.specs import parse_rules
-from saliency_ops.tasks.audit.checks import check_audit
-from saliency_ops.tasks.audit.nodes import check_cluster
+from saliency_ops.tasks.audit.checks import check_files, check_model, count_gpus
+from saliency_ops.tasks.audit.nodes import Setup, check_cluster
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.work import new_pool
 from saliency_ops.tasks.corpus.corpus import Corpus
@@ -37,10 +37,8 @@ class Launch:
 
 
 def check(settings: AuditSettings, windows: Sequence[Window] = ()) -> tuple[Resolved, Corpus]:
-    parse_rules(settings)
-    resolved, corpus = check_audit(settings, windows)
-    check_alerts(settings, resolved, is_one_run=not windows)
-    return resolved, corpus
+    corpus = _checked_corpus(settings, windows)
+    return _checked_model(settings, windows, corpus), corpus
 
 
 @contextmanager
@@ -48,8 +46,27 @@ def launched(settings: AuditSettings, windows: Sequence[Window] = ()) -> Iterato
     turn_off_telemetry()
     if is_remote(settings):
         raise InputError("A flow cannot go through Ray's Jobs API. Run it on a node, with the address auto.")
-    resolved, corpus = check(settings, windows)
-    with new_pool(settings, resolved.gpu_count) as pool:
-        if not settings.address and settings.workers != 0:
+    corpus, store = _checked_corpus(settings, windows), Store.at(settings.store)
+    if settings.address or settings.workers == 0 or store.exists():
+        # The store may hold this audit already, so the pool starts nothing before its first job.
+        resolved = _checked_model(settings, windows, corpus)
+        with new_pool(settings, resolved.gpu_count) as pool:
+            yield Launch(store, resolved, corpus, pool)
+    else:
+        # A new store is sure to need workers. They import while the model is checked, and load while Prefect starts.
+        with new_pool(settings, count_gpus(settings)) as pool:
             pool.warm_up()
-        yield Launch(Store.at(settings.store), resolved, corpus, pool)
+            resolved = _checked_model(settings, windows, corpus)
+            pool.load_ahead(Setup.foreseen(resolved))
+            yield Launch(store, resolved, corpus, pool)
+
+
+def _checked_corpus(settings: AuditSettings, windows: Sequence[Window]) -> Corpus:
+    parse_rules(settings)
+    return check_files(settings, windows)
+
+
+def _checked_model(settings: AuditSettings, windows: Sequence[Window], corpus: Corpus) -> Resolved:
+    resolved = check_model(settings, corpus)
+    check_alerts(settings, resolved, is_one_run=not windows)
+    return resolved

@@ -31,6 +31,7 @@ def main() -> None:
         os.environ.update(
             PREFECT_UI_ENABLED="false",
             PREFECT_SERVER_REGISTER_BLOCKS_ON_START="false",
+            PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED="false",  # a new database has no automations to run
             PREFECT_SERVER_DATABASE_MIGRATE_ON_START=str(not is_copied),
         )
     else:
@@ -40,6 +41,8 @@ def main() -> None:
             PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
         )
     from prefect.server.api.server import create_app
+
+    gc.freeze()  # `create_app` collects by itself
 
     def on_start() -> None:
         if is_ephemeral and not is_copied:

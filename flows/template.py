@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from saliency_ops.basics.cache import cache_folder
-from saliency_ops.tasks.store.publish import publish
 
 
 def _template() -> Path:
@@ -29,5 +28,7 @@ def copy_template(database: Path) -> bool:
 
 def keep_template(database: Path) -> None:
     """Before any client has written to it, and only where the cache can be written."""
+    from saliency_ops.tasks.store.publish import publish  # with it come Arrow and DuckDB, which a server has no use for
+
     with suppress(OSError, sqlite3.Error), closing(sqlite3.connect(database)) as connection:
         publish(_template(), lambda path: connection.execute("vacuum into ?", [str(path)]), replace=True)

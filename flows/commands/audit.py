@@ -8,6 +8,7 @@ from saliency_ops.flows.embedded import starting_prefect_api
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.pool.submission import is_remote, submit
 from saliency_ops.tasks.runtime import writing_results
+from saliency_ops.tasks.runtime.processes import uncollected
 from saliency_ops.tasks.settings import AuditSettings
 
 
@@ -22,7 +23,8 @@ def run(arguments: Namespace) -> None:
         submit("audit", settings, sys.stdout)
         return
     with starting_prefect_api() as connect:
-        from saliency_ops.flows.launch import launched
+        with uncollected():
+            from saliency_ops.flows.launch import launched
 
         with launched(settings) as launch:
             connect()

@@ -1,5 +1,6 @@
-"""All that can be wrong with an audit's input, found before any worker is started or anything is written."""
+"""All that can be wrong with an audit's input, found before any work is done or anything is written."""
 
+import os
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -13,13 +14,13 @@ from saliency_ops.tasks.idf.tables import check_table
 from saliency_ops.tasks.pool.nodes import Shape
 from saliency_ops.tasks.pool.submission import check_portable, is_remote
 from saliency_ops.tasks.runtime import notice, waiting
-from saliency_ops.tasks.runtime.processes import uncollected
+from saliency_ops.tasks.runtime.processes import environment, uncollected
 from saliency_ops.tasks.settings import AuditSettings, NoData, ScheduleSettings, Window
 from saliency_ops.tasks.store import Store
 
 
-def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> tuple[Resolved, Corpus]:
-    """Of several windows, the first that has files stands for all."""
+def check_files(settings: AuditSettings, windows: Sequence[Window] = ()) -> Corpus:
+    """It needs no torch, so a mistyped file is reported at once. The first window that has files stands for all."""
     settings.check_placement()
     store = Store.at(settings.store)
     store.check_writable()
@@ -30,16 +31,30 @@ def check_audit(settings: AuditSettings, windows: Sequence[Window] = ()) -> tupl
         check_table(settings.idf)
     settings.check_metrics()
     settings.choices()
-    with waiting("Loading the model"), uncollected():
-        # Only now torch, so that a mistyped file is reported at once.
-        from saliency_ops.tasks.audit.resolve import resolve
+    return corpus
+
+
+def count_gpus(settings: AuditSettings) -> int:
+    """Those that this machine's workers will use. It needs torch, but not transformers or the model."""
+    # The check will share the cores with those workers, and OpenMP's threads must not spin on them while they wait.
+    policy = {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "PASSIVE")}
+    with waiting("Loading the model"), uncollected(), environment(policy):
+        from saliency_ops.engine.hardware import workers_hardware
+
+    return workers_hardware(settings.precision, settings.gpus_per_worker).gpu_count
+
+
+def check_model(settings: AuditSettings, corpus: Corpus) -> Resolved:
+    with waiting("Loading the model"):
+        with uncollected():
+            from saliency_ops.tasks.audit.resolve import resolve
 
         resolved, notices = resolve(settings, corpus)
     if not settings.address:
         Shape.on_this_machine(settings, resolved.gpu_count)
     for message in notices:
         notice(message)
-    return resolved, corpus
+    return resolved
 
 
 def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool) -> None:

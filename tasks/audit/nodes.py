@@ -1,7 +1,7 @@
 """What a worker is to load, and whether a cluster's nodes can, found out before any work is sent there."""
 
 from concurrent.futures import wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 from saliency_ops.basics.errors import InputError, RunError, first_line
@@ -20,20 +20,27 @@ _SECONDS_TO_PLACE = 900
 class Setup:
     """It is equal for all the windows of a backfill, and so their workers stay warm."""
 
-    store: Store
-    store_id: str | None
     resolved: Resolved
     precision: str
     engine: str
     versions: dict[str, int]  # of the driver's explainers
+    # What a node must see as its worker starts. A pool serves only one store, so these tell no setups apart.
+    store: Store | None = field(default=None, compare=False)
+    store_id: str | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, run: Run) -> "Setup":
+        store = Store.at(str(run.store))  # the plain one, also in a repair
+        planned = replace(cls.foreseen(run.resolved), precision=run.plan.precision, engine=run.plan.engine)
+        return replace(planned, store=store, store_id=store.marker().get("id"))
+
+    @classmethod
+    def foreseen(cls, resolved: Resolved) -> "Setup":
+        """That of a new run, for workers on the driver's own machine, before there is a plan or even a store."""
         from saliency_ops.explainers.specs import split_spec
 
-        store = Store.at(str(run.store))  # the plain one, also in a repair
-        versions = {each.name: split_spec(each.name)[0].version for each in run.resolved.explainers}
-        return cls(store, store.marker().get("id"), run.resolved, run.plan.precision, run.plan.engine, versions)
+        versions = {each.name: split_spec(each.name)[0].version for each in resolved.explainers}
+        return cls(resolved, resolved.precision, resolved.engine, versions)
 
 
 def check_cluster(shape: Shape, store: Store, resolved: Resolved, precision: str) -> Resolved:
@@ -74,8 +81,8 @@ def _on_workers_hardware(shape: Shape, resolved: Resolved, asked: str) -> Resolv
     return resolved.model_copy(update={"precision": precision, "gpu_count": int(has_gpu)})
 
 
-def check_store(store: Store, store_id: str | None) -> None:
-    if not store.exists() or store.marker().get("id") != store_id:
+def check_store(store: Store | None, store_id: str | None) -> None:
+    if store and (not store.exists() or store.marker().get("id") != store_id):
         raise InputError(
             f"It does not see the store {store}. Use s3://, or a folder that every node has mounted there."
         )

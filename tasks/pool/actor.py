@@ -20,19 +20,24 @@ class Actor:
         turn_off_telemetry()
         os.environ.update(variables)
         self._worker: Any = None
+        self._setup: bytes | None = None
 
     def node(self) -> str:
         import ray
 
         return str(ray.get_runtime_context().get_node_id())
 
-    def warm_up(self, worker: str) -> None:
-        with suppress(Exception), uncollected():  # `load` will meet the same error, and report it
-            resolve_name(worker)
+    def warm_up(self, worker: str, setup: bytes | None = None) -> None:
+        with suppress(Exception):  # `load` will meet the same error, and report it
+            with uncollected():
+                resolve_name(worker)
+            if setup:
+                self.load(worker, setup)
 
     def load(self, worker: str, setup: bytes) -> None:
-        self._worker = None  # so that two models are never in memory at once
-        self._worker = resolve_name(worker)(pickle.loads(setup))
+        if setup != self._setup:
+            self._worker = self._setup = None  # so that two models are never in memory at once
+            self._worker, self._setup = resolve_name(worker)(pickle.loads(setup)), setup
 
     def call(self, job: Job) -> None:
         job.perform(self._worker)

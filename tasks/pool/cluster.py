@@ -8,8 +8,9 @@ import site
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -24,6 +25,8 @@ _OBJECT_STORE_BYTES = 128 << 20  # only descriptions and counts pass through it
 _MAY_LEAVE_LOOPBACK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # despite its name, also on Linux; read at import
 # Ray would run its workers at nice 15, where any other busy program starves them.
 _OWN_PRIORITY = {"RAY_worker_niceness": "0"}
+# They serve an autoscaler, the dashboard and the forwarding of logs. `ray.init` has no option to leave them out.
+_UNUSED_SERVICES = ("start_monitor", "start_api_server", "start_log_monitor")
 _SECONDS_TO_CONNECT = 10
 _TOKEN = secrets.token_hex(32)  # one per process, since Ray remembers the first that it reads
 
@@ -41,7 +44,7 @@ def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
         others = _descendants()
         try:
             home = {"HOME": str(scratch.folder), "PYTHONUSERBASE": site.getuserbase()}
-            with uninterrupted(), environment(home | _OWN_PRIORITY):
+            with uninterrupted(), environment(home | _OWN_PRIORITY), _without_unused_services():
                 ray.init(
                     address="local",
                     num_cpus=cpu_count,
@@ -88,6 +91,17 @@ def joined_ray(address: str) -> Iterator[None]:
     finally:
         with uninterrupted():
             ray.shutdown()
+
+
+@contextmanager
+def _without_unused_services() -> Iterator[None]:
+    """They are half of Ray's start. A release of Ray that names them otherwise just starts them."""
+    from ray._private.node import Node
+
+    with ExitStack() as stack:
+        for name in _UNUSED_SERVICES:
+            stack.enter_context(patch.object(Node, name, create=True))
+        yield
 
 
 def _stay_on_loopback() -> None:

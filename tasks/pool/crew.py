@@ -66,6 +66,10 @@ class Crew:
         while len(self._slots) < self._shape.count(1):
             self._hire_one()
 
+    def load_ahead(self, setup: bytes) -> None:
+        for slot in self._slots:
+            slot.actor.warm_up.remote(self._worker, setup)
+
     def work(self, setup: bytes, turns: list[Turn]) -> Iterator[int]:
         """Yields 0 when the first job starts, and then the documents of each piece of work as it is finished."""
         self._queue, self._failure, self._failed_starts = deque(turns), None, 0

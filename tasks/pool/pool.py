@@ -41,6 +41,10 @@ class Pool(ExitStack):
         with waiting("Starting the workers"):
             self._started().warm_up()
 
+    def load_ahead(self, setup: object) -> None:
+        """Have the actors build their workers for the setup that the first jobs will most likely bring."""
+        self._started().load_ahead(self._adopt(setup))
+
     def run(
         self,
         activity: str,
@@ -53,11 +57,8 @@ class Pool(ExitStack):
         if not jobs:
             return
         self.job_count += len(jobs)
-        if self._setup is None or self._setup[0] != setup:
-            self._setup, self._local = (setup, pickle.dumps(setup)), None
-        counts = (
-            self._here(setup, jobs) if self._settings.workers == 0 else self._on_actors(self._setup[1], jobs, steps)
-        )
+        pickled = self._adopt(setup)
+        counts = self._here(setup, jobs) if self._settings.workers == 0 else self._on_actors(pickled, jobs, steps)
         total = sum(job.doc_count for job in jobs)
         watch = watcher if watcher and total else lambda *_: None
         with waiting("Starting the workers"):
@@ -66,6 +67,12 @@ class Pool(ExitStack):
             for count in counts:
                 advance(count)
                 watch(done := done + count, total)
+
+    def _adopt(self, setup: object) -> bytes:
+        """Equal setups may pickle differently, so the first one's bytes stand for all."""
+        if self._setup is None or self._setup[0] != setup:
+            self._setup, self._local = (setup, pickle.dumps(setup)), None
+        return self._setup[1]
 
     def _here(self, setup: object, jobs: Sequence[Job]) -> Iterator[int]:
         # In this process torch has seen the GPUs already, so only the worker's own choice of device can leave them out.

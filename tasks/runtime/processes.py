@@ -4,6 +4,7 @@ import gc
 import math
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -30,12 +31,14 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """For large imports. What they build stays, and looking through it for garbage takes a fifth of their time."""
-    was_enabled = gc.isenabled()
+    """For large imports. What they build stays, so it is not searched for garbage, meanwhile or later."""
+    was_enabled, module_count = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
+        if len(sys.modules) > module_count:
+            gc.freeze()
         if was_enabled:
             gc.enable()
 

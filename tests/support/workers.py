@@ -19,6 +19,8 @@ class Call(Job):
 class Flaky:
     def __init__(self, folder):
         self.folder = folder
+        with (folder / "loads").open("a") as file:
+            print(os.getpid(), file=file)
         self.gpu_share = os.environ.get("SALIENCY_GPU_SHARE")
 
     def work(self, name, failures, how):

@@ -7,6 +7,7 @@ import pytest
 from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.settings import Working
+from support.commands import wait_for
 from support.workers import Call
 
 
@@ -36,6 +37,20 @@ def test_actors_live_on_are_replaced_and_give_up_in_the_end(tmp_path, monkeypatc
     assert set(homes) == {str(Path.home())}
     assert [len(attempts(name)) for name in ("dies", "raises", "hopeless", "hangs", "plods")] == [2, 3, 3, 2, 1]
     assert set(psutil.Process().children(recursive=True)) <= before
+
+
+@pytest.mark.slow
+def test_a_worker_that_was_loaded_ahead_is_kept_and_ray_runs_no_service_that_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
+    with Pool("support.workers:Flaky", Working(workers=1)) as pool:
+        pool.warm_up()
+        pool.load_ahead(tmp_path / "missing")  # a guess that fails costs nothing but its time
+        pool.load_ahead(tmp_path)
+        wait_for((tmp_path / "loads").exists)
+        pool.run("Only", tmp_path, [job("a")])
+        programs = {Path(word).name for each in psutil.Process().children() for word in each.cmdline()}
+    assert (tmp_path / "loads").read_text().split() == (tmp_path / "a").read_text().split()[:1]
+    assert "raylet" in programs and not programs & {"monitor.py", "dashboard.py", "log_monitor.py"}
 
 
 @pytest.mark.parametrize(("share", "expected"), [(0, "0"), (None, "None")])
