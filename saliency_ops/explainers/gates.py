@@ -10,6 +10,7 @@ import torch
 from saliency_ops.basics.arrays import Doubles, Floats, pad, ranks
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
+from saliency_ops.explainers.neighbours import with_neighbours
 from saliency_ops.explainers.options import Amount, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.explainers.totals import summing_to
@@ -24,7 +25,10 @@ _STEP_BACK = Fraction(7, 10)
 # Until then it doubles the count, but hides at most this share of the tokens that are left, so that it does not leap
 # from one side of the decision to an empty text.
 _LARGEST_STEP = Fraction(2, 5)
-_HIDDEN_ALONE = 2  # tokens, at one prediction each: enough for both words of a pair that only acts together
+# So many of the best tokens, and of those with the largest effects on the whole text, are each hidden alone.
+_HIDDEN_ALONE = 3
+_STANDING_OUT = 2  # a pair's weaker token costs this many times what any third does
+_LEAST_OVERLAP = 0.5  # hiding both tokens of a pair loses less than their two losses, by this share of the smaller
 
 
 class _Search:
@@ -34,12 +38,12 @@ class _Search:
         self.example, self.target = example, target
         self._size = int(example.content.sum())
         self._count: int | None = None  # of hidden tokens
-        self._enough: int | None = None  # the last count that overturned the target
+        self.enough: int | None = None  # the last count that overturned the target
         self.scores = np.zeros(len(example))
         opening = min(1, mass / np.clip(self._size, 1, _MOST_SHARERS))
         self.gates = np.where(example.content, opening, 1).astype(np.float32)
         self.seen: dict[bytes, tuple[Floats, Floats]] = {}  # by gates: their effects, and the outputs
-        self.without: dict[int, Floats] = {}  # the outputs with one position hidden
+        self.without: dict[tuple[int, ...], Floats] = {}  # the outputs with one position hidden, or two
 
     def advance(self, head: Head) -> None:
         """Add the last pass's effects to the scores, and shut the gates of the best tokens for the next pass."""
@@ -58,19 +62,28 @@ class _Search:
         if (count := self._count) is None:  # a longer text has more evidence, but not in proportion
             return round(math.sqrt(self._size))
         if not holds:
-            self._enough = count
+            self.enough = count
             return math.floor(_STEP_BACK * count)
-        if self._enough is None:
+        if self.enough is None:
             return count + max(1, min(count, math.floor(_LARGEST_STEP * (self._size - count))))
-        halfway = math.ceil((count + self._enough) / 2)
-        return min(halfway, self._enough - 1)
+        halfway = math.ceil((count + self.enough) / 2)
+        return min(halfway, self.enough - 1)
+
+    def odds(self, outputs: Sequence[Floats], head: Head) -> Doubles:
+        rows = torch.from_numpy(np.stack(outputs)).double()
+        return head.scalars(rows, [self.target] * len(rows), Objective.ODDS).numpy()
+
+    def losses(self, whole: Floats, head: Head) -> dict[tuple[int, ...], float]:
+        """What each hiding in `without` costs in log-odds, the most first."""
+        whole_odds, *others = self.odds([whole, *self.without.values()], head)
+        return dict(sorted(zip(self.without, whole_odds - others, strict=True), key=lambda each: -each[1]))
 
 
 @explainer(
     "gates",
-    version=3,
+    version=4,
     paper="ours",
-    cost="up to 1 pass for each of passes, and 3 predictions",
+    cost="up to 1 pass for each of passes, and 9 predictions",
     options={"passes": Count(10), "mass": Amount(1)},
 )
 def gates(batch: Batch, passes: int, mass: float) -> Attribution:
@@ -86,9 +99,10 @@ def gates(batch: Batch, passes: int, mass: float) -> Attribution:
         _run(batch, searches)
         for search in searches:
             search.advance(head)
+    wholes = batch.outputs or batch.engine.outputs([Variant(example) for example in batch.examples])
     if passes > 1:
         _hide_strongest_alone(batch, searches)
-    wholes = batch.outputs or batch.engine.outputs([Variant(example) for example in batch.examples])
+        _hide(batch, [(each, _best_two(each.losses(whole, head))) for each, whole in zip(searches, wholes, strict=True)])
     empties = batch.engine.outputs([Variant(example, example.content) for example in batch.examples])
     return Attribution(
         torch.from_numpy(pad([_in_log_odds(*each, head) for each in zip(searches, wholes, empties, strict=True)]))
@@ -109,7 +123,7 @@ def _run(batch: Batch, every: Sequence[_Search]) -> None:
 
 
 def _hide_strongest_alone(batch: Batch, searches: Sequence[_Search]) -> None:
-    """Read the whole text, and then predict without each of the tokens that have the largest effects there.
+    """Read the whole text, and then predict without each of the tokens that seem to matter most.
 
     This finds a word that only switches on another word, since the gradient shows little of its real effect.
     """
@@ -118,23 +132,43 @@ def _hide_strongest_alone(batch: Batch, searches: Sequence[_Search]) -> None:
     _run(batch, searches)
     checked = []
     for search in searches:
-        effects, _ = search.seen[search.gates.tobytes()]
-        is_checked = (ranks(np.abs(effects), search.example.content) < _HIDDEN_ALONE) & search.example.content
-        checked += [(search, int(position)) for position in np.flatnonzero(is_checked)]
-    variants = [Variant(search.example, np.arange(len(search.example)) == position) for search, position in checked]
-    for (search, position), outputs in zip(checked, batch.engine.outputs(variants), strict=True):
-        search.without[position] = outputs
+        (effects, _), content = search.seen[search.gates.tobytes()], search.example.content
+        is_checked = np.minimum(ranks(search.scores, content), ranks(np.abs(effects), content)) < _HIDDEN_ALONE
+        checked += [(search, (int(position),)) for position in np.flatnonzero(is_checked & content)]
+    _hide(batch, checked)
+
+
+def _best_two(losses: dict[tuple[int, ...], float]) -> tuple[int, ...]:
+    """The two tokens whose losses stand out from the others', or none."""
+    second, third, *_ = *list(losses.values())[1:], 0, 0
+    return sum(list(losses)[:2], ()) if second > _STANDING_OUT * max(third, 0) else ()
+
+
+def _hide(batch: Batch, wanted: Sequence[tuple[_Search, tuple[int, ...]]]) -> None:
+    wanted = [(search, positions) for search, positions in wanted if positions]
+    variants = [Variant(each.example, np.isin(np.arange(len(each.example)), positions)) for each, positions in wanted]
+    for (search, positions), outputs in zip(wanted, batch.engine.outputs(variants), strict=True):
+        search.without[positions] = outputs
 
 
 def _in_log_odds(search: _Search, whole: Floats, empty: Floats, head: Head) -> Doubles:
     """Turn the search's shares into scores that sum to the log-odds of the whole text, less those of the empty one."""
-    rows = [whole, empty, *search.without.values(), *(outputs for _, outputs in search.seen.values())]
-    odds = head.scalars(torch.from_numpy(np.stack(rows)).double(), [search.target] * len(rows), Objective.ODDS).numpy()
-    whole_odds, empty_odds, *other_odds = odds
+    odds = search.odds([whole, empty, *search.without.values(), *(each for _, each in search.seen.values())], head)
     scores, content = search.scores.copy(), search.example.content
     scores *= np.ptp(odds) / (np.abs(scores).sum() or 1)
-    for position, odds_without in zip(search.without, other_odds, strict=False):
-        if (loss := whole_odds - odds_without) > 0:
-            scores[position] = max(scores[position], loss)
-    scores[content] = summing_to(scores[content], whole_odds - empty_odds)
+    _raise_to_losses(scores, search.losses(whole, head))
+    if search.enough:
+        scores[content] = with_neighbours(scores[content], search.enough)
+    scores[content] = summing_to(scores[content], odds[0] - odds[1])
     return scores
+
+
+def _raise_to_losses(scores: Doubles, losses: dict[tuple[int, ...], float]) -> None:
+    """A token scores at least what hiding it costs. Two that only act together go before all the others."""
+    for (position, *others), loss in losses.items():
+        if loss > 0 and not others:
+            scores[position] = max(scores[position], loss)
+    for pair in (positions for positions in losses if len(positions) == 2):
+        alone = np.array([losses[position,] for position in pair])
+        if alone.sum() - losses[pair] > _LEAST_OVERLAP * alone.min():
+            scores[list(pair)] = np.maximum(scores[list(pair)], np.delete(scores, pair).max(initial=0) + alone)
