@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from numbers import Real
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from PIL import Image
 
@@ -15,11 +16,16 @@ from saliency_ops.engine.hardware import slow_precision_notices
 from saliency_ops.engine.model import prepare
 from saliency_ops.engine.variants import Variant
 from saliency_ops.evaluation.games import finite_outputs
+from saliency_ops.explainers.learned import LEARNED, TEACHER
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
+from saliency_ops.learning.course import learn
+from saliency_ops.learning.grade import Grade
+from saliency_ops.learning.saving import load_student, student_bytes
+from saliency_ops.learning.syllabus import LEAST_ROWS, TOO_FEW_ROWS
 from saliency_ops.models.checkpoint import Kind, adopt_checkpoint, load_checkpoint
 from saliency_ops.models.choices import EVERY_CLASS, Choices
 from saliency_ops.models.locating import locate
@@ -38,7 +44,8 @@ class Explainer:
     """A model and the explainers to run on it.
 
     `model` is a Hub NAME or NAME@REVISION, a folder, a PEFT adapter, or a loaded transformers or PEFT model, which is
-    copied and left as it was. The other arguments are those of `saliency explain`.
+    copied and left as it was. `student` is a file that `save` or an audit wrote for the explainer `learned`. The other
+    arguments are those of `saliency explain`.
     """
 
     def __init__(
@@ -49,6 +56,7 @@ class Explainer:
         *,
         tokenizer: Any | None = None,
         decoder: str | os.PathLike[str] | None = None,
+        student: str | os.PathLike[str] | None = None,
         max_length: int | None = None,
         long: str = "truncate",
         head: str = "auto",
@@ -61,8 +69,12 @@ class Explainer:
         if isinstance(explainers, str):
             explainers = [explainers]
         asked = None if explainers is None else list(explainers)
-        for text in asked or []:
-            split_spec(text)  # a misspelt explainer is refused before the model is loaded
+        asked = [LEARNED] if asked is None and student is not None else asked
+        names = [split_spec(text)[0].name for text in asked or []]  # a misspelt one is refused before the model loads
+        self._learns, self._was_fitted = LEARNED in names, student is not None
+        if student is not None and not self._learns:
+            raise InputError(f"A student serves the explainer {LEARNED}, which is not among the explainers.")
+        saved = None if student is None else _read(student)
         if not isinstance(model, str | os.PathLike):
             checkpoint = adopt_checkpoint(model, tokenizer)
         else:
@@ -78,6 +90,8 @@ class Explainer:
             specs = parse_spec(text, self._model.engine.layer_count)
             self._specs |= {text: specs[0]} if len(specs) == 1 else {str(spec): spec for spec in specs}
         rehearse(self._model, list(dict.fromkeys(self._specs.values())), plays_games=False)
+        self._student = None if saved is None else load_student(saved, self._model, str(student))
+        self.exam: Grade | None = None  # how the last `fit` went
         for notice in self._model.notices + slow_precision_notices(self._model.precision, self._model.engine.device):
             warnings.warn(notice, stacklevel=2)
 
@@ -85,20 +99,40 @@ class Explainer:
     def classes(self) -> tuple[str, ...]:
         return self._model.problem.head.target_names
 
+    def fit(self, texts: Iterable[Input]) -> Self:
+        """Teach `learned` on a sample of these texts or pairs, and check it against its teacher on others.
+
+        If two students in turn fall too far behind, it warns, and the teacher goes on explaining every text.
+        """
+        if not self._learns:
+            raise InputError(f"Only the explainer {LEARNED} is fitted. Pass explainers=[{LEARNED!r}].")
+        if len(examples := self._encode(texts)) < LEAST_ROWS:
+            raise InputError(f"{TOO_FEW_ROWS.capitalize()}, and there are {len(examples):,}.")
+        outcome = learn(self._model, examples, self._seed)
+        self._student, self.exam, self._was_fitted = outcome.student, outcome.grade, True
+        if outcome.student is None:
+            warnings.warn(f"{TEACHER} runs in place of {LEARNED}: {outcome.grade}.", stacklevel=2)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted student as a safetensors file, for `Explainer(model, student=path)`."""
+        if self._student is None:
+            cause = f"The last one failed: {self.exam}." if self.exam else "Call `fit` first."
+            raise InputError(f"There is no student to save. {cause}")
+        Path(path).expanduser().write_bytes(student_bytes(self._student, self._model))
+
     def explain(self, texts: Iterable[Input], target: str | None = None) -> list[Explanation]:
         """One explanation per text, pair or image, in order, of the class named by `target` or else the likeliest."""
-        if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # iterating would give the columns' names
-            raise InputError(f"Pass the texts themselves, such as one column, and not a {type(texts).__name__}.")
-        rows = [texts] if isinstance(texts, str | bytes | os.PathLike | Image.Image) else list(texts)
-        model, specs = self._model, list(dict.fromkeys(self._specs.values()))
-        examples = self._encode_images(rows) if model.checkpoint.kind is Kind.IMAGES else self._encode_texts(rows)
+        model, specs, examples = self._model, list(dict.fromkeys(self._specs.values())), self._encode(texts)
+        if self._learns and not self._was_fitted:
+            warnings.warn(f"{LEARNED} has no student, so its slower teacher {TEACHER} runs in its place.", stacklevel=2)
         if target is None:
-            results = explain(model, examples, specs, None, self._seed)
+            results = explain(model, examples, specs, None, self._seed, self._student)
         else:
             outputs = finite_outputs(model, [Variant(example) for example in examples])
             name = by_name(str(target), self.classes) or target
             targets = [model.problem.head.target(name, *each) for each in zip(examples, outputs, strict=True)]
-            results = explain(model, examples, specs, targets, self._seed)
+            results = explain(model, examples, specs, targets, self._seed, self._student)
             for result, each in zip(results, outputs, strict=True):
                 result.outputs = each
         for index, result in enumerate(results):
@@ -107,6 +141,12 @@ class Explainer:
                     f"The model's outputs or an explainer's scores for text {index} are not finite, even in fp32."
                 )
         return [self._describe(*each) for each in zip(examples, results, strict=True)]
+
+    def _encode(self, texts: Iterable[Input]) -> list[Example]:
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # iterating would give the columns' names
+            raise InputError(f"Pass the texts themselves, such as one column, and not a {type(texts).__name__}.")
+        rows = [texts] if isinstance(texts, str | bytes | os.PathLike | Image.Image) else list(texts)
+        return self._encode_images(rows) if self._model.checkpoint.kind is Kind.IMAGES else self._encode_texts(rows)
 
     def _encode_images(self, rows: list[Any]) -> list[Example]:
         examples = []
@@ -168,6 +208,13 @@ class Explainer:
                 key: result.diagnostics[spec] for key, spec in self._specs.items() if spec in result.diagnostics
             },
         )
+
+
+def _read(student: str | os.PathLike[str]) -> bytes:
+    try:
+        return Path(student).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"The student {student} cannot be read: {error.strerror}.") from None
 
 
 def _thresholds(threshold: object) -> dict[str, float]:

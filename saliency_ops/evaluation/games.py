@@ -35,9 +35,9 @@ class Step:
     change: float | None  # instead, in a regression: how far the value has moved towards the target's side
 
 
-def play(model: Model, entries: Sequence[Entry]) -> list[list[Step]]:
+def play(model: Model, entries: Sequence[Entry], games: Sequence[str] = ("hiding", "revealing")) -> list[list[Step]]:
     """Each entry's steps. Entries that share an example also share the work on the texts that they have in common."""
-    moves = [(index, *move) for index, entry in enumerate(entries) for move in _moves(entry)]
+    moves = [(index, *move) for index, entry in enumerate(entries) for move in _moves(entry) if move[0] in games]
     variants = [Variant(entries[index].example, hidden, Removal.HIDE) for index, _, _, hidden in moves if hidden.any()]
     scored = iter(finite_outputs(model, variants))
     steps: list[list[Step]] = [[] for _ in entries]
@@ -45,6 +45,15 @@ def play(model: Model, entries: Sequence[Entry]) -> list[list[Step]]:
         entry, count = entries[index], int(hidden.sum())
         steps[index].append(step_of(model, entry, game, fraction, count, next(scored) if count else entry.outputs))
     return steps
+
+
+def hiding_areas(model: Model, entries: Sequence[Entry]) -> list[float]:
+    """For each entry, the area under the hiding game's curve of whether its target is predicted."""
+    curves = [
+        [step.predicted == entry.target.name for step in steps]
+        for entry, steps in zip(entries, play(model, entries, ["hiding"]), strict=True)
+    ]
+    return [(sum(curve) - (curve[0] + curve[-1]) / 2) / STEPS for curve in curves]
 
 
 def step_of(model: Model, entry: Entry, game: str, fraction: float, count: int, outputs: Floats) -> Step:

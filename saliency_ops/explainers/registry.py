@@ -17,6 +17,7 @@ from saliency_ops.engine.base import Engine
 from saliency_ops.engine.decoder import Decoder
 from saliency_ops.engine.trace import Needs, Trace
 from saliency_ops.explainers.options import Option
+from saliency_ops.explainers.student import Student
 from saliency_ops.problems.base import Example, Target
 
 ENTRY_POINT_GROUP = "saliency_ops.explainers"
@@ -36,6 +37,7 @@ class Batch:
     traced: Trace | None = None
     shared: dict[object, Tensor] = field(default_factory=dict)  # work that several explainers of this batch can reuse
     outputs: Sequence[Floats] | None = None  # on the whole inputs, if an earlier pass has them
+    student: Student | None = None  # of the learned explainer, if one has been fitted
 
     @property
     def trace(self) -> Trace:
