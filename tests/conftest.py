@@ -38,6 +38,14 @@ def tiny_model(tiny_models):
 
 
 @pytest.fixture(scope="session")
+def keyword_model(tmp_path_factory):
+    """A tiny BERT that has learned the rule in support/keywords.py."""
+    from support import keywords
+
+    return keywords.build(tmp_path_factory.mktemp("keywords"))
+
+
+@pytest.fixture(scope="session")
 def shared():
     """The folder of public corpora and adapters, which is no part of the repository."""
     folder = Path(os.environ.get("SALIENCY_SHARED") or Path(__file__).resolve().parents[2] / "shared")

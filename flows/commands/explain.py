@@ -3,6 +3,8 @@
 import sys
 import warnings
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -25,9 +27,10 @@ _LISTED_WORDS = 5
 class ExplainSettings(Explaining):
     """One text is quick in any precision, so it gets the exact one."""
 
-    precision: Literal["auto", "fp32", "tf32", "bf16", "fp16"] = option(
+    precision: Literal["auto", "fp32", "tf32", "bf16", "fp16", "int8"] = option(
         "fp32", None, "auto is bf16 where the hardware has it"
     )
+    student: str | None = option(None, "FILE", "a saved student, for the explainer learned")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -66,19 +69,26 @@ def run(arguments: Namespace) -> None:
 
 
 def _explain(settings: Explaining, row: str | tuple[str, str], arguments: Namespace) -> list["Explanation"]:
-    with waiting("Loading the model"), warnings.catch_warnings(record=True) as caught:
+    with _warnings_as_notices(), waiting("Loading the model"):
         from saliency_ops.api import Explainer
 
         options = settings.model_dump(exclude={"explainer", "threshold"})
         explainer = Explainer(explainers=settings.explainer or None, threshold=settings.choices().thresholds, **options)
-    for warning in caught:
-        notice(str(warning.message))
     typed = arguments.target or ["predicted"]
     names = [find_class(each, explainer.classes, f"--target {each}") for each in typed if each != "predicted"]
-    found = explainer.explain([row]) if "predicted" in typed else []
-    names = [*(name for each in found for name in each.predicted_classes), *names]
-    done = {each.target for each in found}
-    return found + [explainer.explain([row], name)[0] for name in dict.fromkeys(names) if name not in done]
+    with _warnings_as_notices():
+        found = explainer.explain([row]) if "predicted" in typed else []
+        names = [*(name for each in found for name in each.predicted_classes), *names]
+        done = {each.target for each in found}
+        return found + [explainer.explain([row], name)[0] for name in dict.fromkeys(names) if name not in done]
+
+
+@contextmanager
+def _warnings_as_notices() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        notice(message)
 
 
 def _show(explanation: "Explanation") -> None:

@@ -102,7 +102,9 @@ def gates(batch: Batch, passes: int, mass: float) -> Attribution:
     wholes = batch.outputs or batch.engine.outputs([Variant(example) for example in batch.examples])
     if passes > 1:
         _hide_strongest_alone(batch, searches)
-        _hide(batch, [(each, _best_two(each.losses(whole, head))) for each, whole in zip(searches, wholes, strict=True)])
+        _hide(
+            batch, [(each, _best_two(each.losses(whole, head))) for each, whole in zip(searches, wholes, strict=True)]
+        )
     empties = batch.engine.outputs([Variant(example, example.content) for example in batch.examples])
     return Attribution(
         torch.from_numpy(pad([_in_log_odds(*each, head) for each in zip(searches, wholes, empties, strict=True)]))

@@ -24,7 +24,9 @@ def learn(model: Model, examples: Sequence[Example], seed: int) -> Outcome:
     syllabus = Syllabus(len(examples), fmean(len(part_of(example)) for example in examples), seed)
     lessons: list[Lesson] = []
     for attempt in ATTEMPTS:
-        lessons += teach(model, {row: examples[row] for row in syllabus.candidates(attempt)}, syllabus.taught_share(attempt))
+        lessons += teach(
+            model, {row: examples[row] for row in syllabus.candidates(attempt)}, syllabus.taught_share(attempt)
+        )
         student = train(model, lessons, seed)
         areas = examine(model, student, {row: examples[row] for row in syllabus.exam(attempt)})
         if (grade := Grade.of(len(lessons), list(areas.values()))).has_passed:

@@ -26,7 +26,9 @@ def examine(
     results = run_explainers(model.engine, None, parts, specs, targets, student=student)
 
     def areas(rankings: list[Floats]) -> list[float]:
-        entries = (Entry(c.example, c.outputs, c.target, np.nan_to_num(s)) for c, s in zip(cases, rankings, strict=True))
+        entries = (
+            Entry(c.example, c.outputs, c.target, np.nan_to_num(s)) for c, s in zip(cases, rankings, strict=True)
+        )
         return hiding_areas(model, list(entries))
 
     columns = (

@@ -64,7 +64,9 @@ def teach(model: Model, examples: Mapping[int, Example], share: float, wanted: W
         order[case.row] = case.example.texts in seen, turns[case.target]
         seen.add(case.example.texts)
     chosen = sorted(cases, key=lambda case: order[case.row])[: math.ceil(share * len(cases))]
-    targets = [_other(model, case) if turn % _OTHER_CLASS_EVERY == 0 else case.target for turn, case in enumerate(chosen, 1)]
+    targets = [
+        _other(model, case) if turn % _OTHER_CLASS_EVERY == 0 else case.target for turn, case in enumerate(chosen, 1)
+    ]
     scores = explain_by_teacher(model, [case.example for case in chosen], targets)
     lessons = (Lesson(case.row, case.example, *each) for case, *each in zip(chosen, targets, scores, strict=True))
     return [lesson for lesson in lessons if np.isfinite(lesson.scores).all()]

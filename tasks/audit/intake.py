@@ -1,6 +1,7 @@
 """From a corpus to a planned run: stage the rows, read the labels, freeze the plan."""
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.tasks.audit.defaults import with_default_for_size
 from saliency_ops.tasks.audit.plan import propose_plan
 from saliency_ops.tasks.audit.resolved import LABEL, Resolved
 from saliency_ops.tasks.audit.run import Run
@@ -39,6 +40,11 @@ def take_in(
         raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
     series = Series.join(store, settings, resolved)
     proposed = propose_plan(store, settings, resolved, series, staged.parts, labels, worker_count)
+    if (for_size := with_default_for_size(store, proposed, resolved, notices)) is not resolved:
+        resolved, proposed = (
+            for_size,
+            propose_plan(store, settings, for_size, series, staged.parts, labels, worker_count),
+        )
     if stored := stored_instead(Run(store, proposed, settings, resolved, resolved.explainers), notices):
         return stored
     run = Run(store, store.settle(proposed.paths.plan, proposed), settings, resolved, resolved.explainers)

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from pydantic import BaseModel
 
-from saliency_ops.tasks.audit.resolved import Resolved
+from saliency_ops.tasks.audit.resolved import LEARNED, Resolved
 from saliency_ops.tasks.audit.rules import rules_for
 from saliency_ops.tasks.audit.series import Series
 from saliency_ops.tasks.corpus.gold import Labels
@@ -20,6 +20,8 @@ _CHARACTERS_PER_TOKEN = 4
 _SHARD_TOKENS = {"cpu": 50_000, "gpu": 4_000_000}
 _LEAST_SHARD_COUNT, _SHARDS_PER_WORKER = 8, 4
 _LEAST_SHARD_ROWS = 16
+# `learned` tells a newly common word by its count in the shard, so it gets larger ones, which it can afford.
+_LEARNED_SHARD_ROWS, _LEARNED_SHARD_FACTOR = 1000, 4
 _MOST_SHARD_IMAGES = 512  # a shard's pixels are all in memory
 
 
@@ -126,12 +128,21 @@ def propose_plan(
     )
 
 
+def mean_tokens(parts: Sequence[Part]) -> float:
+    """An estimate for a whole row, before any is tokenised."""
+    characters, rows = sum(part.character_count for part in parts), sum(part.row_count for part in parts)
+    return characters / rows / _CHARACTERS_PER_TOKEN + 2
+
+
 def _shard_size(parts: list[Part], resolved: Resolved, worker_count: int) -> int:
-    row_count = sum(part.row_count for part in parts)
-    tokens = sum(part.character_count for part in parts) / row_count / _CHARACTERS_PER_TOKEN + 2
+    row_count, tokens = sum(part.row_count for part in parts), mean_tokens(parts)
     if resolved.choices.long != "windows":
         tokens = resolved.max_length if resolved.reads_images else min(tokens, resolved.max_length)
     by_time = int(_SHARD_TOKENS["gpu" if resolved.gpu_count else "cpu"] / tokens)
     by_time = min(by_time, _MOST_SHARD_IMAGES) if resolved.reads_images else by_time
     by_count = math.ceil(row_count / max(_LEAST_SHARD_COUNT, _SHARDS_PER_WORKER * worker_count))
-    return max(_LEAST_SHARD_ROWS, min(by_time, by_count))
+    size = max(_LEAST_SHARD_ROWS, min(by_time, by_count))
+    if any(each.name == LEARNED for each in resolved.explainers):
+        wanted = max(size, min(_LEARNED_SHARD_ROWS, _LEARNED_SHARD_FACTOR * by_time))
+        return math.ceil(row_count / max(1, row_count // wanted))  # so that the last is not a small one
+    return size

@@ -14,6 +14,7 @@ from saliency_ops.engine.model import prepare
 from saliency_ops.evaluation import games
 from saliency_ops.evaluation.metrics.registry import MetricSpec, parse_metric
 from saliency_ops.evaluation.metrics.rehearsal import rehearse_metrics
+from saliency_ops.explainers.learned import LEARNED, can_be_learned
 from saliency_ops.explainers.options import Layer
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.selection import select_explainers
@@ -67,6 +68,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
     has_cues = settings.trials and checkpoint.kind not in (Kind.IMAGES, Kind.ANSWERS)
     judge, judge_notices = find_judge(settings.judge, settings.allow_pickle) if has_cues else (None, [])
     thresholds = head.thresholds if isinstance(head, Thresholded) else {}
+    may_learn = not (settings.explainer or settings.decoder) and can_be_learned(model.problem)
     resolved = Resolved(
         model=Pinned.of(source),
         decoder=Pinned.of(model.decoder.source) if model.decoder else None,
@@ -80,12 +82,15 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         engine=model.engine.name,
         gpu_count=hardware.gpu_count,
         explainers=[each for text in asked for each in _explainers(text, layer_count)],
+        when_large=_explainers(LEARNED, layer_count)[0] if may_learn else None,
         metrics=planned_metrics,
         targets=sorted(targets),
         idf=idf,
         trials=0 if checkpoint.kind is Kind.IMAGES else settings.trials,
         markers=[] if checkpoint.kind is Kind.IMAGES else added_markers(checkpoint.processor),
     )
+    if hardware.precision == "int8" and model.engine.name == "general":
+        model.notices.append("The general engine has no int8, and computes in fp32.")
     slow = [] if settings.address else hardware.notices
     return resolved, corpus.notices + model.notices + slow + idf_notices + judge_notices
 

@@ -10,7 +10,7 @@ from saliency_ops.models.source import Source
 from saliency_ops.tasks.idf.choice import IdfChoice
 
 PREDICTED, LABEL = "predicted", "label"
-GAMES = "games"
+GAMES, LEARNED = "games", "learned"
 
 
 class Aliased(BaseModel):
@@ -59,6 +59,7 @@ class Resolved(Aliased):
     engine: str
     gpu_count: int
     explainers: list[PlannedExplainer] = Field(validation_alias="methods", serialization_alias="methods")
+    when_large: PlannedExplainer | None = None  # takes the default explainers' place on a large corpus
     metrics: list[PlannedMetric] = Field(validation_alias="measures", serialization_alias="measures")
     targets: list[str]  # PREDICTED, LABEL or classes
     idf: IdfChoice

@@ -42,6 +42,7 @@ class Stage(ABC):
     name: str  # of its Prefect task
     activity: str  # for the progress line
     explains = False  # its progress is the run's coverage and speed in `saliency runs`
+    has_steps = False  # which files it lacks depends on those that it has made, so it is asked until it lacks none
 
     @abstractmethod
     def outputs(self, run: Run) -> list[Output]:

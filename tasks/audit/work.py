@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 
+from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.audit.isolation import Isolation
 from saliency_ops.tasks.audit.nodes import Setup
 from saliency_ops.tasks.audit.run import Run
@@ -22,8 +23,16 @@ def perform(
     stage: Stage, run: Run, pool: Pool, wanted: Collection[str] | None = None, watcher: Watcher | None = None
 ) -> None:
     """Make the stage's missing files, or only the wanted ones among them."""
-    if not (missing := stage.missing(run, wanted)):
-        return
+    made: list[Output] = []
+    while missing := stage.missing(run, wanted):
+        if missing == made:
+            raise RunError(f"The stage {stage.name} could not make {run.store.url(missing[0].path)}.")
+        _make(stage, run, pool, made := missing, watcher)
+        if not stage.has_steps:
+            return
+
+
+def _make(stage: Stage, run: Run, pool: Pool, missing: list[Output], watcher: Watcher | None) -> None:
     if inputs := {path for output in missing for path in (*output.needs, *output.follows)}:
         for earlier in STAGES[: STAGES.index(stage)]:  # expired scores are computed again if they are needed
             perform(earlier, run, pool, inputs)

@@ -14,6 +14,8 @@ from saliency_ops.engine.model import prepare
 from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
+from saliency_ops.explainers.student import Student
+from saliency_ops.learning.saving import load_student
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.source import Source
 from saliency_ops.problems.base import Example, Target
@@ -22,6 +24,8 @@ from saliency_ops.tasks.audit.items import Items, read_items
 from saliency_ops.tasks.audit.nodes import Setup, check_store
 from saliency_ops.tasks.audit.resolved import Pinned
 from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.audit.students import School
+from saliency_ops.tasks.store import Damaged
 
 
 class Worker:
@@ -36,6 +40,9 @@ class Worker:
         checkpoint = load_checkpoint(source)
         self.model = prepare(checkpoint, setup.precision, resolved.choices, setup.engine)
         self.head = self.model.problem.head
+        self._student: Student | None = None
+        self._students_owner: object = None
+        self._loaded: dict[str, Student] = {}  # only the last
         if decoder:
             self.model.decoder = load_decoder(decoder, checkpoint, self.model.engine)
 
@@ -64,11 +71,29 @@ class Worker:
         (spec,) = parse_spec(explainer, self.model.engine.layer_count)
         return spec
 
+    def take_student(self, run: Run) -> None:
+        """The one that `explain` is to use. If the run's student is erased meanwhile, a worker that has it goes on."""
+        path = school.student() if (school := School.of(run)) else None
+        owner = school and school.paths
+        if path or owner != self._students_owner:
+            self._student, self._students_owner = self.load_student(run, path) if path else None, owner
+
+    def load_student(self, run: Run, path: str) -> Student | None:
+        """None if it has been erased."""
+        if path not in self._loaded:
+            try:
+                self._loaded = {path: load_student(run.store.backend.read(path), self.model, run.store.url(path))}
+            except FileNotFoundError:
+                return None
+            except InputError as error:
+                raise Damaged(run.store.url(path)) from error
+        return self._loaded[path]
+
     def explain(
         self, examples: Sequence[Example], specs: Sequence[Spec], targets: Sequence[Target] | None, seed: int | str
     ) -> list[Explained]:
         """Without targets, it explains the predictions."""
-        return explain(self.model, examples, specs, targets, seed)
+        return explain(self.model, examples, specs, targets, seed, self._student)
 
 
 @contextmanager

@@ -65,6 +65,7 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
             "verdict": verdict,
             "is_text": run["idf_source"] != NO_IDF,
             "reasons": sql.rows(views, "summary/problems", run_id=run_id),
+            "exams": sql.rows(views, "summary/students", run_id=run_id),
             "doubts": list(label_doubts(views, run)),
             "explainers": [each for each in dict.fromkeys(ranked) if each in worded or not words],
             "words": words,

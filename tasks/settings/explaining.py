@@ -21,7 +21,8 @@ class Explaining(Seeded):
     explainer: Several = option(
         (),
         "SPEC",
-        "NAME or NAME:KEY=VALUE,... as `saliency explainers` lists them (default: decoded-gradcam and gates)",
+        "NAME or NAME:KEY=VALUE,... as `saliency explainers` lists them (default: decoded-gradcam and gates; on a large"
+        " corpus, learned)",
     )
     decoder: str | None = option(None, "NAME_OR_DIR", "the model's pre-trained base (default: found from the model)")
     max_length: PositiveInt | None = option(None, "N", "read N tokens at once (default: the model's limit)")

@@ -29,6 +29,7 @@ _KINDS = {
     "schema": rf"{SCHEMAS}/\w+\.parquet",
     "alerts": rf"{RUNS}/\w+/(alerts|drift)/\w+\.parquet",
     "result": rf"{RUNS}/.*\.parquet",
+    "student": rf"{RUNS}/.*\.safetensors",
     "reading": rf"{SOURCES}/[0-9a-f]+\.json",
     "manifest": rf"{MANIFESTS}/\w+/\d+\.json",
     "entry": rf"{LOG}/\w+/\w+/\d+\.json",
@@ -115,6 +116,10 @@ def next_version(path: str) -> str:
     return f"{rewrites(original(path))}/{int(found[1]) + 1 if found else 1:06}.parquet"
 
 
+def numbered_table(folder: str, number: int) -> str:
+    return f"{folder}/{number:06}.parquet"
+
+
 @dataclass(frozen=True)
 class Results:
     """A folder of one explainer's results, or of one stage's."""
@@ -126,7 +131,7 @@ class Results:
 
     def numbered(self, name: str, number: int) -> str:
         """One shard or group of a table."""
-        return self.table(f"{name}/{number:06}")
+        return numbered_table(f"{self.folder}/{name}", number)
 
     @property
     def reasons(self) -> str:
@@ -136,6 +141,44 @@ class Results:
     @classmethod
     def holding(cls, path: str) -> "Results":
         return cls("/".join(path.split("/")[:4]))
+
+
+@dataclass(frozen=True)
+class Students:
+    """What the learned explainer has among its results. The name of each file or folder starts with its attempt."""
+
+    folder: str
+
+    def lessons(self, attempt: int) -> str:
+        return f"{self.folder}/lessons/{attempt}"
+
+    def student(self, attempt: int, lessons_id: str) -> str:
+        return f"{self.folder}/students/{attempt}-{lessons_id}.safetensors"
+
+    @property
+    def exams(self) -> str:
+        return f"{self.folder}/exams"
+
+    @property
+    def grades(self) -> str:
+        return f"{self.folder}/grades"
+
+    def grade(self, attempt: int, student: str | None) -> str:
+        return f"{self.grades}/{attempt}-{name_of(student).partition('-')[2] if student else 'none'}.parquet"
+
+    def exam(self, grade: str) -> str:
+        return f"{self.exams}/{name_of(grade)}"
+
+    def grade_of_exam(self, exam: str) -> str:
+        return f"{self.grades}/{name_of(exam)}.parquet"
+
+    @staticmethod
+    def attempt_of(path: str) -> int:
+        return int(name_of(path).partition("-")[0])
+
+    @classmethod
+    def holding(cls, path: str) -> "Students":
+        return cls(Results.holding(path).folder)
 
 
 @dataclass(frozen=True)
@@ -204,9 +247,14 @@ class WindowPaths:
         return f"{self.logs}/{self.window}"
 
     @property
+    def all_members(self) -> str:
+        """Those of all the series' windows."""
+        return f"{SERIES}/{self.series_id}/runs"
+
+    @property
     def members(self) -> str:
         """Has an empty file for every run that was planned for the window, finished or not."""
-        return f"{SERIES}/{self.series_id}/runs/{self.window}"
+        return f"{self.all_members}/{self.window}"
 
     def member(self, run_id: str) -> str:
         return f"{self.members}/{run_id}"
@@ -223,6 +271,15 @@ def series_name(name: str) -> str:
 
 def layer_choice(run_id: str, series_id: str | None, name: str) -> str:
     return record(f"{SERIES}/{series_id}/layers" if series_id else f"{RUNS}/{run_id}/layers", name)
+
+
+def learns(run_id: str, series_id: str | None) -> str:
+    """An empty file, which says that the default explainer here is `learned`."""
+    return f"{SERIES}/{series_id}/learns" if series_id else f"{RUNS}/{run_id}/learns"
+
+
+def students_of_series(series_id: str, name: str) -> str:
+    return f"{SERIES}/{series_id}/students/{name}"
 
 
 def notified(run_id: str, window: WindowPaths | None, recipient: str) -> str:

@@ -141,7 +141,8 @@ REREADINGS = pa.schema(
     {"run_id": _TEXT, "row_index": _LONG, "whole_predicted": _TEXT, "whole_classes": pa.list_(_TEXT)}
     | {"is_whole_correct": pa.bool_(), "control_predicted": _TEXT}
 )
-# What is known of a cue. It is repeated for each document that holds the cue, and so is erased with the last of them.
+# What is known of a cue. A row with `form` is repeated for each document that holds the cue, and so is erased with the
+# last of them. A row without is one document's result, and its `effect_z` is the cue's lead over a neutral word there.
 EVIDENCE = pa.schema(
     {"run_id": _TEXT, "cue": _INT, "row_index": _LONG, "form": _TEXT, "place": _TEXT, "stand_ins": pa.list_(_TEXT)}
     | dict.fromkeys(["link", "effect", "effect_z", "neutral_flip_rate", "clear_flip_rate", "stand_in_effect"], _DOUBLE)
@@ -152,6 +153,17 @@ DRIFT = pa.schema(
     | {"baseline_rate": _DOUBLE, "rate": _DOUBLE, "has_drifted": pa.bool_()}
     | {"word": _TEXT, "word_rank": _INT, "has_risen": pa.bool_(), "reasons": _TEXT, "word_impact": _DOUBLE}
     | {"is_private": pa.bool_()}  # the word is a piece of a contact detail, maybe of the baseline's texts alone
+)
+# The teacher's scores for a student of the learned explainer. Of a text in windows, they are those of one window.
+LESSONS = pa.schema({"run_id": _TEXT, "row_index": _LONG, "target": _TEXT, "scores": pa.list_(_FLOAT)})
+_EXAMINED = {"student": _TEXT, "lesson_count": _INT}
+_AREAS = dict.fromkeys(["student_area", "teacher_area", "random_area"], _DOUBLE)
+EXAMS = pa.schema({"run_id": _TEXT, "row_index": _LONG} | _EXAMINED | _AREAS)
+# An exam's grade. It has no rows of documents, so an erasure never changes whether a student had passed.
+STUDENTS = pa.schema(
+    {"run_id": _TEXT, "explainer": _TEXT, "attempt": _INT, "taught_by": _TEXT}
+    | (_EXAMINED | {"doc_count": _INT} | _AREAS)
+    | {"gap": _DOUBLE, "gap_margin": _DOUBLE, "allowed_gap": _DOUBLE, "has_passed": pa.bool_(), "message": _TEXT}
 )
 
 TABLES = {
@@ -171,6 +183,9 @@ TABLES = {
     "rereadings": REREADINGS,
     "evidence": EVIDENCE,
     "drift": DRIFT,
+    "lessons": LESSONS,
+    "exams": EXAMS,
+    "students": STUDENTS,
 }
 EXPIRING = ("scores",)  # what `prune --keep-tokens` retires, but for the rows that have a `reason`
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import safetensors
 from pydantic import BaseModel
 
 from saliency_ops.tasks.audit.plan import Plan
@@ -35,6 +36,7 @@ _RECORDS: dict[str | None, type[BaseModel] | None] = {
     "request": Request,
     "sample": Sample,
     "erasure": Erasure,
+    "student": None,
     "weights": None,
     "record": None,
 }
@@ -87,9 +89,11 @@ class Inspection:
         try:
             if kind := _RECORDS[self._kinds[path]]:
                 self._store.read_record(path, kind)
+            elif self._kinds[path] == "student":
+                safetensors.deserialize(self._store.backend.read(path))
             else:
                 json.loads(self._store.backend.read(path))
-        except (Damaged, ValueError):
+        except (Damaged, ValueError, safetensors.SafetensorError):
             return Damage(path, DAMAGED)
         except FileNotFoundError:  # pruned meanwhile
             pass

@@ -18,6 +18,7 @@ from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import requested_runs
 from saliency_ops.tasks.audit.stages import STAGES
 from saliency_ops.tasks.audit.stages.sums import keep_held_terms
+from saliency_ops.tasks.audit.students import expel_students
 from saliency_ops.tasks.audit.work import all_outputs
 from saliency_ops.tasks.report import drop_stale_reports
 from saliency_ops.tasks.runtime import waiting
@@ -72,6 +73,8 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
         if (rows := plan.indexes_of(blanks)) and (_erase_from_run(store, plan, rows) or run_id in named_runs):
             for stage in STAGES:
                 stage.after_erasure(store, plan)
+        if rows:  # also if no table has changed: a worker may have been fitting one during an earlier pass
+            expel_students(store, plan)
     _trim_frequencies(inventory)
     is_whole = False
     with suppress(duckdb.Error):

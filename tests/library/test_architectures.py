@@ -21,7 +21,7 @@ from support.architectures import ANSWER_MODELS, IMAGE_MODELS, NAMES, PAIRS, TEX
 from support.models import ON_ANY_ENGINE, ON_THE_TUNED_ENGINE, load, marked
 from support.plain import error
 
-SPECS = ("decoded-gradcam", "decoded-simple", *ON_ANY_ENGINE, *ON_THE_TUNED_ENGINE)
+SPECS = ("decoded-gradcam", "decoded-simple", "learned", *ON_ANY_ENGINE, *ON_THE_TUNED_ENGINE)
 COLUMNS = {
     "Decoded": {"decoded-gradcam", "decoded-simple"},
     "Attention": {
@@ -36,6 +36,7 @@ COLUMNS = {
     },
     "LRP family": {"transformer-attribution", "partial-lrp", "full-lrp", "attnlrp", "libra"},
     "`simple`, `integrated`": {"simple", "integrated"},
+    "`learned`": {"learned"},
 }
 COLUMNS["All others"] = EXPLAINERS.keys() - set().union(*COLUMNS.values())
 

@@ -78,15 +78,41 @@ def gates(plain, text, passes, mass, target):
         count = max(1, min(count, size - 1))
         openings = torch.ones(size)
         openings[np.argsort(-scores, kind="stable")[:count].tolist()] = 0
-    losses = {}
+    losses, pair = {}, []
+
+    def loss_of(*tokens):
+        odds.append(float(log_odds(plain.logits_hiding(text, [token + 1 for token in tokens]), target)))
+        return odds[0] - odds[-1]
+
     if passes > 1:
-        effects = gate_effects(plain, text, torch.ones(size + 2), target)[0].sum(0)[1:-1]
-        for token in np.argsort(-np.abs(effects), kind="stable")[:2]:
-            odds.append(float(log_odds(plain.logits_hiding(text, [token + 1]), target)))
-            losses[token] = odds[0] - odds[-1]
+        effects, _ = gate_effects(plain, text, torch.ones(size + 2), target)
+        best = [*np.argsort(-scores, kind="stable")[:3], *np.argsort(-np.abs(effects.sum(0)[1:-1]), kind="stable")[:3]]
+        losses = {token: loss_of(token) for token in set(best)}
+        two, others = np.split(sorted(losses, key=losses.get, reverse=True), [2])
+        if len(two) == 2 and losses[two[1]] > 2 * max([0, *(losses[token] for token in others)]):
+            pair = two if loss_of(*two) < losses[two[0]] + losses[two[1]] / 2 else []
     scores *= (max(odds) - min(odds)) / (np.abs(scores).sum() or 1)  # a lone token's shares may cancel
     scores = np.array([max(each, losses[i]) if losses.get(i, 0) > 0 else each for i, each in enumerate(scores)])
+    top = max([0, *(each for token, each in enumerate(scores) if token not in pair)])
+    for token in pair:
+        scores[token] = max(scores[token], top + losses[token])
+    if enough and size > (kept := max(2 * enough, 12)):
+        scores = _dealt_again(scores, sorted(scores)[-kept])
     return np.pad(_with_sum(scores, odds[0] - odds[1]), 1)
+
+
+def _dealt_again(scores, limit):
+    weights = {step: math.exp(-abs(step) / 2) for step in range(-8, 9) if step}
+
+    def claim(token):
+        near = [
+            weight * max(scores[token + step], 0) for step, weight in weights.items() if 0 <= token + step < len(scores)
+        ]
+        return scores[token] + 2 * sum(near) / sum(weights.values())
+
+    weak, dealt = [token for token, each in enumerate(scores) if abs(each) < limit], scores.copy()
+    dealt[sorted(weak, key=claim)] = sorted(scores[weak])
+    return dealt
 
 
 def _with_sum(scores, total):

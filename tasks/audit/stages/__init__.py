@@ -5,6 +5,7 @@ from saliency_ops.tasks.audit.stages import (
     corpus,
     cues,
     identity,
+    learning,
     metrics,
     pilot,
     sample,
@@ -17,6 +18,7 @@ from saliency_ops.tasks.audit.stages import (
 STAGES: list[Stage] = [
     corpus.Corpus(),
     pilot.Pilot(),
+    learning.Learning(),
     scores.Scores(),
     sample.Sampling(),
     metrics.Metrics(),

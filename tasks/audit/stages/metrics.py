@@ -43,6 +43,7 @@ class Metrics(WorkerStage):
         return ["games or metrics"]
 
     def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
+        worker.take_student(run)
         missing = [output for output in job.outputs if job.lacks(output.path)]
         items, wanted = worker.read(run, job.rows), {output.explainer for output in missing}
         sample, stored = read_sample(run), run.read(None, list(items.examples), ["logits"])

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from saliency_ops.basics.errors import RunError
 from saliency_ops.problems.words import UNSPACED
-from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED, PlannedExplainer
+from saliency_ops.tasks.audit.resolved import LABEL, LEARNED, PREDICTED, PlannedExplainer
 from saliency_ops.tasks.audit.reuse import Copies, find_reusable
 from saliency_ops.tasks.audit.rules import MARKERS, holds, rules_for
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import Output, StageJob, WorkerStage
+from saliency_ops.tasks.audit.students import needed_by
 from saliency_ops.tasks.runtime import counted, notice
 from saliency_ops.tasks.store import Row, newest_manifest
 
@@ -40,6 +41,7 @@ class Scores(WorkerStage):
                         explainer.spec,
                         job=shard,
                         rows=rows(shard),
+                        needs=needed_by(run, explainer),
                         follows=[documents[shard]],
                         has_expired=explainer in pruned,
                     )
@@ -60,6 +62,7 @@ class Scores(WorkerStage):
         return jobs
 
     def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
+        worker.take_student(run)
         items = worker.read(run, job.rows)
         copies = Copies(run, list(items.examples))
         explainers = [each for each in run.scorers if job.lacks(*run.shard_paths(each, job.rows[:1]))]
@@ -81,7 +84,9 @@ def _predict(
     """Publish the documents. Where it can, the same pass explains the predictions, and those results are returned."""
     from saliency_ops.tasks.audit.documents import document_row, documents_table, place_of, text_columns
 
-    can_explain = PREDICTED in run.resolved.targets and worker.head.always_predicts
+    # The likeliest class may not be a predicted one. Explaining it all the same costs `learned` next to nothing.
+    is_cheap = all(each.name == LEARNED for each in explainers)
+    can_explain = PREDICTED in run.resolved.targets and (worker.head.always_predicts or is_cheap)
     specs = [worker.spec(each.spec) for each in explainers] if can_explain else []
     new = {row: example for row, example in items.examples.items() if row not in copies.documents}
     problem, examples = worker.model.problem, list(new.values())

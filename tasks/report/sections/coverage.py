@@ -9,4 +9,5 @@ _NOTABLE_SHARE = 0.05  # of rows or tokens that went unread; from there on, the 
 def coverage(context: Context) -> Values:
     has_problems = context.run["ok_count"] < context.run["doc_count"]
     problems = context.query("report/problems", reason_count=_MOST_REASONS) if has_problems else None
-    return {"problems": problems, "notable_share": _NOTABLE_SHARE}
+    exams = context.query("summary/students")
+    return {"exams": exams, "problems": problems, "notable_share": _NOTABLE_SHARE}

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from saliency_ops import Explainer
 from saliency_ops.engine import attention
+from saliency_ops.explainers.neighbours import with_neighbours
 from saliency_ops.explainers.totals import summing_to
+from support import keywords
 from support.models import LONG_TEXT, TEXTS, load, one_family, scores
 from support.plain import error
 
@@ -46,6 +48,23 @@ def test_both_engines_give_a_long_text_the_same_scores(load_once, folder):
     models = [load_once(folder, engine, decodes=True) for engine in ("general", "tuned")]
     (general,), (tuned,) = (scores(model, [LONG_TEXT], ["gates:passes=3"]) for model in models)
     assert error(general["gates:passes=3"], tuned["gates:passes=3"]) < 1e-3
+
+
+def test_both_words_of_a_pair_come_first(keyword_model):
+    texts = [
+        row["text"]
+        for row in keywords.rows(30, added=keywords.PAIR)
+        if row["keyword"] not in keywords.KEYWORDS["negative"]
+    ]
+    for found in Explainer(keyword_model, ["gates"]).explain(texts):
+        best = sorted(found.word_scores("gates"), key=lambda each: -each[1])[:2]
+        assert {word for word, _ in best} == set(keywords.PAIR), found.text
+
+
+def test_weak_scores_go_to_the_neighbours_of_strong_ones_which_keep_theirs():
+    before = np.array([*range(20, 8, -1), 0.1, -0.2, 0.3, -15, 0.5])
+    assert with_neighbours(before, enough=2).tolist() == [*range(20, 8, -1), 0.5, 0.3, 0.1, -15, -0.2]
+    assert with_neighbours(before, enough=9).tolist() == before.tolist()
 
 
 @pytest.mark.slow

@@ -49,7 +49,7 @@ def padded_out_logits(plain, text):
 
 def test_these_tests_leave_no_explainer_out():
     specs = [*ON_ANY_ENGINE, *ON_THE_TUNED_ENGINE, "decoded-gradcam", "decoded-simple"]
-    assert {spec.partition(":")[0] for spec in specs} == set(EXPLAINERS)
+    assert {spec.partition(":")[0] for spec in specs} == set(EXPLAINERS) - {"learned"}  # it needs a fit: see learning/
 
 
 @pytest.mark.parametrize(
