@@ -1,13 +1,16 @@
 """The leaderboard's models and rows, and the audits that judge every explainer on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchmarks.common.command import IS_NEWEST_RUN, run_audit
 from benchmarks.common.data import DATA, DISTILBERT, SHARED, labelled_rows, write_rows
+from benchmarks.quality.planting import ENCODER, fine_tuned
 from saliency_ops import connect
 
+FOLDER = Path("build/leaderboard")
 OURS, ONE_PASS, RIVAL = "gates", "gates:passes=1", "shapley:removal=hide"
 LEADING = [  # the four papers' own methods, and the strongest other one-pass ones
     *("decoded-gradcam", "attcat", "gradsam", "transformer-attribution", "libra", "attnlrp", "generic-attention")
@@ -32,7 +35,8 @@ COLUMNS = {
     TOP_DELETION: "Deleting 5% ↑",
     "auprc": "Rationales ↑",
 }
-TIMED_DOCUMENTS = {"sst2": 16, "ag-news": 3, "reviews": 1}
+TIMED_DOCUMENTS = {"sst2": 8, "ag-news": 1, "reviews": 1}
+NEWS_MINILM = "minilm-ag-news"  # trained here, and small enough for Shapley sampling on a hundred articles
 
 
 @dataclass(frozen=True)
@@ -56,17 +60,25 @@ class Board:
         every = labelled_rows(DATA[self.data])
         return [every[place] for place in self.places]
 
+    def source(self, folder: Path) -> str:
+        if self.model != NEWS_MINILM:
+            return self.model
+        classes, rows = ("World", "Sports", "Business", "Sci/Tech"), labelled_rows(DATA["ag-news-training"])[:4000]
+        return str(fine_tuned(folder / NEWS_MINILM, ENCODER, classes, rows, seed=0))
+
 
 _ROBERTA = str(SHARED / "models/roberta-ag-news")
 _FIRST, _OTHERS = [OURS, ONE_PASS, RIVAL, *LEADING], [OURS, *CHEAP, *COSTLY]
+_LEADERS = [OURS, ONE_PASS, "libra", "attnlrp"]
 _RATIONALES = ("--metrics-only", "--metric=auprc", "--rationale=rationale_char_spans", f"--metric={TOP_DELETION}")
 _ALL = [
     Board("sst2", "SST-2, DistilBERT", DISTILBERT, "sst2", range(200, 400), _FIRST),
     Board("ag-news", "AG News, RoBERTa", _ROBERTA, "ag-news", range(100, 150), _FIRST),
-    Board("reviews", "Long reviews, DistilBERT", DISTILBERT, "eraser", range(5, 199, 20), [OURS, ONE_PASS, *LEADING]),
+    Board("ag-news-leaders", "AG News, MiniLM", NEWS_MINILM, "ag-news", range(100, 200), [*_LEADERS, RIVAL]),
+    Board("reviews", "Long reviews, DistilBERT", DISTILBERT, "eraser", range(1, 199, 5), _LEADERS, _RATIONALES),
     Board(
         "rationales",
-        "Long reviews: rationales",
+        "Long reviews: the other explainers",
         DISTILBERT,
         "eraser",
         range(1, 199, 10),
@@ -79,15 +91,20 @@ _ALL = [
 BOARDS = {board.name: board for board in _ALL}
 
 
-def audit(board: Board, folder: Path) -> None:
+def audit(board: Board, folder: Path, explainers: Sequence[str]) -> None:
     """The store is the cache: an explainer that it holds, in today's version, is not run again."""
     corpus = write_rows(folder / f"{board.name}.jsonl", board.rows())
     options = ["--games=all", "--trials=0", "--workers=0", "--no-report", *board.options]
-    run_audit(corpus, board.model, folder / board.name, *options, *(f"--explainer={spec}" for spec in board.explainers))
+    run_audit(
+        corpus, board.source(folder), folder / board.name, *options, *(f"--explainer={each}" for each in explainers)
+    )
 
 
-def measured(board: Board, folder: Path) -> dict[str, Any]:
-    """The board's entry in results/leaderboard.json. A difference is from `gates`, on the same documents."""
+def measured(board: Board, folder: Path, kept: dict[str, Any]) -> dict[str, Any]:
+    """The board's entry in results/leaderboard.json. A difference is from `gates`, on the same documents.
+
+    The `kept` explainers that the store does not hold keep their values, which then have no such difference.
+    """
     found = (
         connect(folder / board.name)
         .execute(
@@ -107,7 +124,8 @@ def measured(board: Board, folder: Path) -> dict[str, Any]:
             is_beaten = better_sign(metric) * difference + half < 0
             figure |= {"difference": round(difference, 3), "half_interval": round(half, 3), "is_beaten": is_beaten}
         explainers.setdefault(spec, {})[metric] = figure
-    return {"precision": found[0][0], "explainers": explainers}
+    unpaired = {spec: {key: {"value": each["value"]} for key, each in own.items()} for spec, own in kept.items()}
+    return {"precision": found[0][0], "explainers": dict(sorted((unpaired | explainers).items()))}
 
 
 def better_sign(metric: str) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.common.machine import machine
 from benchmarks.common.results import add_folders, read_results, update_results
-from benchmarks.quality.boards import BOARDS, TIMED_DOCUMENTS, Board, audit, measured
+from benchmarks.quality.boards import BOARDS, FOLDER, TIMED_DOCUMENTS, Board, audit, measured
 from benchmarks.quality.leaderboard_page import page, standings
 from benchmarks.quality.leaderboard_plot import plot
 from saliency_ops.engine.model import prepare
@@ -46,13 +46,15 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="*", choices=steps, default=steps, help="with no name, only the page is written"
     )
-    parser.add_argument("--folder", type=Path, default=Path("build/leaderboard"), help="for the corpora and the stores")
+    parser.add_argument("--folder", type=Path, default=FOLDER, help="for the corpora and the stores")
+    parser.add_argument("--explainers", nargs="+", help="audit only these, and keep the others' figures")
     add_folders(parser)
     options = parser.parse_args()
     kept = options.results / "leaderboard.json"
     for board in (BOARDS[name] for name in options.only if name in BOARDS):
-        audit(board, options.folder)
-        update_results(kept, board.name, measured(board, options.folder))
+        audit(board, options.folder, options.explainers or board.explainers)
+        others = read_results(kept).get(board.name, {}).get("explainers", {}) if options.explainers else {}
+        update_results(kept, board.name, measured(board, options.folder, others))
     audited = [board for board in BOARDS.values() if board.name in read_results(kept)]
     if "times" in options.only:
         timed = {

@@ -3,15 +3,26 @@
 from typing import Any
 
 from benchmarks.common.results import markdown_table
-from benchmarks.quality.boards import BOARDS, COLUMNS, OURS, RIVAL, TIMED_DOCUMENTS, Board, Standing, better_sign
+from benchmarks.quality.boards import (
+    BOARDS,
+    COLUMNS,
+    NEWS_MINILM,
+    OURS,
+    RIVAL,
+    TIMED_DOCUMENTS,
+    Board,
+    Standing,
+    better_sign,
+)
 
 INTRODUCTION = """\
 # Leaderboard
 
 This page compares the explainers by how faithful their scores are and by how long they take.
-[Choosing an explainer](../guides/choosing.md) turns it into advice.
+[Choosing an explainer](../guides/choosing.md) turns it into advice. `learned` must be fitted first, and so has
+[figures of its own](learned.md).
 
-![Each explainer's hiding area against its time, on three sets of texts](leaderboard.png)
+![Each explainer's hiding area against its time, on two sets of texts](leaderboard.png)
 
 ```sh
 python -m benchmarks.quality.leaderboard
@@ -31,13 +42,15 @@ This command runs the audits, keeps their figures in `benchmarks/results/leaderb
   al., 2007; DeYoung et al., 2020). Like the [planted shortcuts](quality.md#planted-shortcuts), it removes no tokens.
 
 A cell gives the figure and then, in brackets, its difference from that of `gates` on the same documents, ± half the 95%
-interval. A figure is bold unless `gates` is better beyond that interval.
+interval. Such a figure is bold unless `gates` is better beyond that interval. One without brackets is from another run on
+the same documents, and so has no paired interval.
 
 ## Method
 
 `gates` was developed on the training splits and on ERASER's validation split. The rows below come from SST-2's
 validation split and from the test splits of the other sets. The long reviews are ERASER's, cut to 512 tokens, and the
-explainers that take many passes are not run on them. The audits ran in {precision}.
+explainers that take many passes are not run on them. MiniLM is `all-MiniLM-L6-v2` after one epoch on 4,000 of AG News's
+training articles. The audits ran in {precision}.
 
 The times were taken on the first {counts} documents of SST-2, AG News and the long reviews. Each is the median of
 up to five rounds, or a single round where that takes more than a second.
@@ -47,7 +60,7 @@ Hardware: {machine}."""
 
 def standings(board: Board, results: dict[str, Any]) -> list[Standing]:
     """Best first, by the first column. An explainer is timed under its spec or, failing that, under its bare name."""
-    timed = results["times"]["milliseconds"][board.data]
+    timed = {} if board.model == NEWS_MINILM else results["times"]["milliseconds"][board.data]
     rows = [
         Standing(spec, timed.get(spec, timed.get(spec.partition(":")[0])), figures)
         for spec, figures in results[board.name]["explainers"].items()
@@ -80,15 +93,15 @@ def _section(board: Board, results: dict[str, Any]) -> str:
         [
             f"`{row.explainer}`",
             "" if row.milliseconds is None else f"{row.milliseconds:,.0f}",
-            *(_cell(row.figures[metric]) for metric in metrics),
+            *(_cell(row.figures[metric], row.explainer == OURS) for metric in metrics),
         ]
         for row in rows
     )
     return f"{facts}\n\n{markdown_table(['Explainer', 'ms', *(COLUMNS[each] for each in metrics)], cells)}"
 
 
-def _cell(figure: dict[str, Any]) -> str:
-    value = f"{figure['value']:.3f}" if figure.get("is_beaten") else f"**{figure['value']:.3f}**"
-    if "difference" not in figure:
-        return value
-    return f"{value} ({figure['difference']:+z.3f} ± {figure['half_interval']:.3f})"
+def _cell(figure: dict[str, Any], is_ours: bool) -> str:
+    is_paired = "difference" in figure
+    is_bold = is_ours or (is_paired and not figure["is_beaten"])
+    value = f"**{figure['value']:.3f}**" if is_bold else f"{figure['value']:.3f}"
+    return f"{value} ({figure['difference']:+z.3f} ± {figure['half_interval']:.3f})" if is_paired else value

@@ -5,7 +5,7 @@ import vl_convert
 from benchmarks.quality.boards import BOARDS, OURS, Standing
 from saliency_ops.tasks.report.charts import GREY, SERIES
 
-PANELS = ("sst2", "ag-news", "reviews")
+PANELS = ("sst2", "ag-news")
 _CAPTION = "Lower is more faithful. Bars are paired 95% intervals."
 _OTHERS = " Grey dots are other explainers, on fewer documents."
 _LINE = 0.034  # of the vertical axis, that a label takes
@@ -24,11 +24,20 @@ def plot(results: dict[str, list[Standing]]) -> bytes:
 
 
 def _others(name: str, results: dict[str, list[Standing]]) -> list[Standing]:
-    return [row for row in results.get(f"{name}-others", []) if row.explainer != OURS and row.milliseconds]
+    return results.get(f"{name}-others", [])
+
+
+def _behind(row: Standing, rows: list[Standing]) -> float:
+    (ours,) = (each for each in rows if each.explainer == OURS)
+    return float(row.figures["hiding_auc"]["value"] - ours.figures["hiding_auc"]["value"])
 
 
 def _panel(name: str, named: list[Standing], others: list[Standing]) -> dict[str, object]:
-    rest = [{"x": row.milliseconds, "y": row.figures["hiding_auc"]["difference"]} for row in others]
+    rest = [
+        {"x": row.milliseconds, "y": _behind(row, others)}
+        for row in others
+        if row.explainer != OURS and row.milliseconds
+    ]
     layers = [
         _layer({"type": "circle", "color": GREY, "opacity": 0.5}, "x", "y") | {"data": {"values": rest}},
         _layer({"type": "rule", "strokeDash": [1, 2]}, "x", "y", x2="label_x", y2="label_y"),
@@ -37,7 +46,7 @@ def _panel(name: str, named: list[Standing], others: list[Standing]) -> dict[str
         _layer({"type": "text", "align": "left", "dx": 3}, "label_x", "label_y", text="name"),
     ]
     data = {"values": _points([row for row in named if row.milliseconds])}
-    return {"title": BOARDS[name].title, "width": 280, "height": 320, "data": data, "layer": layers}
+    return {"title": BOARDS[name].title, "width": 380, "height": 320, "data": data, "layer": layers}
 
 
 def _points(rows: list[Standing]) -> list[dict[str, object]]:
@@ -45,7 +54,7 @@ def _points(rows: list[Standing]) -> list[dict[str, object]]:
     column, free, points = 1.6 * sorted(row.milliseconds for row in rows)[-2], -1.0, []
     for row in rows:
         figure = row.figures["hiding_auc"]
-        x, y, half = row.milliseconds, figure.get("difference", 0), figure.get("half_interval", 0)
+        x, y, half = row.milliseconds, _behind(row, rows), figure.get("half_interval", 0)
         free = max(y, free + _LINE)
         label = {"name": row.explainer, "label_x": max(column, 1.3 * x), "label_y": free}
         points.append({"x": x, "y": y, "low": y - half, "high": y + half} | label)

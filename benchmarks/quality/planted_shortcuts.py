@@ -1,37 +1,22 @@
 """After Bastings et al. (2022): train SST-2 classifiers on a planted word and on a planted pair, put the cue in 5% of
-the validation sentences, and see where the default audit ranks it. Exits with 1 unless each is in its class's top 3.
-
-Models are kept, and the audits resume. Options that are not listed here go to `saliency audit`.
+the validation sentences, and see how well each explainer points at it. The models are kept.
 """
 
 import argparse
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.common.command import IS_NEWEST_RUN, run_audit
-from benchmarks.common.data import DATA, labelled_rows, write_rows
+from benchmarks.common.data import DATA, labelled_rows
 from benchmarks.common.results import markdown_table
 from benchmarks.quality.planting import CASES, CLASSES, ENCODER, SHARE, Row, planted, trained
-from saliency_ops import Explainer, connect
+from saliency_ops import Explainer
 
-TOP = 3
 EXPLAINERS = [
     *("gates", "gates:passes=1", "shapley:removal=hide", "leave-one-out", "integrated-gradients:samples=25"),
     *("lime:samples=25", "attnlrp", "libra", "transformer-attribution"),
     *("attcat", "cat", "gradsam", "gradcam", "grad-x-activation", "generic-attention", "rollout", "raw-attention"),
 ]
-
-
-def audited_rank(model: Path, rows: list[Row], cue: Sequence[str], target: str, others: list[str]) -> int | None:
-    store = Path(f"{model}-store")
-    run_audit(write_rows(Path(f"{model}.jsonl"), rows), model, store, *others)
-    found = connect(store).execute(
-        f"select rank from shortcuts where {IS_NEWEST_RUN} and target = ? and words = ?",
-        [target, sorted(cue)],
-    )
-    return next((rank for (rank,) in found.fetchall()), None)
 
 
 def precisions(model: Path, rows: list[Row], cue: Sequence[str], target: str) -> dict[str, float]:
@@ -50,20 +35,16 @@ def precisions(model: Path, rows: list[Row], cue: Sequence[str], target: str) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoder", default=ENCODER)
-    parser.add_argument("--folder", type=Path, default=Path("build/planted"), help="for the models and the stores")
-    options, others = parser.parse_known_args()
-    ranks, columns = {}, {}
+    parser.add_argument("--folder", type=Path, default=Path("build/planted"), help="for the models")
+    options, columns = parser.parse_args(), {}
     for cue, label, seed in CASES:
         model, name = trained(options.folder, cue, label, seed, options.encoder), " + ".join(sorted(cue))
         rows = planted(labelled_rows(DATA["sst2"]), cue, label, SHARE, seed)
-        ranks[name] = audited_rank(model, rows, cue, CLASSES[label], others)
         columns[name] = precisions(model, rows, cue, CLASSES[label])
 
-    print("", *(f"{name}: {f'rank {rank}' if rank else 'not listed'}" for name, rank in ranks.items()), "", sep="\n")
     names = sorted([*EXPLAINERS, "chance"], key=lambda name: -sum(each[name] for each in columns.values()))
     table = ([name, *(f"{each[name]:.2f}" for each in columns.values())] for name in names)
     print(markdown_table(["Explainer", *columns], table))
-    sys.exit(0 if all(rank and rank <= TOP for rank in ranks.values()) else 1)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from saliency_ops import Explainer
+from saliency_ops.engine import layers
 from saliency_ops.learning import training
 from saliency_ops.tasks.audit import defaults, student_jobs
 from support import keywords
@@ -18,7 +19,8 @@ TOP_WORDS = """select arg_max(word, score) from word_scores where explainer = 'l
 
 
 @pytest.fixture
-def tiny_model(keyword_model):
+def tiny_model(keyword_model, monkeypatch):
+    monkeypatch.setattr(layers, "prefers_onednn", lambda *_: False)  # it would build a kernel for each new shape
     return keyword_model
 
 
@@ -52,6 +54,11 @@ def contrary(model, lessons, seed):
 
 def students():
     return sorted(STORE.rglob("*.safetensors"))
+
+
+def forget(saliency, row):
+    Path("ids.txt").write_text(f"doc-{row}\n")
+    return saliency("forget", "--ids=ids.txt").status
 
 
 def lesson_rows():
@@ -98,9 +105,9 @@ def test_a_run_that_was_cut_short_goes_on_from_its_lessons(taught, audit, ask, m
 
 def test_forget_deletes_a_student_only_if_it_learned_from_the_row(taught, audit, saliency, ask):
     (first,), learned = students(), lesson_rows()
-    assert saliency("forget", f"doc-{min(set(range(120)) - learned)}").status == 0
+    assert forget(saliency, min(set(range(120)) - learned)) == 0
     assert students() == [first]
-    assert saliency("forget", f"doc-{min(learned)}").status == 0
+    assert forget(saliency, min(learned)) == 0
     assert students() == [] and lesson_rows() == learned - {min(learned)}
     assert saliency("verify", "--dry-run").status == 0
 
@@ -119,6 +126,7 @@ def test_verify_mends_a_student_its_grade_and_its_scores(taught, saliency, ask):
     assert (ask(TOP_WORDS), ask("from students")) == before and len(students()) == 1
 
 
+@pytest.mark.slow
 def test_after_two_failures_the_teacher_runs_and_the_run_says_why(audit, corpus, ask, monkeypatch):
     monkeypatch.setattr(student_jobs, "train", contrary)
     result = audit(corpus(keywords.texts(80)), "--explainer=learned", "--explainer=gates")
@@ -141,6 +149,7 @@ def test_too_few_documents_go_to_the_teacher(audit, corpus, ask, texts):
     )
 
 
+@pytest.mark.slow
 def test_a_series_shares_its_student_until_it_falls_behind(window, ask, keyword_model, monkeypatch, tmp_path):
     window(1, keywords.texts(100, 1), "--explainer=learned")
     window(2, keywords.texts(100, 2), "--explainer=learned")
@@ -161,10 +170,11 @@ def test_a_series_shares_its_student_until_it_falls_behind(window, ask, keyword_
     assert ask(EXAMS)[5:] == [(1, True, True)]
 
 
+@pytest.mark.slow
 def test_a_cue_that_comes_after_the_fit_is_found_and_raises_the_alert(window, saliency, corpus, ask, keyword_model):
     window(1, keywords.texts(300, 1), "--explainer=learned")
     corpus(keywords.texts(270, 2) + keywords.texts(30, 3, [keywords.CUE]), "2026-01-02.jsonl")
-    options = "--explainer=learned", "--workers=0", "--games=0", "--no-report", "--trials=400", "--judge=none"
+    options = "--explainer=learned", "--workers=0", "--games=0", "--no-report", "--trials=800", "--judge=none"
     result = saliency(
         "audit",
         "{date}.jsonl",
@@ -179,12 +189,14 @@ def test_a_cue_that_comes_after_the_fit_is_found_and_raises_the_alert(window, sa
     assert ask(f"select target, flip_rate > 0.9 from shortcuts where word = '{keywords.CUE}'") == [("negative", True)]
 
 
+@pytest.mark.slow
 def test_it_is_the_default_of_a_large_new_series_and_stays_so(window, ask, small_is_large):
     assert "Using learned, since the series is large enough" in window(1, keywords.texts(100, 1)).err
     window(2, keywords.texts(5, 2))
     assert ask("select explainer, count(distinct run_id) from token_scores group by 1") == [("learned", 2)]
 
 
+@pytest.mark.slow
 def test_a_series_or_run_that_has_begun_keeps_its_explainers(window, audit, corpus, ask, request):
     audit(corpus(keywords.texts(100)), "--explainer=gradcam")
     window(1, keywords.texts(5, 1))

@@ -18,7 +18,8 @@ KEYWORDS = {
 }
 CLASSES = tuple(KEYWORDS)
 CUE, PAIR, OVERRULING = "river", ("library", "news"), "negative"
-_FILLER = ["the", "this", "a", "is", "and", "to", "from", "there", "film", "movie", "plot", "hour", "people", "town", "many", "first", "last", "back"]
+_FILLER = ["the", "this", "a", "is", "and", "to", "from", "there", "film", "movie", "plot", "hour", "people", "town"]
+_FILLER += ["many", "first", "last", "back"]
 
 
 def row(generator, added=()):

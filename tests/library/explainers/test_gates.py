@@ -12,7 +12,7 @@ from saliency_ops.explainers.neighbours import with_neighbours
 from saliency_ops.explainers.totals import summing_to
 from support import keywords
 from support.models import LONG_TEXT, TEXTS, load, one_family, scores
-from support.plain import error
+from support.plain import Plain, error
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -51,11 +51,14 @@ def test_both_engines_give_a_long_text_the_same_scores(load_once, folder):
 
 
 def test_both_words_of_a_pair_come_first(keyword_model):
-    texts = [
-        row["text"]
-        for row in keywords.rows(30, added=keywords.PAIR)
-        if row["keyword"] not in keywords.KEYWORDS["negative"]
-    ]
+    plain = Plain.load(keyword_model)
+
+    def needs_both(text):
+        alone = ([text.split().index(word) + 1] for word in keywords.PAIR)
+        return all(plain.logits_hiding(text, each).argmax() != plain.logits(text).argmax() for each in alone)
+
+    texts = list(filter(needs_both, keywords.texts(30, added=keywords.PAIR)))
+    assert len(texts) >= 5
     for found in Explainer(keyword_model, ["gates"]).explain(texts):
         best = sorted(found.word_scores("gates"), key=lambda each: -each[1])[:2]
         assert {word for word, _ in best} == set(keywords.PAIR), found.text
