@@ -16,7 +16,7 @@ from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.pool.submission import is_remote
 from saliency_ops.tasks.runtime import Notices, turn_off_telemetry
 from saliency_ops.tasks.settings import AuditSettings, Window
-from saliency_ops.tasks.store import Store, create_store
+from saliency_ops.tasks.store import Store, create_store, paths
 
 
 @dataclass
@@ -47,18 +47,25 @@ def launched(settings: AuditSettings, windows: Sequence[Window] = ()) -> Iterato
     if is_remote(settings):
         raise InputError("A flow cannot go through Ray's Jobs API. Run it on a node, with the address auto.")
     corpus, store = _checked_corpus(settings, windows), Store.at(settings.store)
-    if settings.address or settings.workers == 0 or store.exists():
+    if settings.address or settings.workers == 0 or _may_hold(store, corpus):
         # The store may hold this audit already, so the pool starts nothing before its first job.
         resolved = _checked_model(settings, windows, corpus)
         with new_pool(settings, resolved.gpu_count) as pool:
             yield Launch(store, resolved, corpus, pool)
     else:
-        # A new store is sure to need workers. They import while the model is checked, and load while Prefect starts.
+        # Workers are sure to be needed. They import while the model is checked, and load while Prefect starts.
         with new_pool(settings, count_gpus(settings)) as pool:
             pool.warm_up()
             resolved = _checked_model(settings, windows, corpus)
             pool.load_ahead(Setup.foreseen(resolved))
             yield Launch(store, resolved, corpus, pool)
+
+
+def _may_hold(store: Store, corpus: Corpus) -> bool:
+    """False for a new store, and for a window that none of its series has begun, as on each night of a schedule."""
+    if not (store.exists() and corpus.window):
+        return store.exists()
+    return any(paths.is_member_at(path, corpus.window.start) for path in store.list(paths.SERIES))
 
 
 def _checked_corpus(settings: AuditSettings, windows: Sequence[Window]) -> Corpus:

@@ -42,8 +42,8 @@ This command runs the audits, keeps their figures in `benchmarks/results/leaderb
   al., 2007; DeYoung et al., 2020). Like the [planted shortcuts](quality.md#planted-shortcuts), it removes no tokens.
 
 A cell gives the figure and then, in brackets, its difference from that of `gates` on the same documents, ± half the 95%
-interval. Such a figure is bold unless `gates` is better beyond that interval. One without brackets is from another run on
-the same documents, and so has no paired interval.
+interval. Such a figure is bold unless `gates` is better beyond that interval. One without brackets is from another
+run on the same documents, and so has no paired interval.
 
 ## Method
 

@@ -22,6 +22,8 @@ CASES = {
     "ag-news-leaders": ("ag-news-training", slice(4000, 9000), RIVAL),
     "reviews": ("eraser-training", slice(None), ONE_PASS),
 }
+_SCORES = """select list(score order by position) from token_scores where explainer = ?
+    group by row_index order by row_index"""
 
 
 def student_of(board: Board, folder: Path) -> Path:
@@ -40,8 +42,7 @@ def areas(board: Board, folder: Path) -> dict[str, list[float]]:
     scores = {"learned": [each.scores["learned"] for each in found]}
     audit(board, folder, others := [OURS, CASES[board.name][-1]])
     for name in others:
-        query = "select list(score order by position) from token_scores where explainer = ? group by row_index order by row_index"
-        scores[name] = [np.array(row) for (row,) in connect(folder / board.name).execute(query, [name]).fetchall()]
+        scores[name] = [np.array(row) for (row,) in connect(folder / board.name).execute(_SCORES, [name]).fetchall()]
     model = explainer._model
     cases = [
         (one, each.logits, model.problem.head.predict(one, each.logits))

@@ -1,4 +1,4 @@
-"""What predicting and explaining with `learned` costs, beside plain prediction, our own prediction, and Shapley sampling.
+"""What predicting and explaining with `learned` costs, beside plain prediction, our own, and Shapley sampling.
 
 The students are those of `benchmarks.quality.learned`, and no text here was among their lessons.
 """
@@ -44,9 +44,8 @@ def measure(board: Board, folder: Path, precision: str, rounds: int) -> None:
     learned = seconds["learned"]
     print(f"{board.title}, in {model.precision}: {sum(map(len, examples)) / learned.median:,.0f} tokens a second")
     print(f"  {seconds['plain'] / learned} as fast as plain prediction")
-    print(
-        f"  {learned / seconds['ours']} the time of our prediction; the student alone {seconds['alone'] / seconds['ours']}"
-    )
+    print(f"  {learned / seconds['ours']} the time of our prediction")
+    print(f"  {seconds['alone'] / seconds['ours']} that time for the student alone")
     for name in seconds.keys() & {OURS, RIVAL}:
         print(f"  {seconds[name] * scale / learned} as fast as {name}", flush=True)
 

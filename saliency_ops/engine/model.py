@@ -87,7 +87,8 @@ def prepare(
         problem = problem_of(checkpoint, chosen or Choices())
         probes = [each.windows[0].example if each.windows else each for each in problem.encode(problem.inputs.probes())]
         expected = {example: own_outputs(checkpoint, problem.head, example) for example in probes}
-        obstacle = None if engine == "general" else _tuned_obstacle(checkpoint, problem, expected)
+        tuned = None if engine == "general" else _checked_tuned(checkpoint, problem, expected)
+        obstacle = tuned if isinstance(tuned, str) else None
         if obstacle and engine == "tuned":
             raise InputError(f"The tuned engine cannot run {checkpoint.name}: {obstacle}.")
         if obstacle:
@@ -96,7 +97,10 @@ def prepare(
         name = "general" if obstacle or engine == "general" else "tuned"
         if name == "general":
             _check_general(checkpoint, problem, expected, device)
-        built = _ENGINES[name](checkpoint.module, problem, device, DTYPES[precision])
+        if isinstance(tuned, Engine) and (tuned.device, tuned.dtype) == (device, DTYPES[precision]):
+            built: Engine = tuned
+        else:
+            built = _ENGINES[name](checkpoint.module, problem, device, DTYPES[precision])
     built.in_tf32 = precision == "tf32"
     built.in_int8 = precision == "int8" and name == "tuned" and has_onednn(device)
     if precision == "int8" and name == "general":
@@ -119,15 +123,14 @@ def _reproduces(engine: Engine, expected: _Probes, tolerance: float) -> bool:
     return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=0, atol=allowed)
 
 
-def _tuned_obstacle(checkpoint: Checkpoint, problem: Problem, expected: _Probes) -> str | None:
-    """Why the tuned engine cannot stand in for the checkpoint's own modules, or None if it reproduces their logits."""
+def _checked_tuned(checkpoint: Checkpoint, problem: Problem, expected: _Probes) -> TunedEngine | str:
+    """The tuned engine on the CPU if it reproduces the checkpoint's logits, or else why it cannot stand in."""
     if (model_type := checkpoint.module.config.model_type) not in FAMILIES:
         return f"it has no {model_type} encoder"
     try:
-        if _reproduces(
-            TunedEngine(checkpoint.module, problem, torch.device("cpu"), torch.float32), expected, _TUNED_TOLERANCE
-        ):
-            return None
+        engine = TunedEngine(checkpoint.module, problem, torch.device("cpu"), torch.float32)
+        if _reproduces(engine, expected, _TUNED_TOLERANCE):
+            return engine
     except (AttributeError, RuntimeError) as error:
         return f"the checkpoint's modules differ from its family's ({error})"
     return "it does not reproduce the checkpoint's logits"

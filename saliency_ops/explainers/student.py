@@ -66,7 +66,7 @@ class Network(nn.Module):
         for block in self.blocks:
             tokens = block(tokens, src_key_padding_mask=~visible)
         evidence: Tensor = self.evidence(tokens)
-        return evidence[..., 0] + torch.linalg.vecdot(evidence[..., 1:], directions[:, None])
+        return evidence[..., 0] + (evidence[..., 1:] * directions[:, None]).sum(-1)
 
 
 @dataclass(eq=False)

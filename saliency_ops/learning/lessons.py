@@ -68,7 +68,7 @@ def teach(model: Model, examples: Mapping[int, Example], share: float, wanted: W
         _other(model, case) if turn % _OTHER_CLASS_EVERY == 0 else case.target for turn, case in enumerate(chosen, 1)
     ]
     scores = explain_by_teacher(model, [case.example for case in chosen], targets)
-    lessons = (Lesson(case.row, case.example, *each) for case, *each in zip(chosen, targets, scores, strict=True))
+    lessons = (Lesson(case.row, case.example, targets[index], scores[index]) for index, case in enumerate(chosen))
     return [lesson for lesson in lessons if np.isfinite(lesson.scores).all()]
 
 

@@ -87,7 +87,7 @@ def _mean_and_spread(steps: Sequence[_Step]) -> tuple[Tensor, Tensor]:
 def _descend(network: Network, steps: Sequence[_Step], seed: int) -> None:
     generator, epochs = random.Random(seed), max(_EPOCHS, _LEAST_STEPS // len(steps))
     others = [each for name, each in network.named_parameters() if not name.startswith("reader.")]
-    optimiser = torch.optim.AdamW([{"params": network.reader.parameters()}, {"params": others}], fused=True)
+    optimiser = torch.optim.AdamW([{"params": list(network.reader.parameters())}, {"params": others}], fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, [_READERS_RATE, _RATE], total_steps=epochs * len(steps), pct_start=_WARM_UP
     )

@@ -260,6 +260,11 @@ class WindowPaths:
         return f"{self.members}/{run_id}"
 
 
+def is_member_at(path: str, start: datetime) -> bool:
+    """Whether the file names a run of the window that starts then, in any series."""
+    return kind(path) == "member" and name_of(folder_of(path)) == WindowPaths.at("", start).window
+
+
 def term(series_id: str, name: str) -> str:
     return record(f"{SERIES}/{series_id}/terms", name)
 

@@ -95,6 +95,18 @@ def test_a_store_that_exists_gets_ray_only_for_work_that_needs_the_model(audit, 
     assert sorted(ask("select distinct method from token_scores")) == [("attcat",), ("gradcam",)]
 
 
+def test_a_new_window_starts_its_workers_at_once_and_a_finished_one_none(audit, corpus, events):
+    def window(day):
+        events.clear()
+        audit("{date}.jsonl", f"--date=2026-01-0{day}", "--explainer=gradcam", "--workers=1")
+        return events[:2]
+
+    for day in 1, 2:
+        corpus(TEXTS, f"2026-01-0{day}.jsonl")
+        assert window(day) == ["ray starts", "check"]
+    assert window(1) == ["check"]
+
+
 def test_prefects_server_imports_nothing_of_the_store():
     script = "import sys, saliency_ops.flows.server; print(*sys.modules)"
     imported = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
