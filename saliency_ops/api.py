@@ -25,7 +25,6 @@ from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
 from saliency_ops.learning.course import learn
 from saliency_ops.learning.grade import Grade
 from saliency_ops.learning.saving import load_student, student_bytes
-from saliency_ops.learning.syllabus import LEAST_ROWS, TOO_FEW_ROWS
 from saliency_ops.models.checkpoint import Kind, adopt_checkpoint, load_checkpoint
 from saliency_ops.models.choices import EVERY_CLASS, Choices
 from saliency_ops.models.locating import locate
@@ -106,9 +105,8 @@ class Explainer:
         """
         if not self._learns:
             raise InputError(f"Only the explainer {LEARNED} is fitted. Pass explainers=[{LEARNED!r}].")
-        if len(examples := self._encode(texts)) < LEAST_ROWS:
-            raise InputError(f"{TOO_FEW_ROWS.capitalize()}, and there are {len(examples):,}.")
-        outcome = learn(self._model, examples, self._seed)
+        filled = [each for each in _rows(texts) if not (isinstance(each, str) and not each.strip())]
+        outcome = learn(self._model, self._encode(filled), self._seed)
         self._student, self.exam, self._was_fitted = outcome.student, outcome.grade, True
         if outcome.student is None:
             warnings.warn(f"{TEACHER} runs in place of {LEARNED}: {outcome.grade}.", stacklevel=2)
@@ -123,7 +121,7 @@ class Explainer:
 
     def explain(self, texts: Iterable[Input], target: str | None = None) -> list[Explanation]:
         """One explanation per text, pair or image, in order, of the class named by `target` or else the likeliest."""
-        model, specs, examples = self._model, list(dict.fromkeys(self._specs.values())), self._encode(texts)
+        model, specs, examples = self._model, list(dict.fromkeys(self._specs.values())), self._encode(_rows(texts))
         if self._learns and not self._was_fitted:
             warnings.warn(f"{LEARNED} has no student, so its slower teacher {TEACHER} runs in its place.", stacklevel=2)
         if target is None:
@@ -140,12 +138,9 @@ class Explainer:
                 raise RunError(
                     f"The model's outputs or an explainer's scores for text {index} are not finite, even in fp32."
                 )
-        return [self._describe(*each) for each in zip(examples, results, strict=True)]
+        return [self._describe(*each) for each in zip(examples, map(Explained.copy, results), strict=True)]
 
-    def _encode(self, texts: Iterable[Input]) -> list[Example]:
-        if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # iterating would give the columns' names
-            raise InputError(f"Pass the texts themselves, such as one column, and not a {type(texts).__name__}.")
-        rows = [texts] if isinstance(texts, str | bytes | os.PathLike | Image.Image) else list(texts)
+    def _encode(self, rows: list[Any]) -> list[Example]:
         return self._encode_images(rows) if self._model.checkpoint.kind is Kind.IMAGES else self._encode_texts(rows)
 
     def _encode_images(self, rows: list[Any]) -> list[Example]:
@@ -210,7 +205,15 @@ class Explainer:
         )
 
 
-def _read(student: str | os.PathLike[str]) -> bytes:
+def _rows(texts: Iterable[Input]) -> list[Any]:
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # iterating would give the columns' names
+        raise InputError(f"Pass the texts themselves, such as one column, and not a {type(texts).__name__}.")
+    return [texts] if isinstance(texts, str | bytes | os.PathLike | Image.Image) else list(texts)
+
+
+def _read(student: object) -> bytes:
+    if not isinstance(student, str | os.PathLike):
+        raise InputError(f"student= takes the path of a saved student, not a {type(student).__name__}.")
     try:
         return Path(student).expanduser().read_bytes()
     except OSError as error:

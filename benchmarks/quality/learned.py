@@ -14,7 +14,7 @@ from benchmarks.common.data import DATA, labelled_rows
 from benchmarks.common.results import markdown_table
 from benchmarks.quality.boards import BOARDS, FOLDER, ONE_PASS, OURS, RIVAL, Board, audit
 from saliency_ops import Explainer, connect
-from saliency_ops.evaluation.games import Entry, hiding_areas
+from saliency_ops.evaluation.games import Entry, area_under, play
 
 # By board: the texts to fit on, and the rival. The model for AG News was trained on that set's first 4,000 rows.
 CASES = {
@@ -48,10 +48,12 @@ def areas(board: Board, folder: Path) -> dict[str, list[float]]:
         (one, each.logits, model.problem.head.predict(one, each.logits))
         for one, each in zip(model.problem.encode(texts), found, strict=True)
     ]
-    return {
-        name: hiding_areas(model, [Entry(*case, row) for case, row in zip(cases, rows, strict=True)])
-        for name, rows in scores.items()
-    }
+
+    def hiding(rows: list[np.ndarray]) -> list[float]:
+        games = play(model, [Entry(*case, row) for case, row in zip(cases, rows, strict=True)], ["hiding"])
+        return [area_under([step.predicted == steps[0].predicted for step in steps]) for steps in games]
+
+    return {name: hiding(rows) for name, rows in scores.items()}
 
 
 def _cell(own: list[float], others: list[float]) -> str:

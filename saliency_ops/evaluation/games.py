@@ -47,13 +47,9 @@ def play(model: Model, entries: Sequence[Entry], games: Sequence[str] = ("hiding
     return steps
 
 
-def hiding_areas(model: Model, entries: Sequence[Entry]) -> list[float]:
-    """For each entry, the area under the hiding game's curve of whether its target is predicted."""
-    curves = [
-        [step.predicted == entry.target.name for step in steps]
-        for entry, steps in zip(entries, play(model, entries, ["hiding"]), strict=True)
-    ]
-    return [(sum(curve) - (curve[0] + curve[-1]) / 2) / STEPS for curve in curves]
+def area_under(curve: Sequence[float]) -> float:
+    """Of one game's steps, by the trapezoid rule."""
+    return (sum(curve) - (curve[0] + curve[-1]) / 2) / STEPS
 
 
 def step_of(model: Model, entry: Entry, game: str, fraction: float, count: int, outputs: Floats) -> Step:

@@ -17,6 +17,16 @@ class Explained:
     layers: dict[Spec, Floats] = field(default_factory=dict)  # (layers, positions): row i is hidden state i's term
     diagnostics: dict[Spec, dict[str, float]] = field(default_factory=dict)  # like `layers`, only where a spec has any
 
+    def copy(self) -> "Explained":
+        """With arrays of its own. Equal documents share one result."""
+        return Explained(
+            self.target,
+            None if self.outputs is None else self.outputs.copy(),
+            {spec: each.copy() for spec, each in self.scores.items()},
+            {spec: each.copy() for spec, each in self.layers.items()},
+            {spec: dict(each) for spec, each in self.diagnostics.items()},
+        )
+
     def has_finite_outputs(self) -> bool:
         return self.outputs is None or bool(np.isfinite(self.outputs).all())
 

@@ -75,7 +75,8 @@ class Student:
     usual_size: float  # the median over its lessons of the scores' absolute sum
     target_counts: dict[str, int]  # its lessons, by their target
     token_counts: Ints  # by id, the lessons that held the token
-    _empties: dict[tuple[bytes, ...], Floats] = field(default_factory=dict, repr=False)
+    checksums: Ints  # of its lessons' texts, which no exam may hold
+    _empties: dict[object, Floats] = field(default_factory=dict, repr=False)
 
     @property
     def lesson_count(self) -> int:
@@ -86,7 +87,7 @@ class Student:
         if len(self._empties) > _MOST_REMEMBERED:
             self._empties.clear()
         shapes = [
-            tuple(np.where(example.content, -1, values).tobytes() for values in example.inputs.values())
+            (engine, *(np.where(example.content, -1, values).tobytes() for values in example.inputs.values()))
             for example in examples
         ]
         new = {shape: each for shape, each in zip(shapes, examples, strict=True) if shape not in self._empties}

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.engine.model import Model
 from saliency_ops.explainers.student import Student
 from saliency_ops.learning.exam import examine
 from saliency_ops.learning.grade import Grade
-from saliency_ops.learning.lessons import Lesson, part_of, teach
-from saliency_ops.learning.syllabus import ATTEMPTS, Syllabus
+from saliency_ops.learning.lessons import Lesson, checksum, part_of, teach
+from saliency_ops.learning.syllabus import ATTEMPTS, LEAST_ROWS, TOO_FEW_ROWS, Syllabus
 from saliency_ops.learning.training import train
 from saliency_ops.problems.base import Example
 
@@ -21,14 +22,21 @@ class Outcome:
 
 
 def learn(model: Model, examples: Sequence[Example], seed: int) -> Outcome:
-    syllabus = Syllabus(len(examples), fmean(len(part_of(example)) for example in examples), seed)
-    lessons: list[Lesson] = []
+    parts = list({checksum(part): part for part in map(part_of, examples) if part.has_content}.values())
+    too_few = InputError(f"{TOO_FEW_ROWS.capitalize()}, and there are {len(parts):,}.")
+    if len(parts) < LEAST_ROWS:
+        raise too_few
+    syllabus, lessons = Syllabus(len(parts), fmean(map(len, parts)), seed), list[Lesson]()
     for attempt in ATTEMPTS:
-        lessons += teach(
-            model, {row: examples[row] for row in syllabus.candidates(attempt)}, syllabus.taught_share(attempt)
+        candidates, held_out = (
+            {row: parts[row] for row in rows(attempt)} for rows in (syllabus.candidates, syllabus.exam)
         )
+        lessons += teach(model, candidates, syllabus.taught_share(attempt))
         student = train(model, lessons, seed)
-        areas = examine(model, student, {row: examples[row] for row in syllabus.exam(attempt)})
-        if (grade := Grade.of(len(lessons), list(areas.values()))).has_passed:
+        examined = examine(model, student, held_out, syllabus.examined_share)
+        if (grade := Grade.of(len(lessons), [areas for _, areas in examined])) is None:
+            raise too_few
+        if grade.has_passed:
             return Outcome(student, grade)
+    assert grade is not None
     return Outcome(None, grade)

@@ -1,6 +1,5 @@
 """The teacher explains a sample of the documents, with the classes as evenly represented as the sample allows."""
 
-import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -41,29 +40,26 @@ class Lesson:
 
 def part_of(example: Example) -> Example:
     """A text that is read in windows lends just one of them, and always the same."""
-    return example.windows[_draw(example, len(example.windows))].example if example.windows else example
+    return example.windows[checksum(example) % len(example.windows)].example if example.windows else example
 
 
-def cases_of(model: Model, examples: Mapping[int, Example], wanted: Wanted | None) -> list[Case]:
-    """One for each row that has finite outputs. By default its target is a predicted one."""
-    parts, head, cases = [part_of(example) for example in examples.values()], model.problem.head, []
-    for row, part, outputs in zip(examples, parts, finite_outputs(model, list(map(Variant, parts))), strict=True):
+def choose_cases(model: Model, examples: Mapping[int, Example], count: float, wanted: Wanted | None) -> list[Case]:
+    """Up to so many distinct texts, with their targets taking turns. By default a target is a predicted class."""
+    distinct = {checksum(part := part_of(example)): (row, part) for row, example in examples.items()}
+    rows = [distinct[key] for key in sorted(distinct)]
+    head, turns, ranked = model.problem.head, Counter[Target | None](), []
+    for (row, part), outputs in zip(rows, finite_outputs(model, [Variant(part) for _, part in rows]), strict=True):
         if np.isfinite(outputs).all():
             targets = wanted(row, outputs) if wanted else head.predictions(part, outputs)
-            targets = targets or [head.predict(part, outputs)]
-            cases.append(Case(row, part, outputs, targets[_draw(part, len(targets))]))
-    return cases
+            target = targets[checksum(part) % len(targets)] if targets else head.predict(part, outputs)
+            turns[target if targets else None] += 1
+            ranked.append((turns[target if targets else None], Case(row, part, outputs, target)))
+    return [case for _, case in sorted(ranked, key=lambda each: each[0])[: round(count)]]
 
 
 def teach(model: Model, examples: Mapping[int, Example], share: float, wanted: Wanted | None = None) -> list[Lesson]:
-    """Lessons on this share of the examples. The classes take turns, and a repeated text comes last."""
-    turns, seen, order = Counter[Target](), set[tuple[str, ...]](), {}
-    cases = cases_of(model, examples, wanted)
-    for case in sorted(cases, key=lambda case: _draw(case.example, 2**32)):
-        turns[case.target] += 1
-        order[case.row] = case.example.texts in seen, turns[case.target]
-        seen.add(case.example.texts)
-    chosen = sorted(cases, key=lambda case: order[case.row])[: math.ceil(share * len(cases))]
+    """Lessons on this share of the examples."""
+    chosen = choose_cases(model, examples, share * len(examples), wanted)
     targets = [
         _other(model, case) if turn % _OTHER_CLASS_EVERY == 0 else case.target for turn, case in enumerate(chosen, 1)
     ]
@@ -75,9 +71,9 @@ def teach(model: Model, examples: Mapping[int, Example], share: float, wanted: W
 def _other(model: Model, case: Case) -> Target:
     head = model.problem.head
     names = [name for name in head.target_names if name != case.target.name] or [case.target.name]
-    return head.target(names[_draw(case.example, len(names))], case.example, case.outputs)
+    return head.target(names[checksum(case.example) % len(names)], case.example, case.outputs)
 
 
-def _draw(example: Example, count: int) -> int:
-    """A number below `count` that looks random, and depends on nothing but the example."""
-    return zlib.crc32(example.inputs["input_ids"].tobytes()) % count
+def checksum(example: Example) -> int:
+    """It tells texts apart, and serves as a random number that depends on nothing but the text."""
+    return zlib.crc32(example.inputs["input_ids"].tobytes())

@@ -28,7 +28,11 @@ def student_bytes(student: Student, model: Model) -> bytes:
         "target_counts": student.target_counts,
     }
     tensors = {_NETWORK + name: each.cpu() for name, each in student.network.state_dict().items()}
-    tensors |= {"token_counts": torch.from_numpy(student.token_counts), "model_outputs": _signature(model)}
+    tensors |= {
+        "token_counts": torch.from_numpy(student.token_counts),
+        "checksums": torch.from_numpy(student.checksums),
+    }
+    tensors |= {"model_outputs": _signature(model)}
     # As a tensor, since the library reads no metadata from bytes.
     return save(tensors | {"facts": torch.tensor(list(json.dumps(facts).encode()), dtype=torch.uint8)})
 
@@ -38,20 +42,23 @@ def load_student(data: bytes, model: Model, name: str) -> Student:
     try:
         tensors = load(data)
         facts, theirs = json.loads(bytes(tensors["facts"].tolist())), tensors["model_outputs"]
+        token_counts, checksums = tensors["token_counts"], tensors["checksums"]
     except (SafetensorError, KeyError, ValueError):
         raise InputError(f"{name} is damaged, or is not a saved student.") from None
     if facts["version"] != EXPLAINERS[LEARNED].version:
         raise InputError(f"{name} is the student of another version of {LEARNED}. Fit a new one.")
     ours = _signature(model)
     is_same = ours.shape == theirs.shape and (ours - theirs).abs().max() <= _TOLERANCE * ours.abs().max()
-    if not is_same or facts["head"] != model.problem.head.kind:
+    if facts["head"] != model.problem.head.kind:
+        raise InputError(f"{name} was fitted with a {facts['head']} head, and this one is {model.problem.head.kind}.")
+    if not is_same:
         raise InputError(f"{name} is the student of another model than {model.checkpoint.name}. Fit a new one.")
     weights = {key.removeprefix(_NETWORK): each for key, each in tensors.items() if key.startswith(_NETWORK)}
     with torch.device("meta"):
         network = Network(len(weights["mean"]), ours.shape[1])
     network.load_state_dict(weights, assign=True)
     network = network.eval().requires_grad_(False).to(model.engine.device)
-    return Student(network, facts["usual_size"], facts["target_counts"], tensors["token_counts"].numpy())
+    return Student(network, facts["usual_size"], facts["target_counts"], token_counts.numpy(), checksums.numpy())
 
 
 def _signature(model: Model) -> Tensor:

@@ -16,7 +16,7 @@ from saliency_ops.engine.model import Model
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.referrals import token_ids
 from saliency_ops.explainers.student import Network, Student, directions_of, states_of, student_needs
-from saliency_ops.learning.lessons import Lesson
+from saliency_ops.learning.lessons import Lesson, checksum
 
 _EPOCHS, _LEAST_STEPS = 7, 100
 _TOKENS_A_STEP = 400
@@ -50,6 +50,7 @@ def train(model: Model, lessons: Sequence[Lesson], seed: int) -> Student:
         usual_size=float(np.median([np.abs(lesson.scores).sum() for lesson in lessons])),
         target_counts=dict(Counter(lesson.target.name for lesson in lessons)),
         token_counts=np.bincount([each for lesson in lessons for each in token_ids(lesson.example)]),
+        checksums=np.array([checksum(lesson.example) for lesson in lessons]),
     )
 
 

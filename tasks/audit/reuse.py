@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from saliency_ops import sql
 from saliency_ops.tasks.audit.plan import Plan
-from saliency_ops.tasks.audit.resolved import PlannedExplainer
+from saliency_ops.tasks.audit.resolved import LEARNED, PlannedExplainer
 from saliency_ops.tasks.audit.run import Run, read_plans
+from saliency_ops.tasks.audit.students import School
 from saliency_ops.tasks.store import Damaged, Row, StoredFile, open_files, paths
 
 _MOST_DONORS = 3
@@ -68,6 +69,8 @@ class Copies:
     def scores(self, explainer: PlannedExplainer) -> dict[tuple[int, str], Row]:
         """By row and target. They explain the predictions in `documents`."""
         name = self._run.name_of(explainer)
+        if explainer.name == LEARNED and not all(each["has_passed"] for each in School(self._run, explainer).grades()):
+            return {}  # they may be those of the student that has just failed
         return {
             (places[each["row_index"]], each["target"]): each | {"row_index": places[each["row_index"]]}
             for (donor, shard), places in self._sources.items()

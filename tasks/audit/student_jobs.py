@@ -10,15 +10,13 @@ from saliency_ops.learning.exam import examine
 from saliency_ops.learning.grade import Areas, Grade
 from saliency_ops.learning.lessons import Lesson, Wanted, part_of, teach
 from saliency_ops.learning.saving import student_bytes
-from saliency_ops.learning.syllabus import ATTEMPTS, LEAST_ROWS, TOO_FEW_ROWS
+from saliency_ops.learning.syllabus import ATTEMPTS, TOO_FEW_ROWS
 from saliency_ops.learning.training import train
 from saliency_ops.tasks.audit.items import Items
 from saliency_ops.tasks.audit.stage import Output
 from saliency_ops.tasks.audit.students import INHERITED, School, read_lessons
 from saliency_ops.tasks.audit.worker import Worker
 from saliency_ops.tasks.store import Row, paths
-
-_LEAST_EXAMINED = LEAST_ROWS // 10
 
 
 def _teach(worker: Worker, school: School, output: Output) -> None:
@@ -46,9 +44,11 @@ def _examine(worker: Worker, school: School, output: Output) -> None:
     (path,) = output.needs
     if student := worker.load_student(school.run, path):  # or it has just been erased, and the stage goes another way
         items = worker.read(school.run, output.rows or [])
-        areas = examine(worker.model, student, items.examples, _wanted(worker, school, items))
+        areas = examine(
+            worker.model, student, items.examples, school.syllabus.examined_share, _wanted(worker, school, items)
+        )
         facts = {"student": path, "lesson_count": student.lesson_count}
-        school.run.write(output.path, "exams", (vars(each) | facts | {"row_index": row} for row, each in areas.items()))
+        school.run.write(output.path, "exams", (vars(each) | facts | {"row_index": row} for row, each in areas))
 
 
 def _grade(_: Worker, school: School, output: Output) -> None:
@@ -57,11 +57,11 @@ def _grade(_: Worker, school: School, output: Output) -> None:
         row for path in store.versions(school.paths.exam(output.path)) for row in store.read_table(path).to_pylist()
     ]
     row: Row = {"explainer": school.explainer.spec, "attempt": attempt, "has_passed": False}
-    if len(exam) < _LEAST_EXAMINED:
+    areas = [Areas(*(each[field.name] for field in fields(Areas))) for each in exam]
+    if (grade := Grade.of(exam[0]["lesson_count"], areas) if exam else None) is None:
         row["message"] = _message(attempt, False, f"{TOO_FEW_ROWS} that the model can read")
     else:
-        areas = [Areas(*(each[field.name] for field in fields(Areas))) for each in exam]
-        grade, student = Grade.of(exam[0]["lesson_count"], areas), exam[0]["student"]
+        student = exam[0]["student"]
         row |= vars(grade) | {"gap": grade.gap, "allowed_gap": grade.allowed_gap, "has_passed": grade.has_passed}
         row |= {"student": student, "taught_by": paths.run_of(student)}
         row["message"] = _message(attempt, grade.has_passed, str(grade))
@@ -76,7 +76,7 @@ def _message(attempt: int, has_passed: bool, cause: str) -> str:
     if attempt == ATTEMPTS[-1]:
         return f"gates runs in place of learned: {cause}."
     whose = "The series' student" if attempt == INHERITED else "The first student"
-    return f"{whose} is too far behind its teacher, so another is fitted: {cause}."
+    return f"{whose} has not passed its exam, so another is fitted: {cause}."
 
 
 def _wanted(worker: Worker, school: School, items: Items) -> Wanted:

@@ -20,6 +20,7 @@ INHERITED = 0  # the attempt of a student that another run of the series has tau
 
 class _Heir(BaseModel):
     student: str
+    window: str  # in a form that sorts by time
 
 
 @dataclass(frozen=True)
@@ -61,13 +62,20 @@ class School:
         return heir.student if heir and is_usable else None
 
     def bequeath(self, student: str) -> None:
-        if self._line:
-            journal.append(self.run.store, self._line, _Heir, lambda _: _Heir(student=student))
+        """It becomes the series' newest, unless that was fitted on a later window."""
+
+        def successor(heir: _Heir | None) -> _Heir | None:
+            is_later = heir and heir.window > window and self.run.store.has(heir.student)
+            return None if is_later else _Heir(student=student, window=window)
+
+        if self.run.series and self._line:
+            window = self.run.series.paths.window
+            journal.append(self.run.store, self._line, _Heir, successor)
 
     @property
     def _line(self) -> str | None:
-        series = self.run.series
-        return paths.students_of_series(series.terms_id, self.run.name_of(self.explainer)) if series else None
+        series, name = self.run.series, short_hash(self.run.name_of(self.explainer), self.run.resolved.head)
+        return paths.students_of_series(series.terms_id, name) if series else None
 
 
 def needed_by(run: Run, explainer: PlannedExplainer) -> list[str]:
@@ -78,7 +86,7 @@ def needed_by(run: Run, explainer: PlannedExplainer) -> list[str]:
 def read_lessons(store: Store, place: paths.Students, attempt: int, columns: list[str] | None = None) -> list[Row]:
     """Those of this attempt and the earlier ones."""
     files = store.versions(*(place.lessons(each) for each in ATTEMPTS if each <= attempt))
-    return [row for path in files for row in store.read_table(path, columns).to_pylist()]
+    return [row for names in files.values() for row in store.read_table(names[-1], columns).to_pylist()]
 
 
 def own_student(store: Store, place: paths.Students, attempt: int) -> str | None:

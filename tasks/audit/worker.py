@@ -25,7 +25,7 @@ from saliency_ops.tasks.audit.nodes import Setup, check_store
 from saliency_ops.tasks.audit.resolved import Pinned
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.students import School
-from saliency_ops.tasks.store import Damaged
+from saliency_ops.tasks.store.store import REPAIR
 
 
 class Worker:
@@ -86,7 +86,7 @@ class Worker:
             except FileNotFoundError:
                 return None
             except InputError as error:
-                raise Damaged(run.store.url(path)) from error
+                raise RunError(f"{error} {REPAIR}") from error
         return self._loaded[path]
 
     def explain(

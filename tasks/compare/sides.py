@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.tasks.audit.resolved import LEARNED
 from saliency_ops.tasks.compare.runs import StoredRun
 from saliency_ops.tasks.compare.tallies import Tallies
 from saliency_ops.tasks.runtime import counted
@@ -68,6 +69,8 @@ def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> t
         common = [explainer for explainer in common if explainer.partition(":")[0] not in changed]
         if not common and (changed or len({explainer.partition(":")[0] for explainer in holders}) == 1):
             return [], ["The explainer has changed between the windows, so only the predictions are compared."]
+    if not (common or asked) and LEARNED in holders:  # a default, which a corpus gets by its size alone
+        return [], [f"Only some of the runs have {LEARNED}, so only the predictions are compared."]
     if not common:
         raise InputError(
             f"No explainer is in all the runs; they have {', '.join(holders)}. Audit again with the same --explainer."

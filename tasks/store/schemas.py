@@ -157,7 +157,7 @@ DRIFT = pa.schema(
 # The teacher's scores for a student of the learned explainer. Of a text in windows, they are those of one window.
 LESSONS = pa.schema({"run_id": _TEXT, "row_index": _LONG, "target": _TEXT, "scores": pa.list_(_FLOAT)})
 _EXAMINED = {"student": _TEXT, "lesson_count": _INT}
-_AREAS = dict.fromkeys(["student_area", "teacher_area", "random_area"], _DOUBLE)
+_AREAS = {"basis": _TEXT} | dict.fromkeys(["student_area", "teacher_area", "random_area"], _DOUBLE)
 EXAMS = pa.schema({"run_id": _TEXT, "row_index": _LONG} | _EXAMINED | _AREAS)
 # An exam's grade. It has no rows of documents, so an erasure never changes whether a student had passed.
 STUDENTS = pa.schema(

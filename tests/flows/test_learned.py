@@ -10,6 +10,7 @@ from saliency_ops import Explainer
 from saliency_ops.engine import layers
 from saliency_ops.learning import training
 from saliency_ops.tasks.audit import defaults, student_jobs
+from saliency_ops.tasks.audit.students import School
 from support import keywords
 
 STORE = Path("saliency-store")
@@ -143,7 +144,7 @@ def test_after_two_failures_the_teacher_runs_and_the_run_says_why(audit, corpus,
 @pytest.mark.parametrize("texts", [keywords.texts(9), [*keywords.texts(3), *[" "] * 97]], ids=["few", "mostly empty"])
 def test_too_few_documents_go_to_the_teacher(audit, corpus, ask, texts):
     result = audit(corpus(texts), "--explainer=learned")
-    assert "gates runs in place of learned: a student needs at least 80 documents" in result.err
+    assert "gates runs in place of learned: a student needs at least 80 distinct documents" in result.err
     assert ask("select count(*) from diagnostics where value = 1") == ask(
         "select count(*) from documents where status = 'ok'"
     )
@@ -159,7 +160,7 @@ def test_a_series_shares_its_student_until_it_falls_behind(window, ask, keyword_
         patches.setattr("saliency_ops.learning.course.train", contrary)
         patches.setattr("saliency_ops.learning.grade._LEAST_ALLOWED", 1)
         Explainer(keyword_model, ["learned"]).fit(keywords.texts(80)).save(students()[0])
-    assert "The series' student is too far behind" in window(3, keywords.texts(100, 3), "--explainer=learned").err
+    assert "The series' student has not passed" in window(3, keywords.texts(100, 3), "--explainer=learned").err
     window(4, keywords.texts(100, 4), "--explainer=learned")
     assert ask(EXAMS)[2:] == [(0, False, False), (1, True, True), (0, True, False)]
 
@@ -168,6 +169,25 @@ def test_a_series_shares_its_student_until_it_falls_behind(window, ask, keyword_
     assert "Nothing to do" in window(4, keywords.texts(100, 4), "--explainer=learned").err
     window(5, keywords.texts(100, 5), "--explainer=learned")
     assert ask(EXAMS)[5:] == [(1, True, True)]
+
+
+@pytest.mark.slow
+def test_the_student_of_an_earlier_window_or_another_head_is_not_inherited(window, ask):
+    window(2, keywords.texts(80, 2), "--explainer=learned")
+    ((path,),) = ask("select student from students")
+    with pytest.MonkeyPatch.context() as patches:  # as if it had failed there
+        patches.setattr(School, "inherited", lambda _: None)
+        window(1, keywords.texts(80, 1), "--explainer=learned")
+    window(3, keywords.texts(80, 3), "--explainer=learned")
+    assert ask("select student from students where attempt = 0") == [(path,)]
+    window(4, keywords.texts(80, 4), "--explainer=learned", "--head=multi-label")
+    assert ask("select min(attempt) from students where day(window_start at time zone 'UTC') = 4") == [(1,)]
+
+
+def test_against_a_run_of_gates_the_predictions_are_compared(taught, audit, corpus, saliency, ask):
+    audit(corpus(keywords.texts(9, 1), "other.jsonl"), "--explainer=gates")
+    result = saliency("compare", *(run_id for (run_id,) in ask("select run_id from runs")))
+    assert result.status == 0 and "Only some of the runs have learned" in result.out + result.err
 
 
 @pytest.mark.slow

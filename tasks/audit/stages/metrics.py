@@ -12,6 +12,7 @@ from saliency_ops.tasks.audit.resolved import GAMES, PlannedExplainer
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import Output, StageJob, WorkerStage
 from saliency_ops.tasks.audit.stages.sample import read_sample
+from saliency_ops.tasks.audit.students import needed_by
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import Row
 
@@ -33,7 +34,8 @@ class Metrics(WorkerStage):
             name = f"{metric.name}-{short_hash(metric.spec, metric.version, sample.sample_id)}"
             path, table = run.results(explainer).numbered(name, group), "games" if metric.is_game else "metric_results"
             scores = [] if explainer.is_yardstick else run.shard_paths(explainer, rows)
-            outputs.append(Output(path, table, explainer.spec, metric.spec, job=group, rows=rows, needs=scores))
+            needs = scores if metric.is_game else scores + needed_by(run, explainer)  # it may explain another class
+            outputs.append(Output(path, table, explainer.spec, metric.spec, job=group, rows=rows, needs=needs))
         return outputs
 
     def activity_in(self, run: Run) -> str:

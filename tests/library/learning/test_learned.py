@@ -11,6 +11,8 @@ import torch
 from saliency_ops import Explainer, InputError
 from saliency_ops.engine.tuned import TunedEngine
 from saliency_ops.learning import course, training
+from saliency_ops.learning.exam import examine
+from saliency_ops.learning.syllabus import Syllabus
 from support import keywords, tiny
 from support.plain import Plain
 
@@ -119,21 +121,46 @@ def test_without_a_student_the_teacher_runs_and_says_so(keyword_model, tmp_path)
     assert found.scores["learned"] == pytest.approx(found.scores["gates"], abs=1e-4)
     with pytest.raises(InputError, match="Call `fit` first"):
         explainer.save(tmp_path / "student.safetensors")
-    with pytest.raises(InputError, match="at least 80 documents, and there are 40"):
-        explainer.fit(NEW_TEXTS)
+    with pytest.raises(InputError, match="at least 80 distinct documents, and there are 40"):
+        explainer.fit([*NEW_TEXTS * 3, " "])
 
 
-def test_a_student_that_fails_twice_is_not_used(keyword_model, monkeypatch):
+@pytest.fixture
+def contrary(monkeypatch):
+    """Students learn the opposite of their lessons. Returns how many each one had."""
     lesson_counts = []
 
-    def contrary(model, lessons, seed):
+    def train(model, lessons, seed):
         lesson_counts.append(len(lessons))
         return training.train(model, [type(each)(**vars(each) | {"scores": -each.scores}) for each in lessons], seed)
 
-    monkeypatch.setattr(course, "train", contrary)
+    monkeypatch.setattr(course, "train", train)
+    return lesson_counts
+
+
+@pytest.mark.parametrize("label", keywords.CLASSES)
+@pytest.mark.slow
+def test_the_exam_tells_a_bad_student_from_a_good_one_when_all_texts_are_of_one_class(keyword_model, label, request):
+    texts = [row["text"] for row in keywords.rows(400) if row["label"] == label]
+    assert Explainer(keyword_model, ["learned"]).fit(texts).exam.has_passed
+    request.getfixturevalue("contrary")
+    with pytest.warns(UserWarning, match="gates runs in place"):
+        assert not Explainer(keyword_model, ["learned"]).fit(texts).exam.has_passed
+
+
+def test_an_exam_leaves_out_lessons_and_repeats(fitted):
+    model, texts = fitted()._model, keywords.texts(160)
+    examples = dict(enumerate(model.problem.encode(texts[:30] * 2)))
+    found = examine(model, fitted()._student, examples, share=1)
+    rows = {row % 30 for row, _ in found}
+    lessons = set(Syllabus(160, 9, seed=0).candidates(1))
+    assert rows == set(range(30)) - lessons and len(found) == 2 * len(rows)
+
+
+def test_a_student_that_fails_twice_is_not_used(keyword_model, contrary):
     with pytest.warns(UserWarning, match="gates runs in place of learned: on 20 held-out documents"):
         explainer = Explainer(keyword_model, ["learned"]).fit(keywords.texts(100))
-    assert lesson_counts == [60, 80] and explainer.exam.gap > explainer.exam.allowed_gap
+    assert contrary == [60, 80] and explainer.exam.gap > explainer.exam.allowed_gap
     assert all(map(is_by_teacher, explainer.explain(NEW_TEXTS[:3])))
 
 

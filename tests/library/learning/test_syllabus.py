@@ -22,7 +22,9 @@ def test_no_student_is_examined_on_its_lessons(row_count, tokens):
 
 @pytest.mark.parametrize(("student", "has_passed"), [(0.1, True), (0.34, True), (0.36, False)])
 def test_a_student_may_lose_a_quarter_of_its_teachers_lead(student, has_passed):
-    grade = Grade.of(100, [Areas(student - 0.1, 0.2, 0.7), Areas(student + 0.1, 0.2, 0.9)])
+    grade = Grade.of(
+        100, [Areas("predictions", student - 0.1, 0.2, 0.7), Areas("predictions", student + 0.1, 0.2, 0.9)] * 4
+    )
     assert (grade.gap, grade.allowed_gap) == pytest.approx((student - 0.2, 0.15))
     assert grade.has_passed == has_passed
 
