@@ -9,6 +9,7 @@ from benchmarks.common.command import IS_NEWEST_RUN, run_audit
 from benchmarks.common.data import DATA, DISTILBERT, SHARED, labelled_rows, write_rows
 from benchmarks.quality.planting import ENCODER, fine_tuned
 from saliency_ops import connect
+from saliency_ops.explainers.registry import EXPLAINERS
 
 FOLDER = Path("build/leaderboard")
 OURS, ONE_PASS, RIVAL = "gates", "gates:passes=1", "shapley:removal=hide"
@@ -125,7 +126,8 @@ def measured(board: Board, folder: Path, kept: dict[str, Any]) -> dict[str, Any]
             figure |= {"difference": round(difference, 3), "half_interval": round(half, 3), "is_beaten": is_beaten}
         explainers.setdefault(spec, {})[metric] = figure
     unpaired = {spec: {key: {"value": each["value"]} for key, each in own.items()} for spec, own in kept.items()}
-    return {"precision": found[0][0], "explainers": dict(sorted((unpaired | explainers).items()))}
+    version = EXPLAINERS[OURS].version
+    return {"precision": found[0][0], "gates_version": version, "explainers": dict(sorted((unpaired | explainers).items()))}
 
 
 def better_sign(metric: str) -> int:

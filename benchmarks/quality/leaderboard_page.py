@@ -88,6 +88,8 @@ def _section(board: Board, results: dict[str, Any]) -> str:
     times = {row.explainer: row.milliseconds for row in rows if row.milliseconds}
     if RIVAL in times:
         facts += f" `{RIVAL}` takes {times[RIVAL] / times[OURS]:.0f} times as long as `{OURS}`."
+    if (version := results[board.name]["gates_version"]) != EXPLAINERS[OURS].version:
+        facts += f" In this table `{OURS}` is at version {version}."
     metrics = [metric for metric in COLUMNS if metric in rows[0].figures]
     cells = (
         [

@@ -22,7 +22,7 @@ from support.stores import document, write_run
         ("corpus.jsonl --explainer gradcam:layer=9", "from 0 to 4"),
         ("corpus.jsonl --decoder ./absent", "--decoder cannot be used"),
         ("corpus.jsonl --games some", "--games cannot be 'some'"),
-        ("corpus.jsonl --precision fp8", "'fp32', 'tf32', 'bf16' or 'fp16'"),
+        ("corpus.jsonl --precision fp8", "'fp32', 'tf32', 'bf16', 'fp16' or 'int8'"),
         ("corpus.jsonl --max-length 9000", "--max-length must be from 3 to 512"),
         ("corpus.jsonl --label-map a=b", "no class 'b'"),
         ("corpus.jsonl --target label", "needs labels"),

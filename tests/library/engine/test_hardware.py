@@ -87,7 +87,7 @@ def test_on_a_gpu_passes_that_only_go_forward_get_larger_batches(tiny_model, mon
 
         def largest_batch(work):
             rows.clear()
-            work(["a good film"] * 40)
+            work([f"a good film{' ' * count}" for count in range(40)])  # equal texts would be explained once
             return max(rows)
 
         backward = largest_batch(lambda texts: scores(model, texts, ["gradcam"]))

@@ -67,7 +67,7 @@ def test_integrated_comes_near_a_very_fine_left_sum(steep):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_document_gets_the_same_samples_alone_and_in_a_batch(steep, name):
-    model, texts = load(steep), [*TEXTS[::4], TEXTS[0]]
+    model, texts = load(steep), [*TEXTS[::4], f"{TEXTS[0]} "]
     counts = count_samples(model)
     together, total = explained(model, texts, name), sum(counts)
     for text, (_, values, _) in zip(texts, together, strict=True):

@@ -164,7 +164,7 @@ def test_every_explainer_in_bf16_is_close_to_fp32(tiny_model, engine_name):
 def test_samples_fill_the_token_budget_and_never_pass_it(tiny_model, spec):
     model, handed, cells = load(tiny_model), [], []
     forward, trace = model.engine._forward, model.engine.trace
-    model.engine.token_budget = 300
+    model.engine.token_budget = model.engine.forward_budget = 300
     model.engine._forward = lambda grid, tape: cells.append(grid.visible.numel()) or forward(grid, tape)
     model.engine.trace = lambda variants, *rest: (
         handed.append(sum(len(v.example) for v in variants)) or trace(variants, *rest)

@@ -18,8 +18,8 @@ from support.plain import Plain, error
         (["simple", "gradient", "decoded-simple"], 1),
         (["libra", "libra:layers=input,biases=true", "attnlrp", "attcat"], 3),  # three sets of rules
         (["attcat:specials=masked", "attcat"], 2),
-        (["gates:passes=3"], 3 + 3),  # the whole texts, the empty ones, and those without one token
-        (["decoded-gradcam", "gates:passes=3"], 3 + 3),
+        (["gates:passes=3"], 3 + 4),  # the whole texts, the empty ones, and those without one token or two
+        (["decoded-gradcam", "gates:passes=3"], 3 + 4),
     ],
 )
 def test_explainers_share_their_passes_and_the_prediction(tiny_model, load_once, monkeypatch, specs, passes):
