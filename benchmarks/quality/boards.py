@@ -36,7 +36,7 @@ COLUMNS = {
     TOP_DELETION: "Deleting 5% ↑",
     "auprc": "Rationales ↑",
 }
-TIMED_DOCUMENTS = {"sst2": 8, "ag-news": 1, "reviews": 1}
+TIMED_DOCUMENTS = {"sst2": 16, "ag-news": 3, "reviews": 1}
 NEWS_MINILM = "minilm-ag-news"  # trained here, and small enough for Shapley sampling on a hundred articles
 
 
@@ -127,7 +127,11 @@ def measured(board: Board, folder: Path, kept: dict[str, Any]) -> dict[str, Any]
         explainers.setdefault(spec, {})[metric] = figure
     unpaired = {spec: {key: {"value": each["value"]} for key, each in own.items()} for spec, own in kept.items()}
     version = EXPLAINERS[OURS].version
-    return {"precision": found[0][0], "gates_version": version, "explainers": dict(sorted((unpaired | explainers).items()))}
+    return {
+        "precision": found[0][0],
+        "gates_version": version,
+        "explainers": dict(sorted((unpaired | explainers).items())),
+    }
 
 
 def better_sign(metric: str) -> int:

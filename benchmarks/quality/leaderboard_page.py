@@ -14,6 +14,7 @@ from benchmarks.quality.boards import (
     Standing,
     better_sign,
 )
+from saliency_ops.explainers.registry import EXPLAINERS
 
 INTRODUCTION = """\
 # Leaderboard
@@ -53,7 +54,8 @@ explainers that take many passes are not run on them. MiniLM is `all-MiniLM-L6-v
 training articles. The audits ran in {precision}.
 
 The times were taken on the first {counts} documents of SST-2, AG News and the long reviews. Each is the median of
-up to five rounds, or a single round where that takes more than a second.
+up to five rounds, or a single round where that takes more than a second. They are those of version 3 of `gates`, which
+makes up to six predictions fewer than version 4.
 
 Hardware: {machine}."""
 
