@@ -11,6 +11,7 @@ select
     rules,
     settings ->> 'target' as targets,
     is_current,
-    has_tokens
+    has_tokens,
+    (select min(student) from students where students.run_id = runs.run_id and has_passed) as student
 from runs
 order by window_start, created_at, run_id

@@ -14,6 +14,9 @@ from saliency_ops.tasks.compare.tallies import scratch_table
 from saliency_ops.tasks.compare.words import WordSums
 
 FAMILY_COUNT = 2  # of tests: the words and the predicted rates get half of alpha each
+# Each student has its own slight leanings, which enough documents would show as drift. In a word's share of a
+# document's explanation, two students of one model differed by up to 0.04.
+_STUDENTS_DIFFER_BY = 0.1
 _Key = tuple[str, str]  # explainer and target
 
 
@@ -28,6 +31,8 @@ def compare_classes(
         # Words that are too small a change to test still count, or the choice of words would bias the correction.
         test_count = sum(row.pop("word_count") for row in classes) * 2
         for word, alone in _tested(views, sides, pairs, criteria):
+            if sides.has_several_students(word.explainer) and word.reliance_change < _STUDENTS_DIFFER_BY:
+                alone.pop("reliance", None)
             p_values = {cause: min(1.0, p_value * test_count * FAMILY_COUNT) for cause, p_value in alone.items()}
             key, p_value = (word.explainer, word.target), min(p_values.values(), default=1.0)
             least[key] = min(least[key], p_value)

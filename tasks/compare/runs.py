@@ -23,6 +23,7 @@ class StoredRun:
     targets: str | None
     is_current: bool
     has_tokens: bool
+    student: str | None = None  # the file of the one that gave it the scores of `learned`
 
     def splits_words_like(self, other: "StoredRun") -> bool:
         """A run of the first release does not say whether its words depend on the rule, so they are taken to."""

@@ -38,6 +38,9 @@ class Sides:
         starts = {run.window_start for run in self.both}
         return len(series) == 1 and None not in series and len(starts) == len(self.both)
 
+    def has_several_students(self, explainer: str) -> bool:
+        return explainer == LEARNED and len({run.student for run in self.both}) > 1
+
     def doubts(self) -> Iterator[str]:
         names = self.class_names
         if self._unlike_count:

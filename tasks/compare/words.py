@@ -63,5 +63,10 @@ class WordSums:
         )
 
     @property
+    def reliance_change(self) -> float:
+        """How far its mean share has moved, in the documents that hold it."""
+        return abs(self.s1 / max(self.k1, 1) - self.s0 / max(self.k0, 1))
+
+    @property
     def _change(self) -> float:
         return self.s1 / self.n1 - self.s0 / self.n0

@@ -184,6 +184,13 @@ def test_the_student_of_an_earlier_window_or_another_head_is_not_inherited(windo
     assert ask("select min(attempt) from students where day(window_start at time zone 'UTC') = 4") == [(1,)]
 
 
+@pytest.mark.slow
+def test_a_new_student_alone_is_no_drift(window):
+    window(1, keywords.texts(600, 1), "--explainer=learned")
+    students()[0].unlink()
+    assert "drift" not in window(2, keywords.texts(600, 2), "--explainer=learned", "--alert=drift").err
+
+
 def test_against_a_run_of_gates_the_predictions_are_compared(taught, audit, corpus, saliency, ask):
     audit(corpus(keywords.texts(9, 1), "other.jsonl"), "--explainer=gates")
     result = saliency("compare", *(run_id for (run_id,) in ask("select run_id from runs")))
