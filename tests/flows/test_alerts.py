@@ -106,6 +106,7 @@ def test_a_backfill_goes_on_past_an_alert_and_tells_of_it_once(run, saliency, as
     assert CUE in [each["word"] for each in data["findings"]]
 
 
+@pytest.mark.slow
 def test_a_scheduled_run_ends_alerted_or_fails_if_no_one_could_be_told(options, corpus, webhook):
     from saliency_ops.flows.scheduled import scheduled_audit
 

@@ -259,6 +259,7 @@ def test_a_new_game_sample_replaces_the_old_and_none_keeps_it(audit, ask, corpus
         assert ask("select count(*) from game_steps") == [(6 * (1 + 2) * 2 * 21,)]
 
 
+@pytest.mark.slow
 def test_other_rows_or_weights_are_another_run_and_a_moved_model_is_not(audit, ask, corpus, tiny_model, tiny_models):
     options = ("--explainer=gradcam:layer=all",)
     audit(corpus(TEXTS[:2]), *options)

@@ -45,6 +45,7 @@ def files_with(word):
     return [path for path in STORE.rglob("*") if path.is_file() and word in content(path).lower()]
 
 
+@pytest.mark.slow
 def test_one_thanks_goes_and_stays_gone_and_all_the_others_stay(audit, corpus, forget, ask):
     def arrive(day):
         Path(f"logs/2026-03-0{day}").mkdir(parents=True)
@@ -71,6 +72,7 @@ def test_one_thanks_goes_and_stays_gone_and_all_the_others_stay(audit, corpus, f
     assert audited(1, 3) == ["2026-03-01/chat.jsonl.gz:5", *others[1:], *later]
 
 
+@pytest.mark.slow
 def test_a_row_goes_under_its_earlier_ids_too_and_their_later_holders_stay(audit, corpus, forget):
     texts = [*TEXTS[:3], SECRETS[1], *TEXTS[3:5]]
     for rows in (texts, [TEXTS[9], *texts]):
@@ -101,6 +103,7 @@ def audited(audit, corpus):
     audit(*OPTIONS, "--id=id")
 
 
+@pytest.mark.slow
 def test_a_damaged_file_cannot_keep_a_text(audited, forget, saliency):
     shutil.copytree(STORE, "whole")
     for pattern in ("runs/*/results/*/scores/000000.*", "runs/*/documents/000001.*", "corpus/*", "runs/*/plan.json"):
@@ -125,6 +128,7 @@ def test_a_row_without_an_id_is_marked_even_if_its_part_was_damaged(audit, corpu
     assert files_with("zebediah") == []
 
 
+@pytest.mark.slow
 def test_once_the_intent_is_recorded_every_client_hides_the_rows_and_any_writer_finishes(audited, saliency, audit):
     record_intent(store := Store.at(STORE), Search(store).find({"d1", "d6"}, [], False).erasure)
     plain = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
@@ -211,6 +215,7 @@ def test_a_run_whose_only_row_is_forgotten_has_a_summary_and_a_report(audit, cor
     )
 
 
+@pytest.mark.slow
 def test_a_line_goes_however_its_label_was_read(audit, forget):
     lines = [
         f"__label__{label} {row['text']}" for row, label in zip(ROWS[:6], ["negative", "positive"] * 3, strict=True)

@@ -110,6 +110,7 @@ def test_a_data_set_gives_its_twin_by_its_own_class_names(stored, twin, tmp_path
     assert stored("clone", "--split=b", "--id=id") == twin(ROWS)
 
 
+@pytest.mark.slow
 def test_labels_that_look_swapped_get_the_options_that_mend_them(audit, corpus, tmp_path):
     folder = tiny.build(tmp_path / "three", classes=("a", "b", "c"))
     plain = Plain.load(folder)
@@ -122,6 +123,7 @@ def test_labels_that_look_swapped_get_the_options_that_mend_them(audit, corpus, 
     assert "Accuracy is 1.000" in mended and "look swapped" not in mended
 
 
+@pytest.mark.slow
 def test_names_and_texts_stay_text_in_sql_the_terminal_and_csv(audit, saliency, tmp_path):
     classes, column, store = ('it\'s "bad"', "=good'); --\x1b[2J"), 'who\'s "there"', "o'clock; [a]*"
     folder = tiny.build(tmp_path / "model's", classes=classes)

@@ -88,12 +88,14 @@ def test_a_run_fits_examines_and_uses_a_student(taught, audit, ask, keyword_mode
     assert loaded.scores["learned"] == pytest.approx(stored, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_games_judge_the_students_scores(taught, audit, ask):
     audit(*taught, "--games=12", "--metric=kendall_tau")
     areas = dict(ask("select explainer, value from metrics where metric = 'hiding_auc'"))
     assert areas["learned"] < areas["random"] - 0.1 and ask(EXAMS) == [(1, True, True)]
 
 
+@pytest.mark.slow
 def test_a_run_that_was_cut_short_goes_on_from_its_lessons(taught, audit, ask, monkeypatch):
     before = ask(TOP_WORDS)
     shutil.rmtree(STORE / "manifests")
@@ -117,6 +119,7 @@ def test_forget_deletes_a_student_only_if_it_learned_from_the_row(taught, audit,
     assert ask("select lesson_count from students where has_passed order by 1") == [(71,), (72,)]
 
 
+@pytest.mark.slow
 def test_verify_mends_a_student_its_grade_and_its_scores(taught, saliency, ask):
     before = ask(TOP_WORDS), ask("from students")
     for pattern in "students/*", "grades/*", "scores/000001.parquet":

@@ -15,6 +15,7 @@ from support.tiny import BLOCKS, CLASSES, REVIEWS, reviews
 TEXTS = reviews()[:6]
 
 
+@pytest.mark.slow
 def test_each_target_is_explained_once(audit, ask, corpus, tiny_model):
     explainer = Explainer(tiny_model, ["gates"], "fp32")
     predicted = [each.predicted for each in explainer.explain(TEXTS[:3])]

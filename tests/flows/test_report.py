@@ -11,6 +11,7 @@ from support.pages import Page
 from support.stores import document, write_run
 
 
+@pytest.mark.slow
 def test_a_report_follows_forget_and_prune(audit, saliency, corpus):
     name = corpus([{"id": f"d{row}", "text": f"a good film {name}"} for row, name in enumerate("uvw")])
 
@@ -47,6 +48,7 @@ def test_forget_reaches_a_word_that_a_later_windows_trend_names(audit, saliency,
     assert "zorblax" not in Path("again.html").read_text()
 
 
+@pytest.mark.slow
 def test_each_window_has_a_report_with_its_alerts_and_the_trend(saliency, corpus, ask, tiny_model):
     corpus(tiny.reviews()[:30], "2026-03-01.jsonl")
     corpus([f"{text} zorblax" for text in tiny.reviews()[30:70]], "2026-03-02.jsonl")

@@ -49,6 +49,7 @@ def backfill(saliency, tiny_model):
     return run
 
 
+@pytest.mark.slow
 def test_late_data_explains_only_the_new_file_and_counts_nothing_twice(audit, arrive, ask, explained, saliency):
     options = DAILY, "--date=2026-03-01", "--explainer=gradcam", "--games=3", "--shard-size=4"
     arrive(1, TEXTS[:6], "b")
@@ -63,6 +64,7 @@ def test_late_data_explains_only_the_new_file_and_counts_nothing_twice(audit, ar
     assert both.out.split()[1:] == ["6,False", "9,True"]
 
 
+@pytest.mark.slow
 def test_a_changed_input_a_second_model_and_a_trial_leave_the_series_right(audit, corpus, ask, explained, tiny_models):
     options, shown = ("corpus.jsonl", "--name=reviews", "--explainer=gradcam"), "select doc_count from runs order by 1"
     corpus(TEXTS[:6])
@@ -110,6 +112,7 @@ def test_later_windows_inherit_the_layer_and_the_idf(audit, arrive, ask):
     assert shared and set(shared) == {(1,)}
 
 
+@pytest.mark.slow
 def test_a_backfill_loads_the_model_once_and_does_only_what_is_missing(backfill, arrive, ask, explained, monkeypatch):
     loads, load = [], worker.load_checkpoint
     monkeypatch.setattr(worker, "load_checkpoint", lambda source: loads.append(source) or load(source))

@@ -79,6 +79,7 @@ def test_the_planted_cues_come_first_and_the_flips_are_the_models_own(again, ask
     assert flips == [each[5] for each in removals] and any(flips)
 
 
+@pytest.mark.slow
 def test_without_a_judge_the_tag_is_still_a_finding_until_it_is_accepted_which_costs_no_work(again, ask):
     assert f"The model reads “{TAG}” as positive" in again(summary=True).out
     assert ask("select cue, severity from findings where kind = 'artefact'") == [(TAG, "high")]
@@ -113,6 +114,7 @@ def test_with_the_judge_the_planted_word_is_an_artefact_and_the_words_of_tone_ar
     assert "artefact" not in tones and tones.count("fair") > len(tones) / 2
 
 
+@pytest.mark.slow
 def test_the_planted_word_raises_an_alert_until_it_is_accepted(again, ask, saliency, trained):
     options = "--model", trained, "--workers=0", "--precision=fp32", "--alert=new-shortcut"
     result = saliency("audit", *AUDIT, *options)
@@ -131,6 +133,7 @@ def test_a_higher_minimum_drops_rare_words_and_the_trials_keep_to_their_budget(a
     assert 100 < len(passes) <= 300
 
 
+@pytest.mark.slow
 def test_lost_and_damaged_files_are_made_again_even_after_the_scores_expire(again, ask, saliency):
     before = ask(EVERYTHING)
     stored("interventions/*")[1].unlink()
@@ -146,6 +149,7 @@ def test_lost_and_damaged_files_are_made_again_even_after_the_scores_expire(agai
         assert result.status == 0 and "made again" in result.out and ask(EVERYTHING) == before
 
 
+@pytest.mark.slow
 def test_forgetting_lowers_a_words_count_and_with_its_last_document_the_word_is_gone(again, ask, saliency):
     ids = [each for (each,) in ask(f"select doc_id from documents where '{WORD}' in text")]
     for some, counts in (ids[:3], [(7,)]), (ids[3:8], []), (ids[8:], []):

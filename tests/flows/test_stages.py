@@ -56,6 +56,7 @@ def add_stage(monkeypatch):
     STAGES.remove(stage)
 
 
+@pytest.mark.slow
 def test_a_toy_stage_is_resumed_verified_repaired_pruned_and_forgotten(add_stage, audit, corpus, saliency, ask):
     def shouts():
         return [shout for (shout,) in ask("select shout from shouts order by row_index")]

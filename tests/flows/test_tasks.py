@@ -94,6 +94,7 @@ def test_every_predicted_label_is_explained_and_played(audit, corpus, ask, tmp_p
     assert ask("select head, thresholds from runs") == [("multi-label", {"food": 0.7, "film": 0.7, "rude": 0.4})]
 
 
+@pytest.mark.slow
 def test_one_logit_is_two_classes_or_a_value(audit, corpus, ask, tmp_path):
     folder = tiny.build(tmp_path, classes=("LABEL_0",))
     logits = np.concatenate(list(map(Plain.load(folder).logits, TEXTS)))
@@ -161,6 +162,7 @@ def test_a_gold_answer_that_was_not_read_is_not_explained(audit, corpus, ask, re
     assert ask("select status, reason from documents order by row_index") == [("ok", None), unread, unread]
 
 
+@pytest.mark.slow
 def test_the_summary_says_how_much_went_unread_and_windows_read_it_all(audit, corpus, ask):
     name = corpus(["a" + " good" * 25 + " bad", "a good film"])  # 29 and 5 positions
     assert (
@@ -245,6 +247,7 @@ def test_two_classes_of_an_image_are_drawn_side_by_side(saliency, vit, photos):
     assert saliency("explain", image, "--model", vit[0], "--out", image).status == 2
 
 
+@pytest.mark.slow
 def test_a_pairing_that_cannot_work_is_refused_with_what_would(saliency, corpus, vit, reader, tiny_model, photos):
     texts = corpus(["fine"])
     pairs = corpus([{"question": "how?", "context": "fine"}], "pairs.jsonl")

@@ -92,6 +92,7 @@ def test_a_file_that_cannot_be_made_again_is_kept_and_stays_reported(audited, sa
     assert part.read_bytes() == data
 
 
+@pytest.mark.slow
 def test_prune_deletes_a_superseded_run_only_after_the_grace_period(audited, saliency, ask):
     audited(ROWS[:5])
     old = {*modified(STORE, "runs/**/*.*"), *STORE.glob("corpus/*"), *STORE.glob("frequencies/*")}

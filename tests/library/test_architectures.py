@@ -83,7 +83,7 @@ def test_every_explainer_is_tried():
     assert {text.partition(":")[0] for text in SPECS} == EXPLAINERS.keys()
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [NAMES[0], *(pytest.param(name, marks=pytest.mark.slow) for name in NAMES[1:])])
 def test_each_explainer_is_sound_or_refused_as_the_manual_says(built, name):
     model, module, processor = built(name)
     refused = {text for text in SPECS if is_refused(model, text)}

@@ -49,6 +49,7 @@ def repository(tmp_path, monkeypatch):
     return str(dump.parent)
 
 
+@pytest.mark.slow
 def test_wikipedia_is_drawn_from_all_over_the_dump_without_reading_it_all(repository):
     articles = list(hub_articles("20231101.en", 30, 0, repository))
     assert len(set(articles)) == len(articles) == 300

@@ -42,6 +42,7 @@ def store(tmp_path):
     return write_run(tmp_path, [GOOD] * 30 + [NEWS] * 10 + [BAD] * 80)
 
 
+@pytest.mark.slow
 def test_drift_is_found_without_its_alert_and_is_compared_only_once(store, monkeypatch):
     compare, calls = rules.compare, []
     monkeypatch.setattr(rules, "compare", lambda *given: calls.append(given) or compare(*given))
@@ -107,6 +108,7 @@ def rates(root):
     return [message.partition(" in the baseline")[0] for (message,) in connect(root).sql(query).fetchall()]
 
 
+@pytest.mark.slow
 def test_an_erasure_from_a_run_or_its_baseline_changes_the_rates_of_its_drift(store):
     judge(store, baseline="old")
     erase(store, "run", range(100, 120))
