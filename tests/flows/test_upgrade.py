@@ -134,9 +134,15 @@ def test_what_the_last_release_stored_resumes_and_goes_on(
     for path in Path("unfinished").glob("runs/*/**/00000[12].parquet"):
         path.unlink()
     with_findings = *single, "--trials=4000", "--judge=none"
-    told = audit(*with_findings, "--store=single").err
-    assert "Testing shortcuts" in told and "Explaining" not in told and "Playing" not in told
-    assert "Resuming: 1 of 3 shards" in audit(*with_findings, "--store=unfinished").err
+    stored = {name: modified(Path(name)) for name in ("single", "unfinished")}
+    for name, files in stored.items():
+        assert "Testing shortcuts" in audit(*with_findings, f"--store={name}").err
+        assert files.items() <= modified(Path(name)).items()
+    added = {
+        path.parts[4].rpartition("-")[0]
+        for path in modified(Path("single"), "**/scores/*").keys() - stored["single"].keys()
+    }
+    assert added == {"gates"}  # the one explainer that has a new version
     assert ask("select run_id from runs", "unfinished") == ask("select run_id from runs", "single")
     assert_same_rows("unfinished", "single")
     next(Path("single").glob("runs/*/documents/*")).write_bytes(b"torn")
