@@ -13,9 +13,8 @@ from benchmarks.quality.planting import CASES, CLASSES, ENCODER, SHARE, Row, pla
 from saliency_ops import Explainer
 
 EXPLAINERS = [
-    *("gates", "gates:passes=1", "shapley:removal=hide", "leave-one-out", "integrated-gradients:samples=25"),
-    *("lime:samples=25", "attnlrp", "libra", "transformer-attribution"),
-    *("attcat", "cat", "gradsam", "gradcam", "grad-x-activation", "generic-attention", "rollout", "raw-attention"),
+    *("gates", "gates:passes=1", "leave-one-out", "attnlrp", "libra", "transformer-attribution", "attcat", "cat"),
+    *("gradsam", "gradcam", "generic-attention", "rollout", "raw-attention"),
 ]
 
 
