@@ -16,6 +16,7 @@ from saliency_ops.tasks.audit.run import Run, record_request
 from saliency_ops.tasks.audit.stage import Stage
 from saliency_ops.tasks.audit.stages import STAGES
 from saliency_ops.tasks.audit.work import perform
+from saliency_ops.tasks.labelling.inheriting import inherit_labels
 from saliency_ops.tasks.report import publish_report
 from saliency_ops.tasks.report.absent_words import absent_word_notices
 from saliency_ops.tasks.report.summary import write_summary
@@ -97,6 +98,7 @@ def commit(run: Run, attempt: Attempt) -> bool:
     finish_erasures(run.store, attempt)  # rows may have been forgotten while the workers held them
     with waiting("Committing the run"):
         has_changed = commit_run(run)
+        inherit_labels(run)
     finish_erasures(run.store, attempt)
     return show_run(run, attempt.started_at) or has_changed
 

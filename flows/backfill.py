@@ -1,15 +1,18 @@
 """The backfill: one audit for each window, all on the same workers. A window that fails does not stop the others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from io import StringIO
 
 from prefect import flow
 
-from saliency_ops.basics.errors import Alert, RunError
+from saliency_ops.basics.errors import Alert, RunError, first_line
 from saliency_ops.flows.alerts import check_blocks
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.audit import audit_window
+from saliency_ops.flows.late_labels import join_late_labels, judge_labelled
 from saliency_ops.flows.launch import Launch, launched
+from saliency_ops.flows.steps import step
 from saliency_ops.tasks.audit.outcomes import FAILURES, Outcome, write_outcomes
 from saliency_ops.tasks.report.absent_words import absent_word_notices
 from saliency_ops.tasks.runtime import counted, notice
@@ -46,6 +49,7 @@ def run_backfill(settings: BackfillSettings, launch: Launch) -> list[Outcome]:
         notice(f"Window {window} ({number:,} of {len(windows):,}): {outcome.state}. {outcome.detail}".strip())
         for line in outcome.alerts:
             notice(f"  {line}")
+    outcomes = _with_late_labels(settings, launch, outcomes)
     if (settings.accept or settings.suspect) and (run_ids := [each.run_id for each in outcomes if each.run_id]):
         launch.notices.give(absent_word_notices(launch.store, *run_ids))
     write_outcomes(outcomes, text := StringIO())
@@ -53,6 +57,26 @@ def run_backfill(settings: BackfillSettings, launch: Launch) -> list[Outcome]:
     if any(each.state == "failed" for each in outcomes):
         raise WindowsFailed(outcomes)
     return outcomes
+
+
+def _with_late_labels(settings: BackfillSettings, launch: Launch, outcomes: list[Outcome]) -> list[Outcome]:
+    """Labelled windows outside the range come first. Labels that cannot be read do not silence the windows' alerts."""
+    by_window, others = {each.window: each for each in outcomes}, []
+    try:
+        if labelling := settings.late_labelling():
+            step(join_late_labels)(labelling, launch.notices)
+    except FAILURES as error:
+        others.append(Outcome("late labels", "failed", detail=first_line(error)))
+    for outcome in judge_labelled(settings, launch):
+        own = by_window.get(outcome.window)
+        for line in outcome.alerts:
+            if not (own and line in own.alerts):
+                notice(f"Window {outcome.window}, with its late labels: {line}")
+        if own is None:
+            others.append(outcome)
+        elif own.run_id == outcome.run_id:
+            by_window[own.window] = replace(outcome, state="done") if own.state == "done" else outcome
+    return [*others, *by_window.values()]
 
 
 def raise_fired(outcomes: Sequence[Outcome]) -> None:

@@ -3,7 +3,7 @@
 create or replace temp macro _tested_slices(slice_rows) as table
 with totals as (
     select run_id, count(*) as total, count(*) filter (not is_correct) as total_errors
-    from _stored('documents')
+    from _documents()
     where status = 'ok' and is_correct is not null
     group by run_id
 ),

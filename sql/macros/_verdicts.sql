@@ -3,7 +3,7 @@
 create or replace temp macro _verdicts() as table
 with predicted as (
     select run_id, row_index, runs.head, is_correct, label_classes, unnest(predicted_classes) as target
-    from _stored('documents')
+    from _documents()
     inner join runs using (run_id)
     where label is not null and runs.head != 'regression'
 )

@@ -4,7 +4,7 @@ with predicted as (
 ),
 
 labelled as (
-    select unnest(label_classes) as class from _stored('documents') where run_id = $run_id and status = 'ok'
+    select unnest(label_classes) as class from _documents() where run_id = $run_id and status = 'ok'
 ),
 
 judged as (

@@ -15,7 +15,7 @@ words as (
 
 classes as (
     select row_index, predicted_classes, label_classes
-    from _stored('documents')
+    from _documents()
     where run_id = $run_id and list_contains($rows, row_index)
 ),
 

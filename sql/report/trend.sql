@@ -1,6 +1,6 @@
 -- Each window's size and accuracy, and the share of its documents that each class is predicted for.
 with documents as (
-    select run_id, predicted_classes, is_correct from _stored('documents') where run_id in $run_ids and status = 'ok'
+    select run_id, predicted_classes, is_correct from _documents() where run_id in $run_ids and status = 'ok'
 )
 
 select

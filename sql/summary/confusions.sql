@@ -1,7 +1,7 @@
 -- For each label as the corpus spells it: the class that it was read as, and the class that its rows mostly get.
 with counts as (
     select corpus.label, documents.label as read_as, documents.predicted, count(*) as row_count
-    from _stored('documents') as documents
+    from _documents() as documents
     inner join _stored_whole('corpus') as corpus using (part_id, part_row)
     where run_id = $run_id and documents.is_correct is not null
     group by all

@@ -18,6 +18,8 @@ select
     count(*) filter (label is not null and predicted is not null) as label_count,
     count(*) filter (not is_correct) as wrong_count,
     avg(is_correct::int) as accuracy,
+    (select served_accuracy from _served_counts where run_id = $run_id) as served_accuracy,
+    (select labelled_count from _served_counts where run_id = $run_id) as served_label_count,
     avg(abs(value - try_cast(label as double))) as mean_error
 from runs
 left join documents using (run_id)

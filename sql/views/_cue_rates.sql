@@ -5,7 +5,7 @@ with trials as (
     select run_id, cues.target, cues.words, trials.* exclude (run_id), held.is_label
     from _stored('interventions') as trials
     inner join _cues as cues using (run_id, cue)
-    left join (select run_id, cue, row_index, is_label from _stored('cues')) as held using (run_id, cue, row_index)
+    left join (select run_id, cue, row_index, is_label from _planned_cues()) as held using (run_id, cue, row_index)
 ),
 
 counts as (

@@ -15,7 +15,7 @@ cue_errors as (
         count(*) filter (not is_label) as other_count,
         count(*) filter (is_predicted) as predicted_count,
         count(*) filter (is_predicted and not is_label) as error_count
-    from _stored('cues')
+    from _planned_cues()
     where is_label is not null
     group by all
 ),

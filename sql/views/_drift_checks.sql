@@ -8,7 +8,7 @@ with compared as (
         any_value(baseline_doc_count) as baseline_size,
         (_critical_z(4 * class_count) + 0.84) * sqrt(1 / baseline_size + 1 / any_value(doc_count)) / 2 as change
     from _stored_whole('drift')
-    where word is null
+    where word is null and target is not null
     group by run_id
 )
 

@@ -16,6 +16,7 @@ with classes as (
         arg_min({'word': word, 'has_risen': has_risen, 'reasons': reasons}, word_rank) filter (not is_private) as top
     from _stored_whole('drift') as drift
     inner join runs using (run_id)
+    where target is not null
     group by run_id, target
 ),
 
@@ -75,4 +76,22 @@ select
     'saliency compare ' || baseline || ' ' || run_id as command,
     coalesce(examples, []) as examples
 from found
-left join examples using (run_id, target);
+left join examples using (run_id, target)
+
+union all
+
+-- The row without a class is a fall in accuracy.
+select
+    run_id,
+    'drift',
+    case when baseline_rate - rate >= 0.1 then 'high' when baseline_rate - rate >= 0.03 then 'medium' else 'low' end,
+    null,
+    null,
+    round((baseline_rate - rate) * doc_count)::bigint,
+    baseline_rate - rate,
+    format('Accuracy fell to {:.1f}%, from {:.1f}% in the baseline.', 100 * rate, 100 * baseline_rate),
+    'Read the mistakes, and find out whether the texts, the labels or the model changed.',
+    'saliency compare ' || baseline || ' ' || run_id,
+    []
+from _stored_whole('drift')
+where target is null;

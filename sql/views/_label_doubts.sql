@@ -23,7 +23,7 @@ with labelled as (
             list_min(list_transform(documents.probabilities, lambda each: greatest(each, 1 - each))),
             documents.probability
         ) as sureness
-    from _stored('documents') as documents
+    from _documents() as documents
     inner join runs using (run_id)
     where documents.status = 'ok' and documents.is_correct is not null
         and runs.head in ('single-label', 'one-logit', 'multi-label')

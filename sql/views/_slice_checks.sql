@@ -37,7 +37,7 @@ select
     gap as smallest_effect,
     case
         when runs.head = 'regression' then 'a regression has no accuracy'
-        when run_id not in (select run_id from _stored('documents') where is_correct is not null) then 'no labels'
+        when run_id not in (select run_id from _documents() where is_correct is not null) then 'no labels'
         when tried is null then 'no slice has enough labelled rows'
         else format('{:,} {}: ', tried, if(tried = 1, 'slice', 'slices')) || if(
             gap is null,

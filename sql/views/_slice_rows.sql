@@ -3,7 +3,7 @@
 create or replace temp view _slice_rows as
 with labelled as materialized (
     select run_id, row_index, part_id, part_row, token_count, is_correct, probability
-    from _stored('documents')
+    from _documents()
     where status = 'ok' and is_correct is not null
 ),
 

@@ -15,8 +15,8 @@ trials as (
         count(*) filter (is_changed) as changed_count,
         count(*) filter (is_changed and control_predicted = predicted) as only_whole_count,
         count(*) filter (not is_changed and control_predicted != predicted) as only_control_count,
-        count(is_correct) as labelled_count,
-        count(*) filter (is_correct) as correct_count,
+        count(is_whole_correct) as labelled_count,
+        count(*) filter (is_correct and is_whole_correct is not null) as correct_count,
         count(*) filter (is_whole_correct and not is_correct) as mended_count,
         count(*) filter (is_correct and not is_whole_correct) as broken_count,
         list(

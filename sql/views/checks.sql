@@ -6,6 +6,7 @@ with made as (
     union all by name select * from _slice_checks
     union all by name select * from _label_checks
     union all by name select * from _truncation_checks
+    union all by name select * from _served_checks
     union all by name select * from _drift_checks
 )
 

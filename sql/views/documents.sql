@@ -36,8 +36,10 @@ select
     documents.answer_start,
     documents.answer_end,
     documents.unread_count,
-    documents.window_count
-from _stored('documents') as documents
+    documents.window_count,
+    answers.served
+from _documents() as documents
 inner join runs using (run_id)
 inner join _stored_whole('corpus') as corpus using (part_id, part_row)
+left join _stored_whole('served') as answers using (run_id, row_index)
 left join failures using (run_id, row_index);

@@ -6,6 +6,7 @@ with found as (
     union all by name select * from _slice_findings
     union all by name select * from _label_findings
     union all by name select * from _truncation_findings
+    union all by name select * from _served_findings
     union all by name select * from _drift_findings
 )
 

@@ -20,5 +20,5 @@ select
     steps.predicted = steps.predicted_on_whole as is_unchanged,
     steps.change,
     steps.sample_weight
-from _stored('games') as steps
+from _cases('games') as steps
 inner join runs using (run_id);

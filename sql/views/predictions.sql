@@ -18,7 +18,7 @@ with outputs as (
                 case when documents.label = '' then ['no answer'] when documents.label != '' then ['answer'] end
             else documents.label_classes
         end as label_classes
-    from _stored('documents') as documents
+    from _documents() as documents
     inner join runs using (run_id)
     where documents.status = 'ok'
 )

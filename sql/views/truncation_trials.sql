@@ -16,9 +16,9 @@ select
     documents.is_correct,
     case
         when documents.is_correct is null then null
-        when runs.head = 'question-answering' then trials.is_whole_correct
+        when runs.head = 'question-answering' then if(documents.has_late_label, null, trials.is_whole_correct)
         else list_sort(documents.label_classes) = list_sort(trials.whole_classes)
     end as is_whole_correct
 from _stored('rereadings') as trials
-inner join _stored('documents') as documents using (run_id, row_index)
+inner join _documents() as documents using (run_id, row_index)
 inner join runs using (run_id);

@@ -6,10 +6,12 @@ from saliency_ops.tasks.audit.plan import propose_plan
 from saliency_ops.tasks.audit.resolved import LABEL, Resolved
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.series import Series
+from saliency_ops.tasks.audit.stages.served import with_served
 from saliency_ops.tasks.audit.upgrades import stored_instead, tell_of_new_model
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.label_reading import corpus_labels
 from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.corpus.served import read_answers
 from saliency_ops.tasks.corpus.staging import stage_corpus
 from saliency_ops.tasks.runtime import Notices, waiting
 from saliency_ops.tasks.settings import AuditSettings
@@ -35,7 +37,8 @@ def take_in(
     if not staged.row_count:
         raise corpus.emptiness()
     labels, about_labels = corpus_labels(corpus, settings, staged.label_counts, resolved.head, resolved.classes)
-    notices.give(about_labels)
+    answers, about_answers = read_answers(staged.served.values(), settings, resolved.head, resolved.classes)
+    notices.give([*about_labels, *about_answers])
     if LABEL in resolved.targets and labels.form == "none":
         raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
     series = Series.join(store, settings, resolved)
@@ -52,7 +55,7 @@ def take_in(
         store.publish_text(series.paths.member(run.plan.run_id), "")
     tell_of_new_model(run)
     notices.give(_about_precision(run))
-    return run
+    return with_served(run, staged, answers)
 
 
 def _about_precision(run: Run) -> list[str]:

@@ -13,7 +13,7 @@ from saliency_ops.problems.images import Images
 from saliency_ops.problems.pictures import open_image, open_mask
 from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED
 from saliency_ops.tasks.audit.run import Run
-from saliency_ops.tasks.corpus.gold import parse_answers, parse_number
+from saliency_ops.tasks.corpus.gold import Labels, parse_answers, parse_number
 from saliency_ops.tasks.store import Row
 from saliency_ops.tasks.store.parts import FORGOTTEN, read_rows
 
@@ -56,8 +56,9 @@ class Items(dict[int, Item]):
 
 def read_items(problem: Problem, run: Run, rows: Sequence[int]) -> Items:
     """Without those that have been forgotten."""
+    labels, classes = run.plan.labels, run.plan.classes
     items = {
-        row: Item(each, _gold(run, each), each["reason"], each["has_failed"])
+        row: Item(each, gold_of(each["label"], labels, classes, each["text_pair"]), each["reason"], each["has_failed"])
         for row, each in zip(rows, read_rows(run.store, run.plan.parts, rows), strict=True)
         if each["reason"] != FORGOTTEN
     }
@@ -85,16 +86,16 @@ def _decode(images: Images, item: Item) -> None:
         item.reason, item.has_failed = f"{error} ({item.staged['image'] or item.staged['doc_id']})", True
 
 
-def _gold(run: Run, staged: Row) -> Gold | None:
-    label, labels = staged["label"], run.plan.labels
+def gold_of(label: str | None, labels: Labels, classes: Sequence[str], context: str | None = None) -> Gold | None:
+    """What a label means, as a file spells it. None if its row counts as unlabelled."""
     if label is None or labels.form == "none":
         return None
     if labels.form == "number":
         return None if (value := parse_number(label)) is None else Gold(value=value)
     if labels.form == "answers":
-        return None if (answers := parse_answers(label)) is None else _answered(answers, staged["text_pair"] or "")
+        return None if (answers := parse_answers(label)) is None else _answered(answers, context or "")
     names = labels.classes_of(label)
-    return None if names is None else Gold(sorted(set(names), key=run.plan.classes.index))
+    return None if names is None else Gold(sorted(set(names), key=classes.index))
 
 
 def _answered(answers: list[tuple[str, int | None]], context: str) -> Gold:

@@ -22,7 +22,7 @@ FAILURES = InputError, RunError, OSError, duckdb.Error  # these end one window o
 @dataclass(frozen=True)
 class Outcome:
     window: str
-    state: str  # done, up to date, no data, failed, or in a dry run: to do
+    state: str  # done, up to date, labelled, no data, failed, or in a dry run: to do
     run_id: str = ""
     row_count: int = 0
     detail: str = ""

@@ -10,7 +10,7 @@ from saliency_ops.problems.pictures import SUFFIXES
 from saliency_ops.tasks.corpus.records import CHAT, WORDS, Record, text_form
 from saliency_ops.tasks.settings import Reading
 
-PARTS = ("text", "text_pair", "image", "mask", "label", "id", "rationale")
+PARTS = ("text", "text_pair", "image", "mask", "label", "served", "id", "rationale")
 INPUTS = {"text": "the text", "text_pair": "a second text", "image": "images"}  # the parts that no file may lack
 # In each list the first name wins outright. Any other wins only if it stands alone.
 TEXT_NAMES = ("text", "sentence", "review", "review_text", "content", "body", "comment", "message", "document",
@@ -38,6 +38,7 @@ class Columns:
     image: str | None
     mask: str | None
     label: str | None
+    served: str | None
     id: str | None
     rationale: str | None
     keep: dict[str, str | None]  # by the name that was asked for
@@ -47,7 +48,7 @@ class Columns:
 
 
 def find_columns(reading: Reading, inputs: dict[str, str], names: Sequence[str], file: str) -> Columns:
-    """All but the label, which `label_columns` finds."""
+    """All but the label and the served answer, which `label_columns` and `served_columns` find."""
     found = dict[str, str | None].fromkeys(PARTS, None)
     found |= {part: find_column(asked, part, names, file) for part, asked in inputs.items()}
     found |= {part: find_if_present(getattr(reading, part), part, names, file) for part in ("mask", "id", "rationale")}

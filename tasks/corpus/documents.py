@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -43,6 +44,9 @@ class FileRow(NamedTuple):
     key: bytes | None  # for a row with no id of its own, a hash of all its fields, by which `forget` tells twins apart
     document: Document
     line: str | None  # with any label that is joined to it
+    # These are no part of the document, so that a run keeps its id whether or not they are read.
+    served: str | None = None
+    day: date | None = None
 
 
 class Labelling(NamedTuple):
@@ -51,6 +55,13 @@ class Labelling(NamedTuple):
     description: str
     columns: list[str]
     read: Callable[[Record], Any]
+
+
+class Dating(NamedTuple):
+    """On which day a row was served."""
+
+    column: str
+    read: Callable[[Record], date | None]
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,7 @@ class OpenFile:
     labelling: Labelling | None = None
     label_fields: Collection[str] = ()  # all that hold labels, whether or not they are read
     notices: Collection[str] = ()  # about its labels
+    dating: Dating | None = None
 
     def records(self) -> Iterator[Record]:
         """The records that are in the window, pass --where and are in the sample."""
@@ -79,6 +91,7 @@ class OpenFile:
         """Every record, with its number and its partitions."""
         names = [*self.columns.names(), *filter(None, self.filter.columns if self.filter else [])]
         names += [self.timing.column] if self.timing else []
+        names += [self.dating.column] if self.dating else []
         names += self.labelling.columns if self.labelling else []
         outer = {} if self.file.members else partitions(self.file.folder)
         for_key = [name for name in self.reader.columns or [] if name not in self.reader.bulky]
@@ -93,11 +106,12 @@ class OpenFile:
             key = None
             if not record.text(self.columns.id):
                 key = b"" if self.file.members else _key(record, left_out, inputs)
-            yield FileRow(record.number, key, self.document(record), record.line)
+            served = _cell(record.get(self.columns.served))
+            day = self.dating.read(record) if served and self.dating else None
+            yield FileRow(record.number, key, self.document(record), record.line, served, day)
 
     def label_of(self, record: Record) -> str | None:
-        label = self.labelling.read(record) if self.labelling else record.get(self.columns.label)
-        return (_storable(as_text(label)) or "").strip() or None
+        return _cell(self.labelling.read(record) if self.labelling else record.get(self.columns.label))
 
     def document(self, record: Record) -> Document:
         made_id = record.place if self.file.members else f"{self.file.name}:{record.number}"
@@ -189,6 +203,10 @@ def _cells(values: Mapping[str, Any], prefix: str, left_out: Collection[str]) ->
             yield from _cells(value, f"{path}.", left_out)
         elif text := as_text(value):
             yield fold(path), text
+
+
+def _cell(value: Any) -> str | None:
+    return (_storable(as_text(value)) or "").strip() or None
 
 
 def _storable(text: str | None) -> str | None:

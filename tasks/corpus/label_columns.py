@@ -22,12 +22,14 @@ def with_labels(source: OpenFile, head: list[Record], classes: Sequence[str] = (
     own = [name for name in names if file.members or name not in partitions(file.folder) or name in head[0].values]
     found = _by_their_names(source, own) or _by_their_names(source, names)
     if is_unnamed := not (found or source.reader.has_names):
-        found = _by_their_values(own, replace(source.columns, label=None, keep={}).names(), head)
+        found = _by_their_values(own, replace(source.columns, label=None, served=None, keep={}).names(), head)
     flags = _flag_columns(own, head) if asked or not found else []
     labelling = _annotated(asked[0] if asked else None, names, head) or _per_class(asked, flags, classes)
     fields = [*asked, *(labelling.columns if labelling else []), *(found if len(found) == 1 else [])]
     if is_unnamed:  # a kept column is not the label; `fields` must not depend on --keep, as the rows' keys do not
         found = _by_their_values(own, replace(source.columns, label=None).names(), head)
+    elif source.columns.served in found:  # a log may call the model's own answer `label`
+        found = _by_their_names(source, [name for name in names if name != source.columns.served])
     column, notices, reader = None, [], source.reader
     if reading.no_label or (reading.label and not asked):
         labelling = None

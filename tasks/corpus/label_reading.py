@@ -10,10 +10,18 @@ from saliency_ops.tasks.settings import Reading
 
 
 def corpus_labels(
-    corpus: Corpus, reading: Reading, counts: Mapping[str, int], head: str, classes: Sequence[str]
+    corpus: Corpus,
+    reading: Reading,
+    counts: Mapping[str, int],
+    head: str,
+    classes: Sequence[str],
+    known: Mapping[str, str | None] = {},
 ) -> tuple[Labels, list[str]]:
-    """How to read the labels, and notices. `counts` has the number of rows of each label, as the files spell it."""
-    given = declared_classes(corpus.class_names(), classes) or _flag_classes(reading.label, classes)
+    """How to read the labels, and notices. `counts` has the number of rows of each label, as the files spell it.
+
+    `known` says what labels mean where neither the files nor the user do.
+    """
+    given = {**known, **(declared_classes(corpus.class_names(), classes) or _flag_classes(reading.label, classes))}
     given |= parse_label_map(reading.label_map, classes)
     return read_labels(counts, head, classes, given, is_guessed=not reading.label)
 

@@ -15,11 +15,12 @@ from saliency_ops.tasks.corpus.formats.tables import TableReader
 from saliency_ops.tasks.corpus.label_columns import with_labels
 from saliency_ops.tasks.corpus.places import partitions
 from saliency_ops.tasks.corpus.records import CHAT, Record, field_names, text_form
+from saliency_ops.tasks.corpus.served_columns import with_served
 from saliency_ops.tasks.corpus.timing import Timing
 from saliency_ops.tasks.corpus.values import Notation
 from saliency_ops.tasks.corpus.where import Filter, Where
 from saliency_ops.tasks.runtime import counted
-from saliency_ops.tasks.settings import NoData, Reading, Window
+from saliency_ops.tasks.settings import NO_COLUMN, NoData, Reading, Window
 
 _CLASHES = [
     ("label", "no_label"),
@@ -53,6 +54,7 @@ def _examine_all(found: list[CorpusFile], reading: Reading, window: Window | Non
     optional = {use.column: "where" for use in (where.uses if where else [])} | dict.fromkeys(reading.keep, "keep")
     optional |= {name: part for part in ("mask", "id", "rationale") if (name := getattr(reading, part))}
     optional |= dict.fromkeys(reading.label, "label")
+    optional |= {reading.served: "served"} if reading.served and reading.served != NO_COLUMN else {}
     inputs = {part: name for part in naming.INPUTS if (name := getattr(reading, part))}
     for file in found:
         reader = open_reader(file)
@@ -64,8 +66,9 @@ def _examine_all(found: list[CorpusFile], reading: Reading, window: Window | Non
         columns = naming.find_columns(reading, inputs | guessed, names, file.name)
         inputs = inputs if files else inputs | guessed  # the first file's guess holds for the others
         notices += reader.notices + _note_inputs(reader, columns, guessed, head)
-        opened = with_labels(OpenFile(reader.file, reader, names, columns, reading), head)
         times = Notation(file.name, reading.date_order, reader.records)
+        opened, about_served = with_served(OpenFile(reader.file, reader, names, columns, reading), times)
+        opened, notices = with_labels(opened, head), notices + about_served
         if where:
             used = [naming.find_if_present(use.column, "where", names, file.name) for use in where.uses]
             opened = replace(opened, filter=Filter(where, used, times))
@@ -76,7 +79,7 @@ def _examine_all(found: list[CorpusFile], reading: Reading, window: Window | Non
     if not files and window:
         raise NoData(f"The window {window} has no data: {found[0].name} has no rows.")
     if not files:
-        raise InputError(f"The corpus has no rows: {', '.join(reading.corpus)}.")
+        raise NoData(f"The corpus has no rows: {', '.join(reading.corpus)}.")
     return files, notices + [notice for name, option in optional.items() for notice in _lacking(name, option, files)]
 
 

@@ -9,13 +9,14 @@ from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, InstanceOf
 
 from saliency_ops.basics.s3 import Status
 from saliency_ops.problems.words import UNSPACED
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import Document, FileRow, OpenFile
 from saliency_ops.tasks.corpus.gold import OTHER_LABELS
+from saliency_ops.tasks.corpus.served import logged_answers
 from saliency_ops.tasks.corpus.timing import Span
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.settings import Limits
@@ -35,6 +36,7 @@ _MOST_DISTINCT_LABELS = 10_000
 class Staged(BaseModel):
     parts: list[Part] = []
     label_counts: Counter[str] = Counter()
+    served: dict[str, InstanceOf[pa.Table]] = Field(default={}, exclude=True)  # by part: its rows' logged answers
 
     @property
     def row_count(self) -> int:
@@ -50,6 +52,7 @@ def stage_corpus(store: Store, corpus: Corpus) -> Staged:
         more = _stage_file(store, file, left, forgotten)
         staged.parts += more.parts
         staged.label_counts.update(more.label_counts)
+        staged.served |= more.served
         left = None if left is None else left - more.row_count
     return staged
 
@@ -68,8 +71,8 @@ def _stage_file(store: Store, source: OpenFile, limit: int | None, forgotten: Fo
             return Staged()
     window = timing and [str(timing.window), timing.window.unit]
     path = paths.record(paths.SOURCES, short_hash(identity, asdict(source.columns), limit, window))
-    # An image can change while its manifest stays the same, and a filter's rows with the date.
-    is_cached = not (source.columns.image or file.members or source.filter or source.drawn)
+    # An image can change while its manifest stays the same, and a filter's rows with the date. No part holds answers.
+    is_cached = not (source.columns.image or file.members or source.filter or source.drawn or source.columns.served)
     staged = store.read_records([path], Staged, skip_damaged=True).get(path) if is_cached else None
     if staged and all(store.has(part.path) for part in staged.parts):
         return staged
@@ -92,6 +95,8 @@ def _copy_rows(store: Store, source: OpenFile, limit: int | None, forgotten: For
         rows: list[Row] = [_as_stored(each) | place | {"part_row": index} for index, each in enumerate(taken)]
         publish_part(store, rows := screen.blanked(rows))
         staged.parts.append(part)
+        if source.columns.served:
+            staged.served[part.part_id] = logged_answers(taken, rows)
         for label in (row["label"] for row in rows if row.get("label")):
             has_room = label in staged.label_counts or len(staged.label_counts) < _MOST_DISTINCT_LABELS
             staged.label_counts[label if has_room else OTHER_LABELS] += 1

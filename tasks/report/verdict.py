@@ -21,6 +21,7 @@ _TITLES = {
     "weak-slice": "weak slices",
     "label-issues": "labels",
     "truncation": "cut texts",
+    "served-mismatch": "production",
     "drift": "drift",
 }
 # A verdict is whole only if these were tested. The other kinds can have nothing to test, as when no text is cut.

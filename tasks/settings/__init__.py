@@ -8,6 +8,7 @@ from saliency_ops.tasks.settings.commands import (
     AuditSettings,
     BackfillSettings,
     IdfSettings,
+    LabelSettings,
     PruneSettings,
     ScheduleSettings,
     VerifySettings,
@@ -15,11 +16,11 @@ from saliency_ops.tasks.settings.commands import (
 from saliency_ops.tasks.settings.explaining import Explaining
 from saliency_ops.tasks.settings.measuring import MIN_DOC_COUNT, Measuring
 from saliency_ops.tasks.settings.operating import DEFAULT_STORE, Alerting, Stored, Working
-from saliency_ops.tasks.settings.reading import Limits, Reading, Texts
+from saliency_ops.tasks.settings.reading import NO_COLUMN, Limits, Reading, Texts
 from saliency_ops.tasks.settings.windows import NoData, Window
 
 __all__ = [
-    "DEFAULT_STORE", "MIN_DOC_COUNT", "Alerting", "AuditSettings", "BackfillSettings", "Explaining", "IdfSettings",
-    "Limits", "Measuring", "NoData", "PruneSettings", "Reading", "ScheduleSettings", "Settings", "Stored", "Texts",
-    "VerifySettings", "Window", "Working", "option",
+    "DEFAULT_STORE", "MIN_DOC_COUNT", "NO_COLUMN", "Alerting", "AuditSettings", "BackfillSettings", "Explaining",
+    "IdfSettings", "LabelSettings", "Limits", "Measuring", "NoData", "PruneSettings", "Reading", "ScheduleSettings",
+    "Settings", "Stored", "Texts", "VerifySettings", "Window", "Working", "option",
 ]  # fmt: skip

@@ -16,7 +16,7 @@ from saliency_ops.tasks.settings.measuring import Measuring
 from saliency_ops.tasks.settings.operating import Alerting, Stored, Working
 from saliency_ops.tasks.settings.protocols import PROTOCOLS
 from saliency_ops.tasks.settings.reading import Reading, Texts
-from saliency_ops.tasks.settings.windows import Window, parse_age
+from saliency_ops.tasks.settings.windows import PLACEHOLDER, Window, parse_age
 
 
 class AuditSettings(Measuring, Alerting, Working, Stored, Explaining, Reading):
@@ -49,7 +49,23 @@ class AuditSettings(Measuring, Alerting, Working, Stored, Explaining, Reading):
         return AuditSettings.model_validate(own | {"date": str(window)})
 
 
-class BackfillSettings(AuditSettings):
+class SeriesSettings(AuditSettings):
+    """What a backfill and a schedule have beyond an audit."""
+
+    late_labels: Several = option((), "FILES", "files or patterns of labels, joined by id to all the series' windows")
+    late_id: str | None = option(None, "COL", "the column of ids in those files (default: that of --id)")
+    late_label: Several = option((), "COL", "the column of labels in those files (default: guessed)")
+
+    def late_labelling(self) -> "LabelSettings | None":
+        if not self.late_labels:
+            return None
+        if not (column := self.late_id or self.id):
+            raise InputError("--late-labels joins labels by id. Name the corpus's column of ids with --id.")
+        patterns = tuple(PLACEHOLDER.sub("*", each) for each in self.late_labels)
+        return LabelSettings(corpus=patterns, id=column, label=self.late_label, store=self.store, name=self.audit_name)
+
+
+class BackfillSettings(SeriesSettings):
     from_: Date = option(..., "DATE", "the first window")
     to: Date = option(..., "DATE", "the last window")
     dry_run: bool = option(False, None, "list what each window lacks, and change nothing")
@@ -60,10 +76,11 @@ class BackfillSettings(AuditSettings):
         if not (windows := list(first.through(last))):
             raise InputError(f"--from {self.from_} is after --to {self.to}.")
         self.check_windowed(first)
+        self.late_labelling()
         return windows
 
 
-class ScheduleSettings(AuditSettings):
+class ScheduleSettings(SeriesSettings):
     cron: str = option(..., "CRON", 'when to run, in `timezone`, such as "0 2 * * *"')
     lag: NonNegativeInt = option(0, "N", "audit the window that lies N before the scheduled time's; 1 is yesterday")
     lookback: NonNegativeInt = option(0, "N", "also run the N windows before it again, for late data")
@@ -72,7 +89,16 @@ class ScheduleSettings(AuditSettings):
         """What one run does: the scheduled time's windows, or that of a date."""
         last = Window.holding(scheduled, self.window, self.timezone).back(self.lag)
         span = {"from_": date or str(last.back(self.lookback)), "to": date or str(last)}
-        return BackfillSettings.model_validate(self.model_dump(include=set(AuditSettings.model_fields)) | span)
+        return BackfillSettings.model_validate(self.model_dump(include=set(SeriesSettings.model_fields)) | span)
+
+
+class LabelSettings(Stored, Reading):
+    corpus: Several = option((), "LABELS", "files, folders or glob patterns, in any format that a corpus may have")
+    id: str = option(..., "COL", "the column of document ids, as in documents.doc_id")
+    run: Several = option((), "RUN", "label only this run (default: every current run)")
+    name: str | None = option(None, "AUDIT", "label only the runs of this audit")
+    no_report: bool = option(False, None, "do not write the labelled runs' reports again")
+    dry_run: bool = option(False, None, "list what would be done, and change nothing")
 
 
 class VerifySettings(Working, Stored):

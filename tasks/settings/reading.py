@@ -8,6 +8,8 @@ from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.settings.base import Date, Seeded, Settings, Several, Size, option
 from saliency_ops.tasks.settings.windows import PLACEHOLDER, Unit, Window, zone_named
 
+NO_COLUMN = "none"
+
 
 class Limits(Settings):
     """What one row or file may hold."""
@@ -61,6 +63,9 @@ class Reading(Texts):
         (), "COL", "the column of gold classes, numbers or answers, or a 0/1 column per class (default: guessed)"
     )
     no_label: bool = option(False, None, "read no labels")
+    served: str | None = option(
+        None, "COL|none", "the column of the classes that production answered (default: guessed)"
+    )
     id: str | None = option(None, "COL", "the column of document ids (default: FILE:ROW)")
     keep: Several = option((), "COL", "a column to carry into documents.meta")
     rationale: str | None = option(None, "COL", "the column of [start, end] character spans that people marked")

@@ -17,7 +17,7 @@ _YEARS = range(1900, 3000)
 
 
 class NoData(InputError):
-    """A window has no rows."""
+    """A window, or a whole corpus, has no rows."""
 
     @staticmethod
     def is_told_by(message: str) -> bool:

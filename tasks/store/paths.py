@@ -101,6 +101,10 @@ def is_reasons(path: str) -> bool:
     return original(path) == Results.holding(path).reasons
 
 
+def is_late_labels(path: str) -> bool:
+    return folder_of(path) == RunPaths(run_of(path) or "").labels
+
+
 def rewrites(path: str) -> str:
     """The folder for the later versions of a table. Their names sort after its own."""
     return path.removesuffix(".parquet") + ".rewrites"
@@ -204,6 +208,15 @@ class RunPaths:
     @property
     def reuse(self) -> str:
         return f"{self.folder}/reuse.parquet"
+
+    @property
+    def labels(self) -> str:
+        """Has a numbered table for each time that late labels changed. The newest holds them all."""
+        return f"{self.folder}/labels"
+
+    def labels_judged(self, labels: str) -> str:
+        """An empty file, which says that the alerts have been judged with that table of late labels."""
+        return f"{self.folder}/notified/labels/{name_of(labels)}"
 
     def documents(self, shard: int) -> str:
         return f"{self.folder}/documents/{shard:06}.parquet"

@@ -165,6 +165,16 @@ STUDENTS = pa.schema(
     | (_EXAMINED | {"doc_count": _INT} | _AREAS)
     | {"gap": _DOUBLE, "gap_margin": _DOUBLE, "allowed_gap": _DOUBLE, "has_passed": pa.bool_(), "message": _TEXT}
 )
+# The answers that production gave, for the rows whose log has one.
+SERVED = pa.schema(
+    {"run_id": _TEXT, "row_index": _LONG, "served": _TEXT, "served_classes": pa.list_(_TEXT), "day": pa.date32()}
+)
+# All of a run's labels that came after its audit. They overrule those in its other tables.
+LABELS = pa.schema(
+    {"run_id": _TEXT, "row_index": _LONG, "label": _TEXT, "label_classes": pa.list_(_TEXT), "is_correct": pa.bool_()}
+    | {"answer": _TEXT}  # to a question, in the form in which the games compare answers
+    | {"scheduled": _TEXT}  # what --late-labels last gave, so that giving it again undoes no correction
+)
 
 TABLES = {
     "corpus": CORPUS,
@@ -186,6 +196,8 @@ TABLES = {
     "lessons": LESSONS,
     "exams": EXAMS,
     "students": STUDENTS,
+    "served": SERVED,
+    "labels": LABELS,
 }
 EXPIRING = ("scores",)  # what `prune --keep-tokens` retires, but for the rows that have a `reason`
 

@@ -71,6 +71,8 @@ class Garbage:
         listed = {path: {file.path for file in manifest.files} for path, manifest in records.items()}
         kept = {name for path, names in listed.items() if path not in replaced for name in names}
         dropped = {name for path in replaced for name in listed.get(path, ())}
+        labels = list(filter(paths.is_late_labels, own))  # an erasure gives earlier tables names that no manifest has
+        dropped.update(filter(self._is_old, labels[:-1]))
         self._needed.update(map(paths.original, kept))
         self.has_more |= bool(manifests) and bool(kept - listed.get(manifests[-1], kept))
         if any(map(paths.is_reasons, kept)) and not is_live:  # expired scores may have been computed again since

@@ -8,6 +8,7 @@ from saliency_ops.tasks.audit.commit import commit_run
 from saliency_ops.tasks.audit.run import requested_runs
 from saliency_ops.tasks.audit.stages import STAGES
 from saliency_ops.tasks.audit.work import all_outputs, is_complete, perform
+from saliency_ops.tasks.labelling.stored import list_labels
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.store import Entry, Manifest, Store, amend_manifest, journal, newest_manifest, paths
 from saliency_ops.tasks.upkeep.inventory import Inventory
@@ -67,6 +68,7 @@ def mend_record(store: Store, path: str) -> str:
 def _commit_again(store: Store, run_id: str) -> str:
     for run in (complete := list(filter(is_complete, reversed(requested_runs(store, run_id))))):
         commit_run(run)
+    list_labels(store, run_id)
     if not (complete or store.list(paths.manifests(run_id))):
         raise RunError("Some of the run's files are gone too. Run its audit again.")
     return "made again" if complete else "deleted: the run's earlier manifest counts"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from saliency_ops.basics.errors import first_line
 from saliency_ops.tasks.alerts.record import record_alerts
 from saliency_ops.tasks.audit.outcomes import FAILURES
+from saliency_ops.tasks.labelling.stored import list_labels
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.runtime import waiting
 from saliency_ops.tasks.store import Store, create_store, newest_manifest, paths, recorded
@@ -44,6 +45,8 @@ def mend_store(store: Store, run_ids: Collection[str], new_pool: Callable[[], Po
     outdated = [each for each in found if any(drop_old_trials(store, run_id, each.path) for run_id in each.run_ids)]
     verdicts += [Verdict(each.path, each.problem, _OLD_TRIALS, True) for each in outdated]
     found = Inspection(store, run_ids).of_tables() if outdated else found
+    verdicts += _drop_labels(store, [each for each in found if paths.is_late_labels(each.path)])
+    found = [each for each in found if not paths.is_late_labels(each.path)]
     verdicts += _drop(store, [each for each in found if not _can_be_made(each)])
     if lost := list(filter(_can_be_made, found)):
         with recorded(store) as recorder, new_pool() as pool:
@@ -67,6 +70,18 @@ def _mend_records(store: Store, found: list[Damage]) -> Iterator[Verdict]:
 
 def _can_be_made(damage: Damage) -> bool:
     return bool(damage.run_ids) and paths.kind(damage.path) != "alerts"
+
+
+def _drop_labels(store: Store, found: list[Damage]) -> Iterator[Verdict]:
+    """Late labels come from no file that the store knows, so it cannot make them again."""
+    store.delete(each.path for each in found)
+    for each in found:
+        for run_id in each.run_ids:
+            list_labels(store, run_id)
+        if each.run_ids:
+            yield Verdict(each.path, each.problem, "dropped: give `saliency label` the run's late labels again")
+        else:
+            yield Verdict(each.path, each.problem, "deleted: no view reads it", True)
 
 
 def _drop(store: Store, found: list[Damage]) -> Iterator[Verdict]:

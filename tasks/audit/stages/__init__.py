@@ -10,6 +10,7 @@ from saliency_ops.tasks.audit.stages import (
     pilot,
     sample,
     scores,
+    served,
     sums,
     trials,
     truncation,
@@ -17,6 +18,7 @@ from saliency_ops.tasks.audit.stages import (
 
 STAGES: list[Stage] = [
     corpus.Corpus(),
+    served.Served(),
     pilot.Pilot(),
     learning.Learning(),
     scores.Scores(),

@@ -1,0 +1,6 @@
+select row_index, given, matches.label, matches.label_classes, predicted, predicted_classes, late.scheduled
+from _matches as matches
+anti join _ambiguous using (id)
+left join _stored_whole('labels') as late using (run_id, row_index)
+where run_id = $run_id
+order by row_index, id

@@ -1,0 +1,65 @@
+"""The answers that production gave. They are stored with the plan, so only a repair finds them missing."""
+
+import hashlib
+from contextlib import chdir
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from saliency_ops.basics.errors import RunError
+from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.audit.stage import DriverStage, Output
+from saliency_ops.tasks.corpus.gold import Labels
+from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.corpus.served import read_answers
+from saliency_ops.tasks.corpus.staging import Staged, stage_corpus
+from saliency_ops.tasks.settings import NO_COLUMN
+from saliency_ops.tasks.store import TABLES, newest_manifest
+
+_TABLE = "served"
+
+
+class Served(DriverStage):
+    name, activity = "served", "Reading the served answers"
+
+    def outputs(self, run: Run) -> list[Output]:
+        return [Output(run.plan.paths.table(_TABLE, run.resolved.served), _TABLE)] if run.resolved.served else []
+
+    def make(self, run: Run, missing: list[Output]) -> None:
+        with chdir(run.folder if run.folder.is_dir() else "."):
+            staged = stage_corpus(run.store, open_corpus(run.settings, str(run.store), run.plan.classes))
+        if staged.parts != run.plan.parts:
+            raise RunError("The corpus no longer has these rows.")
+        answers, _ = read_answers(staged.served.values(), run.settings, run.resolved.head, run.plan.classes)
+        run.store.publish_table(missing[0].path, _table(run, staged, answers))
+
+
+def with_served(run: Run, staged: Staged, answers: Labels) -> Run:
+    """Store the answers, in a file that is named by its content. With none, it takes the place of any earlier ones."""
+    if not (table := _table(run, staged, answers)):
+        manifest = newest_manifest(run.store, run.plan.run_id) if run.settings.served == NO_COLUMN else None
+        if not (manifest and any(file.table == _TABLE for file in manifest.files)):
+            return run
+    digest = hashlib.sha256()
+    for batch in table.to_batches():
+        digest.update(repr(batch.select(["row_index", "served", "day"]).to_pydict()).encode())
+    run = replace(run, resolved=run.resolved.model_copy(update={"served": digest.hexdigest()[:16]}))
+    run.store.publish_table(Served().outputs(run)[0].path, table)
+    return run
+
+
+def _table(run: Run, staged: Staged, answers: Labels) -> pa.Table:
+    schema = TABLES[_TABLE]
+    tables = [schema.empty_table()]
+    for part, first_row in run.plan.placed_parts():
+        if answers.form == "none" or not (logged := staged.served.get(part.part_id)):
+            continue
+        spelled = logged["answer"].combine_chunks()
+        meanings = [answers.classes_of(each) for each in spelled.dictionary.to_pylist()]
+        ordered = [None if each is None else sorted(set(each), key=run.plan.classes.index) for each in meanings]
+        classes = pa.array(ordered, pa.list_(pa.string())).take(spelled.indices)
+        rows = pc.add(logged["part_row"].cast(pa.int64()), first_row)
+        columns = [pa.repeat(run.plan.run_id, len(logged)), rows, pc.binary_join(classes, ", "), classes, logged["day"]]
+        tables.append(pa.table(columns, schema=schema).filter(classes.is_valid()))
+    return pa.concat_tables(tables)

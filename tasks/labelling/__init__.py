@@ -1,0 +1,1 @@
+"""Labels that arrive after an audit. They are joined to its stored predictions, so no model is needed."""
