@@ -8,7 +8,7 @@ from unittest.mock import patch
 import duckdb
 import pytest
 
-from support import keywords
+from support import architectures, keywords
 
 FORMAT_1 = Path(__file__).parents[1] / "sql" / "stores" / "format-1"
 LABELS = "select doc_id, label from documents where label is not null order by doc_id"
@@ -87,6 +87,22 @@ def test_late_labels_of_other_heads(audit, ask, corpus, saliency, tiny_models, h
     audit(corpus(labelled), *options, "--store=early")
     audit(corpus(rows), *options)
     assert saliency("label", corpus(labelled, "labels.jsonl"), "--id=id", "--no-report").status == 0
+    for view in "documents", "predictions", "game_steps":
+        same_in_both(ask, view)
+
+
+@pytest.mark.slow
+def test_late_answers_to_questions(audit, ask, corpus, saliency, tmp_path):
+    reader = architectures.build(tmp_path / "reader", "BERT, question answering")[0]
+    rows = [{"id": index, "question": "what?", "context": text} for index, text in enumerate(keywords.texts(4))]
+    options = "--model", reader, "--id=id", "--explainer=grad-x-activation", "--games=4"
+    audit(corpus(rows), *options)
+    predicted = [each for (each,) in ask("select predicted from documents order by row_index")]
+    answers = [["nothing", f"{predicted[0].upper()}!"], ["nothing"], [], [predicted[3]]]
+    labelled = [row | {"answers": each} for row, each in zip(rows, answers, strict=True)]
+    assert saliency("label", corpus(labelled), "--id=id", "--label=answers", "--no-report").status == 0
+    audit("corpus.jsonl", *options, "--store=early")
+    assert {each for (each,) in ask("select is_correct from documents")} == {True, False}
     for view in "documents", "predictions", "game_steps":
         same_in_both(ask, view)
 
