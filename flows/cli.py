@@ -25,11 +25,12 @@ _COMMANDS = {
     "inspect": "show how a corpus will be read",
     "idf": "count document frequencies, on Wikipedia or on a corpus",
     "runs": "list a store's runs, with their state, coverage and throughput",
+    "label": "join labels that arrived later to the runs that hold their ids",
     "verify": "find a store's missing or damaged files, and have them made again",
     "prune": "retire superseded runs and old token rows, and delete them",
     "forget": "erase documents from a store, for good",
 }
-_RESUMING = ("audit", "backfill", "verify", "prune", "forget")
+_RESUMING = ("audit", "backfill", "label", "verify", "prune", "forget")
 _FAILED, _BAD_INPUT, _ALERTED, _INTERRUPTED = 1, 2, 3, 130
 
 

@@ -26,6 +26,7 @@ def is_remote(settings: Working) -> bool:
 
 def check_portable(settings: AuditSettings, where: str) -> None:
     paths = [("store", settings.store), *(("corpus", each) for each in settings.corpus)]
+    paths += [("file of labels", each) for each in getattr(settings, "late_labels", ())]
     models = {"model": settings.model, "tokenizer": settings.tokenizer, "decoder": settings.decoder}
     for noun, path in paths + [(noun, name) for noun, name in models.items() if name and Path(name).is_dir()]:
         if not (is_url(path) or path.startswith("/")):
