@@ -31,6 +31,10 @@ _STANDING_OUT = 2  # a pair's weaker token costs this many times what any third 
 _LEAST_OVERLAP = 0.5  # hiding both tokens of a pair loses less than their two losses, by this share of the smaller
 
 
+def log_odds(head: Head, outputs: Sequence[Floats], targets: Sequence[Target]) -> Doubles:
+    return head.scalars(torch.from_numpy(np.stack(outputs)).double(), targets, Objective.ODDS).numpy()
+
+
 class _Search:
     """One document's gates for the next pass, and its scores so far."""
 
@@ -69,13 +73,10 @@ class _Search:
         halfway = math.ceil((count + self.enough) / 2)
         return min(halfway, self.enough - 1)
 
-    def odds(self, outputs: Sequence[Floats], head: Head) -> Doubles:
-        rows = torch.from_numpy(np.stack(outputs)).double()
-        return head.scalars(rows, [self.target] * len(rows), Objective.ODDS).numpy()
-
     def losses(self, whole: Floats, head: Head) -> dict[tuple[int, ...], float]:
         """What each hiding in `without` costs in log-odds, the most first."""
-        whole_odds, *others = self.odds([whole, *self.without.values()], head)
+        outputs = [whole, *self.without.values()]
+        whole_odds, *others = log_odds(head, outputs, [self.target] * len(outputs))
         return dict(sorted(zip(self.without, whole_odds - others, strict=True), key=lambda each: -each[1]))
 
 
@@ -155,7 +156,8 @@ def _hide(batch: Batch, wanted: Sequence[tuple[_Search, tuple[int, ...]]]) -> No
 
 def _in_log_odds(search: _Search, whole: Floats, empty: Floats, head: Head) -> Doubles:
     """Turn the search's shares into scores that sum to the log-odds of the whole text, less those of the empty one."""
-    odds = search.odds([whole, empty, *search.without.values(), *(each for _, each in search.seen.values())], head)
+    outputs = [whole, empty, *search.without.values(), *(each for _, each in search.seen.values())]
+    odds = log_odds(head, outputs, [search.target] * len(outputs))
     scores, content = search.scores.copy(), search.example.content
     scores *= np.ptp(odds) / (np.abs(scores).sum() or 1)
     _raise_to_losses(scores, search.losses(whole, head))

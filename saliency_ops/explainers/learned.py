@@ -7,11 +7,11 @@ import torch
 
 from saliency_ops.basics.arrays import pad
 from saliency_ops.basics.errors import InputError
-from saliency_ops.explainers.gates import gates
+from saliency_ops.explainers.gates import gates, log_odds
 from saliency_ops.explainers.registry import EXPLAINERS, Attribution, Batch, explainer
 from saliency_ops.explainers.student import directions_of, states_of, student_needs
 from saliency_ops.explainers.totals import summing_to
-from saliency_ops.problems.base import Objective, Problem
+from saliency_ops.problems.base import Problem
 from saliency_ops.problems.classes import Classes
 from saliency_ops.problems.texts import Texts
 
@@ -45,10 +45,8 @@ def learned(batch: Batch) -> Attribution:
     with torch.no_grad():
         marks = student.network(states_of(trace, engine.layer_count), trace.grid.visible, directions)
     estimates = (marks * marks.abs()).double().cpu().numpy()
-    wholes, empties = (
-        head.scalars(torch.from_numpy(np.stack(outputs)).double(), batch.targets, Objective.ODDS).numpy()
-        for outputs in (trace.outputs, student.empty_outputs(engine, batch.examples))
-    )
+    wholes = log_odds(head, trace.outputs, batch.targets)
+    empties = log_odds(head, student.empty_outputs(engine, batch.examples), batch.targets)
     rows = []
     for example, estimate, total in zip(batch.examples, estimates, wholes - empties, strict=True):
         scores, content = np.zeros(len(example)), example.content
