@@ -5,14 +5,18 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from saliency_ops.basics.arrays import Floats
 from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.problems.words import Word
 from saliency_ops.rendering.overlays import AGAINST, FOR, overlay
+
+if TYPE_CHECKING:
+    import pandas as pd  # type: ignore[import-untyped]
 
 
 class Piece(NamedTuple):
@@ -52,6 +56,7 @@ class Explanation:
     _words: list[Word] = field(repr=False)
     layers: dict[str, Floats] = field(default_factory=dict, repr=False)  # (layers, positions), with terms=layers
     diagnostics: dict[str, dict[str, float]] = field(default_factory=dict)
+    probabilities: dict[str, float] = field(default_factory=dict)  # by class; a regression has none
 
     def word_scores(self, explainer: str) -> list[tuple[str, float]]:
         """Each word as typed, with the sum of its tokens' scores. A pair's second text follows its first."""
@@ -78,6 +83,28 @@ class Explanation:
         patches = self.patch_scores(explainer)
         assert self.image is not None
         return overlay(self.image, patches)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each word, or each patch of an image, and a column of scores for each explainer."""
+        import pandas as pd
+
+        return pd.DataFrame(self._rows())
+
+    def _rows(self) -> list[dict[str, Any]]:
+        if self._patch_grid:
+            patches = {explainer: self.patch_scores(explainer) for explainer in self.scores}
+            return [
+                {"patch_row": row, "patch_column": column}
+                | {explainer: float(scores[row, column]) for explainer, scores in patches.items()}
+                for row, column in np.ndindex(self._patch_grid)
+            ]
+        texts, words = texts_of(self), {explainer: self.word_scores(explainer) for explainer in self.scores}
+        return [
+            {"word": texts[word.segment][word.char_start : word.char_end], "segment": word.segment}
+            | {"char_start": word.char_start, "char_end": word.char_end}
+            | {explainer: scored[place][1] for explainer, scored in words.items()}
+            for place, word in enumerate(self._words)
+        ]
 
     def _scores(self, explainer: str) -> Floats:
         if explainer not in self.scores:

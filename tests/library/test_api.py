@@ -191,10 +191,8 @@ def test_importing_the_package_does_not_import_torch():
     subprocess.run([sys.executable, "-c", "import sys, saliency_ops; assert 'torch' not in sys.modules"], check=True)
 
 
-def test_a_table_a_class_index_and_an_unknown_key_are_refused_by_name(explainer):
+def test_a_table_and_an_unknown_key_are_refused_by_name(explainer):
     with pytest.raises(InputError, match="not a dict"):
         explainer.explain({"text": ["good", "bad"]})
-    with pytest.raises(InputError, match="Choose from: negative, positive"):
-        explainer.explain(["good"], target=1)
     with pytest.raises(InputError, match="Did you mean 'gates'"):
         explainer.explain(["good"])[0].word_scores("gate")

@@ -10,7 +10,7 @@ import torch
 
 from saliency_ops import Explainer, InputError
 from saliency_ops.engine.tuned import TunedEngine
-from saliency_ops.learning import course, training
+from saliency_ops.learning import course, lessons, training
 from saliency_ops.learning.exam import examine
 from saliency_ops.learning.syllabus import Syllabus
 from support import keywords, tiny
@@ -122,7 +122,17 @@ def test_without_a_student_the_teacher_runs_and_says_so(keyword_model, tmp_path)
     with pytest.raises(InputError, match="Call `fit` first"):
         explainer.save(tmp_path / "student.safetensors")
     with pytest.raises(InputError, match="at least 80 distinct documents, and there are 40"):
-        explainer.fit([*NEW_TEXTS * 3, " "])
+        explainer.fit([*NEW_TEXTS * 3, " ", None])
+
+
+def test_an_exam_with_too_few_finite_outputs_is_not_blamed_on_the_corpuss_size(keyword_model, lenient, monkeypatch):
+    def overflowing(model, *arguments):
+        monkeypatch.setattr(lessons, "finite_outputs", lambda _, variants: [np.full(3, np.inf)] * len(variants))
+        return examine(model, *arguments)
+
+    monkeypatch.setattr(course, "examine", overflowing)
+    with pytest.raises(InputError, match=r"The exam needs at least 8 .* are finite, and only 0 of the 18 are"):
+        Explainer(keyword_model, ["learned"]).fit(keywords.texts(90))
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Explain texts and images in this process, with no Ray, Prefect or store."""
+"""`Explainer`: a model, its explainers, and the student of `learned`."""
 
 import os
 import warnings
@@ -6,12 +6,10 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, SupportsIndex, overload
 
-from PIL import Image
-
+from saliency_ops.api.inputs import encode, index_of, rows_of, target_names
 from saliency_ops.basics.errors import InputError, RunError
-from saliency_ops.basics.names import by_name
 from saliency_ops.engine.hardware import slow_precision_notices
 from saliency_ops.engine.model import prepare
 from saliency_ops.engine.variants import Variant
@@ -25,18 +23,18 @@ from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
 from saliency_ops.learning.course import learn
 from saliency_ops.learning.grade import Grade
 from saliency_ops.learning.saving import load_student, student_bytes
-from saliency_ops.models.checkpoint import Kind, adopt_checkpoint, load_checkpoint
+from saliency_ops.models.checkpoint import adopt_checkpoint, load_checkpoint
 from saliency_ops.models.choices import EVERY_CLASS, Choices
 from saliency_ops.models.locating import locate
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.images import Images
-from saliency_ops.problems.pictures import Picture, open_image
+from saliency_ops.problems.pictures import Picture
 from saliency_ops.problems.texts import Texts
 from saliency_ops.rendering.explanation import Explanation
+from saliency_ops.rendering.explanations import Explanations
 
 Input = str | tuple[str, str] | Picture
-
-_LONGEST_NAME = 200  # characters of a path in an error. A long text may have been passed in its place
+Class = str | SupportsIndex | None
 
 
 class Explainer:
@@ -70,7 +68,7 @@ class Explainer:
         asked = None if explainers is None else list(explainers)
         asked = [LEARNED] if asked is None and student is not None else asked
         names = [split_spec(text)[0].name for text in asked or []]  # a misspelt one is refused before the model loads
-        self._learns, self._was_fitted = LEARNED in names, student is not None
+        self._learns = LEARNED in names
         if student is not None and not self._learns:
             raise InputError(f"A student serves the explainer {LEARNED}, which is not among the explainers.")
         saved = None if student is None else _read(student)
@@ -105,9 +103,9 @@ class Explainer:
         """
         if not self._learns:
             raise InputError(f"Only the explainer {LEARNED} is fitted. Pass explainers=[{LEARNED!r}].")
-        filled = [each for each in _rows(texts) if not (isinstance(each, str) and not each.strip())]
-        outcome = learn(self._model, self._encode(filled), self._seed)
-        self._student, self.exam, self._was_fitted = outcome.student, outcome.grade, True
+        examples = encode(self._model, rows_of(texts), skip_missing=True)
+        outcome = learn(self._model, list(examples.values()), self._seed)
+        self._student, self.exam = outcome.student, outcome.grade
         if outcome.student is None:
             warnings.warn(f"{TEACHER} runs in place of {LEARNED}: {outcome.grade}.", stacklevel=2)
         return self
@@ -119,65 +117,57 @@ class Explainer:
             raise InputError(f"There is no student to save. {cause}")
         Path(path).expanduser().write_bytes(student_bytes(self._student, self._model))
 
-    def explain(self, texts: Iterable[Input], target: str | None = None) -> list[Explanation]:
-        """One explanation per text, pair or image, in order, of the class named by `target` or else the likeliest."""
-        model, specs, examples = self._model, list(dict.fromkeys(self._specs.values())), self._encode(_rows(texts))
-        if self._learns and not self._was_fitted:
+    @overload
+    def explain(
+        self, texts: Iterable[Input], target: Class | Iterable[Class] = None, *, skip_missing: Literal[False] = False
+    ) -> Explanations[Explanation]: ...
+
+    @overload
+    def explain(
+        self, texts: Iterable[Any], target: Class | Iterable[Class] = None, *, skip_missing: bool
+    ) -> Explanations[Explanation | None]: ...
+
+    def explain(self, texts: Iterable[Any], target: object = None, *, skip_missing: bool = False) -> Explanations[Any]:
+        """One explanation per text, pair or image, in order.
+
+        `target` is a class's name or index, or has one for each text; None stands for the likeliest. With
+        `skip_missing`, a text that is missing or empty gets None, and is no error.
+        """
+        rows, index = rows_of(texts), index_of(texts)
+        names = target_names(target, len(rows), self.classes)
+        if index is not None and (other := index_of(target)) is not None and not index.equals(other):
+            raise InputError("The texts and the targets have different indexes. Align them, or pass lists.")
+        examples = encode(self._model, rows, skip_missing)
+        if self._learns and self._student is None and self.exam is None:
             warnings.warn(f"{LEARNED} has no student, so its slower teacher {TEACHER} runs in its place.", stacklevel=2)
-        if target is None:
-            results = explain(model, examples, specs, None, self._seed, self._student)
-        else:
-            outputs = finite_outputs(model, [Variant(example) for example in examples])
-            name = by_name(str(target), self.classes) or target
-            targets = [model.problem.head.target(name, *each) for each in zip(examples, outputs, strict=True)]
-            results = explain(model, examples, specs, targets, self._seed, self._student)
-            for result, each in zip(results, outputs, strict=True):
-                result.outputs = each
-        for index, result in enumerate(results):
+        results = self._explain(list(examples.values()), [names[place] for place in examples])
+        explanations: list[Explanation | None] = [None] * len(rows)
+        for (place, example), result in zip(examples.items(), results, strict=True):
             if not result.is_finite():
                 raise RunError(
-                    f"The model's outputs or an explainer's scores for text {index} are not finite, even in fp32."
+                    f"The model's outputs or an explainer's scores for text {place} are not finite, even in fp32."
                 )
-        return [self._describe(*each) for each in zip(examples, map(Explained.copy, results), strict=True)]
+            explanations[place] = self._describe(example, result.copy())
+        return Explanations(explanations, index)
 
-    def _encode(self, rows: list[Any]) -> list[Example]:
-        return self._encode_images(rows) if self._model.checkpoint.kind is Kind.IMAGES else self._encode_texts(rows)
-
-    def _encode_images(self, rows: list[Any]) -> list[Example]:
-        examples = []
-        for index, row in enumerate(rows):
-            if isinstance(row, tuple):
-                raise InputError(f"{self._model.checkpoint.name} reads one image at a time, and takes no pair.")
-            if not isinstance(row, str | bytes | os.PathLike | Image.Image):
-                raise InputError(f"Image {index} is {type(row).__name__}, not a path, bytes or a Pillow image.")
-            try:
-                examples += self._model.problem.encode([open_image(row)])
-            except InputError as error:
-                name = os.fspath(row) if isinstance(row, str | os.PathLike) else f"image {index}"
-                raise InputError(
-                    f"{self._model.checkpoint.name} cannot read {name[:_LONGEST_NAME]}: {error}."
-                ) from error
-        return examples
-
-    def _encode_texts(self, rows: list[Any]) -> list[Example]:
-        is_pair = [isinstance(row, tuple | list) and len(row) == 2 for row in rows]
-        if any(is_pair) and not all(is_pair):
-            raise InputError(f"Text {is_pair.index(False)} is not a pair, though others are. Explain them apart.")
-        if self._model.checkpoint.kind is Kind.ANSWERS and not all(is_pair):
-            raise InputError(f"{self._model.checkpoint.name} answers questions: give it (question, context) pairs.")
-        for index, row in enumerate(rows):
-            for text in row if is_pair[index] else [row]:
-                _check_text(index, text)
-        examples = self._model.problem.encode(rows)
-        for index, example in enumerate(examples):
-            if not example.has_content:
-                raise InputError(f"Text {index} is empty: it has no tokens to explain.")
-        return examples
+    def _explain(self, examples: list[Example], names: list[str | None]) -> list[Explained]:
+        model, specs, head = self._model, list(dict.fromkeys(self._specs.values())), self._model.problem.head
+        if not any(names):
+            return explain(model, examples, specs, None, self._seed, self._student)
+        outputs = finite_outputs(model, [Variant(example) for example in examples])
+        targets = [
+            head.target(name, example, each) if name else head.predict(example, each)
+            for name, example, each in zip(names, examples, outputs, strict=True)
+        ]
+        results = explain(model, examples, specs, targets, self._seed, self._student)
+        for result, each in zip(results, outputs, strict=True):
+            result.outputs = each
+        return results
 
     def _describe(self, example: Example, result: Explained) -> Explanation:
-        inputs = self._model.problem.inputs
+        inputs, head = self._model.problem.inputs, self._model.problem.head
         assert result.outputs is not None
-        prediction = self._model.problem.head.describe(example, result.outputs)
+        prediction = head.describe(example, result.outputs)
         text, text_pair, *_ = *example.texts, None, None
         return Explanation(
             text=text,
@@ -185,6 +175,7 @@ class Explainer:
             predicted=prediction.text,
             predicted_classes=prediction.classes,
             probability=prediction.probability,
+            probabilities=dict(zip(head.classes, prediction.probabilities or [], strict=False)),
             value=prediction.value,
             answer_span=prediction.span,
             logits=result.outputs,
@@ -205,12 +196,6 @@ class Explainer:
         )
 
 
-def _rows(texts: Iterable[Input]) -> list[Any]:
-    if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # iterating would give the columns' names
-        raise InputError(f"Pass the texts themselves, such as one column, and not a {type(texts).__name__}.")
-    return [texts] if isinstance(texts, str | bytes | os.PathLike | Image.Image) else list(texts)
-
-
 def _read(student: object) -> bytes:
     if not isinstance(student, str | os.PathLike):
         raise InputError(f"student= takes the path of a saved student, not a {type(student).__name__}.")
@@ -227,14 +212,3 @@ def _thresholds(threshold: object) -> dict[str, float]:
     if not all(isinstance(name, str) and isinstance(value, Real) for name, value in given.items()):
         raise InputError(f"threshold= must be a number, or a dict of numbers by class name, not {threshold!r}.")
     return {name: float(value) for name, value in given.items()}
-
-
-def _check_text(index: int, text: object) -> None:
-    if not isinstance(text, str):
-        raise InputError(f"Text {index} is {type(text).__name__}, not a string.")
-    if not text.strip():
-        raise InputError(f"Text {index} is empty: it has no tokens to explain.")
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise InputError(f"Text {index} is not valid Unicode: {error.reason}.") from None

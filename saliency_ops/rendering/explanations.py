@@ -1,0 +1,56 @@
+"""The explanations of many inputs: a list, which can also be a pandas frame."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.rendering.explanation import Explanation
+
+if TYPE_CHECKING:
+    import pandas as pd  # type: ignore[import-untyped]
+
+Item = TypeVar("Item", bound=Explanation | None)
+
+_SHOWN = 10  # in a notebook
+_ALWAYS = ["text", "predicted", "probability", "target", "is_truncated"]
+
+
+class Explanations(list[Item]):
+    """One for each input, in order, and None for each that was passed over."""
+
+    def __init__(self, items: Iterable[Item] = (), index: Any = None) -> None:
+        super().__init__(items)
+        self._index, self._original = index, list(self)
+
+    def to_frame(self, by: Literal["text", "word"] = "text") -> "pd.DataFrame":
+        """A row for each input, or for each of its words. The index is that of the input, if it was a Series."""
+        import pandas as pd
+
+        if by not in ("text", "word"):
+            raise InputError(f"by= cannot be {by!r}. {choices(by, ['text', 'word'])}")
+        is_aligned = self._index is not None and self == self._original  # not once the list is sorted or grown
+        index = self._index if is_aligned else pd.RangeIndex(len(self))
+        items: Sequence[Explanation | None] = self
+        if by == "word":
+            words = [(place, row) for place, each in enumerate(items) if each for row in each._rows()]
+            return pd.DataFrame([row for _, row in words], index[[place for place, _ in words]])
+        rows = [_summary(each) if each else {} for each in items]
+        columns = dict.fromkeys(name for row in rows for name in row) or _ALWAYS
+        return pd.DataFrame(rows, index, list(columns)).astype({"is_truncated": "boolean"})
+
+    def _repr_html_(self) -> str:
+        first: Sequence[Explanation | None] = self[:_SHOWN]
+        shown = [each._repr_html_() if each else "<p>No text</p>" for each in first]
+        more = [f"<p>And {len(self) - _SHOWN:,} more.</p>"] if self[_SHOWN:] else []
+        return "<hr>".join(shown + more) or "<p>No texts</p>"
+
+
+def _summary(explanation: Explanation) -> dict[str, Any]:
+    texts = {"text": explanation.text, "text_pair": explanation.text_pair}
+    numbers = {"probability": explanation.probability, "value": explanation.value}
+    scores = explanation.word_scores if explanation.image is None else explanation.patch_scores
+    row: dict[str, Any] = texts | {"predicted": explanation.predicted} | numbers
+    row |= {f"probability_{name}": each for name, each in explanation.probabilities.items()}
+    row |= {"target": explanation.target, "is_truncated": explanation.is_truncated}
+    row |= {explainer: scores(explainer) for explainer in explanation.scores}
+    return {name: cell for name, cell in row.items() if cell is not None}
