@@ -1,5 +1,6 @@
 """The Prefect API that a command's flow reports to: the user's own, or else a private server on loopback."""
 
+import logging
 import os
 import secrets
 import socket
@@ -7,7 +8,8 @@ import subprocess
 import sys
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -31,6 +33,31 @@ def prefect_api() -> Iterator[None]:
 def starting_prefect_api() -> Iterator[Callable[[], None]]:
     """Gives the call that waits for the server. Do other slow work before it, and import flows after it."""
     _prepare()
+    with _chosen_api() as connect:
+        yield connect
+
+
+@contextmanager
+def guest_prefect_api() -> Iterator[Callable[[], None]]:
+    """The same in someone else's process, whose Prefect is left as it was. Inside their flow, it is that flow's API."""
+    import prefect.main  # noqa: F401 (so that the settings and the logging which last are theirs)
+    from prefect.context import FlowRunContext, SettingsContext, TaskRunContext, get_settings_context
+    from prefect.settings import Settings
+
+    if FlowRunContext.get() or TaskRunContext.get():
+        yield lambda: None
+        return
+    _stop_reporting()  # or a thread of their last flow would take our events to its server
+    with (
+        _quiet_console(),
+        _chosen_api() as connect,
+        SettingsContext(profile=get_settings_context().profile, settings=Settings()),
+    ):
+        yield connect
+
+
+@contextmanager
+def _chosen_api() -> Iterator[Callable[[], None]]:
     if os.environ.get("PREFECT_API_URL"):
         yield _check_reachable
         return
@@ -71,6 +98,18 @@ def lasting_prefect_api(port: int) -> Iterator[None]:
 def _prepare() -> None:
     turn_off_telemetry()
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+
+@contextmanager
+def _quiet_console() -> Iterator[None]:
+    def is_shown(record: logging.LogRecord) -> bool:
+        return not record.name.startswith("prefect")
+
+    with ExitStack() as stack:
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(is_shown)
+            stack.callback(handler.removeFilter, is_shown)
+        yield
 
 
 def _mention_ignored_profile() -> None:
@@ -144,8 +183,9 @@ def _stop_reporting() -> None:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker
 
-        APILogWorker.drain_all(timeout=2)
-        EventsWorker.drain_all(timeout=2)
+        with ThreadPoolExecutor(1) as thread:  # beside a notebook's event loop, `drain_all` would not wait
+            for worker in APILogWorker, EventsWorker:
+                thread.submit(worker.drain_all, timeout=2).result()
 
 
 def _check_reachable() -> None:

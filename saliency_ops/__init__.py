@@ -12,13 +12,20 @@ from saliency_ops.basics.errors import InputError
 
 if TYPE_CHECKING:
     from saliency_ops.api import Explainer
+    from saliency_ops.flows.python import AuditRun, audit
     from saliency_ops.rendering.explanation import Explanation
     from saliency_ops.tasks.store import connect
 
-__all__ = ["Explainer", "Explanation", "InputError", "connect"]
+__all__ = ["AuditRun", "Explainer", "Explanation", "InputError", "audit", "connect"]
 
 # Exported lazily, so that `saliency query` and `saliency --help` never pay for importing torch.
-_HOMES = {"Explainer": "api", "Explanation": "rendering.explanation", "connect": "tasks.store.query"}
+_HOMES = {
+    "AuditRun": "flows.python",
+    "Explainer": "api",
+    "Explanation": "rendering.explanation",
+    "audit": "flows.python",
+    "connect": "tasks.store.query",
+}
 
 
 def __getattr__(name: str) -> object:

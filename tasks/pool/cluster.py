@@ -6,18 +6,19 @@ import os
 import secrets
 import site
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from unittest.mock import patch
 
 import psutil
 
-from saliency_ops.basics.errors import RunError, first_line
+from saliency_ops.basics.errors import InputError, RunError, first_line
 from saliency_ops.tasks.runtime import turn_off_telemetry
 from saliency_ops.tasks.runtime.janitor import scratch_folder
-from saliency_ops.tasks.runtime.processes import environment, uninterrupted
+from saliency_ops.tasks.runtime.processes import environment, handlers_kept, uninterrupted
 
 # Ray's sockets lie some 70 bytes below its folder, and a socket's path may have 103.
 _LONGEST_TEMP_FOLDER = 16
@@ -28,20 +29,19 @@ _OWN_PRIORITY = {"RAY_worker_niceness": "0"}
 # They serve an autoscaler, the dashboard and the forwarding of logs. `ray.init` has no option to leave them out.
 _UNUSED_SERVICES = ("start_monitor", "start_api_server", "start_log_monitor")
 _SECONDS_TO_CONNECT = 10
-_TOKEN = secrets.token_hex(32)  # one per process, since Ray remembers the first that it reads
+_TOKEN = secrets.token_hex(32)
 
 
 @contextmanager
 def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
     turn_off_telemetry()
     parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_FOLDER else "/tmp"
-    with scratch_folder("ray-", parent) as scratch, environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}):
-        _stay_on_loopback()
+    with scratch_folder("ray-", parent) as scratch, _with_own_token(), _on_loopback():
         import ray
 
         # Ray's head asks the cloud metadata addresses where it is, unless its home folder has this file.
         (scratch.folder / "ray_bootstrap_config.yaml").write_text("{}\n")
-        others = _descendants()
+        others = set(psutil.Process().children())
         try:
             home = {"HOME": str(scratch.folder), "PYTHONUSERBASE": site.getuserbase()}
             with uninterrupted(), environment(home | _OWN_PRIORITY), _without_unused_services():
@@ -55,12 +55,12 @@ def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
                     logging_level=logging.CRITICAL,
                     _temp_dir=str(scratch.folder),
                 )
-                scratch.adopt(_descendants() - others)
+                scratch.adopt(_processes_in(scratch.folder, others))
             yield
         finally:
             with uninterrupted():
                 # Ray's shutdown does not wait for its agents, or for an actor in the middle of a shard.
-                scratch.adopt(_descendants() - others)
+                scratch.adopt(_processes_in(scratch.folder, others))
                 ray.shutdown()
 
 
@@ -68,6 +68,7 @@ def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
 def joined_ray(address: str) -> Iterator[None]:
     """From one of the cluster's own nodes. Ray finds the token in RAY_AUTH_TOKEN, RAY_AUTH_TOKEN_PATH or ~/.ray."""
     turn_off_telemetry()
+    is_local = False
     if address != "auto":
         host, _, port = address.rpartition(":")
         try:
@@ -75,13 +76,13 @@ def joined_ray(address: str) -> Iterator[None]:
                 peer = connection.getpeername()[0]
         except OSError as error:  # Ray itself would try for minutes
             raise RunError(f"No Ray cluster answers at {address}: {error.strerror or error}.") from None
-        if ipaddress.ip_address(peer).is_loopback:
-            os.environ.setdefault(_MAY_LEAVE_LOOPBACK, "0")
+        is_local = ipaddress.ip_address(peer).is_loopback and _MAY_LEAVE_LOOPBACK not in os.environ
     import ray
 
     try:
         try:
-            ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
+            with handlers_kept(), _on_loopback() if is_local else nullcontext():
+                ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
         except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             raise RunError(
                 f"The Ray cluster at {address} cannot be joined: {first_line(error).rstrip('.')}. This needs one of its"
@@ -91,6 +92,18 @@ def joined_ray(address: str) -> Iterator[None]:
     finally:
         with uninterrupted():
             ray.shutdown()
+
+
+def is_connected() -> bool:
+    """Whether the program that calls us has started or joined a cluster itself."""
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def check_connected_to(address: str) -> None:
+    import ray
+
+    if address not in ("auto", own := ray.get_runtime_context().gcs_address):
+        raise InputError(f"This process is connected to the Ray cluster at {own}, and cannot join {address} too.")
 
 
 @contextmanager
@@ -104,16 +117,38 @@ def _without_unused_services() -> Iterator[None]:
         yield
 
 
-def _stay_on_loopback() -> None:
-    os.environ[_MAY_LEAVE_LOOPBACK] = "0"
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """Ray may have been imported already, or be used later for a real cluster. Its own processes read the variable."""
     from ray._private import ray_constants
 
-    if ray_constants.ENABLE_RAY_CLUSTER:
-        raise RunError(f"Ray was imported without {_MAY_LEAVE_LOOPBACK}=0, and would listen beyond loopback.")
+    with environment({_MAY_LEAVE_LOOPBACK: "0"}), patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+        yield
 
 
-def _descendants() -> set[psutil.Process]:
-    return set(psutil.Process().children(recursive=True))
+@contextmanager
+def _with_own_token() -> Iterator[None]:
+    """Ray remembers the first token and mode that it reads, which may be those of the user's own cluster."""
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+
+    def read_again() -> None:
+        AuthenticationTokenLoader.instance().reset_cache()
+        Config.initialize("")
+
+    try:
+        with environment({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _TOKEN}):
+            read_again()
+            yield
+    finally:
+        read_again()
+
+
+def _processes_in(folder: Path, others: set[psutil.Process]) -> Iterator[psutil.Process]:
+    """Ray's own, with their descendants. The program that calls us may have started others meanwhile."""
+    for child in set(psutil.Process().children()) - others:
+        with suppress(psutil.Error):
+            if any(str(folder) in argument for argument in child.cmdline()):
+                yield from [child, *child.children(recursive=True)]
 
 
 def usable_cores() -> int:

@@ -92,6 +92,10 @@ class Crew:
         if self._failure:
             raise self._failure
 
+    def disband(self) -> None:
+        for slot in list(self._slots):
+            self._dismiss(slot)
+
     def _hire(self) -> None:
         wanted = self._shape.count(len(self._queue) + sum(bool(slot.turn) for slot in self._slots))
         for slot in [each for each in self._slots[wanted:] if each.state == "placing"]:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from saliency_ops.tasks.pool.cluster import embedded_ray, joined_ray
+from saliency_ops.tasks.pool.cluster import check_connected_to, embedded_ray, is_connected, joined_ray
 from saliency_ops.tasks.pool.jobs import Job, Steps, retried
 from saliency_ops.tasks.pool.nodes import Shape
 from saliency_ops.tasks.runtime import waiting
@@ -31,7 +31,10 @@ class Pool(ExitStack):
         self._local: Any = None
         self._crew: Crew | None = None
         self.job_count = 0
-        if settings.address:
+        if settings.address and is_connected():
+            check_connected_to(settings.address)
+            self.callback(self._disband)  # the connection stays, and so would its actors
+        elif settings.address:
             with waiting("Joining the cluster"):
                 self.enter_context(joined_ray(settings.address))
         self.shape = Shape.on_the_cluster(settings) if settings.address else Shape.on_this_machine(settings, gpu_count)
@@ -88,6 +91,10 @@ class Pool(ExitStack):
         from saliency_ops.tasks.pool.crew import Turn
 
         yield from crew.work(setup, [Turn(each := steps(job), next(each), job.doc_count) for job in jobs])
+
+    def _disband(self) -> None:
+        if self._crew:
+            self._crew.disband()
 
     def _started(self) -> "Crew":
         if not (self._crew or self.shape.is_elastic):

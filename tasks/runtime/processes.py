@@ -43,6 +43,17 @@ def uncollected() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def unfrozen() -> Iterator[None]:
+    """In someone else's process. `uncollected` spares all objects, and so would never let their models be freed."""
+    was_frozen = gc.get_freeze_count()
+    try:
+        yield
+    finally:
+        if not was_frozen:
+            gc.unfreeze()
+
+
 def interrupt_on_signals() -> None:
     """Ctrl-C, SIGTERM and a closed terminal all raise KeyboardInterrupt, but only once while its clean-up runs."""
     last = -math.inf
@@ -70,9 +81,21 @@ def uninterrupted() -> Iterator[None]:
             signal.raise_signal(held[0])
 
 
+@contextmanager
+def handlers_kept() -> Iterator[None]:
+    """For a library that installs its own for those signals, and leaves them there."""
+    before = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            if handler is not None and signal.getsignal(number) != handler:
+                signal.signal(number, handler)
+
+
 def _handle_signals(handler: Callable[[int, Any], object]) -> dict[int, Any]:
     """Returns the earlier handlers. A signal that is ignored, as under nohup, stays so."""
     if threading.current_thread() is not threading.main_thread():
         return {}
-    heeded = [number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    heeded = [number for number in _STOP_SIGNALS if signal.getsignal(number) not in (signal.SIG_IGN, None)]
     return {number: signal.signal(number, handler) for number in heeded}

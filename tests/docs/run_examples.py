@@ -13,8 +13,10 @@ import subprocess
 import sys
 import traceback
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 
+import saliency_ops
 from saliency_ops import connect
 from saliency_ops.engine.judge import DEFAULT_JUDGE
 from saliency_ops.flows.cli import main
@@ -107,6 +109,7 @@ def run_pages(root, pages):
 
 
 if __name__ == "__main__":
+    saliency_ops.audit = partial(saliency_ops.audit, workers=0, games=2, trials=100)
     with prefect_api(), redirect_stdout(sys.stderr):
         found = run_pages(Path(sys.argv[1]), sys.argv[2:])
     print(json.dumps(found))
