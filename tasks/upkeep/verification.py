@@ -9,6 +9,7 @@ from saliency_ops.tasks.audit.outcomes import FAILURES
 from saliency_ops.tasks.labelling.stored import list_labels
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.runtime import waiting
+from saliency_ops.tasks.runtime.held import why_gone
 from saliency_ops.tasks.store import Store, create_store, newest_manifest, paths, recorded
 from saliency_ops.tasks.upkeep.damage import Damage, Inspection
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
@@ -107,7 +108,7 @@ def _make_again(store: Store, lost: list[Damage], pool: Pool) -> Iterator[Verdic
             if manifest := newest_manifest(store, run_id):
                 repair_run(pool, store, manifest, [each.path for each in lost if run_id in each.run_ids])
         except FAILURES as error:
-            causes[run_id] = first_line(error)
+            causes[run_id] = why_gone(first_line(error))
     commit_rewrites(store, but_for=causes)
     manifests = {run_id: newest_manifest(store, run_id) for run_id in run_ids}
     listed = {run_id: {file.path for file in manifest.files} for run_id, manifest in manifests.items() if manifest}
