@@ -282,3 +282,15 @@ def test_bad_input_is_refused_and_nothing_is_left(audit, temporary, rows, option
 def test_importing_audit_imports_nothing_slow():
     script = "import sys; from saliency_ops import audit; assert not {'ray', 'prefect', 'torch'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("lost", "cause"), [("corpus/*", "rows were"), ("runs/*/results/*/scores/*", "model or tokenizer was")]
+)
+def test_verify_says_why_it_cannot_repair_a_run_from_memory(audit, saliency, tiny_model, lost, cause):
+    audit(TEXTS, model=AutoModelForSequenceClassification.from_pretrained(tiny_model))
+    assert saliency("verify", "--workers=0").status == 0
+    next(Path("saliency-store").glob(lost)).unlink()
+    result = saliency("verify", "--workers=0")
+    assert result.status == 1 and f"Its {cause} passed from Python's memory" in result.out
