@@ -13,7 +13,7 @@ from PIL import Image
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.s3 import is_url
-from saliency_ops.engine.decoder import _HEADS, _candidates
+from saliency_ops.engine.decoder import likely_bases
 from saliency_ops.flows.python.options import LOADED, HeldSettings, is_name
 from saliency_ops.models.checkpoint import Checkpoint, Kind, adopt_checkpoint, load_checkpoint
 from saliency_ops.models.loading import loading
@@ -48,7 +48,7 @@ def _seen_by_all_nodes(settings: HeldSettings) -> str | None:
 def _save(checkpoint: Checkpoint, folder: Path, runs_code: bool) -> str:
     """Returns its name in the store. It has a hash, since a model that is being trained keeps the name of its base."""
     with loading(checkpoint.name):
-        bases = list(_candidates(checkpoint)) if checkpoint.module.config.model_type in _HEADS else []
+        bases = list(likely_bases(checkpoint))
         checkpoint.module.save_pretrained(folder)
         metadata_save(folder / "README.md", {"base_model": bases})  # where the decoded explainers look
     source = locate(str(folder), runs_code=runs_code)

@@ -143,7 +143,7 @@ def find_decoder(checkpoint: Checkpoint, engine: Engine, named: str | None, allo
         except InputError as error:
             raise InputError(f"--decoder cannot be used. {error}") from error
     refusals = []
-    for name in dict.fromkeys(_candidates(checkpoint)):
+    for name in dict.fromkeys(likely_bases(checkpoint)):
         try:  # --allow-pickle does not extend to a checkpoint that the user has not named
             return load_decoder(locate_weights(name), checkpoint, engine)
         except InputError as error:
@@ -154,8 +154,11 @@ def find_decoder(checkpoint: Checkpoint, engine: Engine, named: str | None, allo
     )
 
 
-def _candidates(checkpoint: Checkpoint) -> Iterator[str]:
+def likely_bases(checkpoint: Checkpoint) -> Iterator[str]:
+    """The checkpoints that may have its masked-LM head, the likeliest first."""
     source, config = checkpoint.source, checkpoint.module.config
+    if config.model_type not in _HEADS:
+        return
     if source is None and config.name_or_path:
         yield config.name_or_path  # a model trained in this process still bears its base's name
         with suppress(InputError):
