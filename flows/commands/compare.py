@@ -1,5 +1,6 @@
-"""Say what changed between two runs, ranges of windows or models, beyond sampling noise. Drift gives exit status 3.
-Each side is a run id or its start, RUN..RUN, the name of an audit or model, or [NAME@]DATE[..DATE].
+"""Say what changed between two runs, ranges of windows or models, beyond sampling noise. Drift, which includes a
+fall in accuracy, gives exit status 3. Each side is a run id or its start, RUN..RUN, the name of an audit or model,
+or [NAME@]DATE[..DATE].
 """
 
 import os

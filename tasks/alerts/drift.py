@@ -56,7 +56,8 @@ def _recounted(views: Views, run_id: str, table: pa.Table) -> pa.Table:
     """With no baseline left, only the run's own rates can be counted again, and nothing can be tested."""
     if not (counts := sql.rows(views, "compare/rates", run_ids=[run_id])):
         return table.schema.empty_table()
-    rates, rows = {each["class"]: each["predicted_count"] / each["doc_count"] for each in counts}, table.to_pylist()
+    rates = {each["class"]: each["predicted_count"] / each["doc_count"] for each in counts}
+    rows = [row for row in table.to_pylist() if row["target"] is not None]
     for row in rows:
         row["doc_count"] = counts[0]["doc_count"]
         if row["rate"] is not None:
@@ -74,21 +75,22 @@ def _table(views: Views, run_id: str, criteria: Criteria, found: Comparison) -> 
     baseline_ids, words = found.baseline.run_ids, list(changed_words(found))
     private = private_words(views, {word.word for _, word in words}, [run_id, *baseline_ids])
     rates, side = {each.target: each for each in found.rates}, _side(views, run_id, baseline_ids)
+    sizes = {
+        "run_id": run_id,
+        "baseline": side,
+        "baseline_doc_count": found.baseline.doc_count,
+        "doc_count": found.run.doc_count,
+    }
     classes = {
-        target: {
-            "run_id": run_id,
-            "baseline": side,
-            "baseline_doc_count": found.baseline.doc_count,
-            "doc_count": found.run.doc_count,
-            "target": target,
-        }
-        | (vars(rates[target]) if target in rates else {})
+        target: sizes | {"target": target} | (vars(rates[target]) if target in rates else {})
         for target in sorted({*rates, *(each.target for each, _ in words)})
     }
     rows = list(classes.values())
     for rank, (each, word) in enumerate(words, 1):
         row = classes[each.target] | _word_row(each, word, found)
         rows.append(row | {"word_rank": rank, "is_private": word.word in private})
+    if (accuracy := found.accuracy) and accuracy.has_fallen:  # the one row without a class
+        rows.append(sizes | {"baseline_rate": accuracy.baseline_accuracy, "rate": accuracy.accuracy})
     counts = {each: count for each, count in document_counts(views).items() if each in (run_id, *baseline_ids)}
     basis = _Basis(run_id=run_id, baseline_ids=baseline_ids, criteria=criteria, doc_counts=counts)
     return pa.Table.from_pylist(rows, TABLES[DRIFT].with_metadata({_BASIS: basis.model_dump_json()}))
@@ -105,12 +107,13 @@ def changed_words(found: Comparison) -> Iterator[tuple[ClassDrift, WordChange]]:
 
 
 def is_recorded(store: Store, run_id: str, baseline_ids: list[str], criteria: Criteria) -> bool:
-    """Whether the run lists this very comparison, or one with a baseline that has since lost runs to `prune`."""
+    """Whether the run lists this very comparison, or one of the same labels whose baseline has since been pruned."""
     manifest = newest_manifest(store, run_id)
     listed = [file for file in (manifest.files if manifest else []) if file.table == DRIFT and is_intact(store, file)]
-    if listed and len(still_stored(store, baseline_ids)) < len(baseline_ids):
-        return True
-    return any(paths.name_of(file.path) == _name(store, run_id, baseline_ids, criteria) for file in listed)
+    names, wanted = [paths.name_of(file.path) for file in listed], _name(store, run_id, baseline_ids, criteria)
+    if len(still_stored(store, baseline_ids)) < len(baseline_ids):
+        return any(name.partition("_")[2] == wanted.partition("_")[2] for name in names)
+    return wanted in names
 
 
 def still_stored(store: Store, run_ids: list[str]) -> list[str]:
@@ -118,10 +121,15 @@ def still_stored(store: Store, run_ids: list[str]) -> list[str]:
 
 
 def _name(store: Store, run_id: str, baseline_ids: list[str], criteria: Criteria) -> str:
-    """It changes with anything that would change the comparison: the runs, their explainers, or an erasure."""
-    manifests = filter(None, (newest_manifest(store, each) for each in (run_id, *baseline_ids)))
+    """It changes with anything that would change the comparison: the runs, their explainers, late labels or an erasure.
+
+    The run's own late labels follow an underscore.
+    """
+    manifests = [*filter(None, (newest_manifest(store, each) for each in (run_id, *baseline_ids)))]
+    labels = [file.path for each in manifests for file in each.files if paths.is_late_labels(file.path)]
+    own = [paths.name_of(path) for path in labels if paths.run_of(path) == run_id]
     runs = [(each.run.run_id, each.run.doc_count, sorted(each.run.explainer_versions.items())) for each in manifests]
-    return short_hash(_VERSION, runs, vars(criteria))
+    return "_".join([short_hash(_VERSION, runs, vars(criteria), *labels), *own])
 
 
 def _word_row(drift: ClassDrift, word: WordChange, found: Comparison) -> Row:

@@ -11,8 +11,10 @@ from saliency_ops.tasks.alerts.drift import changed_words, record_drift
 from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.rule import MOST, Case, ComparingRule, NotYet, Rule
 from saliency_ops.tasks.compare import Comparison, Criteria, compare
+from saliency_ops.tasks.compare.comparison import compare_only_accuracy
+from saliency_ops.tasks.compare.results import AccuracyChange
 from saliency_ops.tasks.compare.runs import stored_runs
-from saliency_ops.tasks.compare.writing import reasons
+from saliency_ops.tasks.compare.writing import fall_of, reasons
 from saliency_ops.tasks.runtime import counted, notice
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.settings.windows import PLACEHOLDER
@@ -33,18 +35,44 @@ class Findings(Rule):
             yield AlertFinding(self.name, message, None, row["target"], row["cue"], row["impact"], kind=row["kind"])
 
 
-class Drift(ComparingRule):
-    """What `saliency compare` calls drift."""
+class _Change(ComparingRule):
+    """One that tests a run against its baseline, as `saliency compare` does."""
 
-    name = "drift"
     alpha: float = Field(default=Criteria.alpha, gt=0, lt=1)
     min_effect: float = Field(default=Criteria.min_effect, ge=0)
-    min_docs: int = Field(default=Criteria.min_docs, ge=1, le=MOST)
 
     def check(self, settings: AuditSettings) -> None:
         is_windowed = settings.timestamp or any(map(PLACEHOLDER.search, settings.corpus))
         if not (settings.baseline or settings.name or is_windowed):
-            raise InputError("The alert drift needs something to compare with: --baseline, windows, or a --name.")
+            raise InputError(
+                f"The alert {self.name} needs something to compare with: --baseline, windows, or a --name."
+            )
+
+
+class Accuracy(_Change):
+    """Accuracy has fallen from the baseline's."""
+
+    name = "accuracy"
+
+    def judge(self, case: Case) -> Iterator[AlertFinding]:
+        if not case.baseline_ids:
+            raise NotYet("there is no earlier run to compare with")
+        criteria = Criteria(alpha=self.alpha, min_effect=self.min_effect)
+        if (found := compare_only_accuracy(case.views, case.baseline_ids, [case.run_id], criteria)) is None:
+            raise NotYet("the run and its baseline do not both have labelled classes or answers")
+        return _fall(self.name, found)
+
+
+def _fall(alert: str, found: AccuracyChange | None) -> Iterator[AlertFinding]:
+    if found and found.has_fallen:
+        yield AlertFinding(alert, fall_of(found), value=found.change, kind=Accuracy.name)
+
+
+class Drift(_Change):
+    """What `saliency compare` calls drift, which includes a fall in accuracy."""
+
+    name = "drift"
+    min_docs: int = Field(default=Criteria.min_docs, ge=1, le=MOST)
 
     @property
     def criteria(self) -> Criteria:
@@ -67,6 +95,7 @@ class Drift(ComparingRule):
 
 
 def drift_findings(found: Comparison) -> Iterator[AlertFinding]:
+    yield from _fall(Drift.name, found.accuracy)
     for each, word in changed_words(found):
         moved = "rose" if word in each.rose else "fell"
         message = f"“{word.word}” {moved} in {each.target}: {reasons(word, found.is_same_corpus)}."
@@ -171,5 +200,7 @@ class SkippedRows(_Rows):
     name, status = "skipped-rows", "skipped"
 
 
-_ALL: list[type[Rule]] = [Findings, Drift, NewShortcut, WatchedWord, NoBetterThanRandom, FailedRows, SkippedRows]
+_ALL: list[type[Rule]] = [
+    Findings, Drift, Accuracy, NewShortcut, WatchedWord, NoBetterThanRandom, FailedRows, SkippedRows,
+]  # fmt: skip
 RULES = {rule.name: rule for rule in _ALL}

@@ -22,6 +22,21 @@ class RateChange:
 
 
 @dataclass(frozen=True)
+class AccuracyChange:
+    baseline_accuracy: float
+    accuracy: float
+    baseline_labelled_count: int
+    labelled_count: int
+    change: float
+    ci_low: float
+    ci_high: float
+    fixed_count: int | None  # None unless the corpus is the same
+    broken_count: int | None
+    p_value: float  # of a fall
+    has_fallen: bool
+
+
+@dataclass(frozen=True)
 class WordChange:
     word: str
     causes: list[Cause]
@@ -76,3 +91,4 @@ class Comparison:
     changed_count: int | None
     changed_documents: list[ChangedDocument]
     notes: list[str]
+    accuracy: AccuracyChange | None = None

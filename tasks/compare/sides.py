@@ -1,7 +1,7 @@
 """What two sets of runs have in common, and what keeps them from being compared."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from saliency_ops.basics.errors import InputError, choices
@@ -12,7 +12,9 @@ from saliency_ops.tasks.runtime import counted
 
 
 class Sides:
-    def __init__(self, baseline: list[StoredRun], run: list[StoredRun]) -> None:
+    def __init__(
+        self, baseline: list[StoredRun], run: list[StoredRun], class_names: Mapping[str, str] | None = None
+    ) -> None:
         # After an upgrade, a series is compared with its windows since then, as soon as it has any.
         alike = [each for each in baseline if all(map(each.is_scored_like, run))]
         self._unlike_count = len(baseline) - len(alike) if alike else 0
@@ -28,6 +30,7 @@ class Sides:
         spellings = {name.lower(): name for name in sorted({*ours} - {*theirs})}
         # The run's spelling of each class that the baseline spells in another case.
         self.class_names = {name: spellings[name.lower()] for name in {*theirs} - {*ours} if name.lower() in spellings}
+        self.class_names |= class_names or {}
         self.class_names_json = json.dumps(self.class_names)
         if not {self.class_names.get(name, name) for name in theirs} & set(ours):
             raise InputError(f"The runs have no class in common: one has {theirs[0]!r}, the other {ours[0]!r}.")

@@ -2,6 +2,7 @@
 
 import math
 
+Z_95 = 1.959964  # standard errors on either side of a 95% interval
 _ROUNDING = 1e-12  # of a sum of squares; what is left below it after a subtraction is not variance
 
 

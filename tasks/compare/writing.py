@@ -6,7 +6,8 @@ from typing import TextIO
 
 from duckdb import DuckDBPyConnection
 
-from saliency_ops.tasks.compare.results import Comparison, WordChange
+from saliency_ops.tasks.compare.results import AccuracyChange, Comparison, WordChange
+from saliency_ops.tasks.runtime import counted
 from saliency_ops.tasks.sharing.masking import MASK, masked, private_words
 from saliency_ops.tasks.sharing.text_templates import render_text
 
@@ -25,14 +26,22 @@ def masked_words(views: DuckDBPyConnection, found: Comparison) -> Comparison:
 
 
 def headline(found: Comparison) -> str:
-    """One sentence, fit for an alert. Pass the comparison through `masked_words` first."""
+    """A sentence or two, fit for an alert. Pass the comparison through `masked_words` first."""
     if not found.has_drifted:
         return "No drift beyond sampling noise."
     words = sorted((word for each in found.classes for word in each.rose + each.fell), key=lambda w: -abs(w.change))
     targets = [each.target for each in found.classes if each.has_drifted]
     targets += [each.target for each in found.rates if each.has_drifted]
+    fall = [fall_of(found.accuracy)] if found.accuracy and found.accuracy.has_fallen else []
     what = f"Words: {_some([f'“{word.word}”' for word in words])}." if words else "The predicted rates changed."
-    return f"Drift in {masked(_some(targets))}. {what}"
+    return " ".join([*fall, f"Drift in {masked(_some(targets))}. {what}"] if targets else fall)
+
+
+def fall_of(found: AccuracyChange) -> str:
+    return (
+        f"Accuracy fell from {found.baseline_accuracy:.3f} to {found.accuracy:.3f},"
+        f" on {counted(found.labelled_count, 'labelled document')}."
+    )
 
 
 def reasons(word: WordChange, is_same_corpus: bool) -> str:

@@ -45,7 +45,7 @@ class Alerting(Settings):
     alert: Several = option(
         (),
         "SPEC",
-        "findings, drift, new-shortcut, watched-word, no-better-than-random, failed-rows or skipped-rows;"
+        "findings, drift, accuracy, new-shortcut, watched-word, no-better-than-random, failed-rows or skipped-rows;"
         " any :KEY=VALUE,...",
     )
     watch: Several = option((), "WORD", "alert if this is among a class's top words")
