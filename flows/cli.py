@@ -18,6 +18,7 @@ _COMMANDS = {
     "schedule": "audit each new window on a schedule",
     "query": "run SQL on a store",
     "compare": "say what changed between runs, windows or models",
+    "check": "say whether a candidate model may replace the current one",
     "report": "write a run's findings as one HTML file",
     "export": "write labels to review, or training rows that mend a run's artefacts",
     "explain": "explain one text, highlighted",
@@ -30,7 +31,7 @@ _COMMANDS = {
     "prune": "retire superseded runs and old token rows, and delete them",
     "forget": "erase documents from a store, for good",
 }
-_RESUMING = ("audit", "backfill", "label", "verify", "prune", "forget")
+_RESUMING = ("audit", "backfill", "check", "label", "verify", "prune", "forget")
 _FAILED, _BAD_INPUT, _ALERTED, _INTERRUPTED = 1, 2, 3, 130
 
 

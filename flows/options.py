@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.basics.s3 import refuse_credentials
 from saliency_ops.tasks.settings import BackfillSettings, ScheduleSettings, Settings
+from saliency_ops.tasks.settings.checking import CheckSettings
 
 S = TypeVar("S", bound=Settings)
 
@@ -61,7 +62,8 @@ def read_settings(arguments: Namespace, settings: type[S]) -> S:
 
 def _read_config(path: str) -> dict[str, Any]:
     """One file can serve every command: each takes the keys that it knows."""
-    keys = {name.rstrip("_"): name for name in (*BackfillSettings.model_fields, *ScheduleSettings.model_fields)}
+    commands = BackfillSettings, ScheduleSettings, CheckSettings
+    keys = {name.rstrip("_"): name for command in commands for name in command.model_fields}
     keys |= {name: name for name in ("keep_tokens", "grace")}
     try:
         config = {

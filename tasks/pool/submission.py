@@ -11,6 +11,7 @@ from saliency_ops.basics.s3 import is_url
 from saliency_ops.tasks.runtime import NO_TELEMETRY, notice
 from saliency_ops.tasks.runtime.processes import environment, uninterrupted
 from saliency_ops.tasks.settings import AuditSettings, NoData, Working
+from saliency_ops.tasks.settings.checking import CheckSettings
 
 # A job has one log. The entry point marks the lines of its standard output with this, and of its last error with that.
 RESULT, ERROR = "saliency-result: ", "saliency: "
@@ -28,6 +29,9 @@ def check_portable(settings: AuditSettings, where: str) -> None:
     paths = [("store", settings.store), *(("corpus", each) for each in settings.corpus)]
     paths += [("file of labels", each) for each in getattr(settings, "late_labels", ())]
     models = {"model": settings.model, "tokenizer": settings.tokenizer, "decoder": settings.decoder}
+    if isinstance(settings, CheckSettings):
+        paths += [(f"{name} file", path) for name, path in settings.files().items()]
+        models["current model"] = settings.against
     for noun, path in paths + [(noun, name) for noun, name in models.items() if name and Path(name).is_dir()]:
         if not (is_url(path) or path.startswith("/")):
             raise InputError(f"The {noun} {path} is read {where}. Name it as s3://, or by its absolute path there.")

@@ -72,7 +72,7 @@ def test_the_reference_says_what_the_code_does(name):
 
 def test_every_example_names_its_language():
     languages = {block.language for page in manual.PAGES_WITH_EXAMPLES for block in manual.blocks(page)}
-    assert languages == {"sh", "python", "sql", "toml", "text"}
+    assert languages == {"sh", "python", "sql", "toml", "text", "yaml"}
 
 
 @pytest.mark.parametrize("code", [each for each in examples("sh") if re.search("^saliency ", each.values[0], re.M)])

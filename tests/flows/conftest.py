@@ -16,7 +16,7 @@ from saliency_ops.flows.cli import main
 from support.commands import Watched
 from support.orchestration import Orchestration
 
-FLOW_COMMANDS = ("audit", "backfill", "idf", "schedule")
+FLOW_COMMANDS = ("audit", "backfill", "check", "idf", "schedule")
 
 
 @dataclass

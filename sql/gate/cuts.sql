@@ -1,0 +1,1 @@
+select count(*) filter (is_truncated) as cut_count from _stored('documents') where run_id = $run_id
