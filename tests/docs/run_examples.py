@@ -27,7 +27,7 @@ SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 ROW_COUNT = 12
 # Later options overrule these.
 CHEAPLY = {"idf": ["--workers=0"]} | {
-    name: ["--workers=0", "--games=2", "--trials=100"] for name in ("audit", "backfill")
+    name: ["--workers=0", "--games=2", "--trials=100"] for name in ("audit", "backfill", "check")
 }
 
 
