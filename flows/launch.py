@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.checks import check_alerts
 from saliency_ops.tasks.alerts.specs import parse_rules
-from saliency_ops.tasks.audit.checks import check_files, check_model, count_gpus
+from saliency_ops.tasks.audit.checks import about_unredacted_runs, check_files, check_model, count_gpus
 from saliency_ops.tasks.audit.nodes import Setup, check_cluster
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.work import new_pool
@@ -32,6 +32,7 @@ class Launch:
     def open_store(self, settings: AuditSettings) -> None:
         """The first write. A cluster's nodes must all see the store, and their hardware settles the precision."""
         create_store(self.store)
+        self.notices.give(about_unredacted_runs(self.store, settings))
         if settings.address:
             self.resolved = check_cluster(self.pool.shape, self.store, self.resolved, settings.precision)
 

@@ -17,6 +17,7 @@ from saliency_ops.problems.pictures import SUFFIXES
 from saliency_ops.tasks.corpus.labels import find_class
 from saliency_ops.tasks.runtime import notice, printable, waiting
 from saliency_ops.tasks.settings import Explaining, option
+from saliency_ops.tasks.settings.redacting import Redacting
 
 if TYPE_CHECKING:
     from saliency_ops.rendering.explanation import Explanation, Piece
@@ -36,7 +37,7 @@ class ExplainSettings(Explaining):
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="the text, or - for stdin; for an image model, the image's file")
     parser.add_argument("--text-pair", metavar="TEXT", help="the second text of a pair, or a question's context")
-    add_options(parser, ExplainSettings)
+    add_options(parser, ExplainSettings, without=Redacting.model_fields)  # it stores nothing
     parser.add_argument(
         "--target", metavar="predicted|CLASS", action="append", help="the class to explain; may be repeated"
     )
@@ -72,7 +73,7 @@ def _explain(settings: Explaining, row: str | tuple[str, str], arguments: Namesp
     with _warnings_as_notices(), waiting("Loading the model"):
         from saliency_ops.api import Explainer
 
-        options = settings.model_dump(exclude={"explainer", "threshold"})
+        options = settings.model_dump(exclude={"explainer", "threshold", *Redacting.model_fields})
         explainer = Explainer(explainers=settings.explainer or None, threshold=settings.choices().thresholds, **options)
     typed = arguments.target or ["predicted"]
     names = [find_class(each, explainer.classes, f"--target {each}") for each in typed if each != "predicted"]

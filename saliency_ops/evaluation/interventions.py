@@ -7,8 +7,9 @@ import numpy as np
 
 from saliency_ops.engine.variants import Variant
 from saliency_ops.problems.base import Example, Removal
-from saliency_ops.problems.cues import Phrase, Span, find_in_each, phrases_in, with_phrases
+from saliency_ops.problems.cues import Phrase, Span, find_in_each, phrases_at, with_phrases
 from saliency_ops.problems.texts import Texts
+from saliency_ops.redaction.redactor import Redacted
 
 _FROM_THE_CUT = 0.2  # of a text that is cut. A phrase any nearer to the cut might be cut off itself
 
@@ -19,18 +20,26 @@ class Document:
     example: Example
     texts: tuple[str, ...]  # as far as the model reads them
     starts: tuple[int, ...]  # where each of those starts in its whole text
+    redacted: tuple[Redacted, ...] = ()  # the whole texts, if cues are named as in their redacted form
 
     @classmethod
-    def of(cls, row: int, example: Example, inputs: Texts) -> "Document":
+    def of(cls, row: int, example: Example, inputs: Texts, redacted: Sequence[Redacted] = ()) -> "Document":
         spans = inputs.read_spans(example)
         texts = tuple(text[start:end] for text, (start, end) in zip(example.texts, spans, strict=True))
-        return cls(row, example, texts, tuple(start for start, _ in spans))
+        return cls(row, example, texts, tuple(start for start, _ in spans), tuple(redacted))
 
     def spans(self, word: str) -> list[tuple[int, Span]]:
-        return find_in_each(word, self.texts)
+        if not self.redacted:
+            return find_in_each(word, self.texts)
+        return [
+            (segment, (max(start - first, 0), min(end - first, len(text))))
+            for segment, (text, first) in enumerate(zip(self.texts, self.starts, strict=True))
+            for start, end in self.redacted[segment].find(word)
+            if first < end and start < first + len(text)
+        ]
 
     def phrases(self, words: Sequence[str]) -> list[Phrase]:
-        return phrases_in(self.texts, words)
+        return phrases_at(self.texts, list(map(self.spans, words)))
 
     def without(self, words: Sequence[str]) -> Variant:
         """Tokens are deleted, and not characters, so that no text moves up from past a cut."""

@@ -32,6 +32,12 @@ def read_parts_in_windows(inputs: Texts, cut: list[Example]) -> list[Example]:
     return examples
 
 
+def read_start(example: Example) -> int:
+    """Where the part that was read starts in the last of its texts."""
+    assert example.offsets is not None
+    return int(example.offsets[example.content & (example.segments == len(example.texts) - 1)][0, 0])
+
+
 def _read_parts(example: Example) -> tuple[str, ...]:
     assert example.offsets is not None
     spans = (example.offsets[example.content & (example.segments == segment)] for segment in range(len(example.texts)))

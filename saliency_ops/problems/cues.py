@@ -4,7 +4,7 @@ A cue is named as in the `shortcuts` view: a word or a phrase in lower case, or 
 A pair is two cues.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -12,6 +12,7 @@ import regex
 from saliency_ops.problems.words import is_unspaced, normalise, typed_words, word_spans
 
 Span = tuple[int, int]
+Splitter = Callable[[str], Iterable[Span]]  # gives a text's words
 START, END = 0.0, 1.0  # places in a text. Any other place is the share of the text that comes before it
 
 _LETTERS = regex.compile(r"[\p{L}\p{N}]+")
@@ -45,7 +46,7 @@ def pattern_of(cue: str) -> str | None:
     return cue[1:-1] if len(cue) > 2 and cue[0] == cue[-1] == "/" else None
 
 
-def find(cue: str, text: str) -> list[Span]:
+def find(cue: str, text: str, split: Splitter = word_spans) -> list[Span]:
     """Its occurrences. A word or a phrase matches whole words in any case, however its punctuation is spaced."""
     if pattern := pattern_of(cue):
         return [match.span() for match in regex.finditer(pattern, text) if match[0].strip()]
@@ -53,7 +54,7 @@ def find(cue: str, text: str) -> list[Span]:
     letters = "".join(wanted)
     if not letters or letters not in "".join(normalise(text).split()):
         return []
-    spans, found = list(word_spans(text)), list[Span]()
+    spans, found = list(split(text)), list[Span]()
     words = [normalise(text[start:end]) for start, end in spans]
     for first, (start, _) in enumerate(spans):
         last, joined = first, words[first]
@@ -72,8 +73,11 @@ def find_in_each(cue: str, texts: Sequence[str]) -> list[tuple[int, Span]]:
 
 
 def phrases_in(texts: Sequence[str], words: Sequence[str]) -> list[Phrase]:
+    return phrases_at(texts, [find_in_each(word, texts) for word in words])
+
+
+def phrases_at(texts: Sequence[str], found: Sequence[Sequence[tuple[int, Span]]]) -> list[Phrase]:
     """The first occurrence of each of a cue's words, or none if one is missing. Neighbours are one phrase."""
-    found = [find_in_each(word, texts) for word in words]
     if not all(found):
         return []
     firsts = sorted(each[0] for each in found)

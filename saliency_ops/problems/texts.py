@@ -17,6 +17,7 @@ from saliency_ops.problems.grouping import Words, group_all_tokens
 from saliency_ops.problems.tokenizing import Tokenized, Tokenizing
 from saliency_ops.problems.words import Word
 
+PLACEHOLDER_IDS = 1 << 30  # ids from here on stand for the placeholders of a redacted text
 _LEAST_OVERLAP = 0.25  # of a window's width, so that a phrase that one window cuts is whole in the next
 _OWN_WORD = "\N{BOOKMARK}"  # an emoji is a word of its own, whatever stands beside it
 _PROBES = ["Fine.", "The plot drags at first, but the last hour is well worth the wait!", "I would not go back there."]
@@ -116,7 +117,8 @@ class Texts(Inputs):
         owners = np.cumsum([0, *(len(each.texts) for each in examples)])[own]
         owners += joined(each.segments for each in examples)[content]
         offsets = joined(each.offsets for each in examples)[content]
-        is_added = np.isin(joined(each.inputs["input_ids"] for each in examples)[content], self._tokenize.added_ids)
+        ids = joined(each.inputs["input_ids"] for each in examples)[content]
+        is_added = np.isin(ids, self._tokenize.added_ids) | (ids >= PLACEHOLDER_IDS)
         for owner, added in groupby(np.flatnonzero(is_added), key=owners.__getitem__):
             texts[owner] = _set_apart(texts[owner], offsets[list(added)])
         return group_all_tokens(texts, owners, positions, offsets)

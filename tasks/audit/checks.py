@@ -13,10 +13,11 @@ from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.idf.tables import check_table
 from saliency_ops.tasks.pool.nodes import Shape
 from saliency_ops.tasks.pool.submission import check_portable, is_remote
-from saliency_ops.tasks.runtime import notice, waiting
+from saliency_ops.tasks.runtime import counted, notice, waiting
 from saliency_ops.tasks.runtime.processes import environment, uncollected
 from saliency_ops.tasks.settings import AuditSettings, NoData, ScheduleSettings, Window
-from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.settings.redacting import as_plain_text
+from saliency_ops.tasks.store import Store, newest_manifests
 
 
 def check_files(settings: AuditSettings, windows: Sequence[Window] = ()) -> Corpus:
@@ -29,6 +30,9 @@ def check_files(settings: AuditSettings, windows: Sequence[Window] = ()) -> Corp
         corpus.check_readable()
     if settings.idf not in ("wikipedia", "corpus"):
         check_table(settings.idf)
+    _check_redaction(settings)
+    if settings.redactor() and corpus.columns.image:
+        raise InputError("--redact hides details in texts, and cannot hide any in images. The store would hold them.")
     settings.check_metrics()
     settings.choices()
     return corpus
@@ -66,6 +70,7 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
         raise InputError("The key corpus is required, with {date} in its path or with the key timestamp.")
     settings.backfill(now).windows()
     check_format(settings.input_format)
+    _check_redaction(settings)
     settings.choices()
     if is_deployed or is_remote(settings):
         check_portable(settings, "where the runs start")
@@ -82,6 +87,26 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
         for text in settings.metric:
             parse_metric(text)
         settings.source()
+
+
+def about_unredacted_runs(store: Store, settings: AuditSettings) -> list[str]:
+    """Redacting a corpus again takes nothing away from the runs that read it before."""
+    if not settings.redactor():
+        return []
+    asked = {*settings.redact, *settings.recordable().redact_pattern}
+    runs = [each.run.settings for each in newest_manifests(store).values() if not each.is_retired]
+    if count := sum(not asked <= {*each.get("redact", ()), *each.get("redact_pattern", ())} for each in runs):
+        return [f"The store also holds {counted(count, 'run')} with less redaction. `saliency prune` removes runs."]
+    return []
+
+
+def _check_redaction(settings: AuditSettings) -> None:
+    """Cues are stored, and are looked for in the stored texts."""
+    redactor = settings.redactor()
+    for flag, cues in ("--suspect", settings.suspect), ("--accept", settings.accept):
+        for cue in map(as_plain_text, cues):
+            if (stored := redactor(cue)) != cue:
+                raise InputError(f"{flag} spells out what --redact hides. Name its placeholder, as in {stored!r}.")
 
 
 def _first_corpus(settings: AuditSettings, store: Store, windows: Sequence[Window]) -> Corpus:

@@ -75,7 +75,8 @@ def status_counts(views: Views) -> tuple[dict[str, Any], str | None]:
 
 
 def _manifest(run: Run, earlier: Manifest | None, files: list[StoredFile], totals: dict[str, Any]) -> Manifest:
-    merged, window, settings = _merged(earlier, files, run), run.settings.chosen_window(), run.settings.of_results()
+    merged, window = _merged(earlier, files, run), run.settings.chosen_window()
+    settings = run.settings.recordable().of_results()
     versions = earlier.run.explainer_versions if earlier else {}
     versions = versions | {explainer.spec: explainer.version for explainer in run.explainers}
     facts = RunFacts(

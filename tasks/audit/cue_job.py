@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -34,7 +35,12 @@ class CueJob:
         assert isinstance(inputs, Texts)
         self._worker, self._run, self._planned, self._budget_per_cue = worker, run, planned, budget_per_cue
         # Some of the planned documents may have been forgotten since, or be left out.
-        self._documents = {row: Document.of(row, each, inputs) for row, each in worker.read(run, rows).examples.items()}
+        self._documents = {
+            row: Document.of(row, item.example, inputs, item.cover.texts if item.cover else ())
+            for row, item in worker.read(run, rows).items()
+            if item.example
+        }
+        self._redactor = run.settings.redactor()
         self._lessons = self._with_action("lesson", planned)
         self.tables: dict[str, list[Row]] = {"interventions": [], "evidence": []}
 
@@ -57,6 +63,8 @@ class CueJob:
                     flipped = {"action": action, "is_flipped": result.is_target == (action == "insertion")}
                     self.tables["interventions"].append({"cue": number, "row_index": document.row} | flipped)
             evidence, by_host = evidence_of(cue, trials)
+            if evidence.form == "markup" and self._redactor.placeholder.search(cue.words[0]):
+                evidence = replace(evidence, form="placeholder")
             rows = [vars(evidence) | {"row_index": each["row_index"]} for each in by_cue[number]]
             rows += [_host_row(each, by_host.get(each)) for each in hosts if cue.can_go_into(each)]
             self.tables["evidence"] += [each | {"cue": number} for each in rows]
@@ -72,7 +80,8 @@ class CueJob:
         forms, typed = list(held.values()), next((each["phrases"] for each in rows if each["phrases"]), None)
         if not forms and typed and not pattern_of(words[0]):  # a suspect that no document holds goes anywhere
             generator = random.Random(self._run.settings.seed)
-            forms = [[Phrase(each, generator.random()) for each in typed] for _ in range(HOST_COUNTS[-1])]
+            spelled = ([self._redactor.made_up(each, generator) for each in typed] for _ in range(HOST_COUNTS[-1]))
+            forms = [[Phrase(str(each), generator.random()) for each in parts] for parts in spelled if all(parts)]
         return Cue(words, [each for each in held if each.row in predicted], forms)
 
     def _link(self, target: str, cues: list[Cue]) -> None:

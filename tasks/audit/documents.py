@@ -8,7 +8,7 @@ import pyarrow as pa
 from saliency_ops.basics.arrays import joined
 from saliency_ops.explainers.results import Explained
 from saliency_ops.problems.base import Example, Inputs, Problem
-from saliency_ops.problems.texts import Texts
+from saliency_ops.problems.texts import PLACEHOLDER_IDS, Texts
 from saliency_ops.problems.words import normalise
 from saliency_ops.tasks.audit.items import Item
 from saliency_ops.tasks.store import TABLES, Row
@@ -29,7 +29,7 @@ def document_row(problem: Problem, row: int, item: Item, result: Explained | Non
     if example is None or result is None:
         return document | {"status": "failed" if item.has_failed else "skipped", "reason": item.reason}
     document |= {
-        "token_count": len(example),
+        "token_count": len(item.cover.stored if item.cover else example),
         "is_truncated": example.is_truncated,
         "unread_count": example.unread_count,
         "window_count": len(example.windows) or 1,
@@ -37,17 +37,18 @@ def document_row(problem: Problem, row: int, item: Item, result: Explained | Non
     if not result.has_finite_outputs():
         return document | {"status": "failed", "reason": "the model's outputs are not finite, even in fp32"}
     assert result.outputs is not None
-    prediction = problem.head.describe(example, result.outputs)
-    if gold:
-        document |= zip(("label", "is_correct"), problem.head.judge(gold, prediction), strict=True)
+    prediction, label, is_correct = item.judged(problem.head, problem.head.describe(example, result.outputs))
+    outputs = item.cover.highest(result.outputs) if item.cover and problem.head.is_per_position else result.outputs
     document |= zip(("answer_start", "answer_end"), prediction.span or (), strict=False)
     return document | {
         "status": "ok",
+        "label": label,
+        "is_correct": is_correct,
         "predicted": prediction.text,
         "predicted_classes": prediction.classes,
         "probability": prediction.probability,
         "value": prediction.value,
-        "logits": result.outputs.T.ravel(),
+        "logits": outputs.T.ravel(),
         "class_logits": prediction.class_logits,
         "probabilities": prediction.probabilities,
         **(_patches(problem.inputs, example) if example.patch_grid else {}),
@@ -67,7 +68,7 @@ def text_columns(inputs: Inputs, examples: Sequence[Example]) -> Columns:
         return {}
     ids, offsets = joined(each.inputs["input_ids"] for each in examples), joined(each.offsets for each in examples)
     distinct = pa.array(ids).dictionary_encode()
-    spellings = pa.array(inputs.tokenizer.convert_ids_to_tokens(distinct.dictionary.to_pylist()), pa.string())
+    spellings = pa.array(_spellings(inputs, examples, distinct.dictionary.to_pylist()), pa.string())
     by_token = {
         "token_ids": ids,
         "tokens": spellings.take(distinct.indices),
@@ -92,6 +93,17 @@ def text_columns(inputs: Inputs, examples: Sequence[Example]) -> Columns:
         for bounds, columns in ((token_bounds, by_token), (word_bounds, by_word))
         for name, values in columns.items()
     }
+
+
+def _spellings(inputs: Texts, examples: Sequence[Example], ids: list[int]) -> list[str]:
+    """The vocabulary's own, and for a placeholder its text."""
+    known = [each for each in ids if each < PLACEHOLDER_IDS]
+    spellings = dict(zip(known, inputs.tokenizer.convert_ids_to_tokens(known), strict=True))
+    for example in examples if len(known) < len(ids) else ():
+        assert example.segments is not None and example.offsets is not None
+        for position in np.flatnonzero((own := example.inputs["input_ids"]) >= PLACEHOLDER_IDS):
+            spellings[own[position]] = example.texts[example.segments[position]][slice(*example.offsets[position])]
+    return [spellings[each] for each in ids]
 
 
 def documents_table(run_id: str, documents: Sequence[Row], columns: Columns, rows: Sequence[int]) -> pa.Table:

@@ -2,6 +2,7 @@
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.defaults import with_default_for_size
+from saliency_ops.tasks.audit.originals import redaction_of
 from saliency_ops.tasks.audit.plan import propose_plan
 from saliency_ops.tasks.audit.resolved import LABEL, Resolved
 from saliency_ops.tasks.audit.run import Run
@@ -27,12 +28,12 @@ def take_in(
     examined: Corpus | None = None,
 ) -> Run:
     """The corpus that the checks have examined is not examined again, if it is this window's."""
-    with waiting("Reading the corpus"):
+    with waiting("Reading the corpus"), settings.redactor().redacting_errors():
         corpus = (
             examined if examined and examined.window == settings.chosen_window() else open_corpus(settings, str(store))
         )
         corpus = corpus.with_classes(resolved.classes)
-        staged = stage_corpus(store, corpus)
+        staged = stage_corpus(store, corpus, redaction_of(store, settings, resolved))
     notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
     if not staged.row_count:
         raise corpus.emptiness()
@@ -51,6 +52,7 @@ def take_in(
     if stored := stored_instead(Run(store, proposed, settings, resolved, resolved.explainers), notices):
         return stored
     run = Run(store, store.settle(proposed.paths.plan, proposed), settings, resolved, resolved.explainers)
+    run.originals.update(staged.originals)
     if series:
         store.publish_text(series.paths.member(run.plan.run_id), "")
     tell_of_new_model(run)

@@ -1,19 +1,22 @@
 """Staged rows in the library's terms: an example with its label, mask and targets, or the reason why there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ops.basics.arrays import Floats
-from saliency_ops.basics.errors import InputError
-from saliency_ops.problems.base import Example, Gold, Head, Problem, Target
+from saliency_ops.basics.errors import InputError, RunError
+from saliency_ops.problems.base import Example, Gold, Head, Prediction, Problem, Target
 from saliency_ops.problems.images import Images
 from saliency_ops.problems.pictures import open_image, open_mask
+from saliency_ops.redaction.cover import Cover
+from saliency_ops.redaction.redactor import Redacted, Redactor
 from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.corpus.gold import Labels, parse_answers, parse_number
+from saliency_ops.tasks.corpus.redaction import Originals
 from saliency_ops.tasks.store import Row
 from saliency_ops.tasks.store.parts import FORGOTTEN, read_rows
 
@@ -26,6 +29,17 @@ class Item:
     has_failed: bool
     example: Example | None = None
     mask: NDArray[np.uint8] | None = None
+    # If its texts have placeholders, `example` and `real_gold` are of the real ones, and must never be stored.
+    cover: Cover | None = None
+    real_gold: Gold | None = None
+
+    def judged(self, head: Head, real: Prediction, shift: int = 0) -> tuple[Prediction, str | None, bool | None]:
+        """The prediction and the label as they are stored, and whether the real prediction is right."""
+        stored = self.cover.prediction(real, shift) if self.cover else real
+        if self.gold is None:
+            return stored, None, None
+        label, is_correct = head.judge(self.gold, stored)
+        return stored, label, head.judge(self.real_gold, real)[1] if self.real_gold else is_correct
 
     def targets(self, head: Head, asked: Sequence[str], outputs: Floats) -> list[Target]:
         """What to explain, each once."""
@@ -35,7 +49,7 @@ class Item:
             if name == PREDICTED:
                 found += head.predictions(self.example, outputs)
             elif name == LABEL:
-                found += head.gold_targets(self.gold, self.example, outputs) if self.gold else []
+                found += head.gold_targets(self.real_gold or self.gold, self.example, outputs) if self.gold else []
             else:
                 found.append(head.target(name, self.example, outputs))
         return list(dict.fromkeys(found))
@@ -54,7 +68,7 @@ class Items(dict[int, Item]):
         return {row: item.example for row, item in self.items() if item.example is not None}
 
 
-def read_items(problem: Problem, run: Run, rows: Sequence[int]) -> Items:
+def read_items(problem: Problem, run: Run, rows: Sequence[int], originals: Mapping[int, Originals]) -> Items:
     """Without those that have been forgotten."""
     labels, classes = run.plan.labels, run.plan.classes
     items = {
@@ -64,16 +78,35 @@ def read_items(problem: Problem, run: Run, rows: Sequence[int]) -> Items:
     }
     for row in items.keys() & run.left_out.keys():
         items[row].reason, items[row].has_failed = run.left_out[row], True
-    readable = [item for item in items.values() if item.reason is None]
+    readable = {row: item for row, item in items.items() if item.reason is None}
     if isinstance(problem.inputs, Images):
-        for item in readable:
+        for item in readable.values():
             _decode(problem.inputs, item)
-    else:
-        texts = [(item.staged["text"], item.staged["text_pair"]) for item in readable]
-        examples = problem.encode([text if pair is None else (text, pair) for text, pair in texts])
-        for item, example in zip(readable, examples, strict=True):
-            item.example, item.reason = (example, None) if example.has_content else (None, "the text has no tokens")
+        return Items(items)
+    redactor = run.settings.redactor()
+    redacted = {row: _redacted(redactor, item, originals.get(row)) for row, item in readable.items() if redactor}
+    texts = [[each.real for each in redacted.get(row, [])] or _texts(item) for row, item in readable.items()]
+    for (row, item), example in zip(readable.items(), problem.encode(texts), strict=True):
+        item.example, item.reason = (example, None) if example.has_content else (None, "the text has no tokens")
+        if item.example and redacted.get(row):
+            item.cover = Cover.of(example, redacted[row])
+            item.real_gold = (
+                gold_of(originals[row].label, labels, classes, example.texts[-1]) if labels.form == "answers" else None
+            )
     return Items(items)
+
+
+def _texts(item: Item) -> list[str]:
+    return [text for text in (item.staged["text"], item.staged["text_pair"]) if text is not None]
+
+
+def _redacted(redactor: Redactor, item: Item, originals: Originals | None) -> list[Redacted]:
+    """Empty if the row has no placeholder. The model must never be given one in place of the real text."""
+    if originals:
+        return [Redacted(redactor, *each) for each in zip(_texts(item), originals.texts, strict=False)]
+    if any(map(redactor.placeholder.search, _texts(item))):
+        raise RunError(f"The job was not given the real text of {item.staged['doc_id']}.")
+    return []
 
 
 def _decode(images: Images, item: Item) -> None:

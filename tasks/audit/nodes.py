@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from saliency_ops.basics.errors import InputError, RunError, first_line
 from saliency_ops.models.source import Source
+from saliency_ops.tasks.audit.originals import process_key
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.pool.nodes import Shape, live_nodes, on_node
@@ -27,6 +28,7 @@ class Setup:
     # What a node must see as its worker starts. A pool serves only one store, so these tell no setups apart.
     store: Store | None = field(default=None, compare=False)
     store_id: str | None = field(default=None, compare=False)
+    key: bytes = field(default_factory=process_key, repr=False)  # opens the real texts in a redacted run's jobs
 
     @classmethod
     def of(cls, run: Run) -> "Setup":

@@ -7,7 +7,8 @@ from itertools import islice
 
 from saliency_ops import sql
 from saliency_ops.problems.cues import has_markup, name_of, pattern_of
-from saliency_ops.problems.words import split_words
+from saliency_ops.problems.words import normalise
+from saliency_ops.redaction.redactor import Redactor
 from saliency_ops.tasks.audit.phrases import Passage, grow
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.settings.cues import pair_of
@@ -41,29 +42,30 @@ def nominate(views: Views, settings: AuditSettings, count: int) -> list[Nominee]
     views.execute(sql.read("stages/word_frequencies"), drawn | {"min_doc_count": settings.min_doc_count})
     least = settings.min_doc_count * min(1, _NOMINATING_TOKENS / token_count)
     views.execute(sql.read("stages/salient_words"), {"least": least, "most": _DEPTH * count})
-    salient = list(dict.fromkeys(_salient(views)))
+    salient = list(dict.fromkeys(_salient(views, redactor := settings.redactor())))
     markup = [each for each in salient if has_markup(each.words[0])][: round(_SHARE_FOR_MARKUP * count)]
-    return [*map(_suspect, settings.suspect), *islice(dict.fromkeys(markup + salient), count)]
+    return [*(_suspect(each, redactor) for each in settings.suspect), *islice(dict.fromkeys(markup + salient), count)]
 
 
-def _suspect(typed: str) -> Nominee:
+def _suspect(typed: str, redactor: Redactor) -> Nominee:
     if pair := pair_of(typed):
         return Nominee(None, tuple(sorted(pair)), pair, pair)
-    return Nominee(None, (name_of(typed),), () if pattern_of(typed) else tuple(split_words(typed)), (typed,))
+    words = () if pattern_of(typed) else tuple(normalise(typed[start:end]) for start, end in redactor.word_spans(typed))
+    return Nominee(None, (name_of(typed),), words, (typed,))
 
 
-def _salient(views: Views) -> Iterator[Nominee]:
+def _salient(views: Views, redactor: Redactor) -> Iterator[Nominee]:
     frequencies = dict(views.execute("select word, frequency from word_frequencies").fetchall())
     passages = defaultdict[tuple[str, str], list[Passage]](list)
     for row in sql.rows(views, "stages/passages"):
-        passages[row["target"], row["word"]].append(Passage(row["passage"], row["share"]))
+        passages[row["target"], row["word"]].append(Passage(row["passage"], row["share"], redactor.word_spans))
     alone = set[tuple[str, str]]()
     turns: Sequence[tuple[str, list[str]]] = views.execute("select target, words from salient order by turn").fetchall()
     for target, words in turns:
         if len(words) == 1:
             if grown := grow(words[0], passages[target, words[0]], frequencies):
                 yield Nominee(target, (grown.name,), tuple(grown.words))
-            if grown and grown.share >= _NEARLY_ALWAYS:
+            if grown and grown.share >= _NEARLY_ALWAYS and not redactor.placeholder.fullmatch(words[0]):
                 continue
             alone.add((target, words[0]))
         if all((target, word) in alone for word in words):

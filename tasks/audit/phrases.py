@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from saliency_ops.problems.cues import has_markup, name_of, pattern_of
+from saliency_ops.problems.cues import Splitter, has_markup, name_of, pattern_of
 from saliency_ops.problems.words import normalise, word_spans
 
 _LEAST_SHARE = 0.5  # of a word's saliency must fall inside the phrase
@@ -20,8 +20,8 @@ _COMMON, _TIMES_AS_COMMON = 0.01, 3
 class Passage:
     """The text around an occurrence of the word, with the word's share of that document's saliency."""
 
-    def __init__(self, text: str, share: float) -> None:
-        self.text, self.share, self.spans = text, share, list(word_spans(text))
+    def __init__(self, text: str, share: float, split: Splitter = word_spans) -> None:
+        self.text, self.share, self.spans = text, share, list(split(text))
         self.words = [normalise(text[start:end]) for start, end in self.spans]
 
     def starts(self, phrase: list[str]) -> list[int]:

@@ -99,6 +99,8 @@ def propose_plan(
     }
     if rules := rules_for(store, parts, resolved.markers or []):
         basis["rules"] = rules
+    if redactor := settings.recordable().redactor():  # the parts' ids tell whatever a withheld pattern changes
+        basis["redact"] = [*redactor.kinds, *redactor.patterns]
     identity = {
         "audit": settings.audit_name,
         "series": series and series.series_id,

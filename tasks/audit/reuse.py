@@ -26,9 +26,10 @@ def find_reusable(run: Run) -> int:
         for part, first in plan.placed_parts()
     ]
     files = [StoredFile(table="corpus", path=part.path) for plan in [run.plan, *donors] for part in plan.parts]
+    placeholder = redactor.placeholder.pattern if (redactor := run.settings.redactor()) else None
     with open_files(run.store, run.plan.run_id, files) as views:
         views.register("parts", pa.Table.from_pylist(parts))
-        found = views.sql(sql.read("stages/reusable_rows")).to_arrow_table()
+        found = views.sql(sql.read("stages/reusable_rows"), params={"placeholder": placeholder}).to_arrow_table()
     run.store.publish_table(run.plan.paths.reuse, found)
     return len(found["row_index"].unique())
 

@@ -26,6 +26,9 @@ class Run:
     explainers: list[PlannedExplainer]  # with their layers, once the pilot has chosen them
     folder: Path = field(default_factory=Path.cwd)  # where the settings' relative paths start
     left_out: Mapping[int, str] = field(default_factory=dict)  # rows that one job must not touch, and why
+    # What a redacted run's placeholders stand for: on the driver by part, and in a job encrypted. See originals.py.
+    originals: dict[str, pa.Table] = field(default_factory=dict, repr=False, compare=False)
+    sealed: bytes = field(default=b"", repr=False, compare=False)
 
     @property
     def series(self) -> Series | None:
@@ -77,7 +80,7 @@ class Request(Aliased):
 def record_request(run: Run) -> None:
     """Only once the layers are chosen, so that a repair cannot choose others."""
     if not any(explainer.candidates for explainer in run.explainers):
-        options = run.settings.of_results()
+        options = run.settings.recordable().of_results()
         request = Request(
             options=options, folder=run.folder, plan=run.plan, resolved=run.resolved, explainers=run.explainers
         )

@@ -85,7 +85,8 @@ class StageJob(Job):
     outputs: list[Output]
 
     def perform(self, worker: "Worker") -> None:
-        self.stage.perform(worker, self.run, self)
+        with self.run.settings.redactor().redacting_errors():
+            self.stage.perform(worker, self.run, self)
 
     def lacks(self, path: str) -> bool:
         """An earlier attempt at this job, or another audit, may have made some of its files."""
@@ -105,6 +106,10 @@ class WorkerStage(Stage):
             rows = outputs[0].rows or []
             jobs.append(StageJob(f"{self.job_name} {number}", len(rows), self, run, number, rows, outputs))
         return jobs
+
+    def rows_read(self, job: StageJob) -> Sequence[int]:
+        """Ascending. In a redacted run, the job is given the real texts of these alone."""
+        return job.rows
 
     @abstractmethod
     def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:

@@ -1,14 +1,16 @@
 """What a worker does for each step of the stage `learning`."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 
 from saliency_ops.basics.errors import RunError
+from saliency_ops.explainers.referrals import token_ids
+from saliency_ops.explainers.student import Student
 from saliency_ops.learning.exam import examine
 from saliency_ops.learning.grade import Areas, Grade
-from saliency_ops.learning.lessons import Lesson, Wanted, part_of, teach
+from saliency_ops.learning.lessons import Lesson, Wanted, checksum, part_of, teach
 from saliency_ops.learning.saving import student_bytes
 from saliency_ops.learning.syllabus import ATTEMPTS, TOO_FEW_ROWS
 from saliency_ops.learning.training import train
@@ -28,16 +30,28 @@ def _teach(worker: Worker, school: School, output: Output) -> None:
 
 def _fit(worker: Worker, school: School, output: Output) -> None:
     run, stored = school.run, read_lessons(school.run.store, school.paths, school.paths.attempt_of(output.path))
-    examples = worker.read(run, sorted({each["row_index"] for each in stored})).examples
-    lessons = []
+    items = worker.read(run, sorted({each["row_index"] for each in stored}))
+    examples, lessons = items.examples, []
     for each in stored:
         if example := examples.get(each["row_index"]):
             part, scores = part_of(example), np.array(each["scores"], np.float32)
             lessons.append(Lesson(each["row_index"], part, worker.head.target(each["target"], part, scores), scores))
     if not lessons:
         raise RunError("All the student's lessons have been forgotten.")
-    student = train(worker.model, lessons, run.settings.seed)
+    student = _without_details(train(worker.model, lessons, run.settings.seed), lessons, items)
     run.store.publish_bytes(output.path, student_bytes(student, worker.model))
+
+
+def _without_details(student: Student, lessons: list[Lesson], items: Items) -> Student:
+    """A student lists its lessons' tokens and checksums, and those must not tell what a placeholder stands for."""
+    ids, checksums = list[int](), list[int]()
+    for lesson in lessons:
+        if cover := items[lesson.row].cover:
+            ids += set(token_ids(lesson.example)).intersection(token_ids(cover.stored))
+        else:
+            ids += token_ids(lesson.example)
+            checksums.append(checksum(lesson.example))
+    return replace(student, token_counts=np.bincount(ids, minlength=1), checksums=np.array(checksums, np.int64))
 
 
 def _examine(worker: Worker, school: School, output: Output) -> None:

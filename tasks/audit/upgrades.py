@@ -17,7 +17,8 @@ def stored_instead(run: Run, notices: Notices) -> Run | None:
     """
     entry = current_entry(run.store, run.plan.log) if run.plan.log and run.plan.window else None
     manifest = newest_manifest(run.store, entry.run_id) if entry else None
-    if manifest is None or manifest.is_retired or manifest.run.settings_now() != run.settings.of_results():
+    asked = run.settings.recordable().of_results()
+    if manifest is None or manifest.is_retired or manifest.run.settings_now() != asked:
         return None
     alike = (each for each in requested_runs(run.store, manifest.run.run_id) if _has_same_input(each, run))
     if (stored := next(alike, None)) is None or _made_by(stored) == _made_by(run) or not is_complete(stored):
@@ -49,7 +50,7 @@ def _has_same_input(stored: Run, run: Run) -> bool:
     is_same_model = stored.resolved.model.fingerprint == run.resolved.model.fingerprint
     was_misread = stored.plan.rules is None and MARKERS in (run.plan.rules or {})
     return (
-        stored.settings.of_results() == run.settings.of_results()
+        stored.settings.of_results() == run.settings.recordable().of_results()
         and rows(stored) == rows(run)
         and (is_same_model or run.resolved.model.source.revision is not None)
         and not was_misread

@@ -1,10 +1,12 @@
 """Have a stage make the files that a run lacks."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 
 from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.audit.isolation import Isolation
 from saliency_ops.tasks.audit.nodes import Setup
+from saliency_ops.tasks.audit.originals import for_job
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import DriverStage, Output, Stage, WorkerStage
 from saliency_ops.tasks.audit.stages import STAGES
@@ -41,7 +43,8 @@ def _make(stage: Stage, run: Run, pool: Pool, missing: list[Output], watcher: Wa
             stage.make(run, missing)
     elif isinstance(stage, WorkerStage):
         steps = Isolation(run.plan.most_failed(run.settings.max_failed)).steps
-        pool.run(stage.activity_in(run), Setup.of(run), stage.jobs(run, missing), steps, watcher)
+        jobs = [replace(job, run=for_job(run, stage.rows_read(job))) for job in stage.jobs(run, missing)]
+        pool.run(stage.activity_in(run), Setup.of(run), jobs, steps, watcher)
 
 
 def all_outputs(run: Run) -> list[Output]:

@@ -1,16 +1,19 @@
 """What an actor holds: the model, loaded once as the plan says, and lent to each job."""
 
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
+from saliency_ops.basics.arrays import Floats
 from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.decoder import load_decoder
 from saliency_ops.engine.judge import Judge
 from saliency_ops.engine.model import prepare
+from saliency_ops.engine.variants import Variant
+from saliency_ops.evaluation.games import finite_outputs
 from saliency_ops.explainers.results import Explained
 from saliency_ops.explainers.run import explain
 from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
@@ -22,6 +25,7 @@ from saliency_ops.problems.base import Example, Target
 from saliency_ops.problems.texts import Texts
 from saliency_ops.tasks.audit.items import Items, read_items
 from saliency_ops.tasks.audit.nodes import Setup, check_store
+from saliency_ops.tasks.audit.originals import unsealed
 from saliency_ops.tasks.audit.resolved import Pinned
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.students import School
@@ -30,7 +34,7 @@ from saliency_ops.tasks.store.store import REPAIR
 
 class Worker:
     def __init__(self, setup: Setup) -> None:
-        resolved, self._judge = setup.resolved, setup.resolved.judge
+        resolved, self._judge, self._key = setup.resolved, setup.resolved.judge, setup.key
         with _taking_part():
             check_store(setup.store, setup.store_id)
             source, decoder = _verified(resolved.model), resolved.decoder and _verified(resolved.decoder)
@@ -65,7 +69,17 @@ class Worker:
         if max_length and isinstance(inputs, Texts):
             short = replace(inputs, max_length=min(inputs.max_length, max_length), in_windows=False)
             problem = replace(problem, inputs=short)
-        return read_items(problem, run, rows)
+        return read_items(problem, run, rows, unsealed(run, self._key))
+
+    def outputs(self, items: Items, logits: Mapping[int, Sequence[float]]) -> dict[int, Floats]:
+        """From their stored form. That of an answer has lost the positions inside placeholders, and is made again."""
+        merged = [row for row in logits if items[row].cover] if self.head.is_per_position else []
+        again = (
+            finite_outputs(self.model, [Variant(each) for each in map(items.examples.__getitem__, merged)])
+            if merged
+            else []
+        )
+        return {row: self.head.unflatten(each) for row, each in logits.items()} | dict(zip(merged, again, strict=True))
 
     def spec(self, explainer: str) -> Spec:
         (spec,) = parse_spec(explainer, self.model.engine.layer_count)

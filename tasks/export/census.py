@@ -9,7 +9,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from saliency_ops.basics.errors import InputError
-from saliency_ops.problems.cues import phrases_in
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import OpenFile
 from saliency_ops.tasks.corpus.gold import Labels, parse_number
@@ -70,7 +69,7 @@ def take_census(corpus: Corpus, reading: Reading, run: RunFacts, artefacts: Sequ
         row_count += 1
         if row.label is None:
             continue
-        found = {each.name: occurrence for each in artefacts if (occurrence := phrases_in(row.texts, each.parts))}
+        found = {each.name: occurrence for each in artefacts if (occurrence := each.occurrence_in(row.texts))}
         group = by_label[row.label]
         (group.holders if found else group.plain).append(number)
         group.counts.update(found.keys())

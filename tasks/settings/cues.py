@@ -10,7 +10,9 @@ from saliency_ops.problems.words import typed_words
 
 
 def pair_of(typed: str) -> tuple[str, ...] | None:
-    """The two words of a cue such as `not + bad`."""
+    """The two words of a cue such as `not + bad`. A placeholder such as <email> is a word."""
+    if placeheld := regex.fullmatch(r"(<\w+>|\w+) \+ (<\w+>|\w+)", name_of(typed)):
+        return placeheld.groups()
     words = typed_words(typed)
     return tuple(words[::2]) if len(words) == 3 and words[1] == "+" and not pattern_of(typed) else None
 
@@ -29,7 +31,7 @@ def suspected_cues(entries: Iterable[str]) -> tuple[str, ...]:
     """Each entry is one cue. It keeps its case, since it may have to be put into texts as it was typed."""
     cues = tuple(sorted(set(filter(None, map(_unquoted, entries)))))
     for pattern in filter(None, map(pattern_of, cues)):
-        _check_pattern(pattern)
+        check_pattern(pattern)
     return cues
 
 
@@ -38,7 +40,7 @@ def _unquoted(typed: str) -> str:
     return quoted[1] if (quoted := regex.fullmatch("“([^“”]+)”", typed.strip())) else typed.strip()
 
 
-def _check_pattern(pattern: str) -> None:
+def check_pattern(pattern: str) -> None:
     try:
         problem = "it matches an empty text" if regex.search(pattern, "") else None
     except regex.error as error:

@@ -6,12 +6,13 @@ from pydantic import PositiveInt
 
 from saliency_ops.models.choices import Choices, parse_thresholds
 from saliency_ops.tasks.settings.base import Seeded, Several, option
+from saliency_ops.tasks.settings.redacting import Redacting
 
 if TYPE_CHECKING:
     from saliency_ops.models.source import Source
 
 
-class Explaining(Seeded):
+class Explaining(Redacting, Seeded):
     """Which model is explained, and how."""
 
     model: str = option(

@@ -12,6 +12,7 @@ from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.marks import Mark, Print, Rows, hashed_names, unpacked
 from saliency_ops.tasks.store.parts import FORGOTTEN, Row
+from saliency_ops.tasks.store.pseudonyms import Pseudonyms
 from saliency_ops.tasks.store.store import Store
 
 _LONG_TEXT = 50  # characters
@@ -23,6 +24,7 @@ class Erasure(BaseModel):
 
     marks: list[str] = []  # of ids. The first release also marked a file's name and text together.
     row_marks: list[Mark] = []
+    redactions: list[list[str]] = []  # the kinds and patterns by which the marked rows had been redacted
     rows: dict[str, list[int]] = {}  # by part. A part is named by its content, so these are exact.
     run_rows: dict[str, list[int]] = {}  # the same rows by run, for the views to hide until they are erased
 
@@ -34,6 +36,8 @@ class Forgotten:
         self._salt = str(store.marker().get("id")) if store.exists() else ""
         # In this order, because a finished erasure moves from the first folder to the second.
         erasures = [each for top in (paths.ERASING, paths.FORGOTTEN) for each in read_erasures(store, top).values()]
+        self.pseudonym = Pseudonyms(store)
+        self.redactions = {tuple(entries) for each in erasures for entries in each.redactions}
         self._marks, self.places = set[str](), defaultdict[str, set[int]](set)  # the places are by part
         self._row_marks = defaultdict[str, list[Mark]](list)  # by each of their own hashes
         for erasure in erasures:
@@ -55,7 +59,7 @@ class Forgotten:
 
     def bars(self, doc_id: str) -> bool:
         """An id that was made from a row's number bars nothing, since it passes to another row."""
-        return self.digest("id", doc_id) in self._marks
+        return any(self.digest("id", each) in self._marks for each in (doc_id, self.pseudonym(doc_id)))
 
     def has_place(self, row: Row) -> bool:
         return row["part_row"] in self.places.get(row["part_id"], ())

@@ -6,7 +6,7 @@ import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -146,7 +146,8 @@ def new_connection(store: Store | None = None) -> Views:
             "temp_directory": str(Path(_empty_tables(*TABLES).name, uuid.uuid4().hex)),  # which only we can enter
         }
     )
-    connection.execute("set enable_progress_bar = false")
+    with suppress(duckdb.InvalidInputException):  # in a notebook without ipywidgets, where the bar is off already
+        connection.execute("set enable_progress_bar = false")
     if store and s3.is_url(str(store)):
         from saliency_ops.tasks.store.snapshot import Snapshot
 

@@ -19,15 +19,15 @@ class Screen:
         if not self._forgotten:
             return rows
         late = self._mark_late(rows)
-        return [blank(row) if row["doc_id"] in late or self._is_forgotten(row) else row for row in rows]
+        return [blank(row) if row["doc_id"] in late or self.is_forgotten(row) else row for row in rows]
 
-    def _is_forgotten(self, row: Row, as_typed: bool = False) -> bool:
+    def is_forgotten(self, row: Row, as_typed: bool = False) -> bool:
         """A line may have been forgotten while its label was still read as part of its text."""
         if self._forgotten.covers(row):
             return True
         if self._forgotten.may_be_marked(row) and row["number"] in self._marked_numbers(as_typed):
             return True
-        return row["line"] not in (None, row["text"]) and self._is_forgotten(_as_typed(row), as_typed=True)
+        return row["line"] not in (None, row["text"]) and self.is_forgotten(_as_typed(row), as_typed=True)
 
     def _marked_numbers(self, as_typed: bool) -> set[int]:
         if as_typed not in self._marked:

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.redaction.redactor import NAME
 from saliency_ops.tasks.audit.plan import Plan
-from saliency_ops.tasks.audit.run import read_plans
+from saliency_ops.tasks.audit.run import read_plans, requested_runs
 from saliency_ops.tasks.store import Damaged, Row, Store, current_entries, paths
 from saliency_ops.tasks.store.forgotten import Erasure, Forgotten, publish_erasure
 from saliency_ops.tasks.store.marks import Mark
@@ -50,7 +52,8 @@ class Search:
     def find(self, ids: Collection[str], run_ids: Collection[str], ahead: bool) -> Found:
         """With `ahead`, ids that the store does not know are barred too."""
         found, by_id = Found(), defaultdict[str, list[Row]](list)
-        for row in self._rows_with(ids, found):
+        pseudonyms = {each: self._forgotten.pseudonym(each) for each in ids}
+        for row in self._rows_with({*ids, *pseudonyms.values()}, found):
             by_id[row["doc_id"]].append(row)
         chosen = [row for rows in by_id.values() for row in self._meant(rows, run_ids)]
         marks = self._marks(chosen)
@@ -58,7 +61,8 @@ class Search:
         found.rows = [row | {"run_ids": self._run_ids(row)} for row in places.values()]
         others = (row for rows in by_id.values() for row in rows if (row["part_id"], row["part_row"]) not in places)
         found.spared = [row | {"run_ids": self._run_ids(row)} for row in others]
-        absent = sorted(each for each in ids if each not in by_id and not self._forgotten.has_id(each))
+        unstored = (each for each in ids if each not in by_id and pseudonyms[each] not in by_id)
+        absent = sorted(each for each in unstored if not self._forgotten.has_id(each))
         found.unknown = [] if ahead else absent
         found.erasure = self._erasure(found.rows, [mark for _, mark in marks], absent if ahead else [])
         return found
@@ -116,7 +120,7 @@ class Search:
         return self._forgotten.print_of(one).fits(self._forgotten.print_of(other))
 
     def _are_read_apart(self, one: Row, other: Row) -> bool:
-        """Whether two rows with one id are one row read in two ways: for another column, or with its label left in."""
+        """Whether two rows with one id are one row read in two ways: by another column, label or redaction."""
         if not (one["text"] and other["text"]) or (one["text"], one["text_pair"]) == (
             other["text"],
             other["text_pair"],
@@ -124,7 +128,8 @@ class Search:
             return False
         short, long = sorted([one, other], key=lambda row: len(row["text"]))
         holds_the_label = short["label"] and not long["label"] and short["text"] in long["text"]
-        return bool(holds_the_label) or self._fit(one, other)
+        is_redacted = _may_stand_for(one["text"], other["text"]) or _may_stand_for(other["text"], one["text"])
+        return bool(holds_the_label) or is_redacted or self._fit(one, other)
 
     def _marks(self, chosen: list[Row]) -> list[tuple[str, Mark]]:
         """Each with its part."""
@@ -164,19 +169,39 @@ class Search:
         share_a_window = {plan.window for plan in ours} & {plan.window for plan in theirs}
         return mark.own.fields is None or bool(share_a_run) or not share_a_window
 
+    def _redactions(self, rows: list[Row]) -> list[list[str]]:
+        run_ids = {run_id for row in rows for run_id in self._run_ids(row)}
+        asked = (run.settings for run_id in run_ids for run in requested_runs(self._store, run_id)[:1])
+        return sorted(map(list, {(*each.redact, *each.redact_pattern) for each in asked if each.redactor()}))
+
     def _erasure(self, rows: list[Row], marks: list[Mark], barred: list[str]) -> Erasure:
         places = defaultdict[str, list[int]](list)
         for row in rows:
             places[row["part_id"]].append(row["part_row"])
         ids = {("id" if row_number(row) is None else "made", row["doc_id"]) for row in rows}
         hashes = {self._forgotten.digest(*each) for each in ids | {("id", each) for each in barred}}
+        hashes |= {self._forgotten.digest("id", self._forgotten.pseudonym(each)) for each in barred}
         hashes |= {self._forgotten.late_mark("unread", row["doc_id"]) for row in rows if row.get("is_unread")}
         return Erasure(
             marks=sorted(hashes),
             row_marks=marks,
+            redactions=self._redactions([row for row in rows if row["number"]]),
             rows=places,
             run_rows={key: found for key, plan in self._plans.items() if (found := plan.indexes_of(places))},
         )
+
+
+def _may_stand_for(redacted: str, text: str) -> bool:
+    """Whether the text is the same but for the placeholders, and there is more than those to tell it by."""
+    kept = regex.split(f"<{NAME}>", redacted)
+    if len(kept) == 1 or not "".join(kept).strip() or not text.startswith(kept[0]):
+        return False
+    done = len(kept[0])
+    for piece in kept[1:-1]:
+        if (start := text.find(piece, done + 1)) < 0:
+            return False
+        done = start + len(piece)
+    return text[done + 1 :].endswith(kept[-1])
 
 
 def record_intent(store: Store, erasure: Erasure) -> None:

@@ -1,12 +1,9 @@
 """The run's rows. They are copied into the store before the run is planned, so only a repair finds any missing."""
 
-from contextlib import chdir
-
 from saliency_ops.basics.errors import RunError
+from saliency_ops.tasks.audit.originals import stage_again
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import DriverStage, Output
-from saliency_ops.tasks.corpus.reading import open_corpus
-from saliency_ops.tasks.corpus.staging import stage_corpus
 
 
 class Corpus(DriverStage):
@@ -17,7 +14,6 @@ class Corpus(DriverStage):
 
     def make(self, run: Run, missing: list[Output]) -> None:
         """A part is named by its content, so a source that has changed cannot take its place."""
-        with chdir(run.folder if run.folder.is_dir() else "."):
-            stage_corpus(run.store, open_corpus(run.settings, str(run.store), run.plan.classes))
+        stage_again(run)
         if not all(run.store.has(each.path) for each in missing):
             raise RunError("The corpus no longer has these rows.")

@@ -52,7 +52,16 @@ class Identity(DrawingStage):
         from saliency_ops.engine.variants import Variant
         from saliency_ops.evaluation.games import finite_outputs
 
-        examples = worker.model.problem.encode([trial["texts"] for trial in trials])
+        texts = [trial["texts"] for trial in trials]
+        if run.settings.redactor():
+            items = worker.read(run, sorted({trial["row_index"] for trial in trials}))
+            trials = [trial for trial in trials if trial["row_index"] in items]
+            covers = [items[trial["row_index"]].cover for trial in trials]
+            texts = [
+                cover.restored(each["texts"]) if cover else each["texts"]
+                for each, cover in zip(trials, covers, strict=True)
+            ]
+        examples = worker.model.problem.encode(texts)
         outputs = finite_outputs(worker.model, list(map(Variant, examples)))
         return [
             trial | {"swapped_classes": worker.head.describe(example, logits).classes}

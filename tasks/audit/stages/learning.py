@@ -53,6 +53,12 @@ class Learning(WorkerStage):
     def jobs(self, run: Run, missing: list[Output]) -> list[StageJob]:
         return [replace(job, name=self.activity_in(run)) for job in super().jobs(run, missing)]
 
+    def rows_read(self, job: StageJob) -> Sequence[int]:
+        """A fit has no rows of its own, and reads those of the lessons."""
+        if job.outputs[0].table or (school := School.of(job.run)) is None:
+            return job.rows
+        return sorted({row for attempt in ATTEMPTS for row in school.syllabus.candidates(attempt)})
+
     def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
         from saliency_ops.tasks.audit import student_jobs
 

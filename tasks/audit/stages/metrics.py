@@ -51,7 +51,7 @@ class Metrics(WorkerStage):
         sample, stored = read_sample(run), run.read(None, list(items.examples), ["logits"])
         assert sample is not None
         # Some rows may have been forgotten since, or be left out.
-        logits = {each["row_index"]: worker.head.unflatten(each["logits"]) for each in stored if each["logits"]}
+        logits = worker.outputs(items, {each["row_index"]: each["logits"] for each in stored if each["logits"]})
         cases = {
             each.spec: list(_cases(worker, run, each, items, logits, sample.weights))
             for each in run.explainers
@@ -96,6 +96,8 @@ def _cases(
     again = partial(_scores, worker, explainer, f"{seed}:other" if explainer.is_yardstick else seed)
     for draw, row, target, scores in _rankings(worker, run, explainer, examples, wanted):
         item, example = items[row], examples[row]
+        if item.cover:  # so that answers, rationales and labels are all in terms of the stored text
+            example, scores = item.cover.aligned, scores if explainer.is_yardstick else item.cover.spread(scores)
         verdict = head.verdict(example, logits[row], target, logits[row])
         key = {
             "row_index": row,

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from saliency_ops.explainers.results import Explained
     from saliency_ops.explainers.specs import Spec
     from saliency_ops.problems.base import Target
+    from saliency_ops.redaction.cover import Cover
     from saliency_ops.tasks.audit.items import Items
     from saliency_ops.tasks.audit.worker import Worker
 
@@ -90,8 +91,9 @@ def _predict(
     specs = [worker.spec(each.spec) for each in explainers] if can_explain else []
     new = {row: example for row, example in items.examples.items() if row not in copies.documents}
     problem, examples = worker.model.problem, list(new.values())
+    as_stored = [cover.stored if (cover := items[row].cover) else example for row, example in new.items()]
     with ThreadPoolExecutor(1) as beside:  # tokens and words need no result, so they are prepared during the passes
-        columns = beside.submit(text_columns, problem.inputs, examples)
+        columns = beside.submit(text_columns, problem.inputs, as_stored)
         results = dict(zip(new, worker.explain(examples, specs, None, run.settings.seed), strict=True))
     documents = [
         copies.documents[row] | place_of(row, item)
@@ -116,7 +118,8 @@ def _score(
     head, asked, examples = worker.head, run.resolved.targets, items.examples
     stored = {each["row_index"]: each for each in run.read(None, list(items), ["logits", "predicted"])}
     logits = {row: each["logits"] for row, each in stored.items() if each["logits"]}
-    targets = {row: items[row].targets(head, asked, head.unflatten(logits[row])) for row in logits if row in examples}
+    outputs = worker.outputs(items, {row: each for row, each in logits.items() if row in examples})
+    targets = {row: items[row].targets(head, asked, each) for row, each in outputs.items()}
     wanted = [(row, target) for row in targets for target in targets[row]]
 
     same = {row for row, document in copies.documents.items() if document["logits"] == logits.get(row)}
@@ -135,7 +138,8 @@ def _score(
         unscored.append({"row_index": row, "target": stored[row]["predicted"], "reason": items[row].reason})
     for explainer, spec, copy in zip(explainers, specs, copied, strict=True):
         rows = [
-            copy.get((row, each.name)) or {"row_index": row, "target": each.name} | _scores(results[row, each], spec)
+            copy.get((row, each.name))
+            or {"row_index": row, "target": each.name} | _scores(results[row, each], spec, items[row].cover)
             for row, each in wanted
         ]
         names = {"explainer": explainer.spec, "method": explainer.name}
@@ -144,10 +148,12 @@ def _score(
         )
 
 
-def _scores(result: "Explained", spec: "Spec") -> Row:
+def _scores(result: "Explained", spec: "Spec", cover: "Cover | None") -> Row:
     scores, layers, diagnostics = result.scores[spec], result.layers.get(spec), result.diagnostics.get(spec)
     if not result.has_finite_scores(spec):
         return {"reason": "the scores are not finite, even in fp32"}
+    if cover:
+        scores, layers = cover.summed(scores), None if layers is None else cover.summed(layers)
     return {"scores": scores, "layers": None if layers is None else list(layers), "diagnostics": diagnostics}
 
 

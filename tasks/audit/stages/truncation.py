@@ -30,7 +30,7 @@ class Truncation(DrawingStage):
     def results(self, worker: "Worker", run: Run, trials: list[Row]) -> list[Row]:
         from saliency_ops.engine.variants import Variant
         from saliency_ops.evaluation.games import finite_outputs
-        from saliency_ops.evaluation.unread import in_windows, read_parts_in_windows
+        from saliency_ops.evaluation.unread import in_windows, read_parts_in_windows, read_start
         from saliency_ops.problems.texts import Texts
 
         inputs, head = worker.model.problem.inputs, worker.head
@@ -42,14 +42,16 @@ class Truncation(DrawingStage):
         for index, row in enumerate(items.examples):
             of_whole, of_control = outputs[index], outputs[len(cut) + index]
             if np.isfinite(of_whole).all() and np.isfinite(of_control).all():
-                whole, gold = head.describe(wholes[index], of_whole), items[row].gold
+                item = items[row]
+                whole, _, is_correct = item.judged(head, head.describe(wholes[index], of_whole))
+                control, _, _ = item.judged(head, head.describe(controls[index], of_control), read_start(cut[index]))
                 rows.append(
                     {
                         "row_index": row,
                         "whole_predicted": whole.text,
                         "whole_classes": whole.classes,
-                        "is_whole_correct": head.judge(gold, whole)[1] if gold else None,
-                        "control_predicted": head.describe(controls[index], of_control).text,
+                        "is_whole_correct": is_correct,
+                        "control_predicted": control.text,
                     }
                 )
         return rows

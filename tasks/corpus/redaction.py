@@ -1,0 +1,87 @@
+"""A file's rows as a redacted run stores them, and the originals that it keeps only in memory."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from saliency_ops.redaction.redactor import Redacted, Redactor
+from saliency_ops.tasks.corpus.documents import FileRow
+from saliency_ops.tasks.corpus.gold import parse_answers, parse_number
+
+_ORIGINALS = pa.schema({"part_row": pa.int32(), "originals": pa.large_string()})
+_SCRYPT = {"n": 1 << 14, "r": 8, "p": 2, "dklen": 16}  # about a tenth of a second
+
+
+class Originals(NamedTuple):
+    """What a row's placeholders stand for."""
+
+    texts: list[Sequence[str]]  # for its text, and for a pair's second
+    label: str | None  # as the file has it
+
+
+class RedactedRow(NamedTuple):
+    row: FileRow
+    originals: Originals | None = None
+
+
+@dataclass(frozen=True)
+class Redaction:
+    redactor: Redactor
+    pseudonym: Callable[[str], str]
+    has_answers: bool = False  # the labels are stretches of the second text
+
+    def __call__(self, row: FileRow) -> RedactedRow:
+        """The row loses its key, which is a quick hash of all its fields, and so would give a number away."""
+        if not self.redactor:
+            return RedactedRow(row)
+        real, redactor = row.document, self.redactor
+        texts = [redactor.redact(text or "") for text in (real.text, real.text_pair)]
+        is_private_id = not row.key and redactor(real.doc_id) != real.doc_id  # one with a key is FILE:ROW
+        stored = real._replace(
+            doc_id=self.pseudonym(real.doc_id) if is_private_id else real.doc_id,
+            label=real.label and self._label(real.label, texts[1]),
+            meta={name: value and redactor(value) for name, value in real.meta.items()},
+            text=real.text and texts[0].stored,
+            text_pair=real.text_pair and texts[1].stored,
+            rationale=real.rationale and [texts[0].to_stored(span) for span in real.rationale],
+            reason=real.reason and redactor(real.reason),
+        )
+        originals = [each.originals for each in texts]
+        return RedactedRow(
+            row._replace(document=stored, key=row.key and b"", line=None),
+            Originals(originals, real.label) if any(originals) else None,
+        )
+
+    def _label(self, label: str, context: Redacted) -> str:
+        if not self.has_answers:
+            return label if parse_number(label) is not None else self.redactor(label)
+        if not context.originals and self.redactor(label) == label:
+            return label
+        if (answers := parse_answers(label)) is None:
+            return self.redactor(label)
+        stored = [_answer(text, start, context) for text, start in answers]
+        return json.dumps([{"text": text, "answer_start": start} for text, start in stored], ensure_ascii=False)
+
+
+def _answer(text: str, start: int | None, context: Redacted) -> tuple[str, int | None]:
+    """It goes by its place, since a piece of an address does not look like one."""
+    start = start if start is not None and context.real.startswith(text, start) else context.real.find(text)
+    if start < 0 or not text:
+        return context.redactor(text), None
+    start, end = context.to_stored((start, start + len(text)))
+    return context.stored[start:end], start
+
+
+def originals_table(rows: Sequence[RedactedRow]) -> pa.Table:
+    held = {place: json.dumps(each.originals) for place, each in enumerate(rows) if each.originals}
+    return pa.table([list(held), list(held.values())], schema=_ORIGINALS)
+
+
+def slow_digest(originals: pa.Table, salt: bytes) -> bytes:
+    """It makes a part's name depend on its originals. A guess must have them all right, and is slow to test."""
+    quick = hashlib.sha256(json.dumps(originals.to_pydict()).encode()).digest()
+    return hashlib.scrypt(quick, salt=salt, **_SCRYPT) if len(originals) else b""
