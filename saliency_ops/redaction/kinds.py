@@ -30,6 +30,7 @@ _LONGEST_LINK = 4000  # characters that the library is given at once
 _NEWER_ENDINGS = ["app", "blog", "cloud", "dev", "email", "online", "site", "store", "tech", "xyz"]
 # After a full stop that lacks its space, or in a file's name, these are seldom a country's domain.
 _WORD_ENDINGS = regex.compile(r"\.(?:a[ms]|b[ey]|do|i[mnst]|m[dery]|no|p[msy]|s[hot]|t[ov]|us|name|pro|shop)\Z")
+_LINK_SIGNS = regex.compile(r"(?i)[/?&=#]|www\.")
 _URL_PIECE = regex.compile(r"[^/?&=#]+")
 _IP = regex.compile(r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![a-z\d])(?:[\da-f]{0,4}:){2,7}[\da-f.]*", regex.I)
 _IBAN = regex.compile(r"(?i)[a-z]{2}[ \-]?\d\d(?:(?: {1,2}|[\-.\n])?[a-z\d]){11,30}", regex.ASCII)
@@ -41,7 +42,7 @@ _CARD_LENGTHS = range(12, 20)
 _CARD_GROUPS = [[4, 4, 4, 4], [4, 6, 5], [4, 6, 4]]  # typed like this, it is a card even with a slip in it
 _PHONE_LENGTHS = range(7, 16)
 _LOCAL_GROUPS = [[3, 2, 2], [3, 2, 3], [4, 4]]  # with no area code, there is nothing to check them against
-_FEWEST_GLUED_DIGITS = 9  # of a phone number that has letters right before or after it
+_GLUED_PHONE_LENGTHS = range(9, 16)  # of one that has letters right before or after it
 # Where numbers are typed with no leading zero, and so can look like a quantity or a list.
 _REGIONS = ["US", "IN", "CN", "BR", "MX", "RU", "ES", "IT", "PT", "PL", "CZ", "GR", "DK", "NO", "SG", "HK", "TN", "CO"]
 
@@ -138,42 +139,49 @@ def _is_card(groups: list[str]) -> bool:
 
 
 def _international_phones(text: str) -> Iterator[Found]:
-    for plus in regex.finditer(r"\(?\+[ (]?\d[\d\s\-./()]{6,24}", text) if "+" in text else ():
+    for plus in regex.finditer(r"\+[ (]?\d[\d\s\-./()]{6,24}", text) if "+" in text else ():
         for match in phonenumbers.PhoneNumberMatcher(plus[0], None, phonenumbers.Leniency.VALID):
             yield Found(plus.start() + match.start, plus.start() + match.end, "phone")
 
 
 def _by_shape(text: str) -> Iterator[Found]:
     for match in shapes.candidates(text):
-        shape, (start, end) = match.lastgroup, match.span()
-        if shape in ("url", "profile"):
-            yield Found(start, end, "url")
-            for piece in _URL_PIECE.finditer(text, start, end):
-                inside = _by_shape(unquote(piece[0]).replace("www.", "www ").replace("/", " "))
-                yield from (Found(*piece.span(), each.kind) for each in inside)
-        elif shape == "email" or (shape == "handle" and "@" in match[0][1:]):
-            yield Found(start, end, "email")
-        elif shape == "code" and _IBAN_SHAPE.fullmatch(match[0]):
-            yield Found(start, end, "iban")
-        elif shape == "code":
-            numbers = (each for each in _DIGITS.finditer(text, start, end) if len(each[0]) >= _FEWEST_GLUED_DIGITS)
-            yield from (Found(*each.span(), "phone") for each in numbers if len(each[0]) in _PHONE_LENGTHS)
-        elif shape == "ip" and shapes.is_ip_address(match[0]):
-            yield Found(start, end, "ip")
-        elif shape == "iban" and shapes.is_private(match):
-            yield Found(start, end, "iban")
-        elif shape in ("number", "ordinary", "ip") and (kind := _kind_of_number(match)):
-            yield Found(start + (match[0][0] == "(" and ")" not in match[0]), end, kind)
+        start = match.start() + (match[0].startswith("(") and match[0].count("(") > match[0].count(")"))
+        yield from (Found(start, match.end(), kind) for kind in _kinds_of(match))
+        if match.lastgroup in ("url", "profile"):
+            for piece in _URL_PIECE.finditer(text, *match.span()):
+                inside = shapes.candidates(_LINK_SIGNS.sub(" ", unquote(piece[0])))
+                yield from (Found(*piece.span(), kind) for each in inside for kind in _kinds_of(each))
+        elif match.lastgroup == "code":
+            numbers = (each for each in _DIGITS.finditer(text, *match.span()) if len(each[0]) in _GLUED_PHONE_LENGTHS)
+            yield from (Found(*each.span(), "phone") for each in numbers)
 
 
-def _kind_of_number(match: regex.Match[str]) -> str | None:
-    groups = _DIGITS.findall(match[0])
+def _kinds_of(match: regex.Match[str]) -> list[str]:
+    shape, typed = match.lastgroup, match[0]
+    if shape in ("url", "profile"):
+        return ["url"]
+    if shape == "email" or (shape == "handle" and "@" in typed[1:]):
+        return ["email"]
+    if shape == "ip" and shapes.is_ip_address(typed):
+        return ["ip"]
+    if (shape == "iban" and shapes.is_private(match)) or (shape == "code" and _IBAN_SHAPE.fullmatch(typed)):
+        return ["iban"]
+    return _kinds_of_number(match) if shape in ("number", "ordinary", "ip") else []
+
+
+def _kinds_of_number(match: regex.Match[str]) -> list[str]:
+    """Any long number that is no card counts as a phone number. One of each may run together."""
+    typed, groups = match[0], _DIGITS.findall(match[0])
     digit_count = sum(map(len, groups))
-    if shapes.is_private(match):
-        is_card = digit_count > _PHONE_LENGTHS[-1] and "+" not in match[0]
-        return "card" if is_card and (len(groups) == 1 or any(_cards(match[0]))) else "phone"
-    is_grouped = match.lastgroup == "number" and digit_count in _PHONE_LENGTHS and len(groups) > 1
-    return "phone" if is_grouped and _is_national_phone(match[0].lstrip("(")) else None
+    if not shapes.is_private(match):
+        is_grouped = match.lastgroup == "number" and digit_count in _PHONE_LENGTHS and len(groups) > 1
+        return ["phone"] if is_grouped and _is_national_phone(typed.lstrip("(")) else []
+    if digit_count <= _PHONE_LENGTHS[-1]:
+        return ["phone"]
+    cards = [typed] if len(groups) == 1 else [typed[each.start : each.end] for each in _cards(typed)]
+    rest = digit_count - max((sum(map(str.isdigit, each)) for each in cards), default=0)
+    return ["card"] * bool(cards) + ["phone"] * (rest >= _PHONE_LENGTHS[0])
 
 
 @lru_cache(1 << 12)

@@ -35,7 +35,7 @@ _CANDIDATE = regex.compile(
       | (?P<profile> (?:https?://)?(?:www\.)?{_PROFILES}[!-~--[<>"]]*[a-z\d_/] )
       | (?P<url> (?:https?://|ftp://|www\.)[!-~--[<>"]]{{0,2000}}[a-z\d/=] )
       | (?P<email>
-            {_W}[{_W}.+'\-]{{0,63}}+{_AT}[{_W}\-]{{1,63}}+
+            {_W}(?:[{_W}.+'\-]|%(?!40)){{0,63}}+{_AT}[{_W}\-]{{1,63}}+
             (?: (?:{_DOT}[{_W}\-]{{1,63}}){{0,8}}{_DOT}[{_W}&&\pL]{{2,24}} | \.?(?=…|\.\.\.) )  # whole, or cut short
           | {_W}{{1,64}}+(?:\h\.\h{_W}++|[.\-]{_W}++){{0,3}}+\h(?:@|at(?=\h{_W}+\hdot\h))\h[{_W}\-]++  # spaced
             (?:\h?\.\h?|\hdot\h)(?:com|org|net|edu|gov|co\h?\.\h?uk){_END}
@@ -88,6 +88,7 @@ def is_private(match: regex.Match[str]) -> bool:
         case "iban":
             return sum(map(str.isdigit, found)) > _FEWEST_DIGITS + 2
         case "number":
+            found = found if ")" in found else found.removeprefix("(")
             return len(found) >= _FEWEST_DIGITS and _is_private_number(found, _is_announced(match))
     return True
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +22,7 @@ from saliency_ops.tasks.corpus.redaction import Redaction, originals_table, slow
 from saliency_ops.tasks.corpus.served import logged_answers
 from saliency_ops.tasks.corpus.timing import Span
 from saliency_ops.tasks.runtime import short_hash
+from saliency_ops.tasks.runtime.held import is_held
 from saliency_ops.tasks.settings import Limits
 from saliency_ops.tasks.store import Part, Row, Store, paths
 from saliency_ops.tasks.store.forgotten import Forgotten
@@ -90,6 +92,7 @@ def _stage_file(copying: _Copying, source: OpenFile, limit: int | None) -> Stage
     path = paths.record(paths.SOURCES, short_hash(identity, asdict(source.columns), limit, window))
     # An image can change while its manifest stays the same, and a filter's rows with the date. No part holds answers.
     is_cached = not (source.columns.image or file.members or source.filter or source.drawn or source.columns.served)
+    is_cached = is_cached and not (isinstance(file.path, Path) and is_held(file.path))  # its path never comes again
     staged = store.read_records([path], Staged, skip_damaged=True).get(path) if is_cached else None
     if staged and copying.trusts_cache and all(store.has(part.path) for part in staged.parts):
         return staged

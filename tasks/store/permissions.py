@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from saliency_ops.tasks.runtime import notice
+from saliency_ops.tasks.runtime.held import is_held
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.backends import Folder
 from saliency_ops.tasks.store.store import Store
@@ -21,7 +22,8 @@ def restrict_like(store: Store, sources: Iterable[object]) -> None:
     root = store.backend.root
     marker, barred = (root / paths.MARKER).stat(), 0
     for source in sources:
-        if isinstance(source, Path):
+        # Rows from memory have no permissions. They make a new store private, and leave a team's as it is.
+        if isinstance(source, Path) and not (is_held(source) and store.list(paths.MANIFESTS)):
             barred |= _barred_from(source.resolve(), root, marker.st_gid)
     if not marker.st_mode & barred:
         return

@@ -99,7 +99,7 @@ def test_windows_pairs_layers_and_a_typed_placeholder(audit, corpus, ask):
     assert ask(PREDICTIONS) == ask(PREDICTIONS, "plain") and ask("select window_count > 2 from documents") == [(True,)]
     words = "select word from word_scores where segment = 0 order by char_start"
     assert ask(words) == [("is",), ("<email>",), ("<phone>",), ("?",)]
-    sums = "select list_transform(layers, lambda each: list_sum(each)), len(layers[1]) = len(scores) from _stored('scores')"
+    sums = "select [list_sum(each) for each in layers], len(layers[1]) = len(scores) from _stored('scores')"
     assert ask(sums) == [(approx(ask(sums, "plain")[0][0], abs=1e-4), True)]
 
 
@@ -110,16 +110,20 @@ def test_answers_are_stored_redacted_and_judged_as_they_really_are(audit, corpus
     rows += [{"question": "Who?", "context": f"{EMAIL} was good, " * 3, "answer": "good"}]
     options = "--model", reader, "--text=question", "--text-pair=context", "--label=answer", "--max-length=60", *QUICK
     audit(corpus(rows), *options, "--store=plain")
-    rows[0]["answer"] = ask("select predicted from documents order by row_index", "plain")[0][0]
+    (right, answer), (wrong, _), *_ = ask(
+        "select row_index, predicted from documents where predicted != '' and row_index < 6 order by row_index", "plain"
+    )
+    rows[right]["answer"] = answer
     audit(corpus(rows), *options, "--store=right")
     more = "--games=all", "--metric=precision_at_k", "--trials=100"
     audit(corpus(rows), *options, *more, "--redact=email")
     assert leaks(STORE, TOKENIZER, [*PIECES, "vork", "xjm"]) == {}
     judged = "select is_correct, round(probability, 4) from documents order by row_index"
-    assert ask(judged) == ask(judged, "right") and [right for right, _ in ask(judged)[:2]] == [True, False]
-    answers = "select predicted, text_pair[answer_start + 1 : answer_end], len(logits) / token_count from documents"
+    assert ask(judged) == ask(judged, "right") and [ask(judged)[row][0] for row in (right, wrong)] == [True, False]
+    answers = """select predicted, coalesce(text_pair[answer_start + 1 : answer_end], ''), len(logits) / token_count
+        from documents"""
     assert all(typed == stored and ratio == 2 for typed, stored, ratio in ask(answers))
-    assert {each for (each,) in ask("select label from documents where row_index > 0")} == {"<email>", "good"}
+    assert {each for (each,) in ask("select label from documents where not is_correct")} == {"<email>", "good"}
     totals = "select sum(score) from token_scores group by row_index order by row_index"
     assert [each for (each,) in ask(totals)] == approx([each for (each,) in ask(totals, "right")], abs=1e-4)
 
@@ -157,8 +161,9 @@ def test_an_error_that_quotes_a_text_is_redacted(saliency, corpus, tiny_model, m
         raise ValueError(f"no luck with {[each.texts for each in examples]}")
 
     monkeypatch.setattr(Worker, "explain", explain)
-    result = saliency("audit", corpus([planted(0)]), "--model", tiny_model, "--workers=0", *QUICK, "--redact=email")
-    assert "no luck with" in result.err and "zqvork" not in result.err and leaks(STORE, TOKENIZER, PIECES) == {}
+    with pytest.raises(ValueError, match=r"no luck with .* Ask <email>"):
+        saliency("audit", corpus([planted(0)]), "--model", tiny_model, "--workers=0", *QUICK, "--redact=email")
+    assert "no luck" in next(STORE.glob("attempts/*")).read_text() and leaks(STORE, TOKENIZER, PIECES) == {}
 
 
 def test_late_data_reuses_no_row_whose_details_may_differ(audit, corpus, ask):
