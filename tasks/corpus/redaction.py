@@ -76,6 +76,12 @@ def _answer(text: str, start: int | None, context: Redacted) -> tuple[str, int |
     return context.stored[start:end], start
 
 
+def late_answers(redactor: Redactor, answers: Sequence[str], stored_context: str) -> list[str]:
+    """There is no real context to find them in, so one that the stored context lacks may be a piece of a detail."""
+    placeholder = redactor.placeholder.search(stored_context)
+    return [placeholder[0] if placeholder and each not in stored_context else each for each in map(redactor, answers)]
+
+
 def originals_table(rows: Sequence[RedactedRow]) -> pa.Table:
     held = {place: json.dumps(each.originals) for place, each in enumerate(rows) if each.originals}
     return pa.table([list(held), list(held.values())], schema=_ORIGINALS)
