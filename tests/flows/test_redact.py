@@ -103,6 +103,7 @@ def test_windows_pairs_layers_and_a_typed_placeholder(audit, corpus, ask):
     assert ask(sums) == [(approx(ask(sums, "plain")[0][0], abs=1e-4), True)]
 
 
+@pytest.mark.slow
 def test_answers_are_stored_redacted_and_judged_as_they_really_are(audit, corpus, ask, tmp_path):
     reader = architectures.build(tmp_path / "reader", "BERT, question answering")[0]
     contexts = [f"zqvork{index}@xjmail.com,unbelievably{index}@xjmail.com" for index in range(6)]
