@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import regex
 
 from saliency_ops.basics.errors import InputError
-from saliency_ops.redaction.redactor import NAME
+from saliency_ops.redaction.redactor import redactor_of
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import read_plans, requested_runs
 from saliency_ops.tasks.store import Damaged, Row, Store, current_entries, paths
@@ -128,7 +127,8 @@ class Search:
             return False
         short, long = sorted([one, other], key=lambda row: len(row["text"]))
         holds_the_label = short["label"] and not long["label"] and short["text"] in long["text"]
-        is_redacted = _may_stand_for(one["text"], other["text"]) or _may_stand_for(other["text"], one["text"])
+        redactors = map(redactor_of, self._redactions([one, other]))
+        is_redacted = any(redact(one["text"]) == redact(other["text"]) for redact in redactors)
         return bool(holds_the_label) or is_redacted or self._fit(one, other)
 
     def _marks(self, chosen: list[Row]) -> list[tuple[str, Mark]]:
@@ -189,19 +189,6 @@ class Search:
             rows=places,
             run_rows={key: found for key, plan in self._plans.items() if (found := plan.indexes_of(places))},
         )
-
-
-def _may_stand_for(redacted: str, text: str) -> bool:
-    """Whether the text is the same but for the placeholders, and there is more than those to tell it by."""
-    kept = regex.split(f"<{NAME}>", redacted)
-    if len(kept) == 1 or not "".join(kept).strip() or not text.startswith(kept[0]):
-        return False
-    done = len(kept[0])
-    for piece in kept[1:-1]:
-        if (start := text.find(piece, done + 1)) < 0:
-            return False
-        done = start + len(piece)
-    return text[done + 1 :].endswith(kept[-1])
 
 
 def record_intent(store: Store, erasure: Erasure) -> None:

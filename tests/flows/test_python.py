@@ -294,3 +294,12 @@ def test_verify_says_why_it_cannot_repair_a_run_from_memory(audit, saliency, tin
     next(Path("saliency-store").glob(lost)).unlink()
     result = saliency("verify", "--workers=0")
     assert result.status == 1 and f"Its {cause} passed from Python's memory" in result.out
+
+
+def test_rows_from_memory_make_a_new_store_private_and_leave_a_shared_one_shared(audit):
+    audit(TEXTS[:1])
+    marker = Path("saliency-store/store.json")
+    assert marker.stat().st_mode & 0o077 == 0
+    marker.chmod(0o640)
+    audit(TEXTS[1:2])
+    assert marker.stat().st_mode & 0o077 == 0o040
