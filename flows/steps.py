@@ -8,10 +8,11 @@ from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import opaque
 
 from saliency_ops.flows.launch import Launch
+from saliency_ops.tasks.settings import AuditSettings
 
 P = ParamSpec("P")
 R = TypeVar("R")
-S = TypeVar("S")
+S = TypeVar("S", bound=AuditSettings)
 
 
 def step(function: Callable[P, R], name: str | None = None) -> Callable[P, R]:
@@ -32,7 +33,8 @@ def run_launched(public: Flow[..., R], body: Callable[[S, Launch], R], settings:
 
     @flow(name=public.name, persist_result=False)
     def launched_flow(settings: Any) -> Any:
-        return body(settings, launch)
+        return body(real, launch)
 
-    result: R = launched_flow(settings)
+    real = settings  # Prefect keeps a flow's parameters, and --where may spell out what --redact hides
+    result: R = launched_flow(settings.recordable())
     return result

@@ -9,13 +9,18 @@ from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.corpus.columns import PARTS
 from saliency_ops.tasks.runtime import counted, printable, write_table
 from saliency_ops.tasks.settings import Reading
+from saliency_ops.tasks.settings.redacting import Redacting
 
 _TEXT_WIDTH, _LABEL_WIDTH = 80, 30
 _MOST_FILES = 10
 
 
+class InspectSettings(Redacting, Reading):
+    """So that a redaction can be tried before an audit."""
+
+
 def configure(parser: ArgumentParser) -> None:
-    add_options(parser, Reading)
+    add_options(parser, InspectSettings)
     add_config(parser)
     parser.add_argument("--format", choices=["table", "json"], default="table")
 
@@ -25,9 +30,9 @@ def run(arguments: Namespace) -> None:
     from saliency_ops.tasks.corpus.reading import open_corpus
     from saliency_ops.tasks.corpus.survey import survey
 
-    settings = read_settings(arguments, Reading)
+    settings = read_settings(arguments, InspectSettings)
     mapped = split_label_map(settings.label_map)
-    found = survey(open_corpus(settings))
+    found = survey(open_corpus(settings), settings.redactor())
     found["class_names"] |= mapped
     if arguments.format == "json":
         print(json.dumps(found, indent=1))
@@ -52,6 +57,10 @@ def _show(found: dict[str, Any]) -> None:
             for label, count in found["labels"].items()
         )
         lines.append(f"Labels: {', '.join(counts)}")
+    if "redacted" in found:
+        lines.append(
+            f"Redacted: {', '.join(f'<{name}> ({count:,})' for name, count in found['redacted'].items()) or 'nothing'}"
+        )
     lines += ["Guesses and doubts:", *(f"  {doubt}" for doubt in found["doubts"])] if found["doubts"] else []
     print(*map(printable, lines), "", sep="\n")
     if not found["first_rows"]:

@@ -4,6 +4,8 @@ create temp table _matches as
 with spellings as (
     select id, given, id as spelling, true as is_as_typed from given
     union all
+    select id, given, pseudonym, true from given  -- as a redacted run stores an id that is private
+    union all
     select id, given, regexp_replace(id, '^(\d+)\.0+$|^''(.+)$', '\1\2') as mended, false from given where mended != id
 )
 

@@ -41,7 +41,7 @@ signs as (
             if(
                 is_by_removal,
                 form is not null and removal_ci_low >= 0.25,
-                effect_z > _critical_z(tried) and flip_rate >= if(form = 'markup', 0.05, 0.1) and flip_rate > neutral_flip_rate
+                effect_z > _critical_z(tried) and flip_rate >= if(form in ('markup', 'placeholder'), 0.05, 0.1) and flip_rate > neutral_flip_rate
             ),
             false
         ) as moves,
@@ -68,6 +68,7 @@ weighed as (
             [
                 case
                     when form = 'markup' then (5, 'it is markup or a tag')
+                    when form = 'placeholder' then (5, 'it is a private detail')
                     when is_formula then (2, 'it is a fixed formula')
                     when place != 'anywhere' then (1, 'it always stands at the ' || place)
                 end,
@@ -76,7 +77,7 @@ weighed as (
                     when link < 0.75 then (2, 'the judge does not link it to the class')
                     when link < 1.5 then (1, 'the judge hardly links it to the class')
                     when is_linked and not (is_formula and (misleads or defies_labels))
-                        then (-2, if(form = 'markup' or is_formula, 'but ', '') || 'the judge links it to the class')
+                        then (-2, if(form in ('markup', 'placeholder') or is_formula, 'but ', '') || 'the judge links it to the class')
                 end,
                 case
                     when stand_in_effect < 0.5 then (1, 'words that mean the same do much less')

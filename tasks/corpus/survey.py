@@ -4,9 +4,12 @@ import re
 from collections import Counter
 from typing import Any
 
+from saliency_ops.redaction.redactor import Redactor
 from saliency_ops.tasks.corpus.columns import PARTS
 from saliency_ops.tasks.corpus.corpus import Corpus
-from saliency_ops.tasks.runtime import counted
+from saliency_ops.tasks.corpus.documents import FileRow
+from saliency_ops.tasks.corpus.redaction import Redaction
+from saliency_ops.tasks.runtime import counted, short_hash
 
 _FIRST_ROWS = 5
 _MOST_LABELS = 20
@@ -17,11 +20,16 @@ _SAME_ID = "the id is an earlier row's too; each stays a document of its own"
 _GARBLED = "the text has marks of a wrong encoding, such as Ã©; check --encoding, and how the file was made"
 
 
-def survey(corpus: Corpus) -> dict[str, Any]:
+def survey(corpus: Corpus, redactor: Redactor | None = None) -> dict[str, Any]:
     """Read the whole corpus as an audit would, and describe it."""
     first_rows, labels, ids, row_count = [], Counter[str](), set[str](), 0
     causes, doubts, examples = Counter[str](), Counter[str](), dict[str, str]()
+    redacted, names = Counter[str](), {each.file.name for each in corpus.files}
     for row_count, document in enumerate(corpus.documents(), 1):
+        if redactor:
+            key = b"made" if document.doc_id.rpartition(":")[0] in names else None
+            document = Redaction(redactor, _pseudonym)(FileRow(row_count, key, document, None)).row.document
+            redacted.update(redactor.placeholder.findall(f"{document.text} {document.text_pair}"))
         if row_count <= _FIRST_ROWS:
             first_rows.append({name: getattr(document, name) for name in _SHOWN})
         if document.label and (len(labels) < _MOST_REMEMBERED or document.label in labels):
@@ -51,4 +59,9 @@ def survey(corpus: Corpus) -> dict[str, Any]:
         + [doubt for each in corpus.files if each.timing for doubt in each.timing.doubts()]
         + [f"In {counted(count, 'row')}, such as {examples[doubt]}, {doubt}." for doubt, count in doubts.items()],
         "first_rows": first_rows,
-    }
+    } | ({"redacted": dict(redacted.most_common())} if redactor else {})
+
+
+def _pseudonym(doc_id: str) -> str:
+    """Only an example, since each store has its own."""
+    return f"id-{short_hash(doc_id)}"

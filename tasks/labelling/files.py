@@ -1,6 +1,7 @@
 """Read files of ids and labels. They are a corpus whose text is its id, so every format and spelling is read alike."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -18,8 +19,9 @@ class Given:
     corpus: Corpus
     notices: list[str]
 
-    def table(self) -> pa.Table:
-        return pa.table([list(self.labels), list(self.labels.values())], pa.schema({"id": "string", "given": "string"}))
+    def table(self, pseudonym: Callable[[str], str]) -> pa.Table:
+        columns = [list(self.labels), list(self.labels.values()), list(map(pseudonym, self.labels))]
+        return pa.table(columns, pa.schema(dict.fromkeys(["id", "given", "pseudonym"], "string")))
 
 
 def read_given(settings: LabelSettings) -> Given:

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from saliency_ops import sql
 from saliency_ops.tasks.audit.items import gold_of
 from saliency_ops.tasks.audit.resolved import LABEL
 from saliency_ops.tasks.corpus.gold import Labels
+from saliency_ops.tasks.corpus.redaction import late_answers
 from saliency_ops.tasks.labelling.files import Given
 from saliency_ops.tasks.labelling.judging import judged
 from saliency_ops.tasks.labelling.meaning import CHOOSE, meanings
 from saliency_ops.tasks.labelling.stored import add_labels
 from saliency_ops.tasks.runtime import Notices, counted
-from saliency_ops.tasks.settings import LabelSettings
+from saliency_ops.tasks.settings import AuditSettings, LabelSettings
 from saliency_ops.tasks.store import Manifest, Row, Store, Views, current_entries, newest_manifests
 from saliency_ops.tasks.store.manifest import RunFacts
+from saliency_ops.tasks.store.pseudonyms import Pseudonyms
 from saliency_ops.tasks.store.query import open_manifests
 from saliency_ops.tasks.store.run_ids import whole_id
 
@@ -49,7 +52,7 @@ def join_labels(
 ) -> list[Labelled]:
     """Scheduled files are read again and again, so a label that they gave before is passed over."""
     with open_manifests(store, manifests) as views:
-        views.register("given", given.table())
+        views.register("given", given.table(Pseudonyms(store)))
         views.execute(sql.read("labelling/matches"))
         held = {run_id for (run_id,) in views.execute("select distinct run_id from _matches").fetchall()}
         runs = sorted((each.run for each in manifests if each.run.run_id in held), key=lambda run: run.created_at)
@@ -78,9 +81,12 @@ def _left_out(views: Views) -> list[str]:
 
 def _label_run(store: Store, views: Views, run: RunFacts, labels: Labels, is_scheduled: bool) -> Labelled:
     proposed, counts = dict[int, Row](), Counter[str]()
+    redactor = AuditSettings.model_validate(run.settings).redactor()
     for document in sql.rows(views, "labelling/run_matches", run_id=run.run_id):
         if not (gold := gold_of(document["given"], labels, run.classes)):
             continue
+        if redactor and labels.form == "answers":
+            gold = replace(gold, names=late_answers(redactor, gold.names, document["context"] or ""))
         if is_scheduled and document["scheduled"] == str(gold):
             counts["unchanged"] += 1
             continue

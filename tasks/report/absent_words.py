@@ -31,6 +31,7 @@ def _of_accepted(views: Views, cues: set[str], min_doc_count: int) -> list[str]:
         return []
     words = dict(views.execute(sql.read("summary/run_words"), {"min_doc_count": min_doc_count}).fetchall())
     common = [word for word, is_common in words.items() if is_common]
+    accepted -= {cue[1:-1] for cue in cues & words.keys()}  # a placeholder such as <email> is one word
     absent = sorted(accepted - words.keys()) if words else []  # images have no words
     return [_notice(word, get_close_matches(word, common)) for word in absent]
 

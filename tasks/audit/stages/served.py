@@ -1,19 +1,18 @@
 """The answers that production gave. They are stored with the plan, so only a repair finds them missing."""
 
 import hashlib
-from contextlib import chdir
 from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from saliency_ops.basics.errors import RunError
+from saliency_ops.tasks.audit.originals import stage_again
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import DriverStage, Output
 from saliency_ops.tasks.corpus.gold import Labels
-from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.corpus.served import read_answers
-from saliency_ops.tasks.corpus.staging import Staged, stage_corpus
+from saliency_ops.tasks.corpus.staging import Staged
 from saliency_ops.tasks.settings import NO_COLUMN
 from saliency_ops.tasks.store import TABLES, newest_manifest
 
@@ -27,8 +26,7 @@ class Served(DriverStage):
         return [Output(run.plan.paths.table(_TABLE, run.resolved.served), _TABLE)] if run.resolved.served else []
 
     def make(self, run: Run, missing: list[Output]) -> None:
-        with chdir(run.folder if run.folder.is_dir() else "."):
-            staged = stage_corpus(run.store, open_corpus(run.settings, str(run.store), run.plan.classes))
+        staged = stage_again(run)
         if staged.parts != run.plan.parts:
             raise RunError("The corpus no longer has these rows.")
         answers, _ = read_answers(staged.served.values(), run.settings, run.resolved.head, run.plan.classes)
