@@ -7,7 +7,7 @@ from saliency_ops.sql import Row
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.excerpts import Asked, excerpts
 from saliency_ops.tasks.report.passages import headings
-from saliency_ops.tasks.report.sections.images import _heat_map, _small
+from saliency_ops.tasks.report.sections.images import heat_map, small
 from saliency_ops.tasks.store import Views
 
 _MOST_TEXTS, _MOST_IMAGES = 500, 100  # about 2 MB of a page
@@ -53,4 +53,4 @@ def _pictures(side: Context, rows: list[int]) -> dict[int, str]:
         return {}
     files = {row["row_index"]: row["image_bytes"] for row in side.query("report/pictures", rows=rows).rows}
     patches = side.query("report/patches", explainers=side.explainers[:1], rows=rows).rows
-    return {each["row_index"]: _heat_map(_small(files[each["row_index"]]), each) for each in patches}
+    return {each["row_index"]: heat_map(small(files[each["row_index"]]), each) for each in patches}

@@ -34,9 +34,9 @@ def _overlays(context: Context) -> Values:
     files = {row["row_index"]: row["image_bytes"] for row in context.query("report/pictures", rows=rows).rows}
     cards = []
     for example in context.examples.rows:
-        row, picture = example["row_index"], _small(files[example["row_index"]])
+        row, picture = example["row_index"], small(files[example["row_index"]])
         maps = {
-            explainer: _heat_map(picture, scores)
+            explainer: heat_map(picture, scores)
             for explainer in explainers
             for scores in patches.where(explainer=explainer, row_index=row, target=example["target"])
         }
@@ -44,13 +44,13 @@ def _overlays(context: Context) -> Values:
     return {"patches": patches, "cards": cards}
 
 
-def _small(data: bytes) -> Image.Image:
+def small(data: bytes) -> Image.Image:
     picture = open_image(data)
     width, height = (max(_SIDE // 3, round(side * _SIDE / max(picture.size))) for side in picture.size)
     return picture.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
 
 
-def _heat_map(picture: Image.Image, patches: Row) -> str:
+def heat_map(picture: Image.Image, patches: Row) -> str:
     scores = np.array(patches["scores"], np.float32).reshape(-1, patches["column_count"])
     return _data_url(overlay(picture, scores).resize(picture.size))
 
