@@ -12,7 +12,7 @@ select
     tested.is_by_removal,
     -- What speaks against a cue, beyond its flips and the judge's opinion of it.
     case
-        when own.kind = 'identity' or tested.form = 'markup' or tested.is_suspect then 'nature'
+        when own.kind = 'identity' or tested.form in ('markup', 'placeholder') or tested.is_suspect then 'nature'
         when tested.is_formula or tested.place != 'anywhere' or tested.misleads or tested.defies_labels then 'sign'
         else 'nothing'
     end as evidence

@@ -29,7 +29,7 @@ def held_run(store: Store, settings: AuditSettings, resolved: Resolved, corpus: 
     plans = [plan for plan in read_plans(store, manifests).values() if _is_alike(plan, wanted.plan)]
     for plan in sorted(plans, key=lambda plan: _worth(manifests[plan.run_id]), reverse=True):
         run, stored = replace(wanted, store=store, plan=plan), manifests[plan.run_id].run.settings_now()
-        asked = settings.of_results()
+        asked = settings.recordable().of_results()
         if not as_asked or (all(stored[key] == asked[key] for key in _BEARING) and is_complete(run)):
             return run
     return None

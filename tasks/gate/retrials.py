@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from saliency_ops.tasks.audit.nodes import Setup
+from saliency_ops.tasks.audit.originals import for_job
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.pool.jobs import Job
 from saliency_ops.tasks.pool.pool import Pool
@@ -67,6 +68,7 @@ def retried(run: Run, keeper: Run, retrials: list[Retrial], pool: Pool) -> pa.Ta
     with suppress(FileNotFoundError, Damaged):
         return store.read_table(path)
     store.delete(store.list(paths.folder_of(path)))  # no manifest lists it, so `verify` would not mend it
-    job = _RetrialJob("The retrial", sum(len(each.rows) for each in retrials), run, retrials, path)
+    read = sorted({row for each in retrials for row in (*each.rows, *each.holders)})
+    job = _RetrialJob("The retrial", sum(len(each.rows) for each in retrials), for_job(run, read), retrials, path)
     pool.run(f"Trying the findings on {run.settings.model}", Setup.of(run), [job])
     return store.read_table(path)

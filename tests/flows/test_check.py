@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from saliency_ops.engine.base import Engine
 from support import architectures, tiny
+from support.leaks import leaks
 from support.plain import Plain
 
 TONES = {"negative": ["bad", "awful", "dull"], "positive": ["good", "great", "fine"]}
@@ -150,6 +151,17 @@ def test_a_finding_refuses_only_where_the_current_model_lacks_the_fault(check, s
         pq.read_table(path)["row_index"].to_pylist() for path in Path("saliency-store").rglob("check-*/**/*.parquet")
     ]
     assert len(kept) == 6 and all(each and forgotten not in each for each in kept)
+
+
+@pytest.mark.slow
+def test_a_redacted_cue_is_tried_as_it_was_typed_and_written_nowhere(check, corpus, models, tiny_model):
+    redacting = "--redact-pattern=tag=\\(n\\w+\\)", "--suspect=<tag>", "--no-label", "--no-report"
+    result = check(corpus(rows(100, 12)), models["hasty"], models["sound"], *TRYING, *redacting, *FILES)
+    assert result.status == 3 and re.search(
+        r"New \(high\): Putting “<tag>” in brings “positive” for \d\d+%", said(result)
+    )
+    assert not leaks("saliency-store", Plain.load(tiny_model).tokenizer, [TAG])
+    assert all("news" not in Path(name).read_text() for name in ("check.html", "check.md", "out/check.xml"))
 
 
 @pytest.mark.slow
