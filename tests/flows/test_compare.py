@@ -41,7 +41,7 @@ def test_the_json_keeps_its_keys(saliency, store):
     found, same = (json.loads(saliency("compare", "old-1", run, store, "--format=json").out) for run in ("n", "old-2"))
     assert [" ".join(each) for each in (found, found["run"], found["rates"][0], found["classes"][0])] == [
         "has_drifted p_value baseline run is_same_corpus rates classes shared_count changed_count"
-        " changed_documents notes",
+        " changed_documents notes accuracy",
         "run_ids doc_count",
         "target baseline_rate rate p_value has_drifted",
         "explainer target baseline_doc_count doc_count drift p_value has_drifted word_count rose fell",
