@@ -18,14 +18,20 @@ from saliency_ops.tasks.report.absent_words import absent_word_notices
 from saliency_ops.tasks.runtime import counted, notice
 from saliency_ops.tasks.settings import BackfillSettings
 
+_LABELS = "late labels"  # in the place of a window, if they cannot be joined
+
 
 class WindowsFailed(RunError):
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
         failed = [each for each in outcomes if each.state == "failed"]
-        super().__init__(
-            f"{len(failed):,} of {len(outcomes):,} windows failed, and the same command tries them again. The first is"
-            f" {failed[0].window}: {failed[0].detail}"
-        )
+        if failed[0].window == _LABELS and len(failed) == 1:
+            super().__init__(f"The windows are audited, but the late labels could not be joined. {failed[0].detail}")
+        else:
+            failed, windows = ([each for each in own if each.window != _LABELS] for own in (failed, outcomes))
+            super().__init__(
+                f"{len(failed):,} of {len(windows):,} windows failed, and the same command tries them again. The first"
+                f" is {failed[0].window}: {failed[0].detail}"
+            )
         self.outcomes = outcomes
 
 
@@ -66,7 +72,7 @@ def _with_late_labels(settings: BackfillSettings, launch: Launch, outcomes: list
         if labelling := settings.late_labelling():
             step(join_late_labels)(labelling, launch.notices)
     except FAILURES as error:
-        others.append(Outcome("late labels", "failed", detail=first_line(error)))
+        others.append(Outcome(_LABELS, "failed", detail=first_line(error)))
     for outcome in judge_labelled(settings, launch):
         own = by_window.get(outcome.window)
         for line in outcome.alerts:

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.alerts import raise_alerts
 from saliency_ops.flows.audit import report
 from saliency_ops.flows.launch import Launch
 from saliency_ops.flows.steps import step
+from saliency_ops.tasks.alerts.rule import ComparingRule
+from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.audit.outcomes import Outcome
 from saliency_ops.tasks.audit.run import requested_runs
+from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
 from saliency_ops.tasks.corpus.places import files_at, place_of
 from saliency_ops.tasks.labelling.joining import chosen_runs
-from saliency_ops.tasks.runtime import Notices, counted, notice
+from saliency_ops.tasks.runtime import Notices, counted, notice, short_hash
 from saliency_ops.tasks.settings import Alerting, BackfillSettings, LabelSettings, NoData
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.upkeep.relabelling import label_store
@@ -26,6 +31,10 @@ def join_late_labels(settings: LabelSettings, notices: Notices) -> None:
     except NoData as error:
         notice(str(error))
         return
+    except InputError as error:
+        raise InputError(
+            str(error).replace("for --id", "for --late-id").replace("for --label", "for --late-label")
+        ) from None
     for run, counts in labelled:
         if counts.new or counts.corrected:
             notice(
@@ -37,9 +46,15 @@ def judge_labelled(settings: BackfillSettings, launch: Launch) -> Iterator[Outco
     """Whether a schedule or `saliency label` gave the labels. A mark follows the alerts, so a crash loses none."""
     store, own = launch.store, {name: getattr(settings, name) for name in (*Alerting.model_fields, "store")}
     manifests = [each for each in chosen_runs(store, (), settings.audit_name) if each.run.model == settings.model]
-    for manifest in sorted(manifests, key=lambda each: each.run.window_start or each.run.created_at):
-        run_id, tables = manifest.run.run_id, [file.path for file in manifest.files if paths.is_late_labels(file.path)]
-        if not tables or store.has(mark := paths.RunPaths(run_id).labels_judged(tables[0])):
+    manifests.sort(key=lambda each: each.run.window_start or each.run.created_at)
+    tables = [[file.path for file in each.files if paths.is_late_labels(file.path)] for each in manifests]
+    reach = max(
+        [BASELINE_WINDOWS, *(rule.windows for rule in parse_rules(settings) if isinstance(rule, ComparingRule))]
+    )
+    for place, manifest in enumerate(manifests):
+        # A window's verdict rests on its baseline's labels too, and those may be the last to arrive.
+        run_id, labels = manifest.run.run_id, list(chain(*tables[max(place - reach, 0) : place + 1]))
+        if not labels or store.has(mark := paths.RunPaths(run_id).labels_judged(short_hash(labels))):
             continue
         for stored in requested_runs(store, run_id)[:1]:
             run = replace(stored, settings=stored.settings.model_copy(update=own))

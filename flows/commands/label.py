@@ -28,6 +28,8 @@ def run(arguments: Namespace) -> None:
     settings = read_settings(arguments, LabelSettings)
     store = Store.existing(settings.store)
 
+    from saliency_ops.tasks.alerts.drift import follow_labels
+    from saliency_ops.tasks.labelling.joining import chosen_runs
     from saliency_ops.tasks.report import publish_report
     from saliency_ops.tasks.upkeep.relabelling import label_store
 
@@ -45,7 +47,9 @@ def run(arguments: Namespace) -> None:
         notice("Nothing was changed.")
         return
     write_table(_HEADS, rows, sys.stdout)
-    for each in [] if settings.no_report else labelled:
+    with waiting("Looking for drift"):
+        later = [each.run.run_id for each in chosen_runs(store, (), None) if follow_labels(store, each, figures)]
+    for run_id in [] if settings.no_report else dict.fromkeys([*figures, *later]):
         with waiting("Writing the report"):
-            location = publish_report(store, each.run.run_id)
+            location = publish_report(store, run_id)
         notice(f"Report: {location}")

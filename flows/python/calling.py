@@ -40,8 +40,8 @@ def audit(corpus: Any = None, model: Any = None, *, tokenizer: Any = None, **opt
             from saliency_ops.flows.python.models import held_model
 
             settings = copies.enter_context(held_model(model, tokenizer, settings))
-        summary, outcome = _run_flow(settings)
-    run = AuditRun(outcome.run_id, str(Store.at(settings.store)), outcome.report or None, outcome.alerts, summary)
+        _, outcome = _run_flow(settings)
+    run = AuditRun(outcome.run_id, str(Store.at(settings.store)), outcome.report or None, outcome.alerts)
     if run.alerts:
         heading = f"Run {run.run_id}. {outcome.detail} The view `alerts` has all the findings."
         warnings.warn("\n".join([heading, *run.alerts]), stacklevel=2)

@@ -108,7 +108,10 @@ def _array(name: str, cells: Any) -> Any:
         array = cells if isinstance(cells, pa.Array | pa.ChunkedArray) else pa.array(cells, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError, UnicodeError):
         return pa.array([_spelled(cell) for cell in cells])
-    return array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array
+    kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    if isinstance(kind, pa.BaseExtensionType) and kind.extension_name.startswith("pandas."):  # a period or an interval
+        return pa.array([_spelled(cell) for cell in (cells.to_pandas() if array is cells else cells)])
+    return array.cast(kind)
 
 
 def _spelled(cell: Any) -> str | bytes | None:

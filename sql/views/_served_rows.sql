@@ -15,7 +15,7 @@ select
     day,
     served_classes != predicted_classes as differs,
     if(is_correct is null, null, served_classes = label_classes) as is_served_correct,
-    differs and list_bool_and([
+    differs and list_has_all(runs.classes, served_classes) and list_bool_and([
         if(
             runs.head = 'single-label',
             probability - probabilities[list_position(runs.classes, name)] < 0.1,

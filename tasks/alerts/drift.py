@@ -1,10 +1,11 @@
 """Store a run's comparison with its baseline, from which the views make the finding `drift`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from saliency_ops import sql
@@ -17,7 +18,7 @@ from saliency_ops.tasks.compare.runs import stored_runs
 from saliency_ops.tasks.compare.writing import reasons
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.sharing.masking import private_words
-from saliency_ops.tasks.store import TABLES, Row, Store, Views, newest_manifest, paths
+from saliency_ops.tasks.store import TABLES, Manifest, Row, Store, Views, newest_manifest, open_run, paths
 
 _VERSION = 2
 _BASIS = b"basis"
@@ -36,6 +37,24 @@ class _Basis(BaseModel):
 def record_drift(case: Case, criteria: Criteria, found: Comparison) -> None:
     table = _table(case.views, case.run_id, criteria, found)
     record_table(case.store, case.run_id, DRIFT, _name(case.store, case.run_id, case.baseline_ids, criteria), table)
+
+
+def follow_labels(store: Store, manifest: Manifest, labelled: Collection[str]) -> bool:
+    """Make a run's stored comparison again, if it is of runs whose labels have changed. Returns whether it did."""
+    listed = [file for file in manifest.files if file.table == DRIFT and is_intact(store, file)]
+    table = store.read_table(listed[0].path) if listed else TABLES[DRIFT].empty_table()
+    if not (stored := (table.schema.metadata or {}).get(_BASIS)):
+        return False
+    basis = _Basis.model_validate_json(stored)
+    run_id, baseline_ids, criteria = basis.run_id, basis.baseline_ids, basis.criteria
+    if {run_id, *baseline_ids}.isdisjoint(labelled) or is_recorded(store, run_id, baseline_ids, criteria):
+        return False
+    table = table.filter(pc.field("target").is_valid())  # with no baseline left, the fall in accuracy is unknown
+    if left := still_stored(store, baseline_ids):
+        with open_run(store, run_id, *left) as views, suppress(InputError):
+            table = _table(views, run_id, criteria, compare(views, left, [run_id], criteria))
+    record_table(store, run_id, DRIFT, _name(store, run_id, baseline_ids, criteria), table)
+    return True
 
 
 def compared_again(views: Views, doc_counts: dict[str, int], table: pa.Table) -> pa.Table:

@@ -17,7 +17,7 @@ from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.formats.base import LONG_TEXT, CorpusFile, Reader
 from saliency_ops.tasks.corpus.gold import parse_spans
 from saliency_ops.tasks.corpus.places import Place, partitions
-from saliency_ops.tasks.corpus.records import Record, as_text, plain_text, roots
+from saliency_ops.tasks.corpus.records import Record, as_text, literal, plain_text, roots
 from saliency_ops.tasks.corpus.timing import Timing
 from saliency_ops.tasks.corpus.where import Filter
 from saliency_ops.tasks.settings import Limits
@@ -106,8 +106,8 @@ class OpenFile:
             key = None
             if not record.text(self.columns.id):
                 key = b"" if self.file.members else _key(record, left_out, inputs)
-            served = _cell(record.get(self.columns.served))
-            day = self.dating.read(record) if served and self.dating else None
+            served = _answer(record.get(self.columns.served)) if self.columns.served else None
+            day = self.dating.read(record) if self.dating else None
             yield FileRow(record.number, key, self.document(record), record.line, served, day)
 
     def label_of(self, record: Record) -> str | None:
@@ -207,6 +207,13 @@ def _cells(values: Mapping[str, Any], prefix: str, left_out: Collection[str]) ->
 
 def _cell(value: Any) -> str | None:
     return (_storable(as_text(value)) or "").strip() or None
+
+
+def _answer(cell: Any) -> str:
+    """A pipeline of transformers answers with a label and its score, by themselves or in a list."""
+    value = literal(cell) if isinstance(cell, str) and cell.startswith(("{", "[{")) else cell
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return _cell(value["label"] if isinstance(value, dict) and "label" in value else cell) or ""
 
 
 def _storable(text: str | None) -> str | None:

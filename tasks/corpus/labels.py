@@ -76,6 +76,11 @@ def match_labels(
     raise InputError(f"{problem} {advice}")
 
 
+def is_missing(label: str) -> bool:
+    """Whether it is one of the ways to write that there is none."""
+    return not label or fold(label) in _NULLS or as_number(label) == _NO_LABEL
+
+
 def _by_name_or_rating(label: str, classes: Sequence[str]) -> str | None:
     """Where the classes are ratings, 4, 4.0, 4/5 and ★★★★ all name the class `4 stars`."""
     if (name := by_name(label, classes)) or not (rating := _rating(label)):

@@ -1,20 +1,26 @@
 """The answers that production gave: as its log has them, and as a model's classes."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.names import fold
 from saliency_ops.tasks.corpus.documents import FileRow
-from saliency_ops.tasks.corpus.gold import Labels, read_labels
-from saliency_ops.tasks.corpus.labels import parse_label_map
+from saliency_ops.tasks.corpus.gold import read_labels
+from saliency_ops.tasks.corpus.labels import as_number, is_missing, parse_label_map
 from saliency_ops.tasks.settings import Reading
 from saliency_ops.tasks.store.parts import FORGOTTEN, Row
 
 _LOGGED = pa.schema({"part_row": pa.int32(), "answer": pa.dictionary(pa.int32(), pa.string()), "day": pa.date32()})
 _HEADS_WITHOUT_CLASSES = "regression", "question-answering"
+_NAME, _OTHER = re.compile(r"(?:[^\W\d]|[ -]){1,30}"), "(other)"  # whatever is more than a name may be private
+
+Answers = Mapping[str, list[str]]  # the classes of each, as the log spells it. A missing answer is not among them
+_Map = Mapping[str, str | None]
 
 
 def logged_answers(read: Sequence[FileRow], stored: Sequence[Row]) -> pa.Table:
@@ -22,33 +28,67 @@ def logged_answers(read: Sequence[FileRow], stored: Sequence[Row]) -> pa.Table:
     rows = [
         {"part_row": row["part_row"], "answer": each.served, "day": each.day}
         for each, row in zip(read, stored, strict=True)
-        if each.served and row["reason"] != FORGOTTEN
+        if each.served is not None and row["reason"] != FORGOTTEN
     ]
     return pa.Table.from_pylist(rows, _LOGGED)
 
 
 def read_answers(
     logged: Iterable[pa.Table], reading: Reading, head: str, classes: Sequence[str]
-) -> tuple[Labels, list[str]]:
-    """How to read the answers, and notices. A column that does not fit is refused, or dropped if it was a guess."""
+) -> tuple[Answers, list[str]]:
+    """What the answers mean, and notices. A column that does not fit is refused, or dropped if it was a guess."""
     counts = Counter[str]()
     for table in logged:
         counts.update({each["values"]: each["counts"] for each in pc.value_counts(table["answer"]).to_pylist()})
+    if not counts.keys() - {""}:
+        return {}, []
     try:
-        answers, notices = _read(counts, reading, head, classes)
+        if head in _HEADS_WITHOUT_CLASSES:
+            raise InputError("They must be classes, and this model does not answer with a class.")
+        answers, notices = _read(counts, head, classes, parse_label_map(reading.label_map, classes))
+        if reading.label_map and not reading.served:
+            _check_map_changes_nothing(answers, counts, head, classes)
     except InputError as error:
         if reading.served:
             raise InputError(f"--served {reading.served} cannot be used. {error}") from None
-        return Labels(), [f"The served answers are not used. {error}"]
-    return answers, [f"Of the served answers: {each}" for each in notices]
-
-
-def _read(counts: Counter[str], reading: Reading, head: str, classes: Sequence[str]) -> tuple[Labels, list[str]]:
-    if counts and head in _HEADS_WITHOUT_CLASSES:
-        raise InputError("They must be classes, and this model does not answer with a class.")
-    answers, notices = read_labels(counts, head, classes, parse_label_map(reading.label_map, classes), False)
-    if reading.label_map and not reading.served:
-        plain, _ = read_labels(counts, head, classes, {}, is_guessed=True)
-        if plain.classes and not plain.agrees_with(answers):
-            raise InputError("They may or may not follow --label-map. If they do, name their column with --served.")
+        return {}, [f"The served answers are not used. {error}"]
     return answers, notices
+
+
+def _read(counts: Counter[str], head: str, classes: Sequence[str], given: _Map) -> tuple[Answers, list[str]]:
+    """An answer that is no class, as from a rule that overrules the model, is kept, and so always differs."""
+    spelled = {each: count for each, count in counts.items() if each}
+    words = {each for each in spelled if as_number(each) is None and not is_missing(each)}
+    foreign = {each for each in words if not _names_a_class(each, head, classes, given)}
+    if sum(counts[each] for each in foreign) > sum(spelled.values()) / 2:
+        raise InputError(
+            f"Most are none of the model's classes, such as {max(sorted(foreign), key=counts.__getitem__)[:40]!r}."
+            " --label-map says what they mean, and a dotted path such as prediction.0.label reaches into them."
+        )
+    labels, _ = read_labels({each: spelled[each] for each in spelled.keys() - foreign}, head, classes, given, False)
+    unwanted = {fold(label) for label, name in given.items() if name is None}
+    answers, others = dict[str, list[str]](), 0
+    for each, count in spelled.items():
+        if (names := None if each in foreign else labels.classes_of(each)) is not None:
+            answers[each] = sorted(set(names), key=classes.index)
+        elif not (is_missing(each) or fold(each) in unwanted):
+            answers[each], others = [each if _NAME.fullmatch(each) else _OTHER], others + count
+    if head == "multi-label" and "" in counts and [] not in answers.values():
+        answers[""] = []  # a table has no other way to say that no class was predicted
+    return answers, [f"{others:,} of the served answers are none of the model's classes, and so differ."] * bool(others)
+
+
+def _names_a_class(answer: str, head: str, classes: Sequence[str], given: _Map) -> bool:
+    try:
+        return read_labels({answer: 1}, head, classes, given, False)[0].classes_of(answer) is not None
+    except InputError:
+        return False
+
+
+def _check_map_changes_nothing(answers: Answers, counts: Counter[str], head: str, classes: Sequence[str]) -> None:
+    try:
+        plain, _ = _read(counts, head, classes, {})
+    except InputError:
+        return
+    if any(set(names) <= set(classes) and answers.get(each, names) != names for each, names in plain.items()):
+        raise InputError("They may or may not follow --label-map. If they do, name their column with --served.")

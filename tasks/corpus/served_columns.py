@@ -12,7 +12,7 @@ from saliency_ops.tasks.settings import NO_COLUMN
 from saliency_ops.tasks.settings.windows import zone_named
 
 _SERVED_NAMES = ("served", "served_class", "served_label", "prediction", "predicted", "predicted_class",
-                 "predicted_label", "pred", "y_pred", "model_prediction", "prediction.label")  # fmt: skip
+                 "predicted_label", "pred", "y_pred", "model_prediction")  # fmt: skip
 _TIME_NAMES = ("timestamp", "served_at", "predicted_at", "logged_at", "created_at", "datetime", "time", "ts", "date",
                "day")  # fmt: skip
 
@@ -26,8 +26,7 @@ def with_served(source: OpenFile, times: Notation) -> tuple[OpenFile, list[str]]
         column = find_if_present(reading.served, "served", source.names, source.file.name)
     else:
         taken = [*replace(source.columns, keep={}).names(), *map(fold, reading.label)]
-        usual = [name for name in source.names if fold(name) in _SERVED_NAMES and {name, fold(name)}.isdisjoint(taken)]
-        found = [name for name in usual if not any(f"{name}." in other for other in usual)]  # the field of an object
+        found = [name for name in source.names if fold(name) in _SERVED_NAMES and {name, fold(name)}.isdisjoint(taken)]
         column = found[0] if len(found) == 1 else None
         if column:
             notices = [f"Reading served answers from the column {column!r}; --served chooses another, or none."]

@@ -36,4 +36,4 @@ def _judged_again(run: Run, row: Row) -> Row:
         gold = Gold(value=float(row["label"]))
     else:
         gold = Gold(names if head == "question-answering" else sorted(names, key=run.plan.classes.index))
-    return judged(head, gold, row) | {"scheduled": row["scheduled"]}
+    return judged(head, gold, row) | {"scheduled": row["scheduled"], "spelling": row["spelling"]}

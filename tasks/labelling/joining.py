@@ -12,7 +12,7 @@ from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.corpus.redaction import late_answers
 from saliency_ops.tasks.labelling.files import Given
 from saliency_ops.tasks.labelling.judging import judged
-from saliency_ops.tasks.labelling.meaning import CHOOSE, meanings
+from saliency_ops.tasks.labelling.meaning import meanings
 from saliency_ops.tasks.labelling.stored import add_labels
 from saliency_ops.tasks.runtime import Notices, counted
 from saliency_ops.tasks.settings import AuditSettings, LabelSettings
@@ -56,7 +56,7 @@ def join_labels(
         views.execute(sql.read("labelling/matches"))
         held = {run_id for (run_id,) in views.execute("select distinct run_id from _matches").fetchall()}
         runs = sorted((each.run for each in manifests if each.run.run_id in held), key=lambda run: run.created_at)
-        read_as = meanings(store, settings, given, runs, notices)
+        read_as = meanings(store, views, settings, given, runs, notices)
         views.execute(sql.read("labelling/ambiguous"), {"run_ids": list(read_as)})
         notices.give(_left_out(views))
         runs = [run for run in runs if run.run_id in read_as]
@@ -74,7 +74,7 @@ def _left_out(views: Views) -> list[str]:
     if ids["ambiguous_count"]:
         notices.append(
             f"Left out {counted(ids['ambiguous_count'], 'id')} that several different documents have, such as"
-            f" {ids['ambiguous']!r}. {CHOOSE}"
+            f" {ids['ambiguous']!r}. If they are in different runs, --name or --run chooses."
         )
     return notices
 
@@ -91,6 +91,7 @@ def _label_run(store: Store, views: Views, run: RunFacts, labels: Labels, is_sch
             counts["unchanged"] += 1
             continue
         row = judged(run.head, gold, document) | {"scheduled": str(gold) if is_scheduled else document["scheduled"]}
+        row["spelling"] = document["given"] if labels.form == "class" else None
         is_same = (row["label"], row["label_classes"]) == (document["label"], document["label_classes"])
         counts["unchanged" if is_same else "new" if document["label"] is None else "corrected"] += 1
         if is_scheduled or not is_same:

@@ -214,9 +214,9 @@ class RunPaths:
         """Has a numbered table for each time that late labels changed. The newest holds them all."""
         return f"{self.folder}/labels"
 
-    def labels_judged(self, labels: str) -> str:
-        """An empty file, which says that the alerts have been judged with that table of late labels."""
-        return f"{self.folder}/notified/labels/{name_of(labels)}"
+    def labels_judged(self, labels_id: str) -> str:
+        """An empty file, which says that the alerts have been judged with these late labels."""
+        return f"{self.folder}/notified/labels/{labels_id}"
 
     def documents(self, shard: int) -> str:
         return f"{self.folder}/documents/{shard:06}.parquet"

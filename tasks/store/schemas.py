@@ -173,6 +173,7 @@ SERVED = pa.schema(
 LABELS = pa.schema(
     {"run_id": _TEXT, "row_index": _LONG, "label": _TEXT, "label_classes": pa.list_(_TEXT), "is_correct": pa.bool_()}
     | {"answer": _TEXT}  # to a question, in the form in which the games compare answers
+    | {"spelling": _TEXT}  # of a single class in its file, so that later files are read alike
     | {"scheduled": _TEXT}  # what --late-labels last gave, so that giving it again undoes no correction
 )
 

@@ -108,7 +108,7 @@ def test_late_answers_to_questions(audit, ask, corpus, saliency, tmp_path):
 
 
 def test_labels_are_corrected_and_odd_rows_are_counted(four, label, ask):
-    result = label(["0,positive", "1.0,NEGATIVE", "2,negative", " 2 ,positive", "3,", "77,negative", "78,negative"])
+    result = label(["0,positive", "1.0,NEGATIVE", "2.0,negative", " 2 ,positive", "3,", "77,negative", "78,negative"])
     assert ask(LABELS) == [("0", "positive"), ("1", "negative"), ("2", "positive")]
     for words in "No run holds 2 ids, such as '77'", "repeat 1 id, 1 of them with different", "1 row with no label":
         assert words in result.err
@@ -246,4 +246,40 @@ def test_a_backfill_joins_its_pattern_to_earlier_windows_and_undoes_no_correctio
     backfill(2)
     assert ask(LABELS) == [("10", "negative"), ("20", "positive")]
     (tmp_path / "labels/2026-03-04.csv").write_text("key,label\n20,positive\n")
-    assert "no column 'ticket'" in backfill(2, status=1).err
+    assert "no column 'ticket' for --late-id" in backfill(2, status=1).err
+
+
+def test_a_later_file_is_read_as_the_earlier_ones_were(audit, corpus, label, ask, tiny_models):
+    stars = tiny_models("bert", ("1 star", "2 stars", "3 stars"))
+    rows = [row | {"id": float(row["id"])} for row in unlabelled(keywords.rows(4))]
+    audit(corpus(rows), "--id=id", "--explainer=grad-x-activation", "--model", stars)
+    label(["0,0", "1,0"])
+    label(["2,1", "3,2"])
+    assert ask(LABELS) == [("0.0", "1 star"), ("1.0", "1 star"), ("2.0", "2 stars"), ("3.0", "3 stars")]
+
+
+def test_labels_may_be_a_column_for_each_class(four, saliency, ask, tmp_path):
+    (tmp_path / "flags.csv").write_text("id,negative,positive\n0,0,1\n1,1,0\n")
+    assert saliency("label", "flags.csv", "--id=id", "--no-report").status == 0
+    assert ask(LABELS) == [("0", "positive"), ("1", "negative")]
+
+
+@pytest.mark.slow
+def test_a_fall_in_accuracy_is_heard_whichever_labels_come_last(saliency, label, ask, keyword_model, tmp_path):
+    days = {day: keywords.rows(60, day) for day in (1, 2)}
+    for day, rows in days.items():
+        (tmp_path / f"2026-03-0{day}.jsonl").write_text("\n".join(map(json.dumps, unlabelled(rows, 100 * day))))
+    right = {day: [f"{100 * day + at},{row['label']}" for at, row in enumerate(rows)] for day, rows in days.items()}
+    options = "{date}.jsonl", "--model", keyword_model, "--id=id", "--explainer=grad-x-activation", "--games=0"
+    options += "--trials=0", "--workers=0", "--no-report", "--alert=accuracy", "--to=2026-03-02"
+    falls = "select count(*) from findings where message like 'Accuracy fell%'"
+    assert saliency("backfill", *options, "--from=2026-03-01").status == 0
+    label([f"{index},neutral" for index in range(200, 260)])
+    assert saliency("backfill", *options, "--from=2026-03-02").status == 0
+    label(right[1])
+    assert ask(falls) == [(1,)]
+    (tmp_path / "2026-03-03.jsonl").write_text(json.dumps({"id": 300, "text": "a good film"}))
+    result = saliency("backfill", *options, "--from=2026-03-03", "--to=2026-03-03")
+    assert result.status == 3 and "Window 2026-03-02, with its late labels: accuracy" in result.err
+    label(right[2])
+    assert ask(falls) == [(0,)]

@@ -109,7 +109,7 @@ def test_the_run_shows_its_verdict_and_alerts_and_follows_an_erasure(audit, sali
     ]
     assert Path(run.report).is_file() and "4 of 6 rows explained" in str(run) and run.findings.fetchall() == []
 
-    hostile = saliency_ops.AuditRun(run.run_id, run.store, run.report, [name], run.summary)
+    hostile = saliency_ops.AuditRun(run.run_id, run.store, run.report, [name])
     page = BeautifulSoup(hostile._repr_html_(), "html.parser")
     assert page.h3.text == "Not tested for problems" and "4 of 6 documents explained" in page.text
     assert "Alert <b>" in page.text and "ann@example.com" not in page.text
@@ -303,3 +303,12 @@ def test_rows_from_memory_make_a_new_store_private_and_leave_a_shared_one_shared
     marker.chmod(0o640)
     audit(TEXTS[1:2])
     assert marker.stat().st_mode & 0o077 == 0o040
+
+
+def test_bands_and_periods_are_kept_as_pandas_prints_them(audit):
+    columns = {"band": pd.cut([1, 9], [0, 5, 10]), "month": pd.period_range("2026-01", periods=2, freq="M")}
+    run = audit(pd.DataFrame({"text": TEXTS[:2]} | columns), keep=list(columns))
+    assert run.sql("select meta from documents order by row_index").fetchall() == [
+        ({"band": "(0, 5]", "month": "2026-01"},),
+        ({"band": "(5, 10]", "month": "2026-02"},),
+    ]

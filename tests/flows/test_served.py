@@ -118,3 +118,26 @@ def test_served_answers_are_erased_and_repaired(audited, ask, saliency, tmp_path
     file.write_bytes(b"torn")
     assert saliency("verify", "--workers=0").status == 0
     assert ask(SERVED) == [(row["prediction"],) for row in rows[1:]]
+
+
+def test_answers_that_are_no_class_differ(audited, ask):
+    rows = logs(10, lambda *_: False)
+    for row, answer in zip(rows, ["needs_review"] * 3 + ["call 555-0143", "NA", ""], strict=False):
+        row["prediction"] = answer
+    audited(rows)
+    assert ask(SERVED)[:6] == [("needs_review",)] * 3 + [("(other)",), (None,), (None,)]
+    assert "on 4 of 8 logged rows. It was right on 50.0%" in ask(FINDING)[0][3]
+
+
+def test_a_pipelines_output_is_read_by_its_label(audited, ask):
+    rows = logs(3, lambda *_: False)
+    for row, form in zip(rows, [dict, lambda each: [each], lambda each: str([each])], strict=True):
+        row["prediction"] = form({"label": row["label"], "score": 0.9})
+    audited(rows)
+    assert ask(SERVED) == [(row["label"],) for row in rows]
+
+
+def test_an_empty_answer_is_no_class_where_a_row_can_have_several(audited, ask):
+    answers = ["positive;negative", "", "neutral"]
+    audited([{"text": "a film", "prediction": each} for each in answers], "--head=multi-label")
+    assert ask(SERVED) == [("negative, positive",), ("",), ("neutral",)]

@@ -10,8 +10,7 @@ from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.audit.originals import stage_again
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import DriverStage, Output
-from saliency_ops.tasks.corpus.gold import Labels
-from saliency_ops.tasks.corpus.served import read_answers
+from saliency_ops.tasks.corpus.served import Answers, read_answers
 from saliency_ops.tasks.corpus.staging import Staged
 from saliency_ops.tasks.settings import NO_COLUMN
 from saliency_ops.tasks.store import TABLES, newest_manifest
@@ -33,7 +32,7 @@ class Served(DriverStage):
         run.store.publish_table(missing[0].path, _table(run, staged, answers))
 
 
-def with_served(run: Run, staged: Staged, answers: Labels) -> Run:
+def with_served(run: Run, staged: Staged, answers: Answers) -> Run:
     """Store the answers, in a file that is named by its content. With none, it takes the place of any earlier ones."""
     if not (table := _table(run, staged, answers)):
         manifest = newest_manifest(run.store, run.plan.run_id) if run.settings.served == NO_COLUMN else None
@@ -47,16 +46,15 @@ def with_served(run: Run, staged: Staged, answers: Labels) -> Run:
     return run
 
 
-def _table(run: Run, staged: Staged, answers: Labels) -> pa.Table:
+def _table(run: Run, staged: Staged, answers: Answers) -> pa.Table:
     schema = TABLES[_TABLE]
     tables = [schema.empty_table()]
     for part, first_row in run.plan.placed_parts():
-        if answers.form == "none" or not (logged := staged.served.get(part.part_id)):
+        if not (logged := staged.served.get(part.part_id)):
             continue
         spelled = logged["answer"].combine_chunks()
-        meanings = [answers.classes_of(each) for each in spelled.dictionary.to_pylist()]
-        ordered = [None if each is None else sorted(set(each), key=run.plan.classes.index) for each in meanings]
-        classes = pa.array(ordered, pa.list_(pa.string())).take(spelled.indices)
+        meanings = [answers.get(each) for each in spelled.dictionary.to_pylist()]
+        classes = pa.array(meanings, pa.list_(pa.string())).take(spelled.indices)
         rows = pc.add(logged["part_row"].cast(pa.int64()), first_row)
         columns = [pa.repeat(run.plan.run_id, len(logged)), rows, pc.binary_join(classes, ", "), classes, logged["day"]]
         tables.append(pa.table(columns, schema=schema).filter(classes.is_valid()))
