@@ -6,6 +6,7 @@ from prefect import flow
 
 from saliency_ops.flows.artifacts import show_text
 from saliency_ops.flows.audit import audit_window
+from saliency_ops.flows.late_labels import join_late_labels
 from saliency_ops.flows.launch import Launch, launched
 from saliency_ops.flows.launch import check as check_input
 from saliency_ops.flows.steps import step
@@ -44,6 +45,9 @@ def run_check(settings: CheckSettings, launch: Launch) -> tuple[str, Judgement]:
     if resolved.model.fingerprint != launch.resolved.model.fingerprint:
         new = class_map.for_candidate(new, current.plan.labels, settings.label_map)
         candidate = _audited("the candidate", new, other, as_asked=True)
+    if labelling := settings.late_labelling():
+        own = labelling.model_copy(update={"run": (current.plan.run_id,), "name": None})
+        step(join_late_labels)(own, launch.notices)
     found = step(judge)(current, candidate, class_map, settings.tolerance, launch.pool)
     with waiting("Writing the verdict"):
         page = step(write_files)(found, settings)

@@ -37,9 +37,8 @@ def join_late_labels(settings: LabelSettings, notices: Notices) -> None:
         ) from None
     for run, counts in labelled:
         if counts.new or counts.corrected:
-            notice(
-                f"Window {run.settings['date']}: {counted(counts.new, 'new label')}, {counts.corrected:,} corrected."
-            )
+            name = f"Window {run.settings['date']}" if run.window_start else f"Run {run.run_id}"
+            notice(f"{name}: {counted(counts.new, 'new label')}, {counts.corrected:,} corrected.")
 
 
 def judge_labelled(settings: BackfillSettings, launch: Launch) -> Iterator[Outcome]:
@@ -48,9 +47,8 @@ def judge_labelled(settings: BackfillSettings, launch: Launch) -> Iterator[Outco
     manifests = [each for each in chosen_runs(store, (), settings.audit_name) if each.run.model == settings.model]
     manifests.sort(key=lambda each: each.run.window_start or each.run.created_at)
     tables = [[file.path for file in each.files if paths.is_late_labels(file.path)] for each in manifests]
-    reach = max(
-        [BASELINE_WINDOWS, *(rule.windows for rule in parse_rules(settings) if isinstance(rule, ComparingRule))]
-    )
+    rules = [rule for rule in parse_rules(settings) if isinstance(rule, ComparingRule)]
+    reach = max([BASELINE_WINDOWS, *(rule.windows for rule in rules)])
     for place, manifest in enumerate(manifests):
         # A window's verdict rests on its baseline's labels too, and those may be the last to arrive.
         run_id, labels = manifest.run.run_id, list(chain(*tables[max(place - reach, 0) : place + 1]))

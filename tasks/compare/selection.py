@@ -10,6 +10,7 @@ from saliency_ops.tasks.compare.runs import StoredRun, windows_of
 _DATE = r"\d{4}-\d\d(?:-\d\d(?:T\d\d)?)?"
 _DATED = re.compile(rf"(?:(?P<name>.+)@)?(?P<first>{_DATE})(?:\.\.(?P<last>{_DATE}))?", re.ASCII)
 _RANGE = re.compile(r"(?P<first>\w+)\.\.(?P<last>\w+)")
+_OF_A_CHECK = re.compile(r"check [0-9a-f]{8} of ")
 _HOUR = "%Y-%m-%dT%H"
 _MOST_SHOWN = 5
 _LIST_THEM = 'saliency query "select run_id, audit, model, window_start from runs" lists them.'
@@ -25,6 +26,8 @@ def select_runs(
             raise InputError(f"No audit is named {audit!r}. {choices(audit, audits) if audits else ''}".strip())
         runs = {run_id: run for run_id, run in runs.items() if run.audit == audit}
     current = [run for run in runs.values() if run.is_current is not False]
+    # The windows that a check added must not make a schedule's dates, or its model's name, ambiguous.
+    current = [run for run in current if audit or not _OF_A_CHECK.match(run.audit or "") or str(run.audit) in typed]
     if typed in runs:
         found = [runs[typed]]
     elif named := [run for run in current if typed in (run.audit, run.model)]:

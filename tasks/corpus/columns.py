@@ -89,7 +89,7 @@ def guess_inputs(names: Sequence[str], head: Sequence[Record], file: str) -> dic
 
 def guess_text(names: Sequence[str], head: Sequence[Record], file: str) -> str:
     cells = {name: [record.get(name) for record in head] for name in names}
-    flat = [name for name in names if not any(isinstance(cell, dict) for cell in cells[name])]
+    flat = [name for name in names if not _holds_objects(cells[name])]
     prose = [name for name in flat if is_prose(cells[name]) and name != "system"]
     inner = [name for name in flat if "." in name and known(TEXT_NAMES, [name.rpartition(".")[2]])]
     usual = known(TEXT_NAMES, flat) or (inner if all("." in name for name in prose) else [])
@@ -103,6 +103,11 @@ def guess_text(names: Sequence[str], head: Sequence[Record], file: str) -> str:
         listed = ", ".join(dict.fromkeys(names))
         raise InputError(f"Which column of {file} holds the text? Pass --text, or --image, with one of: {listed}.")
     return candidates[0]
+
+
+def _holds_objects(cells: Sequence[object]) -> bool:
+    """A stray object among texts is one bad row, and must not have all the others read by its fields."""
+    return sum(isinstance(cell, dict) for cell in cells) > sum(isinstance(cell, str) for cell in cells)
 
 
 def looks_like_data(header: Sequence[str]) -> bool:

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.settings.base import Several, option
-from saliency_ops.tasks.settings.commands import AuditSettings
+from saliency_ops.tasks.settings.commands import AuditSettings, LateSettings
 from saliency_ops.tasks.settings.operating import Alerting
 
 
-class CheckSettings(AuditSettings):
+class CheckSettings(LateSettings):
     against: str = option(..., "NAME_OR_DIR", "the current model, which --model is to replace")
     class_map: Several = option(
         (), "NEW=OLD", "the current model's class for one of the candidate's; with no OLD, the class is a new one"
@@ -36,6 +36,7 @@ class CheckSettings(AuditSettings):
 
     def check_files(self) -> None:
         """Before two audits are spent on a verdict that has nowhere to go."""
+        self.late_labelling()
         for name, location in self.files().items():
             path = Path(location).expanduser().absolute()
             folder = next(each for each in path.parents if each.exists())

@@ -49,10 +49,10 @@ class AuditSettings(Measuring, Alerting, Working, Stored, Explaining, Reading):
         return AuditSettings.model_validate(own | {"date": str(window)})
 
 
-class SeriesSettings(AuditSettings):
-    """What a backfill and a schedule have beyond an audit."""
+class LateSettings(AuditSettings):
+    """An audit whose labels lie in other files, as those of a backfill, a schedule and a check may."""
 
-    late_labels: Several = option((), "FILES", "files or patterns of labels, joined by id to all the series' windows")
+    late_labels: Several = option((), "FILES", "files or patterns of labels that came later, to join by id")
     late_id: str | None = option(None, "COL", "the column of ids in those files (default: that of --id)")
     late_label: Several = option((), "COL", "the column of labels in those files (default: guessed)")
 
@@ -65,7 +65,7 @@ class SeriesSettings(AuditSettings):
         return LabelSettings(corpus=patterns, id=column, label=self.late_label, store=self.store, name=self.audit_name)
 
 
-class BackfillSettings(SeriesSettings):
+class BackfillSettings(LateSettings):
     from_: Date = option(..., "DATE", "the first window")
     to: Date = option(..., "DATE", "the last window")
     dry_run: bool = option(False, None, "list what each window lacks, and change nothing")
@@ -80,7 +80,7 @@ class BackfillSettings(SeriesSettings):
         return windows
 
 
-class ScheduleSettings(SeriesSettings):
+class ScheduleSettings(LateSettings):
     cron: str = option(..., "CRON", 'when to run, in `timezone`, such as "0 2 * * *"')
     lag: NonNegativeInt = option(0, "N", "audit the window that lies N before the scheduled time's; 1 is yesterday")
     lookback: NonNegativeInt = option(0, "N", "also run the N windows before it again, for late data")
@@ -89,7 +89,7 @@ class ScheduleSettings(SeriesSettings):
         """What one run does: the scheduled time's windows, or that of a date."""
         last = Window.holding(scheduled, self.window, self.timezone).back(self.lag)
         span = {"from_": date or str(last.back(self.lookback)), "to": date or str(last)}
-        return BackfillSettings.model_validate(self.model_dump(include=set(SeriesSettings.model_fields)) | span)
+        return BackfillSettings.model_validate(self.model_dump(include=set(LateSettings.model_fields)) | span)
 
 
 class LabelSettings(Stored, Reading):

@@ -266,3 +266,15 @@ def test_answers_are_right_by_exact_match_and_a_model_ships_against_itself(check
 def test_mistakes_are_refused_before_any_work(saliency, corpus, options, message):
     result = saliency("check", corpus(["good"]), "--model=new", *options)
     assert result.status == 2 and message in result.err
+
+
+def test_a_check_joins_a_configs_late_labels_and_leaves_its_dates_plain(saliency, corpus, models):
+    for day in "2026-03-01", "2026-03-02":
+        corpus([{"id": day + row["id"], "text": row["text"]} for row in rows(20, 9)], f"{day}.jsonl")
+    corpus([{"id": "2026-03-02" + row["id"], "label": row["label"]} for row in rows(20, 9)], "labels.jsonl")
+    options = "{date}.jsonl", *CHEAPLY, "--trials=0", "--no-report", "--id=id", "--model", models["sound"]
+    assert saliency("backfill", *options, "--from=2026-03-01", "--to=2026-03-02").status == 0
+    against = "--model", models["hasty"], "--against", models["sound"]
+    result = saliency("check", *options, *against, "--date=2026-03-02", "--late-labels=labels.jsonl")
+    assert "on 20 labelled rows" in said(result)
+    assert saliency("compare", "2026-03-01", "2026-03-02").status == 0

@@ -285,3 +285,9 @@ def test_a_table_that_hides_a_folders_images_is_named(tmp_path):
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, name, content, options, message):
     with pytest.raises(InputError, match=message):
         read(name, content, **options)
+
+
+def test_one_object_among_texts_is_a_bad_row_and_not_the_form_of_all(read):
+    rows = [{"text": "it was fine"}, {"text": {"body": "an odd row"}}, {"text": "it was dull"}]
+    documents = read("a.jsonl", "\n".join(map(json.dumps, rows)))
+    assert [each.text for each in documents if not each.reason] == ["it was fine", "it was dull"]
