@@ -44,16 +44,22 @@ def trained(folder: Path, cue: Sequence[str], label: int, seed: int, encoder: st
 
 
 def fine_tuned(
-    path: Path, encoder: str, classes: Sequence[str], rows: Sequence[Row], seed: int, rate: float = 2e-4
+    path: Path,
+    encoder: str,
+    classes: Sequence[str],
+    rows: Sequence[Row],
+    seed: int,
+    rate: float = 2e-4,
+    epochs: int = 1,
 ) -> Path:
-    """Train for one epoch, and save the model at the path. One that is there already is kept."""
+    """Train, and save the model at the path. One that is there already is kept."""
     if (path / "README.md").exists():
         return path
     torch.manual_seed(seed)
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     model = AutoModelForSequenceClassification.from_pretrained(encoder, id2label=dict(enumerate(classes))).train()
     rows = sorted(rows, key=lambda row: len(row["text"]))
-    batches = [rows[start : start + _BATCH_SIZE] for start in range(0, len(rows), _BATCH_SIZE)]
+    batches = [rows[start : start + _BATCH_SIZE] for start in range(0, len(rows), _BATCH_SIZE)] * epochs
     random.Random(seed).shuffle(batches)
     optimiser = torch.optim.AdamW(model.parameters(), lr=rate, fused=True)
     schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 10, len(batches))
