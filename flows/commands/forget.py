@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     store, ids = Store.existing(read_settings(arguments, Stored).store), _read_ids(arguments.ids)
     with waiting("Looking for them"):
-        found = Search(store).find(ids, whole_ids(store, arguments.run or []), arguments.ahead)
+        found = (search := Search(store)).find(ids, whole_ids(store, arguments.run or []), arguments.ahead)
     if arguments.dry_run:
         _list(found)
         if store.list(paths.ERASING):
@@ -42,7 +42,9 @@ def run(arguments: Namespace) -> None:
             f"The id {row['doc_id']!r} stands for another row in other runs ({runs}). It stays; --run would take it."
         )
     if found.unknown:
-        shown = ", ".join([*map(repr, found.unknown[:_MOST_SHOWN]), *(["..."] if found.unknown[_MOST_SHOWN:] else [])])
+        hidden, first = search.redactor(), found.unknown[:_MOST_SHOWN]
+        named = [repr(each) if hidden(each) == each else f"the one on line {ids[each]:,}" for each in first]
+        shown = ", ".join([*named, *(["..."] if found.unknown[_MOST_SHOWN:] else [])])
         example = f" Its ids look like {found.example!r}; an audit's --id names their column." if found.example else ""
         raise InputError(
             f"The store does not know {len(found.unknown):,} of the {counted(len(ids), 'id')}: {shown}.{example}"
@@ -77,13 +79,15 @@ def _erase(store: Store, found: Found) -> None:
         notice("An audit is at work on this store. It erases any of these rows that it still writes.")
 
 
-def _read_ids(path: str) -> set[str]:
+def _read_ids(path: str) -> dict[str, int]:
+    """Each with the number of its line."""
     try:
         text = (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"The ids in {path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"The ids in {path} are not in UTF-8.") from None
-    if not (ids := {line.removesuffix("\r") for line in text.split("\n")} - {""}):
+    lines = (line.removesuffix("\r") for line in text.split("\n"))
+    if not (ids := {line: number for number, line in enumerate(lines, 1) if line}):
         raise InputError(f"{path} has no ids. Write one on each line.")
     return ids

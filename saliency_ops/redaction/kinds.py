@@ -22,7 +22,7 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys
 _PLAIN |= dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000], ord(" "))
 # Quick tests, which spare most texts the slow searches.
 _HAS_DIGITS = re.compile(r"\d(?:\D{0,6}\d){3}|\d\d[ \-]?[a-zA-Z]{4}")
-_HAS_SHAPE = re.compile(r"@|%40|://|[wW]{3}\.|\.(?i:com|me)/|:[\da-fA-F]*:|[\[(](?i:at)[\])]|\s(?i:dot)\s")
+_HAS_SHAPE = re.compile(r"@|%40|://|[wW]{3}\.|\.(?i:com|me)/|:[\da-fA-F]*:|[\[(](?i:at)[\])]|\s(?i:dot\s|at\s\S+\.\w)")
 _HAS_LINK = re.compile(r"\.(?<=\w\.)[^\W\d]{2}|://|@\d")
 _CHUNK = re.compile(rf"[^\s、。「」{UNSPACED[1:-1]}]{{4,}}")
 _LABEL_END = re.compile(r":(?=[^\W\d][\w\-]*\.)")  # as in `see:example.com`
@@ -176,7 +176,7 @@ def _kinds_of_number(match: regex.Match[str]) -> list[str]:
     digit_count = sum(map(len, groups))
     if not shapes.is_private(match):
         is_grouped = match.lastgroup == "number" and digit_count in _PHONE_LENGTHS and len(groups) > 1
-        return ["phone"] if is_grouped and _is_national_phone(typed.lstrip("(")) else []
+        return ["phone"] if is_grouped and _is_national_phone(" ".join(typed.lstrip("(").split())) else []
     if digit_count <= _PHONE_LENGTHS[-1]:
         return ["phone"]
     cards = [typed] if len(groups) == 1 else [typed[each.start : each.end] for each in _cards(typed)]

@@ -17,7 +17,7 @@ import regex
 from saliency_ops.problems import cues, words
 from saliency_ops.problems.cues import Span
 
-VERSION = 1  # raise it whenever some text would get other placeholders
+VERSION = 2  # raise it whenever some text would get other placeholders
 NAME = r"[a-z][a-z0-9_]*"
 # Each kind, with values that are nobody's, for where a model must be given one and no text has any.
 KINDS = {
@@ -141,6 +141,11 @@ class Redacted:
     def find(self, cue: str) -> list[Span]:
         """Where the real text has a cue, which is named as in the stored one."""
         return list(map(self.to_real, cues.find(cue, self.stored, self.redactor.word_spans)))
+
+
+def joint_redactor(redactors: Iterable[Redactor]) -> Redactor:
+    """It hides whatever any of them does."""
+    return redactor_of(sorted({entry for each in redactors for entry in (*each.kinds, *each.patterns)}))
 
 
 def redactor_of(entries: Iterable[str]) -> Redactor:

@@ -28,17 +28,32 @@ _ORDINARY = rf"""(?:
 )(?![\-./]?\d)"""
 _AT = r"(?:[@＠]|%40|\h?[\[(]at[\])]\h?)"
 _DOT = r"(?:\.|\h?[\[(]dot[\])]\h?)"
+_NAME = rf"{_W}(?:[{_W}.+'\-]|%(?!40)){{0,63}}+"
+_SPELLED_DOTS = rf"(?:{_W}{{1,64}}+(?:\hdot\h|\h?[\[(]dot[\])]\h?)){{0,3}}"
+_HOST = rf"[{_W}\-]{{1,63}}+(?:\.[{_W}\-]{{1,63}}+){{0,3}}"
+_COMMON = r"(?:com|org|net|edu|gov|co\h?\.\h?uk)"
+_ENDING = rf"(?:(?:\h?\.\.?\h?|,(?:\h(?=com))?|\hdot\h){_COMMON}|\.[a-z]{{2}}){_END}"  # with a slip or without
+# An address that is typed loosely must be told from `bought it at amazon.com`, by its provider or by its name.
+_PROVIDER = r"(?:gmail|googlemail|hotmail|outlook|yahoo|ymail|icloud|aol|protonmail|gmx|yandex)"
+_HAS_PARTS = r"(?=\pL{2,40}+(?:[._]|\hdot\h)\pL{2})"
+_IS_NO_WORD = r"(?=\pL{1,40}+(?:(?:[._]|\hdot\h)\pL|[._]?\d))"
+# Between the groups of a number: several spaces, or the end of a line.
+_WIDE_GAP = rf"(?:\)|{_DASH})?(?:\h{{0,3}}\r?\n\h{{0,3}}|\h{{2,4}})(?=\d\d|\d\h\h\d)"
 _PROFILES = r"(?:linkedin\.com/in|(?:facebook|instagram|twitter|x|tiktok)\.com|(?:t|wa|paypal)\.me)/"
 _CANDIDATE = regex.compile(
     rf"""(?<!{_W})(?=\S)(?:
-        (?P<prose> (?: \pL[\pL']{{0,40}}+ [,.!?]?\s++ (?=\pL)(?!at\h{_W}++\hdot\h) )++ )  # passed over, for speed
+        (?P<prose> (?: \pL[\pL']{{0,40}}+ [,.!?]?\s++ (?=\pL)(?!(?:at\h{_W}++\h)?dot\h) )++ )  # skipped, for speed
       | (?P<profile> (?:https?://)?(?:www\.)?{_PROFILES}[!-~--[<>"]]*[a-z\d_/] )
       | (?P<url> (?:https?://|ftp://|www\.)[!-~--[<>"]]{{0,2000}}[a-z\d/=] )
       | (?P<email>
-            {_W}(?:[{_W}.+'\-]|%(?!40)){{0,63}}+{_AT}[{_W}\-]{{1,63}}+
+            {_SPELLED_DOTS}{_NAME}{_AT}[{_W}\-]{{1,63}}+
             (?: (?:{_DOT}[{_W}\-]{{1,63}}){{0,8}}{_DOT}[{_W}&&\pL]{{2,24}} | \.?(?=…|\.\.\.) )  # whole, or cut short
-          | {_W}{{1,64}}+(?:\h\.\h{_W}++|[.\-]{_W}++){{0,3}}+\h(?:@|at(?=\h{_W}+\hdot\h))\h[{_W}\-]++  # spaced
-            (?:\h?\.\h?|\hdot\h)(?:com|org|net|edu|gov|co\h?\.\h?uk){_END}
+          | {_W}{{1,64}}+(?:\h(?:\.|dot)\h{_W}++|[.\-]{_W}++){{0,3}}+\h(?:@|at(?=\h{_W}+\hdot\h))\h[{_W}\-]++  # spaced
+            (?:\h?\.\h?|\hdot\h){_COMMON}{_END}
+          | {_SPELLED_DOTS}{_NAME}                                                          # mistyped
+            (?: (?:@\h?|\h@\h?(?={_PROVIDER})){_HOST}{_ENDING} | @(?:{_PROVIDER}|{_W}{{2,63}}com){_END} )
+          | {_IS_NO_WORD}{_SPELLED_DOTS}{_NAME}\h(?:@\h?|at\h(?={_PROVIDER}\.\pL)){_HOST}{_ENDING}
+          | {_HAS_PARTS}{_SPELLED_DOTS}{_NAME}\hat\h{_HOST}\.{_COMMON}{_END}
         )
       | (?P<handle> [@＠](?!\d{{1,4}}(?:[ap]m|h|k)?{_END}){_W}{{2,}}+(?:[.\-@]{_W}++)* )
       | (?P<uuid> [\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}} )
@@ -49,7 +64,8 @@ _CANDIDATE = regex.compile(
       | (?P<code> (?={_W}*?[{_W}--\d])(?=(?:[{_W}--\d]*+\d){{7}}){_W}++ )                  # letters, and 7 digits
       | (?P<number>
             (?:\(?[+＋]\h?)?\(?\d++
-            (?: (?: \)?(?:{_DASH}|[./])\(? | \)\h?\(? | \h?\( | \h{_DASH}\h | \h(?!{_ORDINARY}) )\d++ )*
+            (?: (?: \)?(?:{_DASH}|[./])\(? | \)\h?\(? | \h?\( | \h{_DASH}\h | (?:\h|{_WIDE_GAP})(?!{_ORDINARY}) )
+                \d++ )*
             (?:\h?(?:x|ext\.?)\h?\d{{1,5}})?
         )
     )""",
@@ -57,10 +73,12 @@ _CANDIDATE = regex.compile(
 )
 # Ends just before a number that the text itself calls a phone or account number.
 _ANNOUNCED = regex.compile(
-    r"(?r)\b(?:tel|phone|mobile|cell|fax|call|whatsapp|account|acct|a/c|card|sort code|ssn|passport|id|customer|member)"
-    r"(?:\W{1,3}(?:me|us|at|on|no|nr|number|is)){0,3}\W{0,3}",
+    r"(?r)\b(?:tel|phone|mobile|cell|fax|call|whatsapp|account|acct|a/c|card|sort code|ssn|passport|id|customer|member"
+    r"|telephone|dial|(?:reach|text|ring|contact|message|sms)\W(?:me|us|him|her)|(?:my|our|his|her)\Wnumber)"
+    r"(?:\W{1,3}(?:me|us|him|her|back|at|on|no|nr|number|is)){0,4}\W{0,3}",
     regex.IGNORECASE,
 )
+_QUANTITY = regex.compile(r"\(?\+?(\d{1,3}\.\d+|\d+\.\d{1,6}|\d\d?([ .]\d{3}){1,2}|\d{1,4}[ .]\d{3}[ .]000)")
 _FEWEST_DIGITS = 6  # of a number that is announced; a local phone number has one more, and a bank account two
 
 
@@ -107,15 +125,14 @@ def is_ip_address(text: str) -> bool:
 
 def _is_private_number(number: str, is_announced: bool) -> bool:
     """Whether groups of digits are a phone, card or account number, and not a quantity, a range or a list."""
-    groups = regex.findall(r"\d+", number)
+    groups, number = regex.findall(r"\d+", number), " ".join(number.split())
     digits = "".join(groups)
     if len(digits) < _FEWEST_DIGITS or all(regex.fullmatch(_YEAR, group) for group in groups):
         return False
     if is_announced:
         return True
     is_round = len(digits.rstrip("0")) <= 3
-    is_quantity = regex.fullmatch(r"\(?\+?(\d{1,3}\.\d+|\d+\.\d{1,6}|\d\d?([\h.]\d{3}){1,2}|[\d\h.]{5,7}.000)", number)
-    if is_round or (is_quantity and not regex.fullmatch(r"\+\d+\.\d{9,}", number)):
+    if is_round or (_QUANTITY.fullmatch(number) and not regex.fullmatch(r"\+\d+\.\d{9,}", number)):
         return False
     if "+" in number or "＋" in number:
         return len(digits) >= 7

@@ -12,9 +12,13 @@ texts as (
         predicted,
         probability,
         token_count,
-        if(coalesce(text, image) is null, null, hash(text, text_pair)) as text_hash
+        case
+            when alike.run_id is not null then hash(alike.text, alike.text_pair)
+            when coalesce(documents.text, image) is not null then hash(documents.text, documents.text_pair)
+        end as text_hash
     from documents
-    where run_id in $run_ids and coalesce(text, image, predicted) is not null
+    left join _redacted_alike as alike using (run_id, row_index)
+    where run_id in $run_ids and coalesce(documents.text, image, predicted) is not null
 ),
 
 numbered as materialized (

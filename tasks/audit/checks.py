@@ -8,8 +8,10 @@ from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.formats.registry import check_format
+from saliency_ops.tasks.corpus.labels import split_label_map
 from saliency_ops.tasks.corpus.places import fixed_folder
 from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.corpus.redaction import stored_label
 from saliency_ops.tasks.idf.tables import check_table
 from saliency_ops.tasks.pool.nodes import Shape
 from saliency_ops.tasks.pool.submission import check_portable, is_remote
@@ -18,6 +20,7 @@ from saliency_ops.tasks.runtime.processes import environment, uncollected
 from saliency_ops.tasks.settings import AuditSettings, NoData, ScheduleSettings, Window
 from saliency_ops.tasks.settings.redacting import as_plain_text
 from saliency_ops.tasks.store import Store, newest_manifests
+from saliency_ops.tasks.store.pseudonyms import check_key
 
 
 def check_files(settings: AuditSettings, windows: Sequence[Window] = ()) -> Corpus:
@@ -25,9 +28,12 @@ def check_files(settings: AuditSettings, windows: Sequence[Window] = ()) -> Corp
     settings.check_placement()
     store = Store.at(settings.store)
     store.check_writable()
-    corpus = _first_corpus(settings, store, windows)
-    if not windows:
-        corpus.check_readable()
+    check_key(store)
+    with (hidden := settings.for_messages()).redacting_errors():
+        corpus = _first_corpus(settings, store, windows)
+        if not windows:
+            corpus.check_readable()
+    corpus.notices[:] = map(hidden, corpus.notices)
     if settings.idf not in ("wikipedia", "corpus"):
         check_table(settings.idf)
     _check_redaction(settings)
@@ -75,7 +81,8 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
     if is_deployed or is_remote(settings):
         check_portable(settings, "where the runs start")
         return
-    Store.at(settings.store).check_writable()
+    (store := Store.at(settings.store)).check_writable()
+    check_key(store)
     for pattern in settings.corpus:
         fixed_folder(pattern)
     with waiting("Finding the model"):
@@ -101,8 +108,11 @@ def about_unredacted_runs(store: Store, settings: AuditSettings) -> list[str]:
 
 
 def _check_redaction(settings: AuditSettings) -> None:
-    """Cues are stored, and are looked for in the stored texts."""
+    """Cues and --label-map are stored, and are looked for in the stored texts and labels."""
     redactor = settings.redactor()
+    for label in split_label_map(settings.label_map) if redactor else ():
+        if (stored := stored_label(redactor, label)) != label:
+            raise InputError(f"--label-map spells out what --redact hides. Name its placeholder, as in {stored!r}.")
     for flag, cues in ("--suspect", settings.suspect), ("--accept", settings.accept):
         for cue in map(as_plain_text, cues):
             if (stored := redactor(cue)) != cue:

@@ -12,6 +12,7 @@ from saliency_ops.tasks.audit.upgrades import stored_instead, tell_of_new_model
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.label_reading import corpus_labels
 from saliency_ops.tasks.corpus.reading import open_corpus
+from saliency_ops.tasks.corpus.redaction import about_changes
 from saliency_ops.tasks.corpus.served import read_answers
 from saliency_ops.tasks.corpus.staging import stage_corpus
 from saliency_ops.tasks.runtime import Notices, waiting
@@ -28,7 +29,8 @@ def take_in(
     examined: Corpus | None = None,
 ) -> Run:
     """The corpus that the checks have examined is not examined again, if it is this window's."""
-    with waiting("Reading the corpus"), settings.redactor().redacting_errors():
+    hidden = settings.for_messages()
+    with waiting("Reading the corpus"), hidden.redacting_errors():
         corpus = (
             examined if examined and examined.window == settings.chosen_window() else open_corpus(settings, str(store))
         )
@@ -36,10 +38,13 @@ def take_in(
         staged = stage_corpus(store, corpus, redaction_of(store, settings, resolved))
     notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
     if not staged.row_count:
-        raise corpus.emptiness()
-    labels, about_labels = corpus_labels(corpus, settings, staged.label_counts, resolved.head, resolved.classes)
-    answers, about_answers = read_answers(staged.served.values(), settings, resolved.head, resolved.classes)
-    notices.give([*about_labels, *about_answers])
+        with hidden.redacting_errors():
+            raise corpus.emptiness()
+    with hidden.redacting_errors():
+        labels, about_labels = corpus_labels(corpus, settings, staged.label_counts, resolved.head, resolved.classes)
+        answers, about_answers = read_answers(staged.served.values(), settings, resolved.head, resolved.classes)
+    notices.give(map(hidden, [*about_labels, *about_answers]))
+    notices.give(about_changes(staged.pseudonym_count, staged.redacted_counts))
     if LABEL in resolved.targets and labels.form == "none":
         raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
     series = Series.join(store, settings, resolved)

@@ -81,7 +81,7 @@ def _read_originals(run: Run) -> None:
     if run.originals.keys() >= needed:
         return
     try:
-        with waiting("Reading the real texts"), run.settings.redactor().redacting_errors():
+        with waiting("Reading the real texts"), run.settings.for_messages().redacting_errors():
             run.originals.update(_stage(run, run.store.dry_run()).originals)
     except (InputError, OSError) as error:
         raise RunError(_CANNOT.format(first_line(error))) from error

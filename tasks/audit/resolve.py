@@ -127,9 +127,9 @@ def _check_labels(settings: AuditSettings, corpus: Corpus, head: Head, is_declar
         several = [label for label in counts if len(names_in(label, head.classes)) > 1]
         if sum(counts[label] for label in several) > _MOST_STRAY_SHARE * counts.total():
             raise InputError(
-                f"Some rows have several labels, such as {several[0][:60]!r}, and the config of {settings.model} does"
-                " not say whether it can predict several. Pass --head multi-label if it was trained so, or else --head"
-                " single-label."
+                f"Some rows have several labels, such as {settings.redactor()(several[0])[:60]!r}, and the config of"
+                f" {settings.model} does not say whether it can predict several. Pass --head multi-label if it was"
+                " trained so, or else --head single-label."
             )
 
 

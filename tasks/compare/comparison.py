@@ -7,6 +7,7 @@ from saliency_ops.tasks.compare.classes import FAMILY_COUNT, compare_classes
 from saliency_ops.tasks.compare.criteria import Criteria
 from saliency_ops.tasks.compare.pairs import paired
 from saliency_ops.tasks.compare.rates import compare_rates
+from saliency_ops.tasks.compare.redactions import run_redactors
 from saliency_ops.tasks.compare.results import AccuracyChange, Comparison, Side
 from saliency_ops.tasks.compare.runs import find_run, stored_runs
 from saliency_ops.tasks.compare.sides import Sides, common_explainers
@@ -49,7 +50,7 @@ def _sides(
 ) -> Sides:
     runs = stored_runs(views)
     baseline, own = ([find_run(runs, run_id) for run_id in dict.fromkeys(ids)] for ids in (baseline_run_ids, run_ids))
-    return Sides(baseline, own, class_names)
+    return Sides(baseline, own, run_redactors(views), class_names)
 
 
 def compare_sides(

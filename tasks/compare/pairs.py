@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from duckdb import DuckDBPyConnection
 
 from saliency_ops import sql
+from saliency_ops.tasks.compare.redactions import redacted_alike
 from saliency_ops.tasks.compare.results import ChangedDocument
 from saliency_ops.tasks.compare.sides import Sides
 from saliency_ops.tasks.compare.tallies import scratch_table
@@ -32,7 +33,10 @@ def paired(views: DuckDBPyConnection, sides: Sides, top: int) -> Iterator[Pairs]
     if sides.are_separate_windows:
         yield Pairs()
         return
-    with scratch_table(views, "pairs", run_ids=sides.run_ids, baseline_ids=sides.baseline_ids):
+    with (
+        redacted_alike(views, sides.redactors),
+        scratch_table(views, "pairs", run_ids=sides.run_ids, baseline_ids=sides.baseline_ids),
+    ):
         (counts,) = sql.rows(views, "compare/pair_counts")
         is_same, changed_count = counts["is_same_corpus"], counts["changed_count"]
         changed = sql.rows(views, "compare/changed", run_ids=sides.run_ids, top=top) if changed_count else []

@@ -6,8 +6,10 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.redaction.redactor import Redactor
 from saliency_ops.tasks.compare.comparison import compare_sides
 from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS, Criteria
+from saliency_ops.tasks.compare.redactions import run_redactors
 from saliency_ops.tasks.compare.results import Comparison
 from saliency_ops.tasks.compare.runs import StoredRun, find_run, stored_runs, windows_of
 from saliency_ops.tasks.compare.sides import Sides
@@ -44,14 +46,20 @@ def trend(
     earlier = [run for run in windows_of(runs, last.series_id) if run.window_start and run.window_start < end]
     windows = [*earlier, last][-(point_count + baseline_count) :]
     with tallied(views, [each.run_id for each in windows], is_reused=True) as tallies:
+        redactors = run_redactors(views)
         return [
-            _point(views, tallies, windows[max(0, place - baseline_count) : place], windows[place], criteria)
+            _point(views, tallies, redactors, windows[max(0, place - baseline_count) : place], windows[place], criteria)
             for place in range(len(windows))[-point_count:]
         ]
 
 
 def _point(
-    views: DuckDBPyConnection, tallies: Tallies, earlier: list[StoredRun], run: StoredRun, criteria: Criteria
+    views: DuckDBPyConnection,
+    tallies: Tallies,
+    redactors: dict[str, Redactor],
+    earlier: list[StoredRun],
+    run: StoredRun,
+    criteria: Criteria,
 ) -> TrendPoint:
     assert run.window_start
     counts = tallies.counts[run.run_id]
@@ -60,6 +68,6 @@ def _point(
     if not earlier:
         return TrendPoint(*facts, None, "No window comes before it.")
     try:
-        return TrendPoint(*facts, compare_sides(views, Sides(earlier, [run]), tallies, criteria))
+        return TrendPoint(*facts, compare_sides(views, Sides(earlier, [run], redactors), tallies, criteria))
     except InputError as error:
         return TrendPoint(*facts, None, str(error))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.redaction.redactor import Redactor
 from saliency_ops.tasks.audit.resolved import LEARNED
 from saliency_ops.tasks.compare.runs import StoredRun
 from saliency_ops.tasks.compare.tallies import Tallies
@@ -13,15 +14,24 @@ from saliency_ops.tasks.runtime import counted
 
 class Sides:
     def __init__(
-        self, baseline: list[StoredRun], run: list[StoredRun], class_names: Mapping[str, str] | None = None
+        self,
+        baseline: list[StoredRun],
+        run: list[StoredRun],
+        redactors: Mapping[str, Redactor],
+        class_names: Mapping[str, str] | None = None,
     ) -> None:
         # After an upgrade, a series is compared with its windows since then, as soon as it has any.
         alike = [each for each in baseline if all(map(each.is_scored_like, run))]
         self._unlike_count = len(baseline) - len(alike) if alike else 0
         baseline = alike or baseline
+        # And likewise after a change of --redact.
+        alike = [each for each in baseline if all(redactors[each.run_id] == redactors[own.run_id] for own in run)]
+        self._redacted_otherwise_count = len(baseline) - len(alike) if alike else 0
+        baseline = alike or baseline
         self.baseline, self.run, self.both = baseline, run, baseline + run
         self.baseline_ids, self.own_ids = [each.run_id for each in baseline], [each.run_id for each in run]
         self.run_ids = self.baseline_ids + self.own_ids
+        self.redactors = {run_id: redactors[run_id] for run_id in self.run_ids}
         if not baseline or not run:
             raise InputError("Each side of a comparison needs at least one run.")
         if both := sorted(set(self.baseline_ids) & set(self.own_ids)):
@@ -48,6 +58,8 @@ class Sides:
         names = self.class_names
         if self._unlike_count:
             yield f"Left out {counted(self._unlike_count, 'run')} of the baseline that another release scored."
+        if self._redacted_otherwise_count:
+            yield f"Left out {counted(self._redacted_otherwise_count, 'run')} of the baseline with another --redact."
         if lone := sorted({names.get(name, name) for name in _classes(self.baseline)} ^ set(_classes(self.run))):
             more = f" and {len(lone) - 1:,} more" if len(lone) > 1 else ""
             yield f"Only one side has the class {lone[0]!r}{more}."
@@ -69,6 +81,8 @@ def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> t
         return [], ["A side has no scored words, so only the predictions are compared."]
     if not all(one.splits_words_like(other) for one, other in combinations(sides.both, 2)):
         return [], ["The runs split their texts into words by different rules, so only the predictions are compared."]
+    if len(set(sides.redactors.values())) > 1:
+        return [], ["The runs differ in --redact, which changes their words, so only the predictions are compared."]
     common = [explainer for explainer, run_ids in holders.items() if run_ids == worded]
     if sides.are_separate_windows and not asked:  # a series goes on when an explainer or its chosen layer changes
         changed = {name for one, other in combinations(sides.both, 2) for name in one.changed_explainers(other)}

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,9 +13,11 @@ import pyarrow as pa
 from saliency_ops.redaction.redactor import Redacted, Redactor
 from saliency_ops.tasks.corpus.documents import FileRow
 from saliency_ops.tasks.corpus.gold import parse_answers, parse_number
+from saliency_ops.tasks.runtime import counted
 
 _ORIGINALS = pa.schema({"part_row": pa.int32(), "originals": pa.large_string()})
 _SCRYPT = {"n": 1 << 14, "r": 8, "p": 2, "dklen": 16}  # about a tenth of a second
+_QUOTED_CELL = re.compile(r" \(not ['\"].*")  # in a reason. It is cut short, and half a detail does not look like one
 
 
 class Originals(NamedTuple):
@@ -48,23 +52,42 @@ class Redaction:
             text=real.text and texts[0].stored,
             text_pair=real.text_pair and texts[1].stored,
             rationale=real.rationale and [texts[0].to_stored(span) for span in real.rationale],
-            reason=real.reason and redactor(real.reason),
+            reason=real.reason and redactor(_QUOTED_CELL.sub("", real.reason)),
         )
-        originals = [each.originals for each in texts]
+        originals, served = [each.originals for each in texts], row.served and stored_label(redactor, row.served)
         return RedactedRow(
-            row._replace(document=stored, key=row.key and b"", line=None),
+            row._replace(document=stored, key=row.key and b"", line=None, served=served),
             Originals(originals, real.label) if any(originals) else None,
         )
 
     def _label(self, label: str, context: Redacted) -> str:
         if not self.has_answers:
-            return label if parse_number(label) is not None else self.redactor(label)
+            return stored_label(self.redactor, label)
         if not context.originals and self.redactor(label) == label:
             return label
         if (answers := parse_answers(label)) is None:
             return self.redactor(label)
         stored = [_answer(text, start, context) for text, start in answers]
         return json.dumps([{"text": text, "answer_start": start} for text, start in stored], ensure_ascii=False)
+
+
+def stored_label(redactor: Redactor, label: str) -> str:
+    return label if parse_number(label) is not None else redactor(label)
+
+
+def changed_values(real: Sequence[FileRow], stored: Sequence[RedactedRow]) -> tuple[int, Counter[str]]:
+    """How many ids were changed, and how many values of each kept column."""
+    pairs = [(one.document, other.row.document) for one, other in zip(real, stored, strict=True)]
+    columns = Counter(name for one, other in pairs for name in one.meta if one.meta[name] != other.meta[name])
+    return sum(one.doc_id != other.doc_id for one, other in pairs), columns
+
+
+def about_changes(pseudonym_count: int, columns: Mapping[str, int]) -> Iterator[str]:
+    """A ticket's number or a Unix time looks like a phone number, and the user may count on seeing it again."""
+    if pseudonym_count:
+        yield f"Redaction made pseudonyms of {counted(pseudonym_count, 'id')}. `forget` and `label` take the real ones."
+    for name, count in columns.items():
+        yield f"Redaction put placeholders into {counted(count, 'value')} of the kept column {name!r}."
 
 
 def _answer(text: str, start: int | None, context: Redacted) -> tuple[str, int | None]:

@@ -18,7 +18,7 @@ from saliency_ops.redaction.redactor import VERSION, Redactor, redactor_of
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import Document, FileRow, OpenFile
 from saliency_ops.tasks.corpus.gold import OTHER_LABELS
-from saliency_ops.tasks.corpus.redaction import Redaction, originals_table, slow_digest
+from saliency_ops.tasks.corpus.redaction import Redaction, changed_values, originals_table, slow_digest
 from saliency_ops.tasks.corpus.served import logged_answers
 from saliency_ops.tasks.corpus.timing import Span
 from saliency_ops.tasks.runtime import short_hash
@@ -28,6 +28,7 @@ from saliency_ops.tasks.store import Part, Row, Store, paths
 from saliency_ops.tasks.store.forgotten import Forgotten
 from saliency_ops.tasks.store.parts import blank, publish_part
 from saliency_ops.tasks.store.permissions import restrict_like
+from saliency_ops.tasks.store.pseudonyms import check_key, settle_key
 from saliency_ops.tasks.store.screen import Screen
 
 # Raise it when the same file would be read into other rows, so that cached readings are not trusted.
@@ -40,6 +41,8 @@ _MOST_DISTINCT_LABELS = 10_000
 class Staged(BaseModel):
     parts: list[Part] = []
     label_counts: Counter[str] = Counter()
+    pseudonym_count: int = 0
+    redacted_counts: Counter[str] = Counter()  # by kept column
     served: dict[str, InstanceOf[pa.Table]] = Field(default={}, exclude=True)  # by part: its rows' logged answers
     # By part, but not from the cache: what its placeholders stand for.
     originals: dict[str, InstanceOf[pa.Table]] = Field(default={}, exclude=True, repr=False)
@@ -58,6 +61,7 @@ class _Copying:
 
 
 def stage_corpus(store: Store, corpus: Corpus, redaction: Redaction | None = None, trusts_cache: bool = True) -> Staged:
+    check_key(store)
     restrict_like(store, (path for each in corpus.files for path in each.file.members or [each.file.path]))
     staged, left, forgotten = Staged(), corpus.limit, Forgotten(store)
     copying = _Copying(store, forgotten, redaction or Redaction(Redactor(), forgotten.pseudonym), trusts_cache)
@@ -67,6 +71,8 @@ def stage_corpus(store: Store, corpus: Corpus, redaction: Redaction | None = Non
         more = _stage_file(copying, file, left)
         staged.parts += more.parts
         staged.label_counts.update(more.label_counts)
+        staged.pseudonym_count += more.pseudonym_count
+        staged.redacted_counts.update(more.redacted_counts)
         staged.served |= more.served
         staged.originals |= more.originals
         left = None if left is None else left - more.row_count
@@ -125,12 +131,17 @@ def _copy_rows(copying: _Copying, source: OpenFile, limit: int | None) -> Staged
         for form, other in others:
             twins = zip(rows, _placed((form(each).row for each in taken), place), strict=True)
             rows = [blank(row) if other.is_forgotten(twin) else row for row, twin in twins]
-        publish_part(store, rows)
-        staged.parts.append(part)
         if redaction.redactor:
             staged.originals[part.part_id] = originals
+            pseudonym_count, redacted_counts = changed_values(taken, redacted)
+            staged.pseudonym_count += pseudonym_count
+            staged.redacted_counts.update(redacted_counts)
+            if pseudonym_count:
+                settle_key(store)
+        publish_part(store, rows)
+        staged.parts.append(part)
         if source.columns.served:
-            staged.served[part.part_id] = logged_answers(taken, rows)
+            staged.served[part.part_id] = logged_answers([each.row for each in redacted], rows)
         for label in (row["label"] for row in rows if row.get("label")):
             has_room = label in staged.label_counts or len(staged.label_counts) < _MOST_DISTINCT_LABELS
             staged.label_counts[label if has_room else OTHER_LABELS] += 1

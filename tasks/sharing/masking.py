@@ -24,7 +24,7 @@ Span = tuple[int, int]
 # A quick test in DuckDB, which every text with a contact detail passes. Only those texts are searched in Python.
 _SUSPECT = (
     r"(?i)[@＠]|%[0-9a-f]{2}|[\[(]at[\])]|\sdot\s|\.(com|me)/|(:[0-9a-f]{0,4}){3}|::|\d(\.\d+){3}|-[0-9a-f]{12}"
-    r"|\p{Nd}([^\p{Nd}]{0,6}\p{Nd}){5}|\p{Nd}([\pL_]*\p{Nd}){6}"
+    r"|\sat\s\S+\.\pL|\p{Nd}([^\p{Nd}]{0,6}\p{Nd}){5}|\p{Nd}([\pL_]*\p{Nd}){6}"
 )
 _ROWS_AT_ONCE = 2_000
 _TEXTS_OF_A_PHRASE = 100  # enough to show whether it is part of a detail, however large the corpus is

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-MARKER, VIEWS = "store.json", "views.sql"
+MARKER, VIEWS, PSEUDONYMS = "store.json", "views.sql", "pseudonyms.json"
 ATTEMPTS, CORPUS, ERASING, FORGOTTEN, FREQUENCIES, KEYS = (
     "attempts",
     "corpus",

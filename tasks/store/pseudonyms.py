@@ -3,9 +3,20 @@
 import hmac
 import os
 
-from saliency_ops.tasks.store.store import Store
+from pydantic import BaseModel
+
+from saliency_ops.basics.errors import InputError
+from saliency_ops.tasks.store import paths
+from saliency_ops.tasks.store.store import Damaged, Store
 
 KEY_VARIABLE = "SALIENCY_REDACT_KEY"
+
+
+class _Key(BaseModel):
+    """Enough to know the key again."""
+
+    is_set: bool
+    sample: str
 
 
 class Pseudonyms:
@@ -20,3 +31,31 @@ class Pseudonyms:
 
     def __call__(self, doc_id: str) -> str:
         return f"id-{hmac.digest(self._key, doc_id.strip().encode(errors='replace'), 'sha256').hex()[:16]}"
+
+
+def settle_key(store: Store) -> None:
+    """Before a pseudonym is stored. The store's first one fixes its key."""
+    store.publish_record(paths.PSEUDONYMS, _own_key(store))
+    check_key(store)
+
+
+def check_key(store: Store) -> None:
+    """Under another key no id would be found, and forgotten rows would come back."""
+    try:
+        stored = store.read_record(paths.PSEUDONYMS, _Key)
+    except FileNotFoundError:
+        return
+    except Damaged:
+        raise InputError(
+            f"{store.url(paths.PSEUDONYMS)} is damaged. Delete it, once you are sure that {KEY_VARIABLE} is as it was."
+        ) from None
+    if stored == (own := _own_key(store)):
+        return
+    if not stored.is_set:
+        raise InputError(f"The store's ids were made private without {KEY_VARIABLE}. Unset it, or start a new store.")
+    now = "has another value" if own.is_set else "is not set"
+    raise InputError(f"The store's ids were made private with {KEY_VARIABLE}, which {now} now. Set it as it was.")
+
+
+def _own_key(store: Store) -> _Key:
+    return _Key(is_set=bool(os.environ.get(KEY_VARIABLE)), sample=Pseudonyms(store)(""))

@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from saliency_ops.basics.errors import InputError
-from saliency_ops.redaction.redactor import redactor_of
+from saliency_ops.redaction.redactor import Redactor, joint_redactor, redactor_of
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import read_plans, requested_runs
 from saliency_ops.tasks.store import Damaged, Row, Store, current_entries, paths
 from saliency_ops.tasks.store.forgotten import Erasure, Forgotten, publish_erasure
 from saliency_ops.tasks.store.marks import Mark
 from saliency_ops.tasks.store.parts import read_part, row_number
+from saliency_ops.tasks.store.pseudonyms import check_key
 from saliency_ops.tasks.upkeep.inventory import all_run_ids
 
 _MOST_SHOWN = 5
@@ -36,6 +37,7 @@ class Search:
     """It reads past any damaged file, so that damage cannot keep a row from being forgotten."""
 
     def __init__(self, store: Store) -> None:
+        check_key(store)
         self._store, self._forgotten = store, Forgotten(store)
         self._parts = {
             paths.name_of(path): names[-1] for path, names in store.versions(paths.CORPUS).items() if paths.kind(path)
@@ -65,6 +67,11 @@ class Search:
         found.unknown = [] if ahead else absent
         found.erasure = self._erasure(found.rows, [mark for _, mark in marks], absent if ahead else [])
         return found
+
+    def redactor(self) -> Redactor:
+        """It hides whatever any of the store's runs does."""
+        asked = (run for run_id in self._plans for run in requested_runs(self._store, run_id)[:1])
+        return joint_redactor(run.settings.redactor() for run in asked)
 
     def _run_ids(self, row: Row) -> list[str]:
         return [plan.run_id for plan in self._users[row["part_id"]]]

@@ -1,16 +1,34 @@
 """Give a store labels that have arrived late, with care for any erasure that is under way."""
 
-from saliency_ops.tasks.labelling.files import read_given
+from collections.abc import Iterable
+from dataclasses import replace
+
+from saliency_ops.redaction.redactor import Redactor, joint_redactor
+from saliency_ops.tasks.corpus.gold import parse_answers
+from saliency_ops.tasks.corpus.redaction import stored_label
+from saliency_ops.tasks.labelling.files import Given, read_given
 from saliency_ops.tasks.labelling.joining import Labelled, chosen_runs, join_labels
 from saliency_ops.tasks.runtime import Notices, waiting
-from saliency_ops.tasks.settings import LabelSettings, NoData
-from saliency_ops.tasks.store import Store, create_store, recorded
+from saliency_ops.tasks.settings import AuditSettings, LabelSettings, NoData
+from saliency_ops.tasks.store import Manifest, Store, create_store, recorded
+from saliency_ops.tasks.store.pseudonyms import check_key
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
+
+
+class _Redacted(Notices):
+    """Notices quote the files' ids and labels, and end up in logs."""
+
+    def __init__(self, notices: Notices, redactor: Redactor) -> None:
+        self._notices, self._redactor = notices, redactor
+
+    def give(self, messages: Iterable[str]) -> None:
+        self._notices.give(map(self._redactor, messages))
 
 
 def label_store(settings: LabelSettings, notices: Notices, is_scheduled: bool = False) -> list[Labelled]:
     """Returns the runs that hold any of the ids. Raises NoData if there are no labels, or no runs."""
     store = Store.existing(settings.store)
+    check_key(store)
     if settings.dry_run:
         store = store.dry_run()
     else:
@@ -19,12 +37,25 @@ def label_store(settings: LabelSettings, notices: Notices, is_scheduled: bool = 
         recorder.attempt.is_worth_keeping = False
         if not (manifests := chosen_runs(store, settings.run, settings.name)):
             raise NoData(f"The store has no finished run{f' of the audit {settings.name!r}' if settings.name else ''}.")
-        given = read_given(settings, sorted({tuple(each.run.classes) for each in manifests}))
-        notices.give(given.notices)
-        if not given.labels:
-            raise NoData(f"No row of {', '.join(settings.corpus)} has both an id and a label.")
-        create_store(store)  # an earlier release's `views.sql` would not show the labels
-        labelled = join_labels(store, settings, given, manifests, notices, is_scheduled)
+        redactor = joint_redactor(AuditSettings.model_validate(each.run.settings).redactor() for each in manifests)
+        notices = _Redacted(notices, redactor)
+        with redactor.redacting_errors():
+            given = read_given(settings, sorted({tuple(each.run.classes) for each in manifests}))
+            notices.give(given.notices)
+            if not given.labels:
+                raise NoData(f"No row of {', '.join(settings.corpus)} has both an id and a label.")
+            create_store(store)  # an earlier release's `views.sql` would not show the labels
+            given = _as_stored(given, redactor, manifests) if redactor else given
+            labelled = join_labels(store, settings, given, manifests, notices, is_scheduled)
     if not settings.dry_run:
         finish_erasures(store, recorder.attempt)  # rows may have been forgotten while their labels were in memory
     return labelled
+
+
+def _as_stored(given: Given, redactor: Redactor, manifests: list[Manifest]) -> Given:
+    """A label's spelling is stored, and a notice cuts it short. An answer is redacted later, beside its context."""
+    has_answers = any(each.run.head == "question-answering" for each in manifests)
+    classes = {name for each in manifests for name in each.run.classes}
+    others = (each for each in {*given.labels.values()} - classes if not has_answers or parse_answers(each) is None)
+    stored = {each: stored_label(redactor, each) for each in others}
+    return replace(given, labels={doc_id: stored.get(label, label) for doc_id, label in given.labels.items()})

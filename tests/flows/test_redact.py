@@ -205,6 +205,7 @@ def test_a_pattern_that_spells_out_its_values_is_not_stored(audit, corpus, ask):
         (["--redact-pattern=A-1"], "should be NAME=REGEX"),
         (["--redact-pattern=order=("], "cannot be used"),
         (["--redact=email", f"--suspect=ask {EMAIL}"], "Name its placeholder, as in 'ask <email>'"),
+        (["--redact=email", f"--label-map={EMAIL}=positive"], "Name its placeholder, as in '<email>'"),
         (["--redact=all", "--image=photo"], "cannot hide any in images"),
     ],
 )

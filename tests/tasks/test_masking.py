@@ -31,13 +31,14 @@ DETAILS = """jane.doe@example.com | J_Doe+shop@mail.example.co.uk | o'neil@examp
 | DE89 3704 0044 0532 0130 00 | gb82 west 1234 5698 7654 32 | NL91ABNA0417164300 | AB1234567 | cust_00123456
 | 123e4567-e89b-12d3-a456-426614174000 | 192.168.0.17 | 8.8.8.8 | 2001:db8::8a2e:370:7334 | fe80::1
 | https://example.com/u?mail=jane%40example.com | http://10.0.0.7/admin | www.example.com/accounts/31926819
-| https://example.com/@jane | linkedin.com/in/jane-doe"""
+| https://example.com/@jane | linkedin.com/in/jane-doe | jane.doe at example.com | jane.doe@gmail,com
+| 202  555  7000"""
 ORDINARY = """=1+1 awful awful | zebediah | 2026-03-01 | 2026-03-01 14:30:59 | 2026-03-01T14:30:00+01:00 | 01/02/2026
 | 1.2.2026 | 20260301 | 01.03.2026-15.03.2026 | 1999-2003 | 2019 2020 2021 2022 | $1,299.99 | $12345678 | 1.250.000,50 €
 | 1 250 000 | 12,345,678 | 100000000 | 3.14159265 | 1234.5678 | 8/10 | 4.5/5 9/10 10/10 | 1 2 3 4 5 6 7 8 9 10
 | 9:00-17:30 | 1920x1080 | version 1.2.3.4 | f@ck | 3 @ $5 | meet @5pm | covid-19 | std::vector | org/model@v1.0
 | https://example.com/news/2026/03/01/story | 2026-03-01/chat.jsonl:1 | 3fd11287bb35e17a | 0.750 (0.61 to 0.80)
-| (1999) 120 minutes | 1914-18 | 10-15 20-25 | 500-1000"""
+| (1999) 120 minutes | 1914-18 | 10-15 20-25 | 500-1000 | bought at amazon.com"""
 
 
 def cases(table):

@@ -15,10 +15,15 @@ ALL = Redactor(tuple(KINDS))
 DETAILS = {
     "email": """jane.doe@example.com | J_Doe+shop@mail.example.co.uk | JANE@EXAMPLE.COM | o'neil@example.ie
         | jörg@müller.de | jane＠example.com | jane [at] example [dot] com | jane . doe @ example . com
-        | jane at example dot com | @jane@social.example | mailto:jane@example.com | jane%doe@example.com""",
+        | jane at example dot com | @jane@social.example | mailto:jane@example.com | jane%doe@example.com
+        | jane.doe @gmail.com | jane.doe@gmail,com | jane.doe@gmail .com | jane.doe@gmailcom | jane.doe@ gmail.com
+        | jane.doe at gmail.com | jane dot doe@gmail.com | jane @gmail.com | jane@gmail | jane84 at yahoo.co.uk
+        | jane dot doe at example dot com | jane_doe at mail.example.org | jane@example. com | j.doe @example.de""",
     "phone": """+1 (555) 010-2233 | (555) 010-2233 | 555.010.2233 | 555-0102 | 5550102233 | 1-800-555-0199 x12
         | +44 20 7946 0958 | 020 7946 0958 | +33 6 12 34 56 78 | 01.02.26.33.44 | 030/1234567 | +49 (0)30 123456
-        | 612 345 678 | ０９０－１２３４－５６７８ | 32 12 34 56 | 975-35-13 | 98765 43210 | 138 0013 8001""",
+        | 612 345 678 | ０９０－１２３４－５６７８ | 32 12 34 56 | 975-35-13 | 98765 43210 | 138 0013 8001
+        | 2025557000 | 202 555 7000 | 202  555  0143 | 202 555\n0143 | (202)\r\n555-0143 | 202-555-\n0143
+        | +33  6  12  34  56  78""",
     "card": """4111 1111 1111 1111 | 4111-1111-1111-1111 | 4111111111111111 | 3782 822463 10005 | 378282246310005
         | 4111 1111 1111 1112 | 4111\xa01111\xa01111\xa01111 | 6011.0009.9013.9424 | 4222222222222""",
     "iban": """DE89 3704 0044 0532 0130 00 | gb82 west 1234 5698 7654 32 | NL91ABNA0417164300 | nl91abna0417164300
@@ -30,7 +35,8 @@ DETAILS = {
 CASES = [(kind, each.strip()) for kind, table in DETAILS.items() for each in table.split("|")]
 ORDINARY = """2026-03-01 14:30:59 | 01/02/2026 | 1999-2003 | 2019 2020 2021 2022 | $1,299.99 | 1 250 000 | 12,345,678
 | 3.14159265 | 4.5/5 9/10 | 1 2 3 4 5 6 7 8 9 10 | 9:00-17:30 | version 1.2.3.4 | f@ck | meet @5pm | std::vector
-| great.It was | setup.py | 1914-18 | 10-15 20-25 | <br /> | e.g. this"""
+| great.It was | setup.py | 1914-18 | 10-15 20-25 | <br /> | e.g. this | 125 250 000 | 2019\n2020\n2021 | 1  250  000
+| to reach 5550143 | me@home, net of tax | thanks @gmail | a dot on it"""
 
 
 @pytest.mark.parametrize(("kind", "detail"), CASES)
@@ -51,6 +57,11 @@ def test_ordinary_text_stays_as_typed(text):
     [
         ("email", "a@example.com or 555-010-2233", "<email> or 555-010-2233"),
         ("email", "https://example.com/u?to=jane%40example.com&x=1", "https://example.com/u?to=<email>&x=1"),
+        ("email", "it at amazon.com, a ps4 at ebay.com", "it at amazon.com, a ps4 at ebay.com"),
+        ("email", "bought it @amazon.com for 5.99 at gmail.com", "bought it @amazon.com for 5.99 at gmail.com"),
+        ("email", "write to jane dot doe@gmail.com now", "write to <email> now"),
+        ("phone", "reach me at 5550143, my number is 5550143", "reach me at <phone>, my number is <phone>"),
+        ("phone", "1. 555-0102\n2. 555-0103", "1. <phone>\n2. <phone>"),
         ("ip", "http://10.0.0.7:8080/admin", "http://<ip>/admin"),
         ("card", "no. 12 4111 1111 1111 1111 12/26", "no. <card>"),
         ("phone", "555 010 2233 4111 1111 1111 1111", "<phone>"),
