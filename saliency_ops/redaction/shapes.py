@@ -29,6 +29,7 @@ _ORDINARY = rf"""(?:
 _AT = r"(?:[@＠]|%40|\h?[\[(]at[\])]\h?)"
 _DOT = r"(?:\.|\h?[\[(]dot[\])]\h?)"
 _NAME = rf"{_W}(?:[{_W}.+'\-]|%(?!40)){{0,63}}+"
+_LEADS_TO_AT = r"[^\s@＠%\[(]{0,260}+(?:[@＠%\[(]|\h(?:[@\[(]|(?:\.|at|dot)\h\S))"  # a quick test, for speed
 _SPELLED_DOTS = rf"(?:{_W}{{1,64}}+(?:\hdot\h|\h?[\[(]dot[\])]\h?)){{0,3}}"
 _HOST = rf"[{_W}\-]{{1,63}}+(?:\.[{_W}\-]{{1,63}}+){{0,3}}"
 _COMMON = r"(?:com|org|net|edu|gov|co\h?\.\h?uk)"
@@ -45,7 +46,7 @@ _CANDIDATE = regex.compile(
         (?P<prose> (?: \pL[\pL']{{0,40}}+ [,.!?]?\s++ (?=\pL)(?!(?:at\h{_W}++\h)?dot\h) )++ )  # skipped, for speed
       | (?P<profile> (?:https?://)?(?:www\.)?{_PROFILES}[!-~--[<>"]]*[a-z\d_/] )
       | (?P<url> (?:https?://|ftp://|www\.)[!-~--[<>"]]{{0,2000}}[a-z\d/=] )
-      | (?P<email>
+      | (?={_LEADS_TO_AT})(?P<email>
             {_SPELLED_DOTS}{_NAME}{_AT}[{_W}\-]{{1,63}}+
             (?: (?:{_DOT}[{_W}\-]{{1,63}}){{0,8}}{_DOT}[{_W}&&\pL]{{2,24}} | \.?(?=…|\.\.\.) )  # whole, or cut short
           | {_W}{{1,64}}+(?:\h(?:\.|dot)\h{_W}++|[.\-]{_W}++){{0,3}}+\h(?:@|at(?=\h{_W}+\hdot\h))\h[{_W}\-]++  # spaced
