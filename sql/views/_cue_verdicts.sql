@@ -1,4 +1,5 @@
 -- Each cue's verdict. No one sign is enough, so each gives points, and a cue that moves predictions is an artefact from 3.
+-- A plain one needs 4: only the judge speaks against it, and that misses many a fair word, such as "sweet" for a film.
 create or replace temp view _cue_verdicts as
 -- The model's mistakes among the labelled documents that it gives a class: in all, and in those that hold a cue of it.
 with class_errors as (
@@ -94,6 +95,8 @@ weighed as (
             ]::struct(points integer, clause varchar)[],
             lambda sign: sign is not null
         ) as found,
+        form in ('word', 'pair', 'phrase') and place = 'anywhere' and not is_formula
+        and not coalesce(misleads or defies_labels, false) as is_plain,
         coalesce(list_sum(list_transform(found, lambda sign: sign.points)), 0) as points
     from signs
 )
@@ -102,7 +105,7 @@ select
     * exclude (found),
     case
         when is_accepted then 'fair'
-        when moves and points >= 3 then 'artefact'
+        when moves and points >= if(is_plain, 4, 3) then 'artefact'
         when points < 0 then 'fair'
         else 'unsure'
     end as verdict,

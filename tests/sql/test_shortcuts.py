@@ -101,9 +101,12 @@ def test_no_one_sign_makes_an_artefact_and_the_judge_clears_no_markup(ask):
         "wonderful": ("fair", {"link": 4, "clear_flip_rate": 0.8}),
         "heart": ("unsure", {"link": 0.2, "stand_in_effect": 0.7}),
         "worth": ("unsure", {"link": 0.2, "stand_in_effect": 1.5, "clear_flip_rate": 0.5}),
-        "spoon": ("artefact", {"link": 0.2, "stand_in_effect": 0.1}),
-        "thursday": ("artefact", {"link": 0.2, "stand_in_effect": 0.9, "clear_flip_rate": 0.5}),
-        "carpet": ("artefact", {"link": 1.2, "stand_in_effect": 0.7, "clear_flip_rate": 0.8}),
+        "sweet": ("unsure", {"link": 0.6, "stand_in_effect": 0.3}),
+        "hilarious": ("unsure", {"link": 0, "stand_in_effect": 0.7, "clear_flip_rate": 0.4}),
+        "spoon": ("artefact", {"link": 0.2, "stand_in_effect": 0.1, "clear_flip_rate": 0.5}),
+        "thursday": ("artefact", {"link": 0.2, "stand_in_effect": 0.9, "clear_flip_rate": 0.8}),
+        "anyway": ("artefact", {"link": 0.2, "stand_in_effect": 0.9, "place": "start"}),
+        "carpet": ("artefact", {"link": 0.2, "stand_in_effect": 0.7, "labels": "a" * 12 + "b" * 36}),
         "unjudged": ("unsure", {"clear_flip_rate": 1}),
         "noise": ("unsure", {"link": 0, "stand_in_effect": 0, "effect_z": 2.5}),
         "any word": ("unsure", {"link": 0, "stand_in_effect": 0, "neutral_flip_rate": 0.5}),
@@ -115,14 +118,16 @@ def test_no_one_sign_makes_an_artefact_and_the_judge_clears_no_markup(ask):
     cues = [strong(number, name, **evidence) for number, (name, (_, evidence)) in enumerate(cases.items())]
     found = {word: rest for word, *rest in ask("select word, verdict, reason from shortcuts", *cues)}
     assert {word: verdict for word, (verdict, _) in found.items()} == {word: each[0] for word, each in cases.items()}
-    assert found["spoon"][1] == "The judge does not link it to the class; words that mean the same do much less."
+    assert found["spoon"][1] == (
+        "The judge does not link it to the class; words that mean the same do much less; it overrules clear texts."
+    )
 
 
 def test_an_artefact_is_one_finding_with_the_share_of_predictions_that_it_decides(tmp_path):
     cues = [
         *strong(1, "(afp) afp -", 40, "xx..", "aaaab", form="markup"),
-        *strong(2, "afp", 30, "x...", "aaaab", link=0, stand_in_effect=0),
-        *strong(3, "spoon", 12, link=0, stand_in_effect=0),
+        *strong(2, "afp", 30, "x...", "aaaab", link=0, stand_in_effect=0, clear_flip_rate=0.4),
+        *strong(3, "spoon", 12, link=0, stand_in_effect=0, clear_flip_rate=0.4),
     ]
     for run_id, accept in ("all", []), ("accepted", ["(afp) afp -"]):
         write_run(tmp_path, [document("good", "a", [1])] * 100, cues=cues, settings={"accept": accept}, run_id=run_id)
@@ -149,9 +154,8 @@ def test_a_pair_that_the_user_suspects_is_listed_though_it_flips_nothing(ask):
 
 
 def test_the_judge_does_not_accuse_an_everyday_word(tmp_path):
-    cues = [
-        row for number, name in enumerate(["too", "spoon"]) for row in strong(number, name, link=0, stand_in_effect=0)
-    ]
+    evidence = {"link": 0, "stand_in_effect": 0, "clear_flip_rate": 0.4}
+    cues = [row for number, name in enumerate(["too", "spoon"]) for row in strong(number, name, **evidence)]
     counts = {"frequencies": {"too": 4, "spoon": 1}, "reference_size": 100, "idf_source": "wikipedia"}
     write_run(tmp_path, [document("good", "a", [1])], cues=cues, **counts)
     assert dict(connect(tmp_path).sql("select word, verdict from shortcuts").fetchall()) == {
