@@ -32,11 +32,9 @@ def check(settings: CheckSettings) -> tuple[str, Judgement]:
 def run_check(settings: CheckSettings, launch: Launch) -> tuple[str, Judgement]:
     """`launch` is the current model's. Returns the summary, and the judgement."""
     old, new = settings.of_current(), candidate_settings(settings)
-    resolved, corpus = step(check_input, "check-candidate")(new)
-    class_map, other = (
-        ClassMap.between(launch.resolved, resolved, settings.class_map),
-        replace(launch, resolved=resolved, corpus=corpus),
-    )
+    resolved, corpus = step(check_input, "check-candidate")(new, (), launch.notices)
+    class_map = ClassMap.between(launch.resolved, resolved, settings.class_map)
+    other = replace(launch, resolved=resolved, corpus=corpus)
     launch.open_store(old)
     other.open_store(new)
     finish_erasures(launch.store)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.checks import check_alerts
@@ -27,7 +27,7 @@ class Launch:
     resolved: Resolved
     corpus: Corpus  # of the first window that has data
     pool: Pool
-    notices: Notices = field(default_factory=Notices)
+    notices: Notices
 
     def open_store(self, settings: AuditSettings) -> None:
         """The first write. A cluster's nodes must all see the store, and their hardware settles the precision."""
@@ -37,9 +37,9 @@ class Launch:
             self.resolved = check_cluster(self.pool.shape, self.store, self.resolved, settings.precision)
 
 
-def check(settings: AuditSettings, windows: Sequence[Window] = ()) -> tuple[Resolved, Corpus]:
+def check(settings: AuditSettings, windows: Sequence[Window], notices: Notices) -> tuple[Resolved, Corpus]:
     corpus = _checked_corpus(settings, windows)
-    return _checked_model(settings, windows, corpus), corpus
+    return _checked_model(settings, windows, corpus, notices), corpus
 
 
 @contextmanager
@@ -47,19 +47,19 @@ def launched(settings: AuditSettings, windows: Sequence[Window] = ()) -> Iterato
     turn_off_telemetry()
     if is_remote(settings):
         raise InputError("A flow cannot go through Ray's Jobs API. Run it on a node, with the address auto.")
-    corpus, store = _checked_corpus(settings, windows), Store.at(settings.store)
+    corpus, store, notices = _checked_corpus(settings, windows), Store.at(settings.store), Notices()
     if settings.address or settings.workers == 0 or _may_hold(store, corpus):
         # The store may hold this audit already, so the pool starts nothing before its first job.
-        resolved = _checked_model(settings, windows, corpus)
+        resolved = _checked_model(settings, windows, corpus, notices)
         with new_pool(settings, resolved.gpu_count) as pool:
-            yield Launch(store, resolved, corpus, pool)
+            yield Launch(store, resolved, corpus, pool, notices)
     else:
         # Workers are sure to be needed. They import while the model is checked, and load while Prefect starts.
         with new_pool(settings, count_gpus(settings)) as pool:
             pool.warm_up()
-            resolved = _checked_model(settings, windows, corpus)
+            resolved = _checked_model(settings, windows, corpus, notices)
             pool.load_ahead(Setup.foreseen(resolved))
-            yield Launch(store, resolved, corpus, pool)
+            yield Launch(store, resolved, corpus, pool, notices)
 
 
 def _may_hold(store: Store, corpus: Corpus) -> bool:
@@ -74,7 +74,7 @@ def _checked_corpus(settings: AuditSettings, windows: Sequence[Window]) -> Corpu
     return check_files(settings, windows)
 
 
-def _checked_model(settings: AuditSettings, windows: Sequence[Window], corpus: Corpus) -> Resolved:
-    resolved = check_model(settings, corpus)
+def _checked_model(settings: AuditSettings, windows: Sequence[Window], corpus: Corpus, notices: Notices) -> Resolved:
+    resolved = check_model(settings, corpus, notices)
     check_alerts(settings, resolved, is_one_run=not windows)
     return resolved

@@ -11,7 +11,7 @@ from saliency_ops.flows.launch import check, launched
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.audit.outcomes import foresee, write_outcomes
 from saliency_ops.tasks.pool.submission import is_remote, submit
-from saliency_ops.tasks.runtime import writing_results
+from saliency_ops.tasks.runtime import Notices, writing_results
 from saliency_ops.tasks.settings import BackfillSettings
 
 
@@ -26,7 +26,8 @@ def run(arguments: Namespace) -> None:
     if is_remote(settings):
         submit("backfill", settings, sys.stdout)
     elif settings.dry_run:
-        write_outcomes(outcomes := list(foresee(settings, check(settings, windows)[0], windows)), sys.stdout)
+        resolved, _ = check(settings, windows, Notices())
+        write_outcomes(outcomes := list(foresee(settings, resolved, windows)), sys.stdout)
         if count := sum(each.state == "failed" for each in outcomes):
             raise RunError(f"{count:,} of {len(outcomes):,} windows would fail.")
     else:

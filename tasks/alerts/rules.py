@@ -12,6 +12,7 @@ from saliency_ops.tasks.alerts.findings import AlertFinding
 from saliency_ops.tasks.alerts.rule import MOST, Case, ComparingRule, NotYet, Rule
 from saliency_ops.tasks.compare import Comparison, Criteria, compare
 from saliency_ops.tasks.compare.comparison import compare_only_accuracy
+from saliency_ops.tasks.compare.redactions import run_redactors
 from saliency_ops.tasks.compare.results import AccuracyChange
 from saliency_ops.tasks.compare.runs import stored_runs
 from saliency_ops.tasks.compare.writing import fall_of, reasons
@@ -122,6 +123,9 @@ class NewShortcut(ComparingRule):
         earlier_runs = [runs[run_id] for run_id in case.baseline_ids if run_id in runs]
         if earlier_runs and not any(map(runs[case.run_id].is_scored_like, earlier_runs)):
             raise NotYet("another release scored the earlier runs, and so tried other words")
+        redactors = run_redactors(case.views)
+        if earlier_runs and all(redactors[each.run_id] != redactors[case.run_id] for each in earlier_runs):
+            raise NotYet("the earlier runs have another --redact, and so tried other words")
         for row in case.rows("alerts/new_shortcuts", baseline_ids=case.baseline_ids, flip_rate=self.flip_rate):
             earlier = "" if row["earlier_rate"] is None else f", against {row['earlier_rate']:.0%} before"
             verdict = "It is an artefact." if row["verdict"] == "artefact" else "If that is fair, --accept it."

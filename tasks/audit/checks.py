@@ -15,7 +15,7 @@ from saliency_ops.tasks.corpus.redaction import stored_label
 from saliency_ops.tasks.idf.tables import check_table
 from saliency_ops.tasks.pool.nodes import Shape
 from saliency_ops.tasks.pool.submission import check_portable, is_remote
-from saliency_ops.tasks.runtime import counted, notice, waiting
+from saliency_ops.tasks.runtime import Notices, counted, waiting
 from saliency_ops.tasks.runtime.processes import environment, uncollected
 from saliency_ops.tasks.settings import AuditSettings, NoData, ScheduleSettings, Window
 from saliency_ops.tasks.settings.redacting import as_plain_text
@@ -54,16 +54,15 @@ def count_gpus(settings: AuditSettings) -> int:
     return workers_hardware(settings.precision, settings.gpus_per_worker).gpu_count
 
 
-def check_model(settings: AuditSettings, corpus: Corpus) -> Resolved:
+def check_model(settings: AuditSettings, corpus: Corpus, notices: Notices) -> Resolved:
     with waiting("Loading the model"):
         with uncollected():
             from saliency_ops.tasks.audit.resolve import resolve
 
-        resolved, notices = resolve(settings, corpus)
+        resolved, messages = resolve(settings, corpus)
     if not settings.address:
         Shape.on_this_machine(settings, resolved.gpu_count)
-    for message in notices:
-        notice(message)
+    notices.give(messages)
     return resolved
 
 

@@ -54,7 +54,7 @@ def survey(corpus: Corpus, redactor: Redactor | None = None) -> dict[str, Any]:
         "skipped": [{"row_count": count, "example": examples[cause]} for cause, count in causes.most_common()],
         "labels": dict(labels.most_common(_MOST_LABELS)),
         "class_names": corpus.class_names(),
-        "doubts": corpus.notices
+        "doubts": list(map(redactor or str, corpus.notices))
         + ([] if row_count else [str(corpus.emptiness())])
         + [doubt for each in corpus.files if each.timing for doubt in each.timing.doubts()]
         + [f"In {counted(count, 'row')}, such as {examples[doubt]}, {doubt}." for doubt, count in doubts.items()],

@@ -77,6 +77,8 @@ def progress(activity: str, total: int) -> Iterator[Callable[[int], None]]:
 
     def advance(count: int) -> None:
         nonlocal done, last_line
+        if not done + count:  # a job without documents gives no rate
+            return
         done, now = done + count, time.monotonic()
         rate = done / max(now - start, 1e-6)
         clock = f"{_duration((total - done) / rate)} left" if done < total else f"took {_duration(now - start)}"

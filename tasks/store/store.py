@@ -126,10 +126,10 @@ class Store:
 
     def publish_text(self, path: str, text: str, replace: bool = False) -> bool:
         """Returns whether it wrote the file. Unless it is to `replace`, the first writer wins."""
-        return self.backend.write(path, text.encode(), replace)
+        return self.publish_bytes(path, text.encode(), replace)
 
-    def publish_bytes(self, path: str, data: bytes) -> bool:
-        return self.backend.write(path, data, replace=False)
+    def publish_bytes(self, path: str, data: bytes, replace: bool = False) -> bool:
+        return self.backend.write(path, data, replace)
 
     def publish_record(self, path: str, record: BaseModel, replace: bool = False) -> bool:
         return self.publish_text(path, record.model_dump_json(indent=1), replace)

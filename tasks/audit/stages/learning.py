@@ -51,7 +51,8 @@ class Learning(WorkerStage):
         return ["the student"]
 
     def jobs(self, run: Run, missing: list[Output]) -> list[StageJob]:
-        return [replace(job, name=self.activity_in(run)) for job in super().jobs(run, missing)]
+        name = _ACTIVITIES.get(missing[0].table, self.activity)
+        return [replace(job, name=name) for job in super().jobs(run, missing)]
 
     def rows_read(self, job: StageJob) -> Sequence[int]:
         """A fit has no rows of its own, and reads those of the lessons."""
