@@ -86,6 +86,7 @@ def stored():
     return {path: path.read_bytes() for path in Path("saliency-store").rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_worse_candidate_is_refused_and_its_broken_rows_stay_text(check, corpus, models):
     some = rows(59, 7)
     hostile = f"{TAG} bad dull awful <script> | ` \x01\uffff ann@example.com bad"
@@ -268,6 +269,7 @@ def test_mistakes_are_refused_before_any_work(saliency, corpus, options, message
     assert result.status == 2 and message in result.err
 
 
+@pytest.mark.slow
 def test_a_check_joins_a_configs_late_labels_and_leaves_its_dates_plain(saliency, corpus, models):
     for day in "2026-03-01", "2026-03-02":
         corpus([{"id": day + row["id"], "text": row["text"]} for row in rows(20, 9)], f"{day}.jsonl")

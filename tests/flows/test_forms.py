@@ -65,7 +65,7 @@ def test_a_form_is_planned_with_the_rows_and_classes_that_were_saved(tmp_path, t
     configure(parser := ArgumentParser())
     arguments = [save(tmp_path / "corpus", files), "--model", tiny_model, "--explainer=gradcam", "--id=id", *options]
     settings = read_settings(parser.parse_args(list(map(str, arguments))), AuditSettings).settled()
-    plan = take_in(store := Store.at(settings.store), settings, check(settings)[0], 1, Notices()).plan
+    plan = take_in(store := Store.at(settings.store), settings, check(settings, (), Notices())[0], 1, Notices()).plan
     assert [
         (row["doc_id"], row["text"], row["reason"], plan.labels.classes.get(row["label"]))
         for row in read_rows(store, plan.parts, range(plan.row_count))

@@ -207,6 +207,7 @@ def test_a_store_of_format_1_takes_late_labels(label, ask, tmp_path):
         assert plain.execute(LABELS).fetchall() == expected
 
 
+@pytest.mark.slow
 def test_a_backfill_joins_its_pattern_to_earlier_windows_and_undoes_no_correction(
     saliency, label, ask, tiny_model, tmp_path
 ):

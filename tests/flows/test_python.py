@@ -96,6 +96,7 @@ def test_a_frame_is_audited_once_and_leaves_no_copy(audit, ask, capsys, temporar
     assert joined.fetchall() == [(TEXTS[1], "mine")]
 
 
+@pytest.mark.slow
 def test_the_run_shows_its_verdict_and_alerts_and_follows_an_erasure(audit, saliency):
     name = "<b>ann@example.com</b>"
     rows = [{"key": f"k{place}", "text": text} for place, text in enumerate([*TEXTS, None, None])]

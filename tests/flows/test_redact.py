@@ -129,6 +129,7 @@ def test_answers_are_stored_redacted_and_judged_as_they_really_are(audit, corpus
     assert [each for (each,) in ask(totals)] == approx([each for (each,) in ask(totals, "right")], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_later_work_reads_the_source_again_or_says_that_it_cannot(audit, corpus, ask, saliency):
     options = corpus(list(map(planted, range(3)))), "--idf=corpus"
     audit(*options, "--explainer=gradcam", "--redact=all")
@@ -180,6 +181,7 @@ def test_late_data_reuses_no_row_whose_details_may_differ(audit, corpus, ask):
 
 @pytest.mark.parametrize("has_ids", [True, False])
 @pytest.mark.parametrize(("first", "later"), [(["--redact=email"], []), ([], ["--redact=email"])])
+@pytest.mark.slow
 def test_a_row_stays_forgotten_whatever_is_redacted(audit, corpus, ask, saliency, has_ids, first, later):
     rows = [{"text": f"{word} from {word}@example.com", "who": f"{word}@example.com"} for word in ("good", "bad", "ok")]
     options = corpus(rows), *QUICK, *["--id=who"] * has_ids

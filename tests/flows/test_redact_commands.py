@@ -86,6 +86,7 @@ def test_changed_ids_and_kept_values_are_counted(audit, corpus):
         assert "'lang'" not in said
 
 
+@pytest.mark.slow
 def test_turning_redaction_on_is_no_drift(audit, corpus, ask, saliency):
     texts = [f"{text} call 202-555-01{index:02}" for index, text in enumerate(keywords.texts(40))]
     for day, more in (1, []), (2, ["--redact=all"]), (3, ["--redact=all"]):
