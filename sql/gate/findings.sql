@@ -14,6 +14,7 @@ select
     case
         when own.kind = 'identity' or tested.form in ('markup', 'placeholder') or tested.is_suspect then 'nature'
         when tested.is_formula or tested.place != 'anywhere' or tested.misleads or tested.defies_labels then 'sign'
+        when tested.stand_in_effect >= 0.5 then 'meaning'
         else 'nothing'
     end as evidence
 from _settled_findings as own

@@ -76,9 +76,16 @@ class Problem:
         return "unchanged" if self.trend == 0 else "better" if self.of_candidate else "gone"
 
     @property
+    def is_of_meaning(self) -> bool:
+        """Only the judge speaks against the cue, and its synonyms do half as much. So it may well be a fair word."""
+        return bool(self.finding["evidence"] == "meaning")
+
+    @property
     def refuses(self) -> bool:
         """The harm of a weak slice or of cut texts is to accuracy, which has tests of its own."""
         if not (self.of_candidate and self.flips and self.trend == -1) or self.of_candidate["severity"] == "low":
+            return False
+        if self.is_of_meaning:
             return False
         flips, (factor, step) = self.flips, _LEAST_RISES[self.of_candidate["evidence"]]
         return flips.candidate_count >= factor * flips.current_count and -flips.gains.mean >= step

@@ -92,7 +92,10 @@ class Wording:
     def _about_problems(self) -> Reason:
         found, lines = self.found, []
         for each in found.problems:
-            excuse = " That is too little to refuse it." if each.flips and each.trend == -1 and not each.refuses else ""
+            why = "Its synonyms do much the same, so that" if each.is_of_meaning else "That"
+            excuse = (
+                f" {why} is too little to refuse it." if each.flips and each.trend == -1 and not each.refuses else ""
+            )
             severity = each.finding["severity"]
             lines.append(f"{each.status.capitalize()} ({severity}): {self._about_problem(each)}{excuse}")
         if any(each.refuses for each in found.problems):

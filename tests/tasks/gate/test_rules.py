@@ -104,7 +104,7 @@ def test_the_less_there_is_against_a_cue_the_larger_its_rise_must_be(current, ca
         flips = Flips(None, 100, current, candidate, current)
         return Problem("artefact", "a", None, {"evidence": evidence, "severity": severity}, -1, flips).refuses
 
-    assert [each for each in ("nature", "sign", "nothing") if refuses(each, "medium")] == refusing
+    assert [each for each in ("nature", "sign", "meaning", "nothing") if refuses(each, "medium")] == refusing
     assert not refuses("nature", "low")
 
 
