@@ -22,7 +22,10 @@ class Orchestration:
     def reserved(cls):
         embedded._prepare()
         with scratch_folder("prefect-") as scratch, socket.create_server(("127.0.0.1", 0)) as listener:
-            yield cls(scratch, listener)
+            reserved = cls(scratch, listener)
+            with environment(reserved._variables), uncollected():
+                import prefect.main  # noqa: F401 (now, or whichever test comes first would decide its settings)
+            yield reserved
 
     @contextmanager
     def served(self):
@@ -34,9 +37,8 @@ class Orchestration:
     def plain_calls(self):
         """Flows and tasks call their functions, and artifacts and events go nowhere."""
         with environment(self._variables), pytest.MonkeyPatch.context() as patch:
-            with uncollected():
-                from prefect import Flow, Task
-                from prefect.utilities.annotations import opaque
+            from prefect import Flow, Task
+            from prefect.utilities.annotations import opaque
 
             def call(decorated, *arguments):
                 return decorated.fn(*(each.unwrap() if isinstance(each, opaque) else each for each in arguments))
