@@ -62,14 +62,19 @@ def audit_window(settings: AuditSettings, launch: Launch) -> Outcome:
                 run = step(run_stage, stage.name)(stage, run, launch, attempt)
             has_changed = step(commit)(run, attempt) or launch.pool.job_count > job_count
         attempt.is_worth_keeping = has_changed
+    return conclude(run, "done" if has_changed else "up to date")
+
+
+def conclude(run: Run, state: str) -> Outcome:
+    """Judge a committed run's alerts, and write its report."""
     fired = raise_alerts(run)
     return Outcome(
         window=run.plan.window or "",
-        state="done" if has_changed else "up to date",
+        state=state,
         run_id=run.plan.run_id,
         row_count=run.plan.row_count,
         detail=str(fired),
-        report="" if settings.no_report else step(report)(run),
+        report="" if run.settings.no_report else step(report)(run),
         alerts=fired.lines(),
         undelivered=list(fired.undelivered),
     )

@@ -5,10 +5,8 @@ from dataclasses import replace
 from itertools import chain
 
 from saliency_ops.basics.errors import InputError
-from saliency_ops.flows.alerts import raise_alerts
-from saliency_ops.flows.audit import report
+from saliency_ops.flows.audit import conclude
 from saliency_ops.flows.launch import Launch
-from saliency_ops.flows.steps import step
 from saliency_ops.tasks.alerts.rule import ComparingRule
 from saliency_ops.tasks.alerts.specs import parse_rules
 from saliency_ops.tasks.audit.outcomes import Outcome
@@ -43,7 +41,10 @@ def join_late_labels(settings: LabelSettings, notices: Notices) -> None:
 
 def judge_labelled(settings: BackfillSettings, launch: Launch) -> Iterator[Outcome]:
     """Whether a schedule or `saliency label` gave the labels. A mark follows the alerts, so a crash loses none."""
-    store, own = launch.store, {name: getattr(settings, name) for name in (*Alerting.model_fields, "store")}
+    store, own = (
+        launch.store,
+        {name: getattr(settings, name) for name in (*Alerting.model_fields, "store", "no_report")},
+    )
     manifests = [each for each in chosen_runs(store, (), settings.audit_name) if each.run.model == settings.model]
     manifests.sort(key=lambda each: each.run.window_start or each.run.created_at)
     tables = [[file.path for file in each.files if paths.is_late_labels(file.path)] for each in manifests]
@@ -55,18 +56,7 @@ def judge_labelled(settings: BackfillSettings, launch: Launch) -> Iterator[Outco
         if not labels or store.has(mark := paths.RunPaths(run_id).labels_judged(short_hash(labels))):
             continue
         for stored in requested_runs(store, run_id)[:1]:
-            run = replace(stored, settings=stored.settings.model_copy(update=own))
-            fired = raise_alerts(run)
-            location = "" if settings.no_report else step(report)(run)
-            if not fired.undelivered:
+            outcome = conclude(replace(stored, settings=stored.settings.model_copy(update=own)), "labelled")
+            if not outcome.undelivered:
                 store.publish_text(mark, "")
-            yield Outcome(
-                window=run.plan.window or "",
-                state="labelled",
-                run_id=run_id,
-                row_count=run.plan.row_count,
-                detail=str(fired),
-                report=location,
-                alerts=fired.lines(),
-                undelivered=list(fired.undelivered),
-            )
+            yield outcome

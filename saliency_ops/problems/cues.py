@@ -72,10 +72,6 @@ def find_in_each(cue: str, texts: Sequence[str]) -> list[tuple[int, Span]]:
     return [(segment, span) for segment, text in enumerate(texts) for span in find(cue, text)]
 
 
-def phrases_in(texts: Sequence[str], words: Sequence[str]) -> list[Phrase]:
-    return phrases_at(texts, [find_in_each(word, texts) for word in words])
-
-
 def phrases_at(texts: Sequence[str], found: Sequence[Sequence[tuple[int, Span]]]) -> list[Phrase]:
     """The first occurrence of each of a cue's words, or none if one is missing. Neighbours are one phrase."""
     if not all(found):

@@ -33,6 +33,11 @@ class Item:
     cover: Cover | None = None
     real_gold: Gold | None = None
 
+    @property
+    def texts(self) -> list[str]:
+        """As they are stored."""
+        return [text for text in (self.staged["text"], self.staged["text_pair"]) if text is not None]
+
     def judged(self, head: Head, real: Prediction, shift: int = 0) -> tuple[Prediction, str | None, bool | None]:
         """The prediction and the label as they are stored, and whether the real prediction is right."""
         stored = self.cover.prediction(real, shift) if self.cover else real
@@ -85,7 +90,7 @@ def read_items(problem: Problem, run: Run, rows: Sequence[int], originals: Mappi
         return Items(items)
     redactor = run.settings.redactor()
     redacted = {row: _redacted(redactor, item, originals.get(row)) for row, item in readable.items() if redactor}
-    texts = [[each.real for each in redacted.get(row, [])] or _texts(item) for row, item in readable.items()]
+    texts = [[each.real for each in redacted.get(row, [])] or item.texts for row, item in readable.items()]
     for (row, item), example in zip(readable.items(), problem.encode(texts), strict=True):
         item.example, item.reason = (example, None) if example.has_content else (None, "the text has no tokens")
         if item.example and redacted.get(row):
@@ -96,15 +101,11 @@ def read_items(problem: Problem, run: Run, rows: Sequence[int], originals: Mappi
     return Items(items)
 
 
-def _texts(item: Item) -> list[str]:
-    return [text for text in (item.staged["text"], item.staged["text_pair"]) if text is not None]
-
-
 def _redacted(redactor: Redactor, item: Item, originals: Originals | None) -> list[Redacted]:
     """Empty if the row has no placeholder. The model must never be given one in place of the real text."""
     if originals:
-        return [Redacted(redactor, *each) for each in zip(_texts(item), originals.texts, strict=False)]
-    if any(map(redactor.placeholder.search, _texts(item))):
+        return [Redacted(redactor, *each) for each in zip(item.texts, originals.texts, strict=False)]
+    if any(map(redactor.placeholder.search, item.texts)):
         raise RunError(f"The job was not given the real text of {item.staged['doc_id']}.")
     return []
 

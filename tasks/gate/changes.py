@@ -38,8 +38,7 @@ def changes(worker: Worker, run: Run, retrial: Retrial) -> Iterator[Change]:
             yield Change(row, [], document.without(words))
         elif retrial.action == "swap":
             # In the stored texts, so that nothing inside a redacted detail is swapped, or named in the results.
-            stored = [text for text in (item.staged["text"], item.staged["text_pair"]) if text is not None]
-            for swap in Swapper(stored).swaps(words[0], seed, _COUNTERPARTS):
+            for swap in Swapper(item.texts).swaps(words[0], seed, _COUNTERPARTS):
                 real = [each.restored(text, 0) for each, text in zip(document.redacted, swap.texts, strict=False)]
                 (example,) = problem.encode([real or swap.texts])
                 yield Change(row, [swap.original, swap.counterpart], Variant(example))
