@@ -35,6 +35,8 @@ def add_options(parser: ArgumentParser, settings: type[Settings], without: Colle
             options["metavar"] = "|".join(get_args(field.annotation))
         else:
             options |= {"metavar": field.title, "action": "append" if is_repeated else "store"}
+        if name == "class_":
+            options |= {"action": "extend", "nargs": "+"}
         parser.add_argument(_flag(name), dest=name, **options)
 
 

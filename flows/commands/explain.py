@@ -73,8 +73,9 @@ def _explain(settings: Explaining, row: str | tuple[str, str], arguments: Namesp
     with _warnings_as_notices(), waiting("Loading the model"):
         from saliency_ops.api import Explainer
 
-        options = settings.model_dump(exclude={"explainer", "threshold", *Redacting.model_fields})
-        explainer = Explainer(explainers=settings.explainer or None, threshold=settings.choices().thresholds, **options)
+        options = settings.model_dump(exclude={"explainer", "threshold", "class_", *Redacting.model_fields})
+        options |= {"classes": settings.class_, "threshold": settings.choices().thresholds}
+        explainer = Explainer(explainers=settings.explainer or None, **options)
     typed = arguments.target or ["predicted"]
     names = [find_class(each, explainer.classes, f"--target {each}") for each in typed if each != "predicted"]
     with _warnings_as_notices():

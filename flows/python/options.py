@@ -31,7 +31,13 @@ class HeldSettings(AuditSettings):
         return super().of_results() | ({"corpus": [self.corpus_name]} if self.corpus_name else {})
 
     def source(self) -> "Source":
-        places = {"model": self.weights_copy or self.model, "tokenizer": self.tokenizer_copy or self.tokenizer}
+        from saliency_ops.models.source import PICKLED_FUNCTION, Source
+
+        if self.weights_copy and Path(self.weights_copy, PICKLED_FUNCTION).exists():
+            return Source(self.model, Path(self.weights_copy), function=PICKLED_FUNCTION)
+        places: dict[str, Any] = {"model": self.weights_copy or self.model}
+        places["tokenizer"] = self.tokenizer_copy or self.tokenizer
+        places["allow_pickle"] = self.allow_pickle or bool(self.weights_copy)  # we wrote that pickle ourselves
         found = AuditSettings.source(self.model_copy(update=places))
         return replace(found, name=self.model)
 
@@ -64,12 +70,13 @@ def _is_path(item: object) -> bool:
 def read_options(
     options: Mapping[str, Any], paths: list[str] | None, model: Any, tokenizer: Any, is_held: bool
 ) -> HeldSettings:
-    known = ["config", *AuditSettings.model_fields]
+    known = ["config", "classes", *AuditSettings.model_fields]
     for name in options:
         if name not in known:
             raise InputError(f"There is no option {name!r}. {choices(name, known)}")
         if is_held and name in _OF_FILES and options[name]:
             raise InputError(f"{name}= says how to read a file, and these rows are in memory. Leave it out.")
+    options = {"class_" if name == "classes" else name: value for name, value in options.items()}
     loaded = {"model": model, "tokenizer": tokenizer}
     names = {name: each if each is None or is_name(each) else LOADED for name, each in loaded.items()}
     given = {name: value for name, value in {**options, **names, "corpus": paths}.items() if value is not None}

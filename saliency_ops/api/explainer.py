@@ -23,7 +23,8 @@ from saliency_ops.explainers.specs import Spec, parse_spec, split_spec
 from saliency_ops.learning.course import learn
 from saliency_ops.learning.grade import Grade
 from saliency_ops.learning.saving import load_student, student_bytes
-from saliency_ops.models.checkpoint import adopt_checkpoint, load_checkpoint
+from saliency_ops.models.adopting import adopt_checkpoint, with_pipeline_choices
+from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.choices import EVERY_CLASS, Choices
 from saliency_ops.models.locating import locate
 from saliency_ops.problems.base import Example
@@ -40,9 +41,10 @@ Class = str | SupportsIndex | None
 class Explainer:
     """A model and the explainers to run on it.
 
-    `model` is a Hub NAME or NAME@REVISION, a folder, a PEFT adapter, or a loaded transformers or PEFT model, which is
-    copied and left as it was. `student` is a file that `save` or an audit wrote for the explainer `learned`. The other
-    arguments are those of `saliency explain`.
+    `model` is a Hub NAME or NAME@REVISION, a folder, a PEFT adapter or MODULE:FUNCTION. Or it is a loaded model or
+    pipeline, which is copied and left as it was, or a function from texts to probabilities. `student` is a file that
+    `save` or an audit wrote for the explainer `learned`. `classes` is `--class`, and the other arguments are those of
+    `saliency explain`.
     """
 
     def __init__(
@@ -52,6 +54,8 @@ class Explainer:
         precision: str = "fp32",
         *,
         tokenizer: Any | None = None,
+        classes: Iterable[str] = (),
+        prompt: str | None = None,
         decoder: str | os.PathLike[str] | None = None,
         student: str | os.PathLike[str] | None = None,
         max_length: int | None = None,
@@ -79,7 +83,8 @@ class Explainer:
             place = str(tokenizer) if is_named else None
             source = locate(os.fspath(model), allow_pickle, runs_code=allow_remote_code, tokenizer=place)
             checkpoint = load_checkpoint(source, None if is_named else deepcopy(tokenizer))
-        self._model = prepare(checkpoint, precision, Choices(max_length, long, head, _thresholds(threshold)), engine)
+        chosen = Choices(max_length, long, head, _thresholds(threshold), tuple(map(str, rows_of(classes))), prompt)
+        self._model = prepare(checkpoint, precision, with_pipeline_choices(model, chosen), engine)
         self._seed = seed
         self._specs: dict[str, Spec] = {}
         named = None if decoder is None else os.fspath(decoder)

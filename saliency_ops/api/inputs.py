@@ -11,7 +11,7 @@ from PIL import Image
 from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.basics.names import by_name
 from saliency_ops.engine.model import Model
-from saliency_ops.models.checkpoint import Kind
+from saliency_ops.models.kinds import Kind
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.pictures import open_image
 

@@ -1,5 +1,6 @@
 """How the general engine gets at a checkpoint's attention: through transformers' interface, or at its dropout."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
@@ -12,7 +13,7 @@ from torch.nn import functional
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from saliency_ops.engine.gating import GatedMap
+from saliency_ops.engine.gating import GatedMap, with_prefix
 from saliency_ops.engine.layers import fused_attention
 from saliency_ops.engine.trace import Tape
 from saliency_ops.engine.variants import Grid
@@ -25,6 +26,7 @@ DROPOUTS = {
     "mpnet": "attention.attn.dropout",
 }
 _ALIGNMENT = 8  # fused kernels want a head's width to be a multiple of this
+_FORBIDDEN = -1e30  # a mask is the most negative float32 where a key is not allowed, give or take a position's bias
 _QUERIES_AT_ONCE = 128  # so that the memory for a map grows with a text's length, and not with its square
 
 
@@ -34,6 +36,7 @@ class Keys(Enum):
     OWN = "own"  # the input's positions, which are its queries too
     SHIFTED = "shifted"  # an encoder-decoder's decoder reads the input one place later
     ENCODED = "encoded"  # and it looks at the encoder's output
+    REPLY = "reply"  # or it reads the name of a class, which has no gates
 
 
 @dataclass
@@ -45,7 +48,9 @@ class Pass:
     keys: dict[nn.Module, Keys]  # where they are not OWN
     block: int = 0
     maps_seen: int = 0
-    masks: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)  # each mask beside its widened form
+    masks: dict[int, tuple[Tensor, Tensor | None]] = field(default_factory=dict)  # each mask beside its widened form
+    # For a causal model: from a module's keys, values and sliding window, those with the prefix's, and their mask.
+    sight: Callable[[nn.Module, Tensor, Tensor, int | None], tuple[Tensor, ...]] | None = None
 
 
 current_pass: ContextVar[Pass] = ContextVar("saliency_ops_pass")
@@ -74,29 +79,39 @@ def _attend(
     value: Tensor,
     attention_mask: Tensor | None,
     scaling: float | None = None,
+    position_bias: Tensor | None = None,
+    sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
+    current, mask = current_pass.get(None), attention_mask
+    if current and current.sight:
+        key, value, mask = current.sight(module, key, value, sliding_window)
+    if position_bias is not None:  # T5's
+        mask = position_bias.float() + (0 if mask is None else mask)
     if (group := query.shape[1] // key.shape[1]) > 1:
         key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-    if (current := current_pass.get(None)) is None:
-        return _merged(fused_attention(query, key, value, _allowed(attention_mask), scale))
-    tape, keys = current.tape, current.keys.get(module, Keys.OWN)
-    if keys is Keys.OWN:
+    keys = current.keys.get(module, Keys.OWN) if current else Keys.REPLY
+    if current and keys is Keys.OWN:
         current.maps_seen += 1
-    if keys is Keys.OWN and current.block in tape.needs.attention:
-        scores, allowed = query @ key.mT * scale, _allowed(attention_mask)
-        weights = (scores if attention_mask is None else scores + attention_mask).softmax(-1, dtype=torch.float32)
-        if allowed is not None:  # a query with no key at all attends to nothing
-            weights = torch.where(allowed, weights, 0)
-        return _merged(tape.weights(current.block, weights).to(value.dtype) @ value)
-    if tape.gates is None:
-        return _merged(fused_attention(query, key, value, _allowed(attention_mask), scale))
-    gates = shifted(tape.gates) if keys is Keys.SHIFTED else tape.gates
-    query = query * scale
-    mixed = _gated(query, key, value, _widened(current, attention_mask), gates, keys is not Keys.ENCODED)
-    read = partial(_gate_effects, query.detach(), key.detach(), value.detach(), attention_mask, gates, keys)
-    return _merged(tape.behind_gates(current.block, mixed, read))
+        if current.block in current.tape.needs.attention:
+            return _merged(_shown(current, query @ key.mT * scale, mask).to(value.dtype) @ value)
+    if current is None or current.tape.gates is None or keys is Keys.REPLY:
+        fused = _allowed(mask) if position_bias is None else _additive(mask)
+        return _merged(fused_attention(query, key, value, fused, scale))
+    gates = shifted(current.tape.gates) if keys is Keys.SHIFTED else current.tape.gates
+    query, is_self = query * scale, keys is not Keys.ENCODED
+    mixed = _gated(query, key, value, _widened(current, mask, is_self), with_prefix(gates, key.shape[2]), is_self)
+    read = partial(_gate_effects, query.detach(), key.detach(), value.detach(), mask, gates, keys)
+    return _merged(current.tape.behind_gates(current.block, mixed, read))
+
+
+def _shown(current: Pass, scores: Tensor, mask: Tensor | None) -> Tensor:
+    """The attention map, once the tape has seen it."""
+    weights = (scores if mask is None else scores + mask).softmax(-1, dtype=torch.float32)
+    if mask is not None:  # a query with no key at all attends to nothing
+        weights = torch.where(mask > _FORBIDDEN, weights, 0)
+    return current.tape.weights(current.block, weights)
 
 
 def _gate_effects(
@@ -109,28 +124,32 @@ def _gate_effects(
         scores = (query[:, :, rows].to(value.dtype) @ key.to(value.dtype).mT).float()
         softmax = (scores if mask is None else scores + mask[:, :, rows]).softmax(-1)
         if mask is not None:
-            softmax = torch.where(mask[:, :, rows] == 0, softmax, 0)
+            softmax = torch.where(mask[:, :, rows] > _FORBIDDEN, softmax, 0)
         read = GatedMap(softmax, gates, None if keys is Keys.ENCODED else start).reader()
         effects += read((gradient[:, :, rows] @ value.mT).float())
     return functional.pad(effects[:, 1:], (0, 1)) if keys is Keys.SHIFTED else effects
 
 
 def _allowed(mask: Tensor | None) -> Tensor | None:
-    """Masks are 0 or the most negative float32, which is infinite in half precision. Fused attention takes bools."""
-    return None if mask is None else mask == 0
+    """The most negative float32 is infinite in half precision. Fused attention takes bools."""
+    return None if mask is None else mask > _FORBIDDEN
+
+
+def _additive(mask: Tensor | None) -> Tensor | None:
+    return None if mask is None else torch.where(mask > _FORBIDDEN, mask, -torch.inf)
 
 
 def _merged(heads: Tensor) -> tuple[Tensor, None]:
     return heads.transpose(1, 2).contiguous(), None
 
 
-def _widened(current: Pass, mask: Tensor | None) -> Tensor | None:
+def _widened(current: Pass, mask: Tensor | None, is_self: bool) -> Tensor | None:
     """The mask with a column for `_gated`'s extra key. Blocks share it, or each would keep a copy for the way back."""
     if mask is None:
         return None
     if id(mask) not in current.masks:
-        allowed = torch.cat([mask, mask.diagonal(0, 2, 3)[..., None]], -1) == 0
-        current.masks[id(mask)] = mask, torch.where(allowed, 0.0, -torch.inf)
+        own = mask.diagonal(mask.shape[3] - mask.shape[2], 2, 3) if is_self else mask[..., 0] - torch.inf
+        current.masks[id(mask)] = mask, _additive(torch.cat([mask, own[..., None]], -1))
     return current.masks[id(mask)][1]
 
 
@@ -151,13 +170,16 @@ def _gated(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, gates
         return torch.cat([rows, extra], 2)
 
     gates, width = gates[:, None, :, None], value.shape[-1]
-    queries = beside(query, (query * key).sum(-1, keepdim=True))
+    own = slice(-query.shape[2], None)  # the keys that are the queries' own come last
+    scores = (query * key[:, :, own]).sum(-1, keepdim=True) if is_self else torch.full_like(query[..., :1], -1e4)
     keys = lengthened(beside(key), query.shape[-1])
     values = lengthened(beside((value * gates).to(value.dtype), gates), width + 1)
-    mixed = fused_attention(queries.to(value.dtype), keys.to(value.dtype), values, mask, 1.0).float()
-    own = mixed[..., width + 1, None] * (1 - gates) if is_self else 0
-    total = mixed[..., width, None] + own
-    return ((mixed[..., :width] + own * value) / total.masked_fill(total == 0, 1)).to(value.dtype)
+    mixed = fused_attention(beside(query, scores).to(value.dtype), keys.to(value.dtype), values, mask, 1.0).float()
+    blend, total = mixed[..., :width], mixed[..., width, None]
+    if is_self:
+        rest = mixed[..., width + 1, None] * (1 - gates[:, :, own])
+        blend, total = blend + rest * value[:, :, own], total + rest
+    return (blend / total.masked_fill(total == 0, 1)).to(value.dtype)
 
 
 AttentionInterface.register(NAME, _attend)

@@ -37,8 +37,8 @@ class _Interceptor(Tape):
 class Engine(ABC):
     """Gives predictions (`outputs`), hidden states (`embed`) and gradients (`trace`) for variants of examples."""
 
-    name: ClassVar[str]
-    has_rules: ClassVar[bool] = False  # whether it can go back by other rules than the gradient's
+    name: str
+    has_rules = False  # whether it can go back by other rules than the gradient's
     batch_count: ClassVar[int] = 0  # of all the engines in this process: while it rises, the work is not hung
 
     def __init__(self, config: Any, problem: Problem, device: torch.device, dtype: torch.dtype) -> None:
@@ -51,6 +51,11 @@ class Engine(ABC):
         self._config = config
         if device.type == "cuda":
             avoid_compiling_kernels()
+
+    @property
+    def core(self) -> "Engine":
+        """The engine that holds the model, which is another if this one joins several readings."""
+        return self
 
     @cached_property
     def token_budget(self) -> int:
@@ -75,6 +80,16 @@ class Engine(ABC):
 
     def _can_drop_hidden(self) -> bool:
         return False
+
+    def _width(self, variant: Variant, drop_hidden: bool) -> int:
+        return variant.width(drop_hidden)
+
+    def _grid(self, variants: Sequence[Variant], needs: Needs) -> Grid:
+        grid = lay_out(variants, self.problem, self.device, drop_hidden=False)
+        if not needs.masks_specials:
+            return grid
+        content = pad([variant.example.content[variant.kept(False)] for variant in variants])
+        return replace(grid, attended=grid.visible & to_device(content, self.device))
 
     def outputs(self, variants: Sequence[Variant]) -> list[Floats]:
         """The model's outputs for each variant. Equal variants are scored once."""
@@ -117,10 +132,7 @@ class Engine(ABC):
             # The caller may have turned gradients off, as code that only runs inference often does.
             with torch.inference_mode(False), torch.enable_grad():
                 members, head = [variants[index] for index in indices], self.problem.head
-                grid = lay_out(members, self.problem, self.device, drop_hidden=False)
-                if needs.masks_specials:
-                    content = pad([variant.example.content[variant.kept(False)] for variant in members])
-                    grid = replace(grid, attended=grid.visible & to_device(content, self.device))
+                grid = self._grid(members, needs)
                 outputs, rewind = self._record(grid, needs)
                 rows = self._rows(outputs, members)
                 chosen = [
@@ -162,7 +174,7 @@ class Engine(ABC):
 
         The longest go first, so that batches hold little padding and memory runs out early if it will.
         """
-        widths = [variant.width(drop_hidden) for variant in variants]
+        widths = [self._width(variant, drop_hidden) for variant in variants]
         order = sorted(range(len(variants)), key=lambda index: -widths[index])
         done = 0
         while done < len(order):

@@ -17,6 +17,7 @@ from saliency_ops.engine.layers import Layer, Linear, frozen_stack
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.models.checkpoint import Checkpoint
+from saliency_ops.models.kinds import Kind
 from saliency_ops.models.loading import loading
 from saliency_ops.models.locating import locate_weights
 from saliency_ops.models.pickles import loadable
@@ -133,6 +134,8 @@ def _decoded_share(decoder: Decoder, engine: Engine, example: Example) -> float:
 
 def find_decoder(checkpoint: Checkpoint, engine: Engine, named: str | None, allow_pickle: bool) -> Decoder:
     """The named decoder, or else the first that works of the adapter's base, the model card's, and the usual one."""
+    if checkpoint.kind is Kind.FUNCTION or engine is not engine.core:
+        raise InputError("Decoding needs the hidden states of a model that reads each row once.")
     if checkpoint.module.config.model_type not in _HEADS:
         raise InputError(
             f"Decoding needs a masked-LM head, and {checkpoint.module.config.model_type} models have none."

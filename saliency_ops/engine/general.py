@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from saliency_ops.basics.errors import InputError
-from saliency_ops.engine import attention
+from saliency_ops.engine import attention, pooling
 from saliency_ops.engine.attention import Keys, Pass
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.trace import Tape
 from saliency_ops.engine.variants import WORDS, Grid
 from saliency_ops.models.families import first_position
+from saliency_ops.models.pooling import sentence_head
 from saliency_ops.problems.base import Problem
+from saliency_ops.problems.sentences import IS_POOLED
 
-_DECODER_KEYS = {"self_attn": Keys.SHIFTED, "encoder_attn": Keys.ENCODED}
+# The names of a decoder's attention modules.
+_TO_ITSELF, _TO_THE_ENCODER = ("self_attn", "SelfAttention"), ("encoder_attn", "EncDecAttention", "cross_attn")
 
 
 def pools_last_token(module: Any) -> bool:
@@ -28,6 +31,12 @@ def pools_mean(module: Any) -> bool:
     return getattr(module.config, "classifier_pooling", None) == "mean" and hasattr(module, "classifier")
 
 
+def attend_by(module: Any, implementation: str) -> None:
+    for part in module.modules():  # T5's two stacks each have a config of their own
+        if hasattr(part, "set_attn_implementation"):
+            part.set_attn_implementation(implementation)
+
+
 class GeneralEngine(Engine):
     """Serves any architecture made of a list of blocks. It takes the module over: pass a copy of one that is shared.
 
@@ -35,6 +44,7 @@ class GeneralEngine(Engine):
     """
 
     name = "general"
+    own_keys: ClassVar[Keys] = Keys.SHIFTED  # what a decoder reads
 
     def __init__(self, module: Any, problem: Problem, device: torch.device, dtype: torch.dtype) -> None:
         config = module.config
@@ -45,12 +55,13 @@ class GeneralEngine(Engine):
         self._blocks = self._find_blocks()
         self._dropout = attention.DROPOUTS.get(config.model_type)
         decoder = module.base_model.get_decoder().named_modules() if config.is_encoder_decoder else ()
-        self._keys = {part: keys for name, part in decoder if (keys := _DECODER_KEYS.get(name.rpartition(".")[2]))}
+        by_name = dict.fromkeys(_TO_ITSELF, self.own_keys) | dict.fromkeys(_TO_THE_ENCODER, Keys.ENCODED)
+        self._keys = {part: keys for name, part in decoder if (keys := by_name.get(name.rpartition(".")[2]))}
         config.use_cache = False
         if pools_last_token(module) and config.pad_token_id is None:
             config.pad_token_id = -1  # no token's id; without one, the head refuses batches
         if not self._dropout:
-            module.set_attn_implementation(attention.NAME)
+            attend_by(module, attention.NAME)
 
     def _find_blocks(self) -> nn.ModuleList:
         count = getattr(self._module.config, "num_hidden_groups", self.layer_count)  # ALBERT runs each many times
@@ -67,16 +78,23 @@ class GeneralEngine(Engine):
             )
         if WORDS in tape.needs.hidden and "input_ids" not in grid.inputs:
             raise InputError("Only the tuned engine exposes the vectors of patches.")
-        half = torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
-        with self._observed(grid, tape) as (current, pooled), half:
-            outputs = self.problem.head.read(self._module(**self._arguments(grid)))
+        with self._observed(grid, tape) as (current, pooled):
+            outputs = self._read(self._arguments(grid), current)
         if current.maps_seen != self.layer_count and (tape.needs.attention or tape.gates is not None):
             raise InputError(f"{name} does not expose its attention maps.")
         return pooled[0] if pooled else outputs
 
+    def _read(self, arguments: dict[str, Tensor], current: Pass) -> Tensor:
+        if (head := sentence_head(self._module)) is None:
+            return self.problem.head.read(self._module(**arguments))
+        states = self._module(**arguments).last_hidden_state
+        with torch.autocast(self.device.type, enabled=False):
+            outputs: Tensor = head.steps(pooling.pooled(head, states, current.grid, current.tape, self.layer_count))
+        return outputs
+
     def _arguments(self, grid: Grid) -> dict[str, Tensor]:
         # Ids go in, never inputs_embeds, with which some heads cannot find their token.
-        arguments = dict(grid.inputs)
+        arguments = {name: values for name, values in grid.inputs.items() if name != IS_POOLED}
         if "input_ids" in arguments or not grid.attends_to_all:
             arguments["attention_mask"] = grid.attended.long()
         if self._first_position:  # RoBERTa counts non-pad ids, so a padded-out token would shift the later ones
@@ -118,6 +136,7 @@ class GeneralEngine(Engine):
             if pools_mean(self._module) and tape.gates is not None:
                 gated = partial(_gated_for_pooling, tape, self.layer_count, grid.attended)
                 hooks.enter_context(self._module.base_model.final_norm.register_forward_hook(gated))
+            hooks.enter_context(torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32))
             hooks.callback(attention.current_pass.reset, attention.current_pass.set(current))
             yield current, pooled
 

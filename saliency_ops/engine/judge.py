@@ -10,7 +10,7 @@ from transformers import AutoModel
 from saliency_ops.basics.arrays import Floats
 from saliency_ops.basics.errors import InputError
 from saliency_ops.models.loading import loading
-from saliency_ops.models.locating import locate
+from saliency_ops.models.locating import locate_weights
 from saliency_ops.models.pickles import loadable
 from saliency_ops.models.processor import load_tokenizer
 from saliency_ops.models.source import Source
@@ -69,7 +69,7 @@ def find_judge(named: str | None, allow_pickle: bool) -> tuple[Source | None, li
     if named == NO_JUDGE:
         return None, []
     try:
-        source = locate(named, allow_pickle) if named else locate(DEFAULT_JUDGE)
+        source = locate_weights(named, allow_pickle) if named else locate_weights(DEFAULT_JUDGE)
         if named:
             Judge(source, torch.device("cpu"))
     except InputError as error:

@@ -111,6 +111,7 @@ class Tape:
         self._bias_terms: list[Tensor] = []
         self._gate_effects: dict[int, Tensor] = {}
         self._gate_leaves: list[Tensor] = []
+        self._column_count = grid.visible.shape[1]
         self.gates = grid.gates
         if needs.gates and grid.gates is None:
             self.gates = torch.ones_like(grid.visible, dtype=torch.float32)
@@ -150,9 +151,12 @@ class Tape:
     def weights(self, block: int, weights: Tensor) -> Tensor:
         """The map that multiplies the values, from the (batch, heads, queries, keys) softmax in float32."""
         weights = self.gated(block, weights, first_query=0)
-        if block in self.needs.attention:
-            self._attention[block] = weights.requires_grad_() if self.needs.backward else weights
-        return weights
+        if block not in self.needs.attention:
+            return weights
+        shared = weights.shape[-1] - self._column_count  # the keys of a prompt's prefix, which the trace leaves out
+        own = weights[..., shared:] if shared else weights
+        self._attention[block] = own.requires_grad_() if self.needs.backward else own
+        return torch.cat([weights[..., :shared], own], -1) if shared else own
 
     def rewind(self, outputs: Tensor, cotangent: Tensor, trace: Trace) -> None:
         """Run the backward pass from `cotangent`, the targets' gradient at the outputs, and fill in the trace."""

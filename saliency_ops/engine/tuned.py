@@ -12,15 +12,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers.activations import ACT2FN
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.embeddings import embeddings_of
 from saliency_ops.engine.layers import Layer, Linear, frozen, frozen_stack, fused_attention
+from saliency_ops.engine.pooling import pooled
 from saliency_ops.engine.relevance import RelevanceEncoder
 from saliency_ops.engine.rules import activate, attention_operands, normalise
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Tape
 from saliency_ops.engine.unpadded import MOST_TEXTS, Unpadded, can_unpad
 from saliency_ops.engine.variants import WORDS, Grid
 from saliency_ops.models.families import FAMILIES, BlockPaths, head_steps
+from saliency_ops.models.pooling import sentence_head
 from saliency_ops.problems.base import Problem
 
 
@@ -150,6 +153,7 @@ class TunedEngine(Engine):
         blocks = module.base_model.get_submodule(family.blocks)
         self._blocks = [_Block(number, block, family.block, self) for number, block in enumerate(blocks, 1)]
         self._head = {column: frozen_stack(module, steps, device) for column, steps in head_steps(module).items()}
+        self._sentence_head: Any = (own := sentence_head(module)) and frozen(own, device, torch.float32)
         self._module = module
 
     @cached_property
@@ -161,6 +165,8 @@ class TunedEngine(Engine):
         return can_unpad(self.device, self.dtype, self.head_count, self._config.hidden_size // self.head_count)
 
     def _record(self, grid: Grid, needs: Needs) -> tuple[Tensor, Rewind]:
+        if needs.rules.is_relevance and self._sentence_head:
+            raise InputError("Relevance propagation has no rule for an embedding model's pooling.")
         return self._relevance.record(grid, needs) if needs.rules.is_relevance else super()._record(grid, needs)
 
     def _can_drop_hidden(self) -> bool:
@@ -178,6 +184,9 @@ class TunedEngine(Engine):
         if list(self._head) == [0] and not is_watched:
             return _through_head(self._head[0], last.first_row(states, packing, tape), tape)
         states = tape.hidden(last.number, last(states, packing, tape))
+        if self._sentence_head:
+            rows = pooled(self._sentence_head, packing.spread(states), grid, tape, last.number)
+            return _through_head(self._sentence_head.steps, rows, tape, partial(packing.spread_at, 0))
         outputs = [
             packing.spread(_through_head(steps, states, tape))
             if column is None

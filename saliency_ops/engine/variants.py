@@ -12,8 +12,9 @@ from torch import Tensor
 from saliency_ops.basics.arrays import Bools, Floats, pad
 from saliency_ops.engine.hardware import to_device
 from saliency_ops.problems.base import Example, Problem, Removal
+from saliency_ops.problems.sentences import IS_POOLED
 
-_PER_TOKEN_INPUTS = ("input_ids", "token_type_ids")
+_PER_TOKEN_INPUTS = ("input_ids", "token_type_ids", IS_POOLED)
 
 WORDS = -1  # as a layer: the word table's vectors, before positions are added and the sum is normalised
 
@@ -63,6 +64,7 @@ class Variant:
 class Grid:
     """A batch of variants, padded on the right. Tensors are (batch, columns) unless said."""
 
+    variants: Sequence[Variant]
     inputs: dict[str, Tensor]
     lengths: list[int]
     positions: Tensor  # each column's position number, from 0
@@ -126,6 +128,7 @@ def lay_out(variants: Sequence[Variant], problem: Problem, device: torch.device,
     is_computed = is_visible if is_pooled else pad([np.ones(keep.sum(), bool) for keep in kept])
     visible = tensor(is_visible)
     return Grid(
+        variants=variants,
         inputs=inputs,
         lengths=[int(np.count_nonzero(keep)) for keep in kept],
         positions=columns(positions),

@@ -13,6 +13,8 @@ from saliency_ops.explainers.student import directions_of, states_of, student_ne
 from saliency_ops.explainers.totals import summing_to
 from saliency_ops.problems.base import Problem
 from saliency_ops.problems.classes import Classes
+from saliency_ops.problems.composed import Composed
+from saliency_ops.problems.plain_words import PlainWords
 from saliency_ops.problems.texts import Texts
 
 LEARNED, TEACHER = "learned", "gates"
@@ -20,7 +22,8 @@ BY_TEACHER = "by_teacher"  # the diagnostic that marks the documents which the t
 
 
 def can_be_learned(problem: Problem) -> bool:
-    return isinstance(problem.inputs, Texts) and isinstance(problem.head, Classes)
+    is_read_once = not isinstance(problem.inputs, Composed | PlainWords)
+    return isinstance(problem.inputs, Texts) and is_read_once and isinstance(problem.head, Classes)
 
 
 @explainer(
@@ -34,7 +37,7 @@ def learned(batch: Batch) -> Attribution:
     """A student's estimate of the scores of `gates`, with the same sum. Where there is no student, `gates` itself."""
     engine, student, trace = batch.engine, batch.student, batch.trace
     if not can_be_learned(engine.problem):
-        raise InputError("It learns from text classifiers, and not from images or answers.")
+        raise InputError("It learns from text classifiers that read a row once, and not from images or answers.")
     if student is None:
         defaults = {key: option.default for key, option in EXPLAINERS[TEACHER].options.items()}
         taught = gates(replace(batch, outputs=trace.outputs), **defaults)  # type: ignore[arg-type]

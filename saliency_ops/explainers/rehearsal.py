@@ -23,28 +23,27 @@ def probe(model: Model, in_pairs: bool = False) -> Example:
 
 def rehearse(model: Model, specs: Sequence[Spec], plays_games: bool, in_pairs: bool = False) -> None:
     """Raise an InputError that names the specs which fail, and those that would work. Any decoder must be loaded."""
-    example, name = probe(model, in_pairs), model.checkpoint.name
-    example = example.windows[0].example if example.windows else example
-
-    def obstacle_to(tried: Sequence[Spec]) -> str | None:
-        # Those that only ask for outputs are served by every model, and on an image would take minutes.
-        brief = [_brief(spec) for spec in tried if not spec.explainer.only_predicts]
-        return obstacle(lambda: run_explainers(model.engine, model.decoder, [example], brief))
-
-    if cause := obstacle_to(specs):
-        refused = [str(spec) for spec in specs if obstacle_to([spec])]
+    example, name = _one_window(model, in_pairs), model.checkpoint.name
+    if cause := obstacle_to(model, specs, in_pairs):
+        refused = [str(spec) for spec in specs if obstacle_to(model, [spec], in_pairs)]
         usable = [
             each
             for each, explainer in sorted(EXPLAINERS.items())
             if not explainer.is_yardstick
             and (model.decoder or not explainer.decodes)
-            and not obstacle_to(parse_spec(each, model.engine.layer_count))
+            and not obstacle_to(model, parse_spec(each, model.engine.layer_count), in_pairs)
         ]
         advice = f"Explainers that can run on it: {', '.join(usable)}." if usable else "No explainer can run on it."
         subject = ", ".join(refused) or ("A pair of texts" if in_pairs else "A text")
         raise InputError(f"{subject} cannot run on {name}. {cause} {advice}")
     if plays_games and (cause := obstacle(lambda: model.engine.outputs([Variant(example, example.content)]))):
         raise InputError(f"The games cannot be played on {name}. {cause} Pass --games 0.")
+
+
+def obstacle_to(model: Model, specs: Sequence[Spec], in_pairs: bool = False) -> str | None:
+    # Those that only ask for outputs are served by every model, and on an image would take minutes.
+    brief, example = [_brief(spec) for spec in specs if not spec.explainer.only_predicts], _one_window(model, in_pairs)
+    return obstacle(lambda: run_explainers(model.engine, model.decoder, [example], brief))
 
 
 def obstacle(work: Callable[[], object]) -> str | None:
@@ -57,6 +56,11 @@ def obstacle(work: Callable[[], object]) -> str | None:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         return f"It fails ({type(error).__name__}: {first_line(error)}) in {frame.filename}, line {frame.lineno}."
     return None
+
+
+def _one_window(model: Model, in_pairs: bool) -> Example:
+    example = probe(model, in_pairs)
+    return example.windows[0].example if example.windows else example
 
 
 def _brief(spec: Spec) -> Spec:

@@ -19,10 +19,14 @@ def fetch(url: str, patterns: Sequence[str], weight_forms: Sequence[Sequence[str
     The copy's folder is named by the files' ETags, so a model that is uploaded again is fetched again.
     """
     folder = S3Path.at(url, "model")
-    etags = {path: status.etag for path, status in folder.below() if path.parent == folder}
+    etags = {path: status.etag for path, status in folder.below() if folder in (path.parent, path.parent.parent)}
 
     def matching(wanted: Sequence[str]) -> dict[S3Path, str]:
-        return {path: etag for path, etag in etags.items() if any(map(path.match, wanted))}
+        return {
+            path: etag
+            for path, etag in etags.items()
+            if any(path.match(each) and path.parents[each.count("/")] == folder for each in wanted)
+        }
 
     files = matching(patterns) | next(filter(None, map(matching, weight_forms)), {})
     if not files:
@@ -33,7 +37,8 @@ def fetch(url: str, patterns: Sequence[str], weight_forms: Sequence[Sequence[str
         with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
             (partial := Path(scratch, "model")).mkdir()
             for path in files:
-                with path.open() as remote, (partial / path.name).open("wb") as local:
+                (own := partial / path.key.removeprefix(folder.key).lstrip("/")).parent.mkdir(exist_ok=True)
+                with path.open() as remote, own.open("wb") as local:
                     shutil.copyfileobj(remote, local, _BYTES_A_READ)
             try:
                 partial.rename(copy)

@@ -1,74 +1,55 @@
 """Load a trained model and its tokenizer or image processor, or refuse it with the cause."""
 
-import os
-from copy import deepcopy
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any
 
 import torch
-from transformers import (
-    AutoConfig,
-    AutoModelForImageClassification,
-    AutoModelForQuestionAnswering,
-    AutoModelForSequenceClassification,
-)
+import transformers
+from transformers import AutoConfig
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.models.adapter import Adapter
-from saliency_ops.models.families import IMAGE_FAMILIES, first_position
+from saliency_ops.models.embedders import add_sentence_head
+from saliency_ops.models.families import first_position
+from saliency_ops.models.functions import Function, load_function
+from saliency_ops.models.kinds import BY_ADAPTER_TASK, SERVED, Kind, kind_of
 from saliency_ops.models.loading import loading, needs_code
-from saliency_ops.models.locating import locate, locate_tokenizer
 from saliency_ops.models.pickles import loadable
+from saliency_ops.models.pooling import sentence_head
 from saliency_ops.models.processor import load_processor
 from saliency_ops.models.source import Source
 
-_OTHER_TASKS = (
-    "ForTokenClassification",
-    "ForMultipleChoice",
-    "Detection",
-    "Segmentation",
-    "ForCTC",
-    "AudioClassification",
-)
-_SERVED = "We explain classifiers of a text or a pair, extractive question answering, and ViT and DeiT classifiers."
-_NO_LIMIT = 10**9  # tokenizers with no maximum length claim about 1e30
-
-
-class Kind(Enum):
-    """The kinds of model that can be explained, each with the transformers class that loads it."""
-
-    TEXTS = AutoModelForSequenceClassification
-    ANSWERS = AutoModelForQuestionAnswering
-    IMAGES = AutoModelForImageClassification
+NO_LIMIT = 10**9  # tokenizers with no maximum length claim about 1e30
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     name: str
-    module: Any  # float32, on the CPU, with any adapter merged; ours to change
-    processor: Any  # its tokenizer or image processor
+    module: Any  # float32, on the CPU, with any adapter merged; ours to change. Or else a Function
+    processor: Any  # its tokenizer or image processor. A function has none
     source: Source | None  # None for a model that came loaded
 
     @property
     def kind(self) -> Kind:
-        return _kind(self.name, self.module.config, [type(self.module).__name__])
+        return kind_of_module(self.name, self.module)
 
     @property
     def has_unused_code(self) -> bool:
         """Whether it comes with Python code of its own that was not allowed, so that transformers' code ran instead."""
-        is_allowed = self.source is None or self.source.runs_code
-        return not is_allowed and self.kind.value.__name__ in getattr(self.module.config, "auto_map", {})
+        is_allowed = self.source is None or self.source.runs_code or self.kind is Kind.FUNCTION
+        return not is_allowed and self.kind.value in getattr(self.module.config, "auto_map", {})
 
     @property
     def token_limit(self) -> int:
         """The most tokens that the model has positions for, special ones included."""
-        positions = getattr(self.module.config, "max_position_embeddings", None) or 0
-        return int(positions) - first_position(self.module) if positions > 0 else _NO_LIMIT
+        positions = getattr(self.module.config.get_text_config(), "max_position_embeddings", None) or 0
+        return int(positions) - first_position(self.module) if positions > 0 else NO_LIMIT
 
 
 def load_checkpoint(source: Source, processor: Any | None = None) -> Checkpoint:
     """Load a model with its own tokenizer or image processor, unless `processor` is given."""
+    if source.function:
+        return Checkpoint(source.name, load_function(source), None, source)
     with loading(source.name):
         if source.base is None:
             module = _load_whole(source)
@@ -78,34 +59,33 @@ def load_checkpoint(source: Source, processor: Any | None = None) -> Checkpoint:
                 module = _load_adapter(Adapter(source, folder), source.base, has_own_tokenizer)
         if processor is None:
             processor = load_processor(source, module.config)
-        return _checked(Checkpoint(source.name, module.eval(), processor, source))
+        if source.embeds:
+            add_sentence_head(source, module, processor)
+        return checked(Checkpoint(source.name, module.eval(), processor, source))
 
 
-def adopt_checkpoint(model: Any, tokenizer: Any | None) -> Checkpoint:
-    """A checkpoint made from copies of the caller's objects, which stay as they are."""
-    if not isinstance(model, torch.nn.Module) or not hasattr(model, "config"):
-        raise InputError(f"The model must be a name, a folder or a transformers model, not {type(model).__name__}.")
-    name = str(getattr(model.config, "name_or_path", ""))
-    if tokenizer is None and not name:
-        raise InputError("This model does not say where it came from: pass its tokenizer too, as tokenizer=.")
-    with loading(name or "The model"):
-        module: Any = deepcopy(model).to("cpu", torch.float32)
-        if hasattr(module, "merge_and_unload"):
-            module = module.merge_and_unload()
-        architecture = type(module).__name__
-        if not architecture.endswith(("Classification", "QuestionAnswering")) and not hasattr(module, "num_labels"):
-            raise InputError(f"{architecture} is not a classifier. {_SERVED}")
-        _kind(name or "The model", module.config, [architecture])
-        if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
-            source = locate(name, needs_weights=False) if tokenizer is None else locate_tokenizer(os.fspath(tokenizer))
-            tokenizer = load_processor(source, module.config)
-        return _checked(Checkpoint(name or architecture, module.eval(), deepcopy(tokenizer), None))
+def kind_of_module(name: str, module: Any) -> Kind:
+    if isinstance(module, Function):
+        return Kind.FUNCTION
+    return Kind.EMBEDDINGS if sentence_head(module) else _kind(name, module.config, [type(module).__name__])
+
+
+def checked(checkpoint: Checkpoint) -> Checkpoint:
+    name, tokenizer = checkpoint.name, checkpoint.processor
+    if checkpoint.kind is Kind.IMAGES:
+        return checkpoint
+    if len(tokenizer) > (rows := checkpoint.module.get_input_embeddings().num_embeddings):
+        raise InputError(f"The tokenizer of {name} has {len(tokenizer)} tokens, but the model embeds only {rows}.")
+    return checkpoint
 
 
 def _load_module(source: Source, config: Any, kind: Kind) -> tuple[Any, set[str]]:
     """The model, and the names of the weights that the checkpoint did not supply."""
+    only_encodes = kind is Kind.EMBEDDINGS and "T5" in type(config).__name__
     with loadable(source) as folder:
-        module, report = kind.value.from_pretrained(
+        module, report = getattr(
+            transformers, "AutoModelForTextEncoding" if only_encodes else kind.value
+        ).from_pretrained(
             folder,
             config=config,
             dtype=torch.float32,
@@ -113,12 +93,14 @@ def _load_module(source: Source, config: Any, kind: Kind) -> tuple[Any, set[str]
             ignore_mismatched_sizes=True,
             trust_remote_code=source.runs_code,
         )
-    return module, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    lacking = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    return module, {name for name in lacking if not (kind is Kind.EMBEDDINGS and name.startswith("pooler."))}
 
 
 def _load_whole(source: Source) -> Any:
     config = AutoConfig.from_pretrained(source.folder, trust_remote_code=source.runs_code)
-    module, untrained = _load_module(source, config, _kind(source.name, config, config.architectures or []))
+    kind = Kind.EMBEDDINGS if source.embeds else _kind(source.name, config, config.architectures or [])
+    module, untrained = _load_module(source, config, kind)
     if untrained and getattr(config, "auto_map", None) and not source.runs_code:
         raise needs_code(source.name)
     _refuse_untrained(source.name, untrained)
@@ -127,16 +109,15 @@ def _load_whole(source: Source) -> Any:
 
 def _load_adapter(adapter: Adapter, base: Source, has_own_tokenizer: bool) -> Any:
     source = adapter.source
-    if (task := adapter.settings.get("task_type")) not in ("SEQ_CLS", "QUESTION_ANS", None):
-        raise InputError(f"The adapter {source.name} was trained for {task}. {_SERVED}")
+    if (task := adapter.settings.get("task_type")) not in (*BY_ADAPTER_TASK, None) and not source.embeds:
+        raise InputError(f"The adapter {source.name} was trained for {task}. {SERVED}")
     config = base_config = AutoConfig.from_pretrained(base.folder, trust_remote_code=source.runs_code)
     if source.files(["config.json"]):
         config = AutoConfig.from_pretrained(source.folder, trust_remote_code=source.runs_code)
     elif adapter.class_count:  # the base's class names are not those of the adapter's own head
         config.id2label = {index: f"LABEL_{index}" for index in range(adapter.class_count)}
         config.label2id = {name: index for index, name in config.id2label.items()}
-    architectures = [] if task else config.architectures or []
-    kind = Kind.ANSWERS if task == "QUESTION_ANS" else _kind(source.name, config, architectures)
+    kind = Kind.EMBEDDINGS if source.embeds else _kind_of_adapter(adapter, config)
     if kind is Kind.IMAGES:
         module, untrained = _load_module(base, config, kind)
     else:
@@ -163,13 +144,15 @@ def _load_with_vocabulary(base: Source, config: Any, kind: Kind, size: int) -> t
 
 
 def _kind(name: str, config: Any, architectures: list[str]) -> Kind:
-    is_image = config.model_type in IMAGE_FAMILIES
-    for architecture in architectures:
-        if architecture.endswith(_OTHER_TASKS) or ("ForImageClassification" in architecture and not is_image):
-            raise InputError(f"{name} is a {architecture}. {_SERVED}")
-        if architecture.endswith("ForQuestionAnswering"):
-            return Kind.ANSWERS
-    return Kind.IMAGES if is_image else Kind.TEXTS
+    return kind_of(name, config.model_type, architectures, getattr(config, "is_encoder_decoder", False))
+
+
+def _kind_of_adapter(adapter: Adapter, config: Any) -> Kind:
+    task = adapter.settings.get("task_type")
+    kind = _kind(adapter.source.name, config, [] if task else config.architectures or [])
+    if task and kind is Kind.TEXTS:
+        return BY_ADAPTER_TASK[task]
+    return Kind.TEXTS if kind.is_prompted and adapter.class_count else kind
 
 
 def _refuse_untrained(name: str, weights: set[str]) -> None:
@@ -178,14 +161,3 @@ def _refuse_untrained(name: str, weights: set[str]) -> None:
             f"{name} has no trained classification head: {', '.join(sorted(weights)[:4])} would be random, and so"
             " would its explanations. Give a fine-tuned checkpoint."
         )
-
-
-def _checked(checkpoint: Checkpoint) -> Checkpoint:
-    name, tokenizer = checkpoint.name, checkpoint.processor
-    if checkpoint.kind is Kind.IMAGES:
-        return checkpoint
-    if not tokenizer.is_fast:
-        raise InputError(f"The tokenizer of {name} gives no character offsets. Save it as a tokenizer.json.")
-    if len(tokenizer) > (rows := checkpoint.module.get_input_embeddings().num_embeddings):
-        raise InputError(f"The tokenizer of {name} has {len(tokenizer)} tokens, but the model embeds only {rows}.")
-    return checkpoint

@@ -14,6 +14,19 @@ class Choices:
     long: str = "truncate"
     head: str = "auto"
     thresholds: dict[str, float] = field(default_factory=dict)
+    classes: tuple[str, ...] = ()
+    prompt: str | None = None
+
+    def check_classes(self) -> None:
+        for index, name in enumerate(self.classes):
+            if not isinstance(name, str) or not name.strip():
+                raise InputError(f"A class needs a name, and {name!r} is none.")
+            if name in self.classes[:index]:
+                raise InputError(f"The class {name!r} is named twice.")
+        if len(self.classes) == 1 and "," in self.classes[0]:
+            raise InputError(
+                f"{self.classes[0]!r} would be one class. Name each apart, as in --class spam --class ham."
+            )
 
 
 def parse_thresholds(typed: Iterable[str]) -> dict[str, float]:

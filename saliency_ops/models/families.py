@@ -73,6 +73,10 @@ FAMILIES = IMAGE_FAMILIES | {
 
 def head_steps(module: Any) -> dict[int | None, tuple[str, ...]]:
     """The head's layers for each position that it reads. The key None means every position. Outputs are averaged."""
+    if hasattr(module, "sentence_head"):
+        return {}
+    if type(module).__name__.endswith("ForTokenClassification"):
+        return {None: ("classifier",)}
     if hasattr(module, "qa_outputs"):
         return {None: ("qa_outputs",)}
     if hasattr(module, "distillation_classifier"):

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from saliency_ops.basics.errors import InputError
 
 # A model runs without these, and caches are often filled without them.
-EXTRAS = ["README.md", "chat_template.jinja"]
+EXTRAS = ["README.md", "chat_template.jinja", "modules.json"]
 _BAR_DELAY = 3  # seconds: longer than it takes to find that a model is cached
 
 
@@ -34,7 +34,9 @@ class _LateBar(tqdm):  # type: ignore[misc]
             super().refresh(*args, **kwargs)
 
 
-def download(repo: str, revision: str | None, patterns: Sequence[str], cache: Path | None = None) -> Path:
+def download(
+    repo: str, revision: str | None, patterns: Sequence[str], cache: Path | None = None, has_folders: bool = False
+) -> Path:
     """Returns the snapshot's folder, which is named by its commit."""
     try:
         folder = snapshot_download(
@@ -42,7 +44,7 @@ def download(repo: str, revision: str | None, patterns: Sequence[str], cache: Pa
             revision=revision,
             cache_dir=cache,
             allow_patterns=list(patterns),
-            ignore_patterns=["*/*"],
+            ignore_patterns=["*/*/*" if has_folders else "*/*"],
             tqdm_class=_LateBar,
         )
         return Path(folder)
@@ -52,7 +54,7 @@ def download(repo: str, revision: str | None, patterns: Sequence[str], cache: Pa
         raise InputError(f"The Hub repository {repo} has no branch, tag or commit {revision!r}.") from error
     except (HfHubHTTPError, IncompleteSnapshotError, LocalEntryNotFoundError) as error:
         needed = [each for each in patterns if each not in EXTRAS]
-        if needed != list(patterns):
+        if needed != list(patterns) and not has_folders:
             return download(repo, revision, needed, cache)
         if isinstance(error, IncompleteSnapshotError):
             raise InputError(f"The model {repo} is only partly cached. {error}") from error

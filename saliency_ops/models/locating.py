@@ -6,6 +6,7 @@ from pathlib import Path
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.s3 import is_url
+from saliency_ops.models.functions import locate_function, names_function
 from saliency_ops.models.source import IMAGE_PROCESSOR, Source, find_folder, is_path
 
 _TRAINER_CHECKPOINT = re.compile(r"checkpoint-[^/]+")
@@ -19,7 +20,13 @@ def locate(
     tokenizer: str | None = None,
 ) -> Source:
     """The files of a model, of its base if it is an adapter, and of its tokenizer. Downloads what is missing."""
+    if names_function(name):
+        if tokenizer is not None:
+            raise InputError(f"{name} is a function, which is given whole texts. Leave out --tokenizer.")
+        return locate_function(name)
     source = locate_weights(name, allow_pickle, needs_weights, runs_code)
+    if needs_weights and _embeds(source):
+        source = replace(source, embeds=True).here()
     if tokenizer is None:
         return replace(source, tokenizer=_tokenizer_above(source))
     try:
@@ -49,6 +56,14 @@ def locate_tokenizer(name: str, runs_code: bool = False) -> Source:
     if source.has_processor():
         return source
     raise InputError(f"{name} has no tokenizer files.")
+
+
+def _embeds(source: Source) -> bool:
+    """A classifier that was fine-tuned from an embedding model may have been saved into that model's folder."""
+    if not any(each.get("type", "").endswith(".Pooling") for each in source.modules()):
+        return False
+    architectures = source.read_json("config.json").get("architectures") if source.files(["config.json"]) else None
+    return not any(each.endswith(("Classification", "QuestionAnswering")) for each in architectures or [])
 
 
 def _locate_base(adapter: Source, needs_weights: bool) -> Source:

@@ -1,7 +1,9 @@
 """Where a model's files are: a folder, a snapshot of a Hub repository, or a copy from S3."""
 
 import hashlib
+import importlib.util
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,8 +15,13 @@ from saliency_ops.models.bucket import fetch
 from saliency_ops.models.hub import EXTRAS, download
 
 _SETTINGS = ["*config.json", "*.index.json"]
-_TOKENIZER = ["tokenizer.json", "vocab.*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json"]
-IMAGE_PROCESSOR = "preprocessor_config.json"
+_VOCABULARY = ["tokenizer.json", "vocab.*", "*.model"]
+_TOKENIZER = [*_VOCABULARY, "merges.txt", "bpe.codes", "special_tokens_map.json", "added_tokens.json"]
+IMAGE_PROCESSOR, FITTED_HEAD = "preprocessor_config.json", "model_head.pkl"
+PICKLED_FUNCTION = "function.pkl"  # how `audit()` hands its workers a function that has no name to import it by
+# What sentence-transformers and SetFit save beside the transformer. Each later module has a numbered folder.
+_EMBEDDER = ["modules.json", "config_sentence_transformers.json", "config_setfit.json", FITTED_HEAD]
+_EMBEDDER += [f"[0-9]*_*/{name}" for name in ("config.json", "model.safetensors", "pytorch_model.bin")]
 _CODE = ["*.py"]
 _SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
@@ -28,6 +35,8 @@ class Source:
     runs_code: bool = False  # the user has allowed the Python code that comes with it
     allows_pickle: bool = False  # the user has allowed pickled weights to run code as they load
     tokenizer: "Source | None" = None  # where its tokenizer is, if neither with it nor with its base
+    embeds: bool = False  # it is to be read as a model of sentence-transformers or SetFit
+    function: str | None = None  # MODULE:FUNCTION or PICKLED_FUNCTION, if the model is a function
 
     @property
     def repo(self) -> str | None:
@@ -47,9 +56,15 @@ class Source:
 
     def here(self, needs_weights: bool = True) -> "Source":
         """The same files on this machine, whose cache may lie elsewhere, be empty, or hold only some of them."""
+        if self.function:
+            if not self.function_file():
+                raise InputError(f"It has no module {self.function.partition(':')[0]}, in {self.folder} or installed.")
+            return self
         if self.repo:
             cache = self.folder.parents[2] if self.folder.is_dir() else None
             folder = _from_hub(self.repo, self.revision, needs_weights, self.runs_code, cache)
+            if self.embeds:
+                download(self.repo, self.revision, _EMBEDDER, cache, has_folders=True)
         elif self.folder.is_dir():
             folder = self.folder
         else:
@@ -68,11 +83,31 @@ class Source:
         return self.files(_SAFE_WEIGHTS) or self.files(_PICKLED_WEIGHTS)
 
     def has_tokenizer(self) -> bool:
-        return bool(self.files(["tokenizer.json", "vocab.*", "*.model"]))
+        return bool(self.files(_VOCABULARY))
 
     def has_processor(self) -> bool:
         """Whether it has a tokenizer or an image processor."""
         return self.has_tokenizer() or bool(self.files([IMAGE_PROCESSOR]))
+
+    def modules(self) -> list[dict[str, str]]:
+        """Those that sentence-transformers lists, each with its type and path."""
+        try:
+            return [dict(each) for path in self.files(["modules.json"]) for each in json.loads(path.read_bytes())]
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The modules.json of {self.name} is not a list of JSON objects: {error}") from error
+
+    def function_file(self) -> Path | None:
+        """The file that defines the function, if this machine has it. Its folder joins Python's search path."""
+        if self.function == PICKLED_FUNCTION:
+            return next(iter(self.files([PICKLED_FUNCTION])), None)
+        if str(self.folder) not in sys.path:
+            sys.path.insert(0, str(self.folder))
+        importlib.invalidate_caches()
+        try:
+            spec = importlib.util.find_spec(str(self.function).partition(":")[0])
+        except (ImportError, ValueError):
+            return None
+        return Path(spec.origin) if spec and spec.has_location and spec.origin else None
 
     def read_json(self, name: str) -> dict[str, Any]:
         try:
@@ -82,8 +117,11 @@ class Source:
 
     def fingerprint(self) -> str:
         """A hash of the weights, configuration and tokenizer, wherever they lie."""
+        if self.function and (own := self.function_file()):
+            return hashlib.sha256(self.function.encode() + own.read_bytes()).hexdigest()
         code = _CODE if self.runs_code else []
         paths = [*self.files(_SETTINGS + _TOKENIZER + code), *self.weight_files()]
+        paths += self.files(_EMBEDDER) if self.embeds else []
         if self.tokenizer:
             paths += self.tokenizer.files(["tokenizer_config.json", IMAGE_PROCESSOR, *_TOKENIZER, *code])
         digest = hashlib.sha256(self.base.fingerprint().encode() if self.base else b"")
@@ -97,7 +135,9 @@ def find_folder(name: str, needs_weights: bool, runs_code: bool) -> Path:
     """The local folder that holds the named files, after downloading them from S3 or the Hub if need be."""
     path = Path(name).expanduser()
     if is_url(name):
-        return fetch(name, _small_files(runs_code), [_SAFE_WEIGHTS, _PICKLED_WEIGHTS] if needs_weights else [])
+        return fetch(
+            name, _small_files(runs_code) + _EMBEDDER, [_SAFE_WEIGHTS, _PICKLED_WEIGHTS] if needs_weights else []
+        )
     if path.is_dir():
         return path.resolve()
     if path.exists():

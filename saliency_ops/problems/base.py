@@ -199,6 +199,7 @@ class Problem:
 
     inputs: Inputs
     head: Head
+    notices: tuple[str, ...] = ()  # of what was assumed
 
     def encode(self, rows: Sequence[Any]) -> list[Example]:
         return self.inputs.encode(rows)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -14,13 +15,13 @@ from saliency_ops.basics.arrays import Bools, Ints, joined
 from saliency_ops.basics.errors import InputError
 from saliency_ops.problems.base import Example, Inputs, Removal, TextWindow
 from saliency_ops.problems.grouping import Words, group_all_tokens
-from saliency_ops.problems.tokenizing import Tokenized, Tokenizing
+from saliency_ops.problems.tokenizing import Tokenize, Tokenized, tokenizing
 from saliency_ops.problems.words import Word
 
 PLACEHOLDER_IDS = 1 << 30  # ids from here on stand for the placeholders of a redacted text
 _LEAST_OVERLAP = 0.25  # of a window's width, so that a phrase that one window cuts is whole in the next
 _OWN_WORD = "\N{BOOKMARK}"  # an emoji is a word of its own, whatever stands beside it
-_PROBES = ["Fine.", "The plot drags at first, but the last hour is well worth the wait!", "I would not go back there."]
+PROBES = ["Fine.", "The plot drags at first, but the last hour is well worth the wait!", "I would not go back there."]
 
 
 @dataclass
@@ -31,15 +32,25 @@ class Texts(Inputs):
     in_windows: bool = False
     needs_pairs: bool = False
     unpooled_id: int | None = None  # a head that reads the last token passes over these
+    tokenize: Tokenize | None = None  # if not the tokenizer's own way
+    wording: tuple[str, ...] = ()  # what the model reads besides a text, where its files do not tell
 
     def __post_init__(self) -> None:
         fillers = self.tokenizer.pad_token_id, self.tokenizer.eos_token_id, self.tokenizer.unk_token_id, 0
         self.pad_id = next(each for each in fillers if each is not None)
         self._mask_id = self.tokenizer.mask_token_id
-        self._tokenize = Tokenizing(self.tokenizer)
+        self._tokenize = self.tokenize or tokenizing(self.tokenizer)
+        self._cuts_left = self.tokenizer.truncation_side == "left"
+        self._takes_types = "token_type_ids" in self.tokenizer.model_input_names
+
+    @property
+    def least_length(self) -> int:
+        """Room for the special positions, and for one token of each text."""
+        (example,) = replace(self, max_length=sys.maxsize).encode(self.probes()[:1])
+        return int(np.count_nonzero(~example.content)) + len(example.texts)
 
     def probes(self) -> list[Any]:
-        return [("How was it?", text) for text in _PROBES] if self.needs_pairs else list(_PROBES)
+        return [("How was it?", text) for text in PROBES] if self.needs_pairs else list(PROBES)
 
     def encode(self, rows: Sequence[str | tuple[str, str]]) -> list[Example]:
         texts = [(row,) if isinstance(row, str) else tuple(row) for row in rows]
@@ -47,7 +58,7 @@ class Texts(Inputs):
 
     def _whole(self, tokenized: Tokenized) -> Example:
         inputs, owners = {"input_ids": tokenized.ids}, tokenized.owners
-        if len(tokenized.texts) > 1 and "token_type_ids" in self.tokenizer.model_input_names:
+        if self._takes_types and (len(tokenized.texts) > 1 or tokenized.type_ids.any()):
             inputs["token_type_ids"] = tokenized.type_ids
         segments = np.maximum.accumulate(np.maximum(owners, 0))  # a special token goes with the text before it
         return Example(inputs, owners >= 0, self._readout(inputs), tokenized.texts, segments, tokenized.offsets)
@@ -63,12 +74,9 @@ class Texts(Inputs):
             return whole
         specials = np.flatnonzero(~whole.content)
         texts = [np.flatnonzero(whole.content & (whole.segments == each)) for each in range(len(whole.texts))]
-        if (room := self.max_length - len(specials)) < len(texts):
-            raise InputError(f"--max-length must be at least {len(specials) + len(texts)} for pairs of texts.")
-        # As the tokenizer itself cuts a pair: the shorter text keeps up to half the room, and the longer gets the rest.
         *shorter, longer = sorted(texts, key=len)
-        fixed = np.concatenate([specials, *(self._cut(text, room // 2) for text in shorter)])
-        width = self.max_length - len(fixed)
+        room, width = self._rooms(whole, shorter, longer)
+        fixed = np.concatenate([specials, *(self._cut(text, room) for text in shorter)])
         if not self.in_windows or len(longer) <= width:
             return self._part(whole, np.union1d(fixed, self._cut(longer, width)))
         stride = max(1, int(width * (1 - _LEAST_OVERLAP)))
@@ -79,8 +87,16 @@ class Texts(Inputs):
         windows = [TextWindow(self._part(whole, span), np.searchsorted(read, span)) for span in spans]
         return replace(self._part(whole, read), windows=tuple(windows))
 
+    def _rooms(self, whole: Example, shorter: Sequence[Ints], longer: Ints) -> tuple[int, int]:
+        """The most tokens of a pair's shorter text, and of the longer or only one."""
+        special_count, text_count = int(np.count_nonzero(~whole.content)), len(whole.texts)
+        if (room := self.max_length - special_count) < text_count:
+            raise InputError(f"--max-length must be at least {special_count + text_count} for pairs of texts.")
+        # As the tokenizer itself cuts a pair: the shorter text keeps up to half the room, and the longer gets the rest.
+        return room // 2, room - sum(min(len(text), room // 2) for text in shorter)
+
     def _cut(self, positions: Ints, count: int) -> Ints:
-        return positions[-count:] if self.tokenizer.truncation_side == "left" else positions[:count]
+        return positions[-count:] if self._cuts_left else positions[:count]
 
     def _part(self, whole: Example, positions: Ints) -> Example:
         assert whole.segments is not None and whole.offsets is not None
@@ -131,8 +147,7 @@ class Texts(Inputs):
             for segment, text in enumerate(example.texts):
                 kept = example.offsets[example.content & (example.segments == segment)]
                 if len(kept) < np.count_nonzero(whole.owners == segment):
-                    is_left = self.tokenizer.truncation_side == "left"
-                    spans[segment] = (int(kept[0, 0]), len(text)) if is_left else (0, int(kept[-1, 1]))
+                    spans[segment] = (int(kept[0, 0]), len(text)) if self._cuts_left else (0, int(kept[-1, 1]))
         return spans
 
 

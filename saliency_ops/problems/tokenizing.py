@@ -1,12 +1,12 @@
 """Turn whole texts into token ids and character offsets, and correct the known faults of tokenizers."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import regex
@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
 from saliency_ops.basics.arrays import Bools, Ints
+from saliency_ops.problems.aligning import aligned
 
 _CHARACTERS_PER_CALL = 250_000  # a tokenizer takes a hundred bytes or more for each
 _CONTROL_CHARACTERS = [chr(code) for code in (*range(0x20), *range(0x7F, 0xA0))]
@@ -30,6 +31,21 @@ class Tokenized:
     owners: Ints  # which of the texts it comes from, or -1 for a special token
     offsets: Ints  # (positions, 2)
 
+    def __getitem__(self, kept: slice) -> "Tokenized":
+        return Tokenized(self.texts, self.ids[kept], self.type_ids[kept], self.owners[kept], self.offsets[kept])
+
+
+class Tokenize(Protocol):
+    @property
+    def added_ids(self) -> Sequence[int]:
+        """Those of `added_markers`."""
+
+    def __call__(self, rows: Iterable[tuple[str, ...]]) -> Iterator[Tokenized]: ...
+
+
+def tokenizing(tokenizer: Any) -> Tokenize:
+    return Tokenizing(tokenizer) if tokenizer.is_fast else SlowTokenizing(tokenizer)
+
 
 def added_markers(tokenizer: Any) -> list[str]:
     """The special tokens that the model's owner added for texts to hold, such as [E1]. Each is read as its own token.
@@ -44,6 +60,30 @@ def added_markers(tokenizer: Any) -> list[str]:
     others = special.union(tokenizer.all_special_tokens).difference(tokenizer.special_tokens_map.values(), around)
     template = str(tokenizer.chat_template or "")
     return sorted(token for token in others if token not in template)
+
+
+class SlowTokenizing:
+    """For a tokenizer that is written in Python, and gives no offsets."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self.added_ids: list[int] = tokenizer.convert_tokens_to_ids(added_markers(tokenizer))
+        self._marker_ids = list(set(tokenizer.all_special_ids) - set(self.added_ids))
+
+    def __call__(self, rows: Iterable[tuple[str, ...]]) -> Iterator[Tokenized]:
+        return map(self._tokenized, rows)
+
+    def _tokenized(self, texts: tuple[str, ...]) -> Tokenized:
+        tokenizer = self._tokenizer
+        encoded = tokenizer(*texts, return_special_tokens_mask=True, return_token_type_ids=True, verbose=False)
+        ids, type_ids = (np.array(encoded[name], np.int64) for name in ("input_ids", "token_type_ids"))
+        tokens, is_text = [tokenizer.tokenize(text) for text in texts], np.equal(encoded["special_tokens_mask"], 0)
+        owners, offsets = np.full(len(ids), -1), np.zeros((len(ids), 2), np.int64)
+        owners[is_text] = np.arange(len(texts)).repeat(list(map(len, tokens)))
+        offsets[is_text] = np.concatenate(list(map(aligned, texts, tokens)))
+        if tokenizer.unk_token_id is not None:  # a "</s>" typed in a text must not steer the model
+            ids[is_text & np.isin(ids, self._marker_ids)] = tokenizer.unk_token_id
+        return Tokenized(texts, ids, type_ids if len(type_ids) == len(ids) else np.zeros_like(ids), owners, offsets)
 
 
 class Tokenizing:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from saliency_ops.basics.arrays import joined
+from saliency_ops.basics.arrays import Ints, joined
 from saliency_ops.explainers.results import Explained
 from saliency_ops.problems.base import Example, Inputs, Problem
+from saliency_ops.problems.plain_words import PlainWords
 from saliency_ops.problems.texts import PLACEHOLDER_IDS, Texts
 from saliency_ops.problems.words import normalise
 from saliency_ops.tasks.audit.items import Item
@@ -67,11 +68,9 @@ def text_columns(inputs: Inputs, examples: Sequence[Example]) -> Columns:
     if not (examples and isinstance(inputs, Texts)):
         return {}
     ids, offsets = joined(each.inputs["input_ids"] for each in examples), joined(each.offsets for each in examples)
-    distinct = pa.array(ids).dictionary_encode()
-    spellings = pa.array(_spellings(inputs, examples, distinct.dictionary.to_pylist()), pa.string())
     by_token = {
         "token_ids": ids,
-        "tokens": spellings.take(distinct.indices),
+        "tokens": _tokens(inputs, examples, ids),
         "token_segments": joined(each.segments for each in examples),
         "token_char_starts": offsets[:, 0],
         "token_char_ends": offsets[:, 1],
@@ -93,6 +92,13 @@ def text_columns(inputs: Inputs, examples: Sequence[Example]) -> Columns:
         for bounds, columns in ((token_bounds, by_token), (word_bounds, by_word))
         for name, values in columns.items()
     }
+
+
+def _tokens(inputs: Texts, examples: Sequence[Example], ids: Ints) -> pa.Array:
+    if isinstance(inputs, PlainWords):
+        return pa.array([token for each in examples for token in inputs.tokens(each)], pa.string())
+    distinct = pa.array(ids).dictionary_encode()
+    return pa.array(_spellings(inputs, examples, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
 
 
 def _spellings(inputs: Texts, examples: Sequence[Example], ids: list[int]) -> list[str]:

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import accumulate
 
 from pydantic import BaseModel
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.audit.resolved import LEARNED, Resolved
 from saliency_ops.tasks.audit.rules import rules_for
 from saliency_ops.tasks.audit.series import Series
@@ -14,6 +16,7 @@ from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Part, Store, paths
+from saliency_ops.tasks.store.parts import read_rows
 
 _CHARACTERS_PER_TOKEN = 4
 # About a minute or two of the default explainers on a base-sized model.
@@ -23,6 +26,7 @@ _LEAST_SHARD_ROWS = 16
 # `learned` tells a newly common word by its count in the shard, so it gets larger ones, which it can afford.
 _LEARNED_SHARD_ROWS, _LEARNED_SHARD_FACTOR = 1000, 4
 _MOST_SHARD_IMAGES = 512  # a shard's pixels are all in memory
+_TRIED_ROWS, _COMPARED_DECIMALS = 200, 4
 
 
 class Plan(BaseModel):
@@ -91,7 +95,7 @@ def propose_plan(
         precision = inherited if settings.precision == "auto" else precision
     basis: dict[str, object] = {
         "format": 1,
-        "model": resolved.model.fingerprint,
+        "model": resolved.model_id,
         "targets": resolved.targets,  # so that a run never compares explanations of different classes
         "max_length": resolved.max_length,
         "long": settings.long,
@@ -99,6 +103,8 @@ def propose_plan(
     }
     if rules := rules_for(store, parts, resolved.markers or []):
         basis["rules"] = rules
+    if resolved.model.source.function:
+        basis["answers"] = _answers(store, parts, resolved)
     if redactor := settings.recordable().redactor():  # the parts' ids tell whatever a withheld pattern changes
         basis["redact"] = [*redactor.kinds, *redactor.patterns]
     identity = {
@@ -128,6 +134,22 @@ def propose_plan(
         window=str(window) if window else None,
         log=series.paths.log if series else None,
     )
+
+
+def _answers(store: Store, parts: Sequence[Part], resolved: Resolved) -> list[list[float]]:
+    """A function's file stays the same when the weights that it loads change. Its answers on some rows do not."""
+    from saliency_ops.models.functions import load_function
+
+    total = sum(part.row_count for part in parts)
+    staged = read_rows(store, parts, range(0, total, math.ceil(total / _TRIED_ROWS)))
+    texts = [
+        (row["text"], row["text_pair"]) if row["text_pair"] else row["text"] for row in staged if not row["reason"]
+    ]
+    function, answers = load_function(resolved.model.source), []
+    for text in texts:
+        with suppress(InputError):  # its shard will record why
+            answers += function([text]).round(_COMPARED_DECIMALS).tolist()
+    return answers
 
 
 def mean_tokens(parts: Sequence[Part]) -> float:

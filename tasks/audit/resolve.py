@@ -10,20 +10,31 @@ from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import by_name
 from saliency_ops.engine.hardware import workers_hardware
 from saliency_ops.engine.judge import find_judge
-from saliency_ops.engine.model import prepare
+from saliency_ops.engine.model import Model, prepare
+from saliency_ops.engine.variants import Variant
 from saliency_ops.evaluation import games
 from saliency_ops.evaluation.metrics.registry import MetricSpec, parse_metric
 from saliency_ops.evaluation.metrics.rehearsal import rehearse_metrics
-from saliency_ops.explainers.learned import LEARNED, can_be_learned
+from saliency_ops.explainers.learned import LEARNED, TEACHER, can_be_learned
 from saliency_ops.explainers.options import Layer
 from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import parse_spec, parse_specs, split_spec
-from saliency_ops.models.checkpoint import Checkpoint, Kind, load_checkpoint
+from saliency_ops.models.checkpoint import Checkpoint, load_checkpoint
+from saliency_ops.models.kinds import Kind
 from saliency_ops.problems.base import Head
 from saliency_ops.problems.classes import MultiLabel, SingleLabel, Thresholded
 from saliency_ops.problems.tokenizing import added_markers
-from saliency_ops.tasks.audit.resolved import GAMES, LABEL, PREDICTED, Pinned, PlannedExplainer, PlannedMetric, Resolved
+from saliency_ops.tasks.audit.resolved import (
+    GAMES,
+    LABEL,
+    PREDICTED,
+    Pinned,
+    PlannedExplainer,
+    PlannedMetric,
+    Resolved,
+    wording_of,
+)
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.gold import names_in
@@ -47,8 +58,12 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
     # On the CPU, so that the driver holds no memory on the workers' GPUs.
     model = prepare(checkpoint, "fp32", settings.choices(), settings.engine, torch.device("cpu"))
     head, layer_count = model.problem.head, model.engine.layer_count
+    kind, in_pairs = checkpoint.kind, bool(corpus.columns.text_pair)
+    if kind is not Kind.IMAGES:
+        _check_reads(model, in_pairs)
     corpus = corpus.with_classes(head.classes)
-    _check_labels(settings, corpus, head, is_declared=bool(checkpoint.module.config.problem_type))
+    is_declared = kind is Kind.FUNCTION or kind.is_prompted or bool(checkpoint.module.config.problem_type)
+    _check_labels(settings, corpus, head, is_declared)
     targets = {
         each if each in (PREDICTED, LABEL) else find_class(each, head.target_names, f"--target {each}")
         for each in settings.target
@@ -58,17 +73,16 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
     parse_specs(settings.explainer, layer_count)  # before a decoder is downloaded
     asked = select_explainers(model, settings.explainer or None, settings.decoder, settings.allow_pickle)
     asked += ["random"] if planned_metrics and not any(each.is_yardstick for each in named) else []
-    rehearse(model, parse_specs(asked, layer_count), bool(planned_metrics), in_pairs=bool(corpus.columns.text_pair))
+    rehearse(model, parse_specs(asked, layer_count), bool(planned_metrics), in_pairs)
     hardware = workers_hardware(settings.precision, settings.gpus_per_worker)
     idf, idf_notices = IdfChoice(source=NO_IDF), list[str]()
-    if checkpoint.kind is not Kind.IMAGES:
-        idf, idf_notices = choose_idf(
-            settings.idf, vocabulary_id(checkpoint.processor), settings.tokenizer or settings.model
-        )
-    has_cues = settings.trials and checkpoint.kind not in (Kind.IMAGES, Kind.ANSWERS)
+    if kind is not Kind.IMAGES:
+        vocabulary = None if kind is Kind.FUNCTION else vocabulary_id(checkpoint.processor)
+        idf, idf_notices = choose_idf(settings.idf, vocabulary, settings.tokenizer or settings.model)
+    has_cues = settings.trials and kind not in (Kind.IMAGES, Kind.ANSWERS, Kind.ENTITIES)
     judge, judge_notices = find_judge(settings.judge, settings.allow_pickle) if has_cues else (None, [])
     thresholds = head.thresholds if isinstance(head, Thresholded) else {}
-    may_learn = not (settings.explainer or settings.decoder) and can_be_learned(model.problem)
+    may_learn = not (settings.explainer or settings.decoder) and TEACHER in asked and can_be_learned(model.problem)
     resolved = Resolved(
         model=Pinned.of(source),
         decoder=Pinned.of(model.decoder.source) if model.decoder else None,
@@ -76,9 +90,9 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         classes=list(head.classes),
         choices=replace(settings.choices(), thresholds=thresholds),
         head=head.kind,
-        reads_images=checkpoint.kind is Kind.IMAGES,
+        reads_images=kind is Kind.IMAGES,
         max_length=model.problem.inputs.max_length,
-        precision=hardware.precision,
+        precision="fp32" if kind is Kind.FUNCTION else hardware.precision,
         engine=model.engine.name,
         gpu_count=hardware.gpu_count,
         explainers=[each for text in asked for each in _explainers(text, layer_count)],
@@ -86,11 +100,12 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         metrics=planned_metrics,
         targets=sorted(targets),
         idf=idf,
-        trials=0 if checkpoint.kind is Kind.IMAGES else settings.trials,
-        markers=[] if checkpoint.kind is Kind.IMAGES else added_markers(checkpoint.processor),
+        trials=0 if kind is Kind.IMAGES else settings.trials,
+        markers=[] if kind in (Kind.IMAGES, Kind.FUNCTION) else added_markers(checkpoint.processor),
+        wording=wording_of(model.problem, settings.choices()),
     )
-    if hardware.precision == "int8" and model.engine.name == "general":
-        model.notices.append("The general engine has no int8, and computes in fp32.")
+    if hardware.precision == "int8" and model.engine.name != "tuned":
+        model.notices.append(f"The {model.engine.name} engine has no int8, and computes in fp32.")
     slow = [] if settings.address else hardware.notices
     return resolved, corpus.notices + model.notices + slow + idf_notices + judge_notices
 
@@ -105,6 +120,13 @@ def _check_pairing(checkpoint: Checkpoint, columns: Columns) -> None:
         raise InputError(
             f"{name} answers questions. Name their column with --text, and the contexts' with --text-pair."
         )
+
+
+def _check_reads(model: Model, in_pairs: bool) -> None:
+    """A prompt, an embedding model or a function takes either single texts or pairs."""
+    (example,) = model.problem.encode([("Is it?", "Fine.") if in_pairs else "Fine."])
+    if model.checkpoint.kind is Kind.FUNCTION:
+        model.engine.outputs([Variant(example)])
 
 
 def _check_labels(settings: AuditSettings, corpus: Corpus, head: Head, is_declared: bool) -> None:

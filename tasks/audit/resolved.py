@@ -3,11 +3,17 @@
 Stored requests hold these, under the keys that the aliases give.
 """
 
+from typing import TYPE_CHECKING
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from saliency_ops.models.choices import Choices
 from saliency_ops.models.source import Source
 from saliency_ops.tasks.idf.choice import IdfChoice
+from saliency_ops.tasks.runtime import short_hash
+
+if TYPE_CHECKING:
+    from saliency_ops.problems.base import Problem
 
 PREDICTED, LABEL = "predicted", "label"
 GAMES, LEARNED = "games", "learned"
@@ -66,3 +72,15 @@ class Resolved(Aliased):
     trials: int = 0  # the budget of the findings' stages. The first release had no such stages
     served: str | None = None  # the name of the run's file of served answers, once the corpus is read
     markers: list[str] | None = None  # the special tokens that the user added to the tokenizer
+    wording: str | None = None  # a hash of the classes and the prompt, if the user gave any
+
+    @property
+    def model_id(self) -> str:
+        """The same weights are another model under another prompt."""
+        return short_hash(self.model.fingerprint, self.wording) if self.wording else self.model.fingerprint
+
+
+def wording_of(problem: "Problem", chosen: Choices) -> str | None:
+    if not chosen.classes and chosen.prompt is None:
+        return None
+    return short_hash(chosen.classes, chosen.prompt, getattr(problem.inputs, "wording", ()))

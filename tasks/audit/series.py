@@ -29,16 +29,17 @@ class Series:
 
     @classmethod
     def at(cls, series_id: str, settings: AuditSettings, resolved: Resolved) -> "Series":
-        return cls(series_id, settings.chosen_window(), short_hash(settings.audit_name, resolved.model.fingerprint))
+        return cls(series_id, settings.chosen_window(), short_hash(settings.audit_name, resolved.model_id))
 
     @classmethod
     def join(cls, store: Store, settings: AuditSettings, resolved: Resolved) -> "Series | None":
         if settings.audit_name is None or settings.limit or settings.sample:
             return None
-        series_id = short_hash(settings.audit_name, resolved.model.fingerprint)
+        series_id = short_hash(settings.audit_name, resolved.model_id)
         if settings.date:
-            path = paths.series_name(short_hash(settings.audit_name, settings.model))
-            proposed = series_id if store.has(path) else _last_series(store, settings) or series_id
+            wording = [settings.class_, settings.prompt] if resolved.wording else []
+            path = paths.series_name(short_hash(settings.audit_name, settings.model, *wording))
+            proposed = series_id if store.has(path) or wording else _last_series(store, settings) or series_id
             series_id = store.settle(path, _Term(value=proposed)).value
         series = cls.at(series_id, settings, resolved)
         series._check_windows(store)
@@ -68,4 +69,5 @@ def _last_series(store: Store, settings: AuditSettings) -> str | None:
     """Of those under these names. The first release did not record which series they stand for."""
     runs = [manifest.run for manifest in newest_manifests(store).values() if manifest.run.window_start]
     own = [run for run in runs if run.series_id and (run.audit, run.model) == (settings.audit_name, settings.model)]
+    own = [run for run in own if not (run.settings.get("class_") or run.settings.get("prompt"))]
     return max(own, key=lambda run: run.created_at).series_id if own else None

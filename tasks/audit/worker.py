@@ -26,7 +26,7 @@ from saliency_ops.problems.texts import Texts
 from saliency_ops.tasks.audit.items import Items, read_items
 from saliency_ops.tasks.audit.nodes import Setup, check_store
 from saliency_ops.tasks.audit.originals import unsealed
-from saliency_ops.tasks.audit.resolved import Pinned
+from saliency_ops.tasks.audit.resolved import Pinned, wording_of
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.students import School
 from saliency_ops.tasks.store.store import REPAIR
@@ -43,6 +43,8 @@ class Worker:
                     raise InputError(f"It has version {own} of {name}, and the driver {version}.")
         checkpoint = load_checkpoint(source)
         self.model = prepare(checkpoint, setup.precision, resolved.choices, setup.engine)
+        if wording_of(self.model.problem, resolved.choices) != resolved.wording:
+            raise RunError(f"The node {socket.gethostname()} words the prompt otherwise than the driver does.")
         self.head = self.model.problem.head
         self._student: Student | None = None
         self._students_owner: object = None
@@ -67,7 +69,8 @@ class Worker:
         """The rows at these ascending indexes. With `max_length`, texts are cut sooner than the run cuts them."""
         problem, inputs = self.model.problem, self.model.problem.inputs
         if max_length and isinstance(inputs, Texts):
-            short = replace(inputs, max_length=min(inputs.max_length, max_length), in_windows=False)
+            limit = min(inputs.max_length, max(max_length, 2 * inputs.least_length))  # a prompt takes its own room
+            short = replace(inputs, max_length=limit, in_windows=False)
             problem = replace(problem, inputs=short)
         return read_items(problem, run, rows, unsealed(run, self._key))
 

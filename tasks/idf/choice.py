@@ -44,10 +44,14 @@ class IdfChoice(BaseModel):
         return f"tokens: {self.source}, words: corpus" if self.tokens else "corpus"
 
 
-def choose_idf(asked: str, vocabulary: str, model: str) -> tuple[IdfChoice, list[str]]:
-    """The choice for `--idf`, and notices."""
+def choose_idf(asked: str, vocabulary: str | None, model: str) -> tuple[IdfChoice, list[str]]:
+    """The choice for `--idf`, and notices. A function has no vocabulary, so a table serves only its words."""
     if asked == "corpus":
         return IdfChoice(source="corpus"), []
+    if vocabulary is None:
+        table = SHIPPED if asked == "wikipedia" else Path(asked).resolve()
+        words = Counts(path=table, vocabulary=WORDS, may_give_way=asked == "wikipedia")
+        return IdfChoice(source=f"tokens: corpus, words: {check_table(table).source}", words=words), []
     path = default_table(vocabulary) if asked == "wikipedia" else Path(asked).resolve()
     command = f"saliency idf --model {shlex.quote(model)}"
     if path is None:

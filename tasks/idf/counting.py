@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from saliency_ops import sql
 from saliency_ops.models.processor import load_tokenizer
 from saliency_ops.models.source import Source
-from saliency_ops.problems.tokenizing import Tokenizing
+from saliency_ops.problems.tokenizing import tokenizing
 from saliency_ops.problems.words import distinct_words, group_tokens, is_unspaced, normalise
 from saliency_ops.tasks.idf.tables import SCHEMA, WORDS
 from saliency_ops.tasks.pool.jobs import Job
@@ -32,7 +32,7 @@ class CountWorker:
         words = Counter(word for text in texts for word in self._words(text))
         tables = [_table(WORDS, list(words), list(words.values()))]
         for vocabulary, tokenizer in self._tokenizers.items():
-            tokenized = Tokenizing(tokenizer)((text,) for text in texts)
+            tokenized = tokenizing(tokenizer)((text,) for text in texts)
             by_id = Counter(token_id for each in tokenized for token_id in set(each.ids[each.owners >= 0].tolist()))
             tables.append(_table(vocabulary, tokenizer.convert_ids_to_tokens(list(by_id)), list(by_id.values())))
         publish(counts_path, partial(pq.write_table, pa.concat_tables(tables)))
@@ -41,7 +41,7 @@ class CountWorker:
         """In scripts without spaces a token often joins several words into one. An audit looks that one up too."""
         words = distinct_words(text)
         if is_unspaced(text):
-            for tokenizer in self._tokenizers.values():
+            for tokenizer in filter(lambda each: each.is_fast, self._tokenizers.values()):
                 encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
                 tokens = [(position, start, end) for position, (start, end) in enumerate(encoded["offset_mapping"])]
                 spellings = {text[word.char_start : word.char_end] for word in group_tokens(text, tokens)}

@@ -16,7 +16,17 @@ class Explaining(Redacting, Seeded):
     """Which model is explained, and how."""
 
     model: str = option(
-        ..., "NAME_OR_DIR", "the model or PEFT adapter: a Hub NAME or NAME@REVISION, a folder or s3://BUCKET/PATH"
+        ...,
+        "NAME_OR_DIR",
+        "the model or PEFT adapter: a Hub NAME or NAME@REVISION, a folder, s3://BUCKET/PATH, or MODULE:FUNCTION",
+    )
+    class_: Several = option(
+        (), "NAME", "a class for an NLI model or a language model to choose from, or the name of a function's output"
+    )
+    prompt: str | None = option(
+        None,
+        "TEMPLATE",
+        "an NLI model's hypothesis with {class}, or a language or embedding model's with {text}",
     )
     tokenizer: str | None = option(None, "NAME_OR_DIR", "the tokenizer that it was trained with (default: its own)")
     explainer: Several = option(
@@ -42,7 +52,9 @@ class Explaining(Redacting, Seeded):
     allow_remote_code: bool = option(False, None, "run the Python code that comes with the model")
 
     def choices(self) -> Choices:
-        return Choices(self.max_length, self.long, self.head, parse_thresholds(self.threshold))
+        return Choices(
+            self.max_length, self.long, self.head, parse_thresholds(self.threshold), self.class_, self.prompt
+        )
 
     def source(self) -> "Source":
         """Find the model's files, and download those that are missing."""

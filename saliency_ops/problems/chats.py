@@ -1,0 +1,43 @@
+"""Put a prompt into a language model's chat template, if it has one."""
+
+from datetime import datetime
+from typing import Any
+
+from jinja2 import TemplateError
+
+from saliency_ops.basics.errors import InputError, first_line
+from saliency_ops.problems.frames import Frame
+
+_SLOT, _ANSWER = "\ue000", "\ue001"  # private characters, which no template holds
+_TODAY = datetime(2025, 1, 1)  # some templates write the date, and a run must not depend on the day that it is made
+
+
+def frame_for(tokenizer: Any, pieces: tuple[str, ...]) -> tuple[Frame, str]:
+    """The frame up to where the model answers, and the white space with which an answer starts."""
+    if not tokenizer.chat_template:
+        *others, last = pieces
+        return Frame((*others, last.rstrip(" "))), "" if last.endswith("\n") else " "
+    message = _SLOT.join(pieces)
+    asked = _rendered(tokenizer, [message])
+    if asked.count(_SLOT) != len(pieces) - 1:
+        raise InputError("The model's chat template does not show the user's message once, as it is.")
+    trims = _rendered(tokenizer, [f" {message} "]) == asked
+    frame = Frame(tuple(asked.split(_SLOT)), True, (trims and not pieces[0].strip(), trims and not pieces[-1].strip()))
+    gap = _rendered(tokenizer, [message, _ANSWER]).partition(_ANSWER)[0].removeprefix(asked)
+    return frame, gap if gap.isspace() else ""
+
+
+def _rendered(tokenizer: Any, turns: list[str]) -> str:
+    """Some templates take a message as a string, and others as a list of parts."""
+    settings = {"add_generation_prompt": len(turns) == 1, "enable_thinking": False, "strftime_now": _TODAY.strftime}
+    cause = "it drops the message"
+    for contents in turns, [[{"type": "text", "text": turn}] for turn in turns]:
+        messages = [
+            {"role": role, "content": each} for role, each in zip(("user", "assistant"), contents, strict=False)
+        ]
+        try:
+            if _SLOT in (text := str(tokenizer.apply_chat_template(messages, tokenize=False, **settings))):
+                return text
+        except (TemplateError, TypeError) as error:
+            cause = first_line(error)
+    raise InputError(f"The model's chat template cannot be used: {cause}.")
