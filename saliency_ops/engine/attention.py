@@ -81,6 +81,7 @@ def _attend(
     scaling: float | None = None,
     position_bias: Tensor | None = None,
     sliding_window: int | None = None,
+    softcap: float | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
     current, mask = current_pass.get(None), attention_mask
@@ -92,10 +93,15 @@ def _attend(
         key, value = key.repeat_interleave(group, 1), value.repeat_interleave(group, 1)
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
     keys = current.keys.get(module, Keys.OWN) if current else Keys.REPLY
+    is_shown = current is not None and keys is Keys.OWN and current.block in current.tape.needs.attention
     if current and keys is Keys.OWN:
         current.maps_seen += 1
-        if current.block in current.tape.needs.attention:
-            return _merged(_shown(current, query @ key.mT * scale, mask).to(value.dtype) @ value)
+    if is_shown or softcap:  # no fused kernel caps the scores, as Gemma 2 does
+        scores = query @ key.mT * scale
+        weights = _softmax((scores / softcap).tanh() * softcap if softcap else scores, mask)
+        if current and keys is Keys.OWN:
+            weights = current.tape.weights(current.block, weights)
+        return _merged(weights.to(value.dtype) @ value)
     if current is None or current.tape.gates is None or keys is Keys.REPLY:
         fused = _allowed(mask) if position_bias is None else _additive(mask)
         return _merged(fused_attention(query, key, value, fused, scale))
@@ -106,12 +112,11 @@ def _attend(
     return _merged(current.tape.behind_gates(current.block, mixed, read))
 
 
-def _shown(current: Pass, scores: Tensor, mask: Tensor | None) -> Tensor:
-    """The attention map, once the tape has seen it."""
-    weights = (scores if mask is None else scores + mask).softmax(-1, dtype=torch.float32)
-    if mask is not None:  # a query with no key at all attends to nothing
-        weights = torch.where(mask > _FORBIDDEN, weights, 0)
-    return current.tape.weights(current.block, weights)
+def _softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """A query with no key at all attends to nothing."""
+    if mask is None:
+        return scores.softmax(-1, dtype=torch.float32)
+    return torch.where(mask > _FORBIDDEN, (scores + mask).softmax(-1, dtype=torch.float32), 0)
 
 
 def _gate_effects(
@@ -122,9 +127,7 @@ def _gate_effects(
     for start in range(0, query.shape[2], _QUERIES_AT_ONCE):
         rows = slice(start, start + _QUERIES_AT_ONCE)
         scores = (query[:, :, rows].to(value.dtype) @ key.to(value.dtype).mT).float()
-        softmax = (scores if mask is None else scores + mask[:, :, rows]).softmax(-1)
-        if mask is not None:
-            softmax = torch.where(mask[:, :, rows] > _FORBIDDEN, softmax, 0)
+        softmax = _softmax(scores, None if mask is None else mask[:, :, rows])
         read = GatedMap(softmax, gates, None if keys is Keys.ENCODED else start).reader()
         effects += read((gradient[:, :, rows] @ value.mT).float())
     return functional.pad(effects[:, 1:], (0, 1)) if keys is Keys.SHIFTED else effects

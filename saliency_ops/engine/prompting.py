@@ -95,12 +95,12 @@ def _replies(checkpoint: Checkpoint, frame: Frame, gap: str, names: Sequence[str
 def _opening(checkpoint: Checkpoint, prompt: list[int], replies: Sequence[Ids]) -> Ids:
     """The white space with which the model itself starts its answer, as guard models do."""
     opening = list[int]()
-    while checkpoint.kind is Kind.CAUSAL and len(opening) < _MOST_OPENING_TOKENS:
+    while checkpoint.kind is Kind.CAUSAL and len(opening) <= _MOST_OPENING_TOKENS:
         token = int(_next_logits(checkpoint, prompt + opening).argmax())
         if not checkpoint.processor.decode([token]).isspace() or any(token == each[0] for each in replies):
-            break
+            return tuple(opening)
         opening.append(token)
-    return tuple(opening)
+    return ()
 
 
 @torch.no_grad()

@@ -1,6 +1,5 @@
 """Put a prompt into a language model's chat template, if it has one."""
 
-from datetime import datetime
 from typing import Any
 
 from jinja2 import TemplateError
@@ -9,7 +8,10 @@ from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.problems.frames import Frame
 
 _SLOT, _ANSWER = "\ue000", "\ue001"  # private characters, which no template holds
-_TODAY = datetime(2025, 1, 1)  # some templates write the date, and a run must not depend on the day that it is made
+# Some templates write today's date, and a run must not depend on the day on which it is made.
+_DATE = {"%Y": "2025", "%m": "01", "%d": "01", "%b": "Jan", "%B": "January"}
+_FILTERS = "".join(f" | replace('{code}', '{value}')" for code, value in _DATE.items())
+_FIXED_CLOCK = "{% macro strftime_now(form) %}{{ form" + _FILTERS + " }}{% endmacro %}"
 
 
 def frame_for(tokenizer: Any, pieces: tuple[str, ...]) -> tuple[Frame, str]:
@@ -29,14 +31,16 @@ def frame_for(tokenizer: Any, pieces: tuple[str, ...]) -> tuple[Frame, str]:
 
 def _rendered(tokenizer: Any, turns: list[str]) -> str:
     """Some templates take a message as a string, and others as a list of parts."""
-    settings = {"add_generation_prompt": len(turns) == 1, "enable_thinking": False, "strftime_now": _TODAY.strftime}
+    settings = {"add_generation_prompt": len(turns) == 1, "enable_thinking": False}
+    template = _FIXED_CLOCK + tokenizer.get_chat_template()
     cause = "it drops the message"
     for contents in turns, [[{"type": "text", "text": turn}] for turn in turns]:
         messages = [
             {"role": role, "content": each} for role, each in zip(("user", "assistant"), contents, strict=False)
         ]
         try:
-            if _SLOT in (text := str(tokenizer.apply_chat_template(messages, tokenize=False, **settings))):
+            text = str(tokenizer.apply_chat_template(messages, chat_template=template, tokenize=False, **settings))
+            if _SLOT in text:
                 return text
         except (TemplateError, TypeError) as error:
             cause = first_line(error)

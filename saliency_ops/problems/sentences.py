@@ -46,7 +46,7 @@ class Apart:
                 else "This model has no classifier, so what it predicts is the similarity of two texts. Give the second"
                 " with --text-pair. If its last layer gives logits, name them with --class."
             )
-        by_side = [tokenize((row[side],) for row in rows) for side, tokenize in enumerate(self._sides)]
+        by_side = [tokenize([(row[side],) for row in rows]) for side, tokenize in enumerate(self._sides)]
         for texts, *parts in zip(rows, *by_side, strict=True):
             ids, owners, offsets = (
                 np.concatenate([getattr(each, name) for each in parts]) for name in ("ids", "owners", "offsets")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from huggingface_hub.errors import LocalEntryNotFoundError
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, BertForTokenClassification
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, BertForMultipleChoice
 
 from saliency_ops import InputError
 from saliency_ops.engine.variants import Variant
@@ -110,7 +110,7 @@ def test_an_adapter_over_a_trained_classifier_keeps_that_head(tiny_model, tmp_pa
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"task_type": "CAUSAL_LM"}, "trained for CAUSAL_LM"),
+        ({"task_type": "FEATURE_EXTRACTION"}, "trained for FEATURE_EXTRACTION"),
         ({"base_model_name_or_path": None}, "names no base model"),
         ({"base_model_name_or_path": "./moved/away"}, "The base of the adapter"),
         ({"r": 3}, "cannot be loaded"),
@@ -201,8 +201,8 @@ def test_a_tokenizer_with_more_tokens_than_the_model_is_refused(copied):
 
 def test_a_model_for_another_task_is_refused(tmp_path):
     tokenizer = tiny.wordpiece_tokenizer()
-    tiny.save(BertForTokenClassification(tiny.config_for("bert", tokenizer)), tokenizer, tmp_path)
-    assert "is a BertForTokenClassification" in refusal(tmp_path)
+    tiny.save(BertForMultipleChoice(tiny.config_for("bert", tokenizer)), tokenizer, tmp_path)
+    assert "is a BertForMultipleChoice" in refusal(tmp_path)
 
 
 def test_the_fingerprint_follows_the_weights_and_labels_but_not_the_path_or_card(tiny_model, copied):
