@@ -80,6 +80,8 @@ def _explain(settings: Explaining, row: str | tuple[str, str], arguments: Namesp
     names = [find_class(each, explainer.classes, f"--target {each}") for each in typed if each != "predicted"]
     with _warnings_as_notices():
         found = explainer.explain([row]) if "predicted" in typed else []
+        if found and found[0].entities is not None:  # it has those of every class
+            return found
         names = [*(name for each in found for name in each.predicted_classes), *names]
         done = {each.target for each in found}
         return found + [explainer.explain([row], name)[0] for name in dict.fromkeys(names) if name not in done]
@@ -98,14 +100,19 @@ def _show(explanation: "Explanation") -> None:
 
     console = Console(soft_wrap=True)
     console.print(Text(printable(heading(explanation))))
-    for explainer in explanation.scores:
-        console.print(Text(f"\n{explainer}", "bold"))
+    for entity in explanation.entities or []:
+        console.print()
+        _show(entity)
+    for explainer in explanation.scores if explanation.entities is None else ():
+        console.print(Text(explainer if explanation.span else f"\n{explainer}", "bold"))
         for pieces in highlights(explanation, explainer):
             console.print(Text.assemble("  ", *((printable(piece.labelled), _style(piece)) for piece in pieces)))
         ranked = sorted(explanation.word_scores(explainer), key=lambda item: -abs(item[1]))
         for side, sign in ("for", 1), ("against", -1):
             if words := [f"{word} {score:+.3g}" for word, score in ranked if score * sign > 0][:_LISTED_WORDS]:
                 console.print(Text(printable(f"  {side} {explanation.target}: {', '.join(words)}")))
+        if explanation.span and (share := explanation.own_share(explainer)) is not None:
+            console.print(Text(f"  {share:.0%} of the evidence is in its own words"))
 
 
 def _style(piece: "Piece") -> str:

@@ -4,9 +4,13 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from dataclasses import replace
+from itertools import islice
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self, SupportsIndex, overload
+
+import numpy as np
 
 from saliency_ops.api.inputs import encode, index_of, rows_of, target_names
 from saliency_ops.basics.errors import InputError, RunError
@@ -27,11 +31,12 @@ from saliency_ops.models.adopting import adopt_checkpoint, with_pipeline_choices
 from saliency_ops.models.checkpoint import load_checkpoint
 from saliency_ops.models.choices import EVERY_CLASS, Choices
 from saliency_ops.models.locating import locate
-from saliency_ops.problems.base import Example
+from saliency_ops.problems.base import Example, Target
+from saliency_ops.problems.entities import Entities
 from saliency_ops.problems.images import Images
 from saliency_ops.problems.pictures import Picture
 from saliency_ops.problems.texts import Texts
-from saliency_ops.rendering.explanation import Explanation
+from saliency_ops.rendering.explanation import EVERY_ENTITY, Explanation
 from saliency_ops.rendering.explanations import Explanations
 
 Input = str | tuple[str, str] | Picture
@@ -137,6 +142,8 @@ class Explainer:
 
         `target` is a class's name or index, or has one for each text; None stands for the likeliest. With
         `skip_missing`, a text that is missing or empty gets None, and is no error.
+
+        Of a token classifier, each explanation lists its `entities`, and `target` keeps those of one class.
         """
         rows, index = rows_of(texts), index_of(texts)
         names = target_names(target, len(rows), self.classes)
@@ -145,15 +152,53 @@ class Explainer:
         examples = encode(self._model, rows, skip_missing)
         if self._learns and self._student is None and self.exam is None:
             warnings.warn(f"{LEARNED} has no student, so its slower teacher {TEACHER} runs in its place.", stacklevel=2)
-        results = self._explain(list(examples.values()), [names[place] for place in examples])
-        explanations: list[Explanation | None] = [None] * len(rows)
-        for (place, example), result in zip(examples.items(), results, strict=True):
-            if not result.is_finite():
-                raise RunError(
-                    f"The model's outputs or an explainer's scores for text {place} are not finite, even in fp32."
+        if isinstance(head := self._model.problem.head, Entities):
+            found = self._of_entities(head, examples, names)
+        else:
+            results = self._explain(list(examples.values()), [names[place] for place in examples])
+            found = {
+                place: self._describe(example, _finite(result, place))
+                for (place, example), result in zip(examples.items(), results, strict=True)
+            }
+        return Explanations(map(found.get, range(len(rows))), index)
+
+    def _of_entities(
+        self, head: Entities, examples: dict[int, Example], names: list[str | None]
+    ) -> dict[int, Explanation]:
+        """A text's own scores are the sums of its entities'."""
+        model, specs = self._model, list(dict.fromkeys(self._specs.values()))
+        outputs = dict(zip(examples, finite_outputs(model, list(map(Variant, examples.values()))), strict=True))
+        targets = {
+            place: [each for each in head.found(example, outputs[place]) if names[place] in (None, each.name)]
+            for place, example in examples.items()
+        }
+        asked = [(examples[place], target) for place, own in targets.items() for target in own]
+        results = iter(explain(model, [each for each, _ in asked], specs, [each for _, each in asked], self._seed))
+        found = {}
+        for place, example in examples.items():
+            own = [_finite(each, place) for each in islice(results, len(targets[place]))]
+            sums = {
+                spec: sum((each.scores[spec] for each in own), np.zeros(len(example), np.float32)) for spec in specs
+            }
+            summed = Explained(Target(names[place] or EVERY_ENTITY, ()), outputs[place], sums)
+            whole, entities = self._describe(example, _finite(summed, place)), []
+            predicted = head.describe(example, outputs[place]).entities or []
+            for target, result in zip(targets[place], own, strict=True):
+                entities.append(
+                    replace(
+                        whole,
+                        predicted=target.name,
+                        predicted_classes=[target.name],
+                        probability=predicted[target.number].probability,
+                        probabilities={},
+                        target=target.name,
+                        entity=target.number,
+                        span=target.span,
+                        **self._scores(result),
+                    )
                 )
-            explanations[place] = self._describe(example, result.copy())
-        return Explanations(explanations, index)
+            found[place] = replace(whole, entities=entities)
+        return found
 
     def _explain(self, examples: list[Example], names: list[str | None]) -> list[Explained]:
         model, specs, head = self._model, list(dict.fromkeys(self._specs.values())), self._model.problem.head
@@ -188,17 +233,29 @@ class Explainer:
             tokens=inputs.tokens(example),
             segments=[] if example.segments is None else example.segments.tolist(),
             offsets=[] if example.offsets is None else [(start, end) for start, end in example.offsets.tolist()],
-            scores={key: result.scores[spec] for key, spec in self._specs.items()},
             is_truncated=example.is_truncated,
             read_spans=inputs.read_spans(example) if isinstance(inputs, Texts) else [],
             image=inputs.picture(example) if isinstance(inputs, Images) else None,
             _patch_grid=example.patch_grid,
             _words=inputs.words(example),
-            layers={key: result.layers[spec] for key, spec in self._specs.items() if spec in result.layers},
-            diagnostics={
-                key: result.diagnostics[spec] for key, spec in self._specs.items() if spec in result.diagnostics
-            },
+            **self._scores(result),
         )
+
+    def _scores(self, result: Explained) -> dict[str, Any]:
+        """The fields of an `Explanation` that go by the explainers' names."""
+        fields: dict[str, Mapping[Spec, Any]] = {
+            "scores": result.scores,
+            "layers": result.layers,
+            "diagnostics": result.diagnostics,
+        }
+        specs = self._specs.items()
+        return {name: {key: own[spec] for key, spec in specs if spec in own} for name, own in fields.items()}
+
+
+def _finite(result: Explained, place: int) -> Explained:
+    if not result.is_finite():
+        raise RunError(f"The model's outputs or an explainer's scores for text {place} are not finite, even in fp32.")
+    return result.copy()
 
 
 def _read(student: object) -> bytes:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.basics.spans import OUTSIDE
 from saliency_ops.engine.black_box import is_distribution
 from saliency_ops.engine.embedders import embedding_problem
 from saliency_ops.engine.general import pools_last_token, pools_mean
@@ -19,6 +20,7 @@ from saliency_ops.models.kinds import Kind
 from saliency_ops.problems.answers import Answers
 from saliency_ops.problems.base import Problem
 from saliency_ops.problems.classes import MultiLabel, OneLogit, Regression, SingleLabel
+from saliency_ops.problems.entities import Entities, SingleTexts
 from saliency_ops.problems.hypotheses import Hypotheses, Premises, hypotheses_of
 from saliency_ops.problems.images import Images
 from saliency_ops.problems.plain_words import PlainWords
@@ -41,14 +43,14 @@ def problem_of(checkpoint: Checkpoint, chosen: Choices) -> Problem:
         return prompted_problem(checkpoint, chosen, _max_length(checkpoint, chosen))
     if kind is Kind.EMBEDDINGS:
         return embedding_problem(checkpoint, chosen, _max_length(checkpoint, chosen))
+    if kind is Kind.ENTITIES:
+        return _of_entities(checkpoint, chosen)
     if chosen.classes or chosen.prompt is not None:
         return _zero_shot(checkpoint, chosen)
     if kind is Kind.IMAGES:
         return _of_images(checkpoint, chosen)
     if kind is Kind.ANSWERS:
         return _of_answers(checkpoint, chosen)
-    if kind is Kind.ENTITIES:
-        raise InputError(f"{checkpoint.name} is a {type(checkpoint.module).__name__}, which is not supported.")
     inputs = _texts(checkpoint, chosen, _readout(checkpoint.module))
     return Problem(inputs, class_head(checkpoint, chosen, inputs, output_names(checkpoint)))
 
@@ -64,6 +66,25 @@ def _of_answers(checkpoint: Checkpoint, chosen: Choices) -> Problem:
     if chosen.head != "auto" or chosen.thresholds:
         raise InputError(f"--head and --threshold are for classifiers, and {checkpoint.name} answers questions.")
     return Problem(_texts(checkpoint, chosen, None, needs_pairs=True), Answers())
+
+
+def _of_entities(checkpoint: Checkpoint, chosen: Choices) -> Problem:
+    name, own = checkpoint.name, [str(tag) for _, tag in sorted(checkpoint.module.config.id2label.items())]
+    if chosen.head != "auto" or chosen.thresholds or chosen.prompt is not None:
+        raise InputError(f"--head, --threshold and --prompt are for classifiers of texts, and {name} finds entities.")
+    if len(tags := renamed(name, own, chosen.classes)) != len(own):
+        raise InputError(f"--class names all {len(own)} tags of {name} in their order. --target chooses a class.")
+    if len(tags) < 2 or not (head := Entities(tags, checkpoint.processor)).classes:
+        raise InputError(f"{name} has only the tag {tags[0]}, and so gives it to every word.")
+    notices = []
+    if OUTSIDE not in tags:
+        notices.append(
+            f"{name} has no tag {OUTSIDE}, so every word is in an entity. --class renames its tags in order."
+        )
+    if ending := next((tag for tag in tags if tag.startswith(("E-", "L-"))), None):
+        notices.append(f"As in the transformers pipeline, a word with a tag such as {ending} is an entity by itself.")
+    limit, in_windows = _max_length(checkpoint, chosen), chosen.long == "windows"
+    return Problem(SingleTexts(checkpoint.processor, limit, None, in_windows), head, tuple(notices))
 
 
 def _zero_shot(checkpoint: Checkpoint, chosen: Choices) -> Problem:

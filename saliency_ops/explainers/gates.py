@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 import torch
 
-from saliency_ops.basics.arrays import Doubles, Floats, pad, ranks
+from saliency_ops.basics.arrays import Bools, Doubles, Floats, pad, ranks
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.explainers.neighbours import with_neighbours
@@ -15,6 +16,7 @@ from saliency_ops.explainers.options import Amount, Count
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 from saliency_ops.explainers.totals import summing_to
 from saliency_ops.problems.base import Example, Head, Objective, Target
+from saliency_ops.problems.entities import Entities, EntityTarget
 
 # In the first pass the tokens share one gate's worth of attention, but never among more than this many. With lower
 # gates, a long text's filler words would rank first.
@@ -38,27 +40,31 @@ def log_odds(head: Head, outputs: Sequence[Floats], targets: Sequence[Target]) -
 class _Search:
     """One document's gates for the next pass, and its scores so far."""
 
-    def __init__(self, example: Example, target: Target, mass: float) -> None:
+    def __init__(
+        self, example: Example, target: Target, mass: float, content: Bools | None = None, gone: Bools | None = None
+    ) -> None:
         self.example, self.target = example, target
-        self._size = int(example.content.sum())
+        self.content = example.content if content is None else content  # the tokens that it scores
+        self.gone = gone  # others, which stay hidden throughout
+        self._size = int(self.content.sum())
         self._count: int | None = None  # of hidden tokens
         self.enough: int | None = None  # the last count that overturned the target
         self.scores = np.zeros(len(example))
         opening = min(1, mass / np.clip(self._size, 1, _MOST_SHARERS))
-        self.gates = np.where(example.content, opening, 1).astype(np.float32)
+        self.gates = np.where(self.content, opening, 1).astype(np.float32)
         self.seen: dict[bytes, tuple[Floats, Floats]] = {}  # by gates: their effects, and the outputs
         self.without: dict[tuple[int, ...], Floats] = {}  # the outputs with one position hidden, or two
+
+    def hiding(self, hidden: Bools) -> Variant:
+        return Variant(self.example, hidden if self.gone is None else hidden | self.gone)
 
     def advance(self, head: Head) -> None:
         """Add the last pass's effects to the scores, and shut the gates of the best tokens for the next pass."""
         effects, outputs = self.seen[self.gates.tobytes()]
         self.scores += effects / max(np.abs(effects).sum(), np.finfo(np.float32).tiny)
-        holds = any(
-            (each.index, each.sign) == (self.target.index, self.target.sign)
-            for each in head.predictions(self.example, outputs)
-        )
+        holds = head.holds(self.example, outputs, self.target)
         self._count = max(1, min(self._next_count(holds), self._size - 1))
-        is_hidden = ranks(self.scores, self.example.content) < self._count
+        is_hidden = (ranks(self.scores, self.content) < self._count) & self.content
         self.gates = np.where(is_hidden, 0, 1).astype(np.float32)
 
     def _next_count(self, holds: bool) -> int:
@@ -94,34 +100,73 @@ def gates(batch: Batch, passes: int, mass: float) -> Attribution:
     so far, so that redundant evidence shows: more of them while the target holds, and fewer once it is overturned.
     The last reads the whole text.
     """
-    head = batch.engine.problem.head
+    if isinstance(batch.engine.problem.head, Entities):
+        return Attribution(torch.from_numpy(pad(_of_entities(batch, passes, mass))))
     searches = [_Search(example, target, mass) for example, target in zip(batch.examples, batch.targets, strict=True)]
+    return Attribution(torch.from_numpy(pad(_searched(batch, searches, passes, batch.outputs))))
+
+
+def _of_entities(batch: Batch, passes: int, mass: float) -> list[Doubles]:
+    """A shut gate does not take a token from itself, so gates cannot weigh the tokens at which an entity is read.
+
+    Those are really hidden instead, and the log-odds are split between them and their context by Shapley's rule: each
+    side gets the mean of what it adds with and without the other. So the context is searched twice, with half the passes.
+    """
+    owns, searches = [], []
+    for example, target in zip(batch.examples, batch.targets, strict=True):
+        assert isinstance(target, EntityTarget)
+        owns.append(own := np.isin(np.arange(len(example)), target.own))
+        searches += [_Search(example, target, mass, example.content & ~own, gone) for gone in (None, own)]
+    found = _searched(batch, searches, math.ceil(passes / 2))
+    every = zip(found[::2], found[1::2], _own_scores(batch, owns), strict=True)
+    return [(with_own + without_own) / 2 + own for with_own, without_own, own in every]
+
+
+def _own_scores(batch: Batch, owns: Sequence[Bools]) -> list[Doubles]:
+    """The mean of what an entity's token adds to the rest of the text and to an empty one, scaled to their joint gain."""
+    variants = []
+    for example, own in zip(batch.examples, owns, strict=True):
+        parts = [np.zeros_like(own), own, *(np.arange(len(own)) == position for position in np.flatnonzero(own))]
+        variants += [Variant(example, gone) for part in parts for gone in (part, example.content & ~part)]
+    outputs, rows = iter(batch.engine.outputs(variants)), []
+    for target, own in zip(batch.targets, owns, strict=True):
+        count = 2 * (2 + int(own.sum()))
+        odds = log_odds(batch.engine.problem.head, list(islice(outputs, count)), [target] * count)
+        (whole, empty), (without, alone) = odds[:2], odds[2:].reshape(-1, 2).T
+        gains = (whole - without + alone - empty) / 2
+        rows.append(scores := np.zeros(len(own)))
+        scores[own] = summing_to(gains[1:], gains[0])
+    return rows
+
+
+def _searched(
+    batch: Batch, searches: Sequence[_Search], passes: int, wholes: Sequence[Floats] | None = None
+) -> list[Doubles]:
+    head = batch.engine.problem.head
     for _ in range(max(passes - 1, 1)):
         _run(batch, searches)
         for search in searches:
             search.advance(head)
-    wholes = batch.outputs or batch.engine.outputs([Variant(example) for example in batch.examples])
+    wholes = wholes or batch.engine.outputs([Variant(each.example, each.gone) for each in searches])
     if passes > 1:
         _hide_strongest_alone(batch, searches)
         _hide(
             batch, [(each, _best_two(each.losses(whole, head))) for each, whole in zip(searches, wholes, strict=True)]
         )
-    empties = batch.engine.outputs([Variant(example, example.content) for example in batch.examples])
-    return Attribution(
-        torch.from_numpy(pad([_in_log_odds(*each, head) for each in zip(searches, wholes, empties, strict=True)]))
-    )
+    empties = batch.engine.outputs([each.hiding(each.content) for each in searches])
+    return [_in_log_odds(*each, head) for each in zip(searches, wholes, empties, strict=True)]
 
 
 def _run(batch: Batch, every: Sequence[_Search]) -> None:
     """One pass with each search's current gates, unless that search has already tried them."""
     searches = [search for search in every if search.gates.tobytes() not in search.seen]
-    variants = [Variant(search.example, gates=search.gates) for search in searches]
+    variants = [Variant(search.example, search.gone, gates=search.gates) for search in searches]
     needs = Needs(gates=True, objective=Objective.ODDS)
     for trace in batch.engine.trace(variants, [search.target for search in searches], needs):
         effects = torch.stack(list(trace.gate_effects.values())).sum(0).cpu().numpy()
         for index, row, outputs in zip(trace.indices, effects, trace.outputs, strict=True):
             search = searches[index]
-            of_content = np.where(search.example.content, row[: len(search.example)], 0)
+            of_content = np.where(search.content, row[: len(search.example)], 0)
             search.seen[search.gates.tobytes()] = of_content, outputs
 
 
@@ -135,7 +180,7 @@ def _hide_strongest_alone(batch: Batch, searches: Sequence[_Search]) -> None:
     _run(batch, searches)
     checked = []
     for search in searches:
-        (effects, _), content = search.seen[search.gates.tobytes()], search.example.content
+        (effects, _), content = search.seen[search.gates.tobytes()], search.content
         is_checked = np.minimum(ranks(search.scores, content), ranks(np.abs(effects), content)) < _HIDDEN_ALONE
         checked += [(search, (int(position),)) for position in np.flatnonzero(is_checked & content)]
     _hide(batch, checked)
@@ -149,7 +194,7 @@ def _best_two(losses: dict[tuple[int, ...], float]) -> tuple[int, ...]:
 
 def _hide(batch: Batch, wanted: Sequence[tuple[_Search, tuple[int, ...]]]) -> None:
     wanted = [(search, positions) for search, positions in wanted if positions]
-    variants = [Variant(each.example, np.isin(np.arange(len(each.example)), positions)) for each, positions in wanted]
+    variants = [each.hiding(np.isin(np.arange(len(each.example)), positions)) for each, positions in wanted]
     for (search, positions), outputs in zip(wanted, batch.engine.outputs(variants), strict=True):
         search.without[positions] = outputs
 
@@ -158,7 +203,7 @@ def _in_log_odds(search: _Search, whole: Floats, empty: Floats, head: Head) -> D
     """Turn the search's shares into scores that sum to the log-odds of the whole text, less those of the empty one."""
     outputs = [whole, empty, *search.without.values(), *(each for _, each in search.seen.values())]
     odds = log_odds(head, outputs, [search.target] * len(outputs))
-    scores, content = search.scores.copy(), search.example.content
+    scores, content = search.scores.copy(), search.content
     scores *= np.ptp(odds) / (np.abs(scores).sum() or 1)
     _raise_to_losses(scores, search.losses(whole, head))
     if search.enough:

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from saliency_ops.basics.arrays import Floats, softmax
 from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.basics.spans import ANSWERS
 from saliency_ops.problems.base import ABSENT, Example, Gold, Head, Objective, Prediction, Target
 
 NO_ANSWER = Target("no answer", (0, 0))
@@ -24,7 +25,7 @@ _SIDES = {"start": (1, 0), "end": (0, 1)}  # the weights of the two logits; othe
 
 
 class Answers(Head):
-    kind = "question-answering"
+    kind = ANSWERS
     is_per_position = True
     classes = ("answer", NO_ANSWER.name)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from saliency_ops.basics.arrays import Bools, Floats, Ints
+from saliency_ops.basics.spans import Entity, spelled
 from saliency_ops.problems.words import Word
 
 ABSENT = -1e4  # the logit of a position that the model did not read
@@ -53,22 +54,28 @@ class TextWindow:
 
 @dataclass(frozen=True)
 class Target:
-    """What is explained: a class, an answer span. `Head.scalars` makes it a differentiable number."""
+    """What is explained: a class, an answer, an entity. `Head.scalars` makes it a differentiable number."""
 
     name: str
     index: tuple[int, ...]
     sign: int = 1  # -1 for the class that a low output stands for
 
+    @property
+    def key(self) -> str:
+        """What the store calls it. No two targets of a document have the same."""
+        return self.name
+
 
 @dataclass(frozen=True)
 class Prediction:
-    text: str  # the class, the classes joined by commas, or the answer
+    text: str  # the class, the classes joined by commas, the answer, or the entities' places
     classes: list[str]
     probability: float | None
     probabilities: Sequence[float] | None  # like the next, one for each of the head's classes
     class_logits: Sequence[float] | None = None  # None if they are the outputs themselves
     value: float | None = None  # of a regression
     span: tuple[int, int] | None = None  # the answer's characters in the context
+    entities: Sequence[Entity] | None = None
 
 
 @dataclass(frozen=True)
@@ -78,8 +85,11 @@ class Gold:
     names: list[str] = field(default_factory=list)  # its classes, or the answers that count as right
     span: tuple[int, int] | None = None  # the first answer's characters in the context
     value: float | None = None
+    entities: Sequence[Entity] | None = None
 
     def __str__(self) -> str:
+        if self.entities is not None:
+            return spelled(self.entities)
         return ", ".join(self.names) if self.value is None else str(self.value)
 
 
@@ -134,6 +144,7 @@ class Head(ABC):
     always_predicts: ClassVar[bool] = True  # whether the likeliest target is always among the predicted ones
     has_probabilities: ClassVar[bool] = True
     classes: tuple[str, ...]
+    tags: tuple[str, ...] = ()  # the names of a token classifier's outputs, such as B-PER
 
     @property
     def target_names(self) -> tuple[str, ...]:
@@ -155,11 +166,21 @@ class Head(ABC):
     def predictions(self, example: Example, outputs: Floats) -> list[Target]:
         return [self.predict(example, outputs)]
 
+    def holds(self, example: Example, outputs: Floats, target: Target) -> bool:
+        """Whether the target is still predicted."""
+        return any(
+            (each.index, each.sign) == (target.index, target.sign) for each in self.predictions(example, outputs)
+        )
+
     @abstractmethod
     def describe(self, example: Example, outputs: Floats) -> Prediction: ...
 
     @abstractmethod
     def target(self, name: str, example: Example, outputs: Floats) -> Target: ...
+
+    def targets(self, name: str, example: Example, outputs: Floats) -> list[Target]:
+        """All that there is to explain of a class."""
+        return [self.target(name, example, outputs)]
 
     @abstractmethod
     def strength(self, outputs: Floats, target: Target) -> float:

@@ -8,6 +8,7 @@ from saliency_ops.basics.arrays import Floats
 from saliency_ops.problems.answers import NO_ANSWER, Answers
 from saliency_ops.problems.base import ABSENT, Example, Head
 from saliency_ops.problems.classes import SingleLabel, Thresholded
+from saliency_ops.problems.entities import Entities
 
 
 def leeway(head: Head, example: Example, outputs: Floats) -> float:
@@ -23,6 +24,9 @@ def leeway(head: Head, example: Example, outputs: Floats) -> float:
         return float(np.abs(outputs - np.array(levels)).min())
     if isinstance(head, Answers) and not example.windows:  # merged outputs do not show how near another window came
         return _answers_lead(head, example, outputs) / 4  # two spans, of two logits each
+    if isinstance(head, Entities) and len(head.tags) > 1:
+        seconds, firsts = np.sort(outputs[head.word_starts(example)])[:, -2:].T
+        return float((firsts - seconds).min()) / 2
     return 0
 
 

@@ -18,6 +18,8 @@ from saliency_ops.rendering.overlays import AGAINST, FOR, overlay
 if TYPE_CHECKING:
     import pandas as pd  # type: ignore[import-untyped]
 
+EVERY_ENTITY = "entities"  # the target of a token classifier's text, unless a class was asked for
+
 
 class Piece(NamedTuple):
     """A stretch of a text, as it is shown."""
@@ -57,6 +59,25 @@ class Explanation:
     layers: dict[str, Floats] = field(default_factory=dict, repr=False)  # (layers, positions), with terms=layers
     diagnostics: dict[str, dict[str, float]] = field(default_factory=dict)
     probabilities: dict[str, float] = field(default_factory=dict)  # by class; a regression has none
+    # Of a token classifier: an explanation for each entity. The text's own `scores` are the sums of theirs.
+    entities: list["Explanation"] | None = field(default=None, repr=False)
+    entity: int | None = None  # in one of those, its number in the text
+    span: tuple[int, int] | None = None  # and its characters
+
+    @property
+    def entity_text(self) -> str | None:
+        return self.text[slice(*self.span)] if self.text and self.span else None
+
+    def own_share(self, explainer: str) -> float | None:
+        """How much of the evidence for an entity lies in its own words, and not in its context. None if there is none."""
+        if self.span is None:
+            raise InputError("Only an entity has words of its own. Use one of a token classifier's `entities`.")
+        start, end = self.span
+        sums = [0.0, 0.0]
+        for word, (_, score) in zip(self._words, self.word_scores(explainer), strict=True):
+            sums[word.char_start < end and word.char_end > start] += score
+        context, own = (max(each, 0) for each in sums)
+        return own / (own + context) if own + context else None
 
     def word_scores(self, explainer: str) -> list[tuple[str, float]]:
         """Each word as typed, with the sum of its tokens' scores. A pair's second text follows its first."""
@@ -85,12 +106,16 @@ class Explanation:
         return overlay(self.image, patches)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each word, or each patch of an image, and a column of scores for each explainer."""
+        """A row for each word (and entity), or each patch of an image, and a column of scores for each explainer."""
         import pandas as pd
 
         return pd.DataFrame(self._rows())
 
     def _rows(self) -> list[dict[str, Any]]:
+        if self.entities is not None:
+            return [
+                {"entity": each.entity, "target": each.target} | row for each in self.entities for row in each._rows()
+            ]
         if self._patch_grid:
             patches = {explainer: self.patch_scores(explainer) for explainer in self.scores}
             return [
@@ -113,7 +138,8 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         parts = [f"<p>{escape(heading(self))}</p>"]
-        for explainer in self.scores:
+        parts += [each._repr_html_() for each in self.entities or []]
+        for explainer in self.scores if self.entities is None else ():
             lines = ["".join(map(_span, pieces)) for pieces in highlights(self, explainer)]
             shown = "<br>".join(lines) if self.image is None else _picture(self.overlay(explainer))
             parts.append(f'<p style="white-space:pre-wrap"><b>{escape(explainer)}</b><br>{shown}</p>')
@@ -125,13 +151,20 @@ def texts_of(explanation: Explanation) -> list[str]:
 
 
 def heading(explanation: Explanation) -> str:
+    cut = f"; cut after {len(explanation.tokens)} tokens" if explanation.is_truncated else ""
+    if explanation.span:
+        start, end = explanation.span
+        return f"{explanation.target}: {explanation.entity_text} [{start}:{end}] (probability {explanation.probability:.3f})"
+    if explanation.entities is not None:
+        listed = ", ".join(f"{each.entity_text} ({each.target})" for each in explanation.entities)
+        of_class = "" if explanation.target == EVERY_ENTITY else f" of {explanation.target}"
+        return f"Entities{of_class}: {listed or 'none'}{cut}"
     predicted = explanation.predicted or ", ".join(explanation.predicted_classes) or "no class"
     if explanation.probability is not None and len(explanation.predicted_classes) == 1:
         predicted += f" (probability {explanation.probability:.3f})"
     elif explanation.value is not None:
         predicted = f"{explanation.value:.4g} ({predicted})"
     target = "" if [explanation.target] == explanation.predicted_classes else f"; explaining {explanation.target}"
-    cut = f"; cut after {len(explanation.tokens)} tokens" if explanation.is_truncated else ""
     return f"Predicted: {predicted}{target}{cut}"
 
 

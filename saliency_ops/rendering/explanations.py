@@ -13,6 +13,7 @@ Item = TypeVar("Item", bound=Explanation | None)
 
 _SHOWN = 10  # in a notebook
 _ALWAYS = ["text", "predicted", "probability", "target", "is_truncated"]
+_OF_AN_ENTITY = ["entity", "class", "char_start", "char_end", "text", "probability"]
 
 
 class Explanations(list[Item]):
@@ -22,18 +23,24 @@ class Explanations(list[Item]):
         super().__init__(items)
         self._index, self._original = index, list(self)
 
-    def to_frame(self, by: Literal["text", "word"] = "text") -> "pd.DataFrame":
-        """A row for each input, or for each of its words. The index is that of the input, if it was a Series."""
+    def to_frame(self, by: Literal["text", "word", "entity"] = "text") -> "pd.DataFrame":
+        """A row for each input, each of its words, or each of its entities. The index is that of the input, if it was a Series."""
         import pandas as pd
 
-        if by not in ("text", "word"):
-            raise InputError(f"by= cannot be {by!r}. {choices(by, ['text', 'word'])}")
+        if by not in ("text", "word", "entity"):
+            raise InputError(f"by= cannot be {by!r}. {choices(by, ['text', 'word', 'entity'])}")
         is_aligned = self._index is not None and self == self._original  # not once the list is sorted or grown
         index = self._index if is_aligned else pd.RangeIndex(len(self))
         items: Sequence[Explanation | None] = self
         if by == "word":
             words = [(place, row) for place, each in enumerate(items) if each for row in each._rows()]
             return pd.DataFrame([row for _, row in words], index[[place for place, _ in words]])
+        if by == "entity":
+            if any(each and each.entities is None for each in items):
+                raise InputError("by='entity' is for token classifiers.")
+            found = [(place, own) for place, each in enumerate(items) if each for own in each.entities or []]
+            places = index[[place for place, _ in found]]
+            return pd.DataFrame([_entity(own) for _, own in found], places, None if found else _OF_AN_ENTITY)
         rows = [_summary(each) if each else {} for each in items]
         columns = dict.fromkeys(name for row in rows for name in row) or _ALWAYS
         return pd.DataFrame(rows, index, list(columns)).astype({"is_truncated": "boolean"})
@@ -43,6 +50,12 @@ class Explanations(list[Item]):
         shown = [each._repr_html_() if each else "<p>No text</p>" for each in first]
         more = [f"<p>And {len(self) - _SHOWN:,} more.</p>"] if self[_SHOWN:] else []
         return "<hr>".join(shown + more) or "<p>No texts</p>"
+
+
+def _entity(entity: Explanation) -> dict[str, Any]:
+    assert entity.span is not None
+    facts = entity.entity, entity.target, *entity.span, entity.entity_text, entity.probability
+    return dict(zip(_OF_AN_ENTITY, facts, strict=True)) | {each: entity.word_scores(each) for each in entity.scores}
 
 
 def _summary(explanation: Explanation) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class Corpus:
     def notices(self) -> list[str]:
         return list(dict.fromkeys(chain(self.general_notices, *(file.notices for file in self.files))))
 
-    def with_classes(self, classes: Sequence[str]) -> "Corpus":
+    def with_classes(self, classes: Sequence[str], tags: Sequence[str] = ()) -> "Corpus":
         """The corpus as a model with these classes reads it: 0/1 columns that are named after them are its labels."""
         files = list(self.files)
         for index, file in enumerate(files):
