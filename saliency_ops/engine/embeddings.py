@@ -11,20 +11,20 @@ from saliency_ops.engine.layers import frozen
 from saliency_ops.engine.rules import normalise
 from saliency_ops.engine.trace import Rules
 from saliency_ops.engine.variants import Grid
-from saliency_ops.models.families import IMAGE_FAMILIES, first_position
+from saliency_ops.models.families import FAMILIES, IMAGE_FAMILIES, first_position
 
 Pack = Callable[[Tensor], Tensor]  # from the grid's (batch, columns) to the form in which the engine holds its tokens
 
 
 class TokenEmbeddings:
     def __init__(self, module: Any, device: torch.device, dtype: torch.dtype) -> None:
-        embeddings = module.base_model.embeddings
-        segments = getattr(embeddings, "token_type_embeddings", None)
-        self._dtype = dtype
-        self._words = embeddings.word_embeddings.weight.detach().to(device)
-        self._positions = embeddings.position_embeddings.weight.detach()[first_position(module) :].to(device)
+        embeddings, family = module.base_model.embeddings, FAMILIES[module.config.model_type]
+        positions, segments = (getattr(embeddings, f"{name}_embeddings", None) for name in ("position", "token_type"))
+        self._dtype, self._blanks_masked = dtype, family.blanks_masked
+        self._words = embeddings.get_submodule(family.word_table).weight.detach().to(device)
+        self._positions = None if positions is None else positions.weight.detach()[first_position(module) :].to(device)
         self._segments = None if segments is None else segments.weight.detach().to(device)
-        self._norm = frozen(embeddings.LayerNorm, device, dtype)
+        self._norm = frozen(embeddings.get_submodule(family.word_norm), device, dtype)
         # A small ELECTRA's tables are narrower than its blocks.
         self._widen = frozen(getattr(module.base_model, "embeddings_project", nn.Identity()), device, dtype)
 
@@ -36,8 +36,11 @@ class TokenEmbeddings:
         if self._segments is not None:
             segments = grid.inputs.get("token_type_ids")
             words = words + self._segments[0 if segments is None else pack(segments)]
-        summed = words + functional.embedding(pack(grid.positions), self._positions)
-        states: Tensor = self._widen(normalise(self._norm, summed, rules))
+        if self._positions is not None:
+            words = words + functional.embedding(pack(grid.positions), self._positions)
+        states: Tensor = self._widen(normalise(self._norm, words, rules))
+        if self._blanks_masked and grid.attended is not grid.computed:
+            return torch.where(pack(grid.attended)[..., None], states, 0)
         return states
 
 

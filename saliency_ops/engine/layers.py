@@ -21,18 +21,22 @@ _EXPECTED_ROWS = 1024  # a CPU's usual batch. It is only a hint to oneDNN
 class Linear:
     """(rows, in) -> (rows, out), with no gradient for the weights. For oneDNN they are packed once."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, weight: Tensor, bias: Tensor, device: torch.device, dtype: torch.dtype, has_outliers: bool = False
+    ) -> None:
+        self._has_outliers = has_outliers
         self.weight = weight.detach().to(device, dtype).contiguous()
         self.bias = bias.detach().to(device, dtype).contiguous()
         self._is_onednn = prefers_onednn(device, dtype)
         self._is_emulated = device.type == "cpu" and dtype.itemsize == 2 and not self._is_onednn
 
     @classmethod
-    def of(cls, *modules: Any, device: torch.device, dtype: torch.dtype) -> "Linear":
+    def of(cls, *modules: Any, device: torch.device, dtype: torch.dtype, has_outliers: bool = False) -> "Linear":
         """One product that gives the outputs of several linear modules side by side."""
         weights = [each.weight for each in modules]
         biases = [torch.zeros_like(each.weight[:, 0]) if each.bias is None else each.bias for each in modules]
-        return cls(weights[0] if len(weights) == 1 else torch.cat(weights), torch.cat(biases), device, dtype)
+        weight = weights[0] if len(weights) == 1 else torch.cat(weights)
+        return cls(weight, torch.cat(biases), device, dtype, has_outliers)
 
     def __call__(self, rows: Tensor) -> Tensor:
         if self._is_emulated:
@@ -49,7 +53,7 @@ class Linear:
 
     @cached_property
     def in_int8(self) -> Int8Linear:
-        return Int8Linear(self.weight, self.bias, _EXPECTED_ROWS)
+        return Int8Linear(self.weight, self.bias, _EXPECTED_ROWS, self._has_outliers)
 
     @cached_property
     def packed(self) -> Tensor:

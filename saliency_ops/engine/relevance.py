@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from transformers.activations import ACT2FN
 
+from saliency_ops.basics.errors import InputError
 from saliency_ops.engine.embeddings import PatchEmbeddings, embeddings_of
 from saliency_ops.engine.layers import Layer, frozen, frozen_stack
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Trace
@@ -88,7 +89,7 @@ class _Record:
 class _Block:
     def __init__(self, part: Callable[[str], Any], paths: BlockPaths, head_count: int, activation: Layer) -> None:
         self.head_count, self.activation, self.is_pre_norm = head_count, activation, paths.is_pre_norm
-        self.projections = [part(paths.query), part(paths.key), part(paths.value)]
+        self.projections = [part(path) for path in paths.projections]
         self.attention_out, self.attention_norm = part(paths.attention_out), part(paths.attention_norm)
         self.expand, self.contract, self.mlp_norm = part(paths.expand), part(paths.contract), part(paths.mlp_norm)
 
@@ -129,10 +130,12 @@ def _merge(heads: Tensor) -> Tensor:
 
 
 class RelevanceEncoder:
-    """A float64 copy of a model of the families in `FAMILIES`."""
+    """A float64 copy of a model of the families in `FAMILIES`, if its positions are absolute."""
 
     def __init__(self, module: Any, device: torch.device) -> None:
         config, family = module.config, FAMILIES[module.config.model_type]
+        if family.positions != "absolute":
+            raise InputError(f"Chefer's relevance propagation has no rules for the attention of {config.model_type}.")
         activation = ACT2FN[getattr(config, family.activation)]
         self._embeddings = embeddings_of(module, device, torch.float64)
         self._blocks = [

@@ -36,6 +36,16 @@ def attention_operands(query: Tensor, key: Tensor, value: Tensor, rules: Rules) 
     return query, key, value
 
 
+def lone_operand(operand: Tensor, rules: Rules) -> Tensor:
+    """A query or key of `attention_operands`, for a product with a constant. That is linear, so it is not halved."""
+    return _scaled(operand, 2) if rules is Rules.ATTNLRP else operand
+
+
+def multiply(left: Tensor, right: Tensor, rules: Rules) -> Tensor:
+    """A gated MLP's product. Either factor accounts for all of it, so both sets of rules halve the gradient."""
+    return left * right if rules is Rules.GRADIENT else _scaled(left * right, 0.5)
+
+
 def _scaled(inputs: Tensor, slope: float) -> Tensor:
     return _with_slope(inputs, inputs.detach(), inputs.new_full((), slope))
 

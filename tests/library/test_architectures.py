@@ -34,7 +34,8 @@ COLUMNS = {
         "generic-attention",
         "attention-gradcam",
     },
-    "LRP family": {"transformer-attribution", "partial-lrp", "full-lrp", "attnlrp", "libra"},
+    "Chefer's LRP": {"transformer-attribution", "partial-lrp", "full-lrp"},
+    "`attnlrp`, `libra`": {"attnlrp", "libra"},
     "`simple`, `integrated`": {"simple", "integrated"},
     "`learned`": {"learned"},
 }

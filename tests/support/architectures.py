@@ -28,6 +28,7 @@ _DEBERTA = {
     "pos_att_type": ["p2c", "c2p"],
     "position_biased_input": False,
     "position_buckets": 16,
+    "norm_rel_ebd": "layer_norm",
     "pooler_hidden_size": 48,
 }
 _MODERNBERT = {"local_attention": 8, "bos_token_id": 2, "eos_token_id": 3, "cls_token_id": 2, "sep_token_id": 3}
@@ -80,7 +81,7 @@ TEXT_MODELS = {
     "GPT-2": ("gpt2", _bare_tokenizer, False, {"bos_token_id": 2, "eos_token_id": 2}),
     "Llama": ("llama", _llama_tokenizer, False, {"num_key_value_heads": 2}),
 }
-ANSWER_MODELS = {"BERT, question answering": "BERT", "DeBERTa-v3, question answering": "DeBERTa-v3"}
+ANSWER_MODELS = {f"{name}, question answering": name for name in ("BERT", "DeBERTa-v3", "ModernBERT")}
 IMAGE_MODELS = ("ViT", "DeiT", "DeiT, distilled")
 NAMES = (*TEXT_MODELS, *ANSWER_MODELS, *IMAGE_MODELS)
 

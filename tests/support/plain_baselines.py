@@ -1,5 +1,6 @@
 """The attention, gradient and removal baselines, written out for one text. Like `plain`, it takes no shortcuts."""
 
+from copy import deepcopy
 from functools import reduce
 
 import numpy as np
@@ -87,6 +88,11 @@ def fixed_positions(plain, count):
     return {"position_ids": torch.arange(count)[None] + 2} if plain.module.config.model_type == "roberta" else {}
 
 
+def _joins_two_activations(name, args):
+    """With the weights frozen, these are the products whose factors both need a gradient."""
+    return name in ("matmul", "bmm", "mul") and all(getattr(each, "requires_grad", False) for each in args)
+
+
 class AlteredRules(TorchFunctionMode):
     """AttnLRP's or LibraGrad's rules, as constants in the checkpoint's own forward pass."""
 
@@ -100,13 +106,13 @@ class AlteredRules(TorchFunctionMode):
         if function is functional.layer_norm:
             centred = args[0] - args[0].mean(-1, keepdim=True)
             divisor = (centred.square().mean(-1, keepdim=True) + kwargs["eps"]).sqrt().detach()
-            result = centred / divisor * kwargs["weight"] + kwargs["bias"]
+            result = centred / divisor * kwargs["weight"] + (0 if kwargs["bias"] is None else kwargs["bias"])
             self.biased.append((kwargs["bias"], result))
         elif name == "linear":
             self.biased.append((args[2], result))
         elif name in ("gelu", "tanh", "relu"):
             return args[0] * (result / (args[0] + 1e-10)).detach()
-        elif name == "matmul" and self.halves_attention:
+        elif _joins_two_activations(name, args) and (name == "mul" or self.halves_attention):
             return result / 2 + result.detach() / 2
         elif name == "softmax" and not self.halves_attention:
             return result.detach()
@@ -116,8 +122,9 @@ class AlteredRules(TorchFunctionMode):
 def under_rules(plain, text, target, halves_attention):
     """Gradient × activation at the word vectors and at each block's input, and the bias map."""
     words = word_vectors(plain, text)[None].requires_grad_()
+    module = deepcopy(plain.module).requires_grad_(False)
     with AlteredRules(halves_attention) as rules:
-        output = plain.module(inputs_embeds=words, output_hidden_states=True)
+        output = module(inputs_embeds=words, output_hidden_states=True)
 
     def gradient(of):
         return torch.autograd.grad(output.logits[0, target], of, retain_graph=True, materialize_grads=True)[0]
@@ -125,6 +132,7 @@ def under_rules(plain, text, target, halves_attention):
     saliency = np.array([_numbers(each * gradient(each))[0].sum(-1) for each in (words, *output.hidden_states[:-1])])
     bias_map = np.zeros(words.shape[1])
     for bias, outputs in rules.biased[1:]:  # the embeddings' own shift is inside hidden state 0
-        term = _numbers(gradient(outputs) @ bias).ravel()
-        bias_map[: len(term)] += term
+        if bias is not None and outputs.requires_grad:
+            term = _numbers(gradient(outputs) @ bias).ravel()
+            bias_map[: len(term)] += term
     return saliency[0], saliency[1:], bias_map

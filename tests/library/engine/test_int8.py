@@ -39,6 +39,18 @@ def test_each_row_is_rounded_on_its_own_scale():
     assert not found[3].any() and found[5].isnan().all()
 
 
+def test_an_outlier_does_not_drown_the_other_features():
+    generator = torch.Generator().manual_seed(0)
+    weight, rows = torch.randn(40, 384, generator=generator), torch.randn(6, 384, generator=generator)
+    rows[:, 7], weight[:, 7] = 300, 0.3
+    expected = rows @ weight.T
+    plain, rotated = (
+        (Int8Linear(weight, torch.zeros(40), 8, has_outliers)(rows) - expected).std(0).mean()
+        for has_outliers in (False, True)
+    )
+    assert rotated < plain / 3
+
+
 def test_forward_passes_are_rounded_and_close(rough, tiny_model):
     plain, variants = Plain.load(tiny_model), list(map(Variant, rough.problem.encode(TEXTS)))
     expected = np.array([plain.logits(text) for text in TEXTS])

@@ -1,5 +1,7 @@
 """The tuned engine runs only where it reproduces the checkpoint, and a model that cannot be served is refused."""
 
+import re
+
 import pytest
 import torch
 from transformers import AutoModelForSequenceClassification
@@ -13,6 +15,10 @@ from saliency_ops.explainers.specs import parse_specs
 from support import tiny
 from support.models import TEXTS, every_spec, load, marked, one_family, scores
 from support.plain import Plain, error
+
+DIFFERS = "the checkpoint's modules differ from its family's ({})"
+# Short probes cannot show this, since it changes only the positions of long texts.
+STRETCHED = {kind: {"rope_type": "dynamic", "factor": 2.0} for kind in ("full_attention", "sliding_attention")}
 
 
 def saved(folder, architecture, tokenizer=None, **changes):
@@ -35,7 +41,9 @@ def test_the_three_families_take_the_tuned_engine_with_no_notice(folder):
     ("architecture", "changes", "reason"),
     [
         ("albert", {}, "it has no albert encoder"),
-        ("modernbert", {"local_attention": 4, "classifier_pooling": "mean"}, "it has no modernbert encoder"),
+        ("deberta-v2", {"conv_kernel_size": 3}, DIFFERS.format("it has a convolution beside its first block")),
+        ("deberta-v2", {}, DIFFERS.format("its attention has no relative positions")),
+        ("modernbert", {"rope_parameters": STRETCHED}, DIFFERS.format("its rotary positions are of the type dynamic")),
         ("bert", {"is_decoder": True}, "it does not reproduce the checkpoint's logits"),
     ],
 )
@@ -48,7 +56,7 @@ def test_other_models_fall_back_on_the_general_engine_with_a_notice(tmp_path, ar
     assert model.notices == [f"Using the general engine, which is slower than the tuned one: {reason}."]
     for text, result in zip(TEXTS, scores(model, TEXTS, ["gradcam:layer=1"]), strict=True):
         assert error(result["gradcam:layer=1"], plain.gradcam(text, 1)) < 1e-3
-    with pytest.raises(InputError, match=f"The tuned engine cannot run .*{reason}"):
+    with pytest.raises(InputError, match=f"The tuned engine cannot run .*{re.escape(reason)}"):
         load(tmp_path, "tuned")
 
 
@@ -62,14 +70,20 @@ def test_an_unknown_engine_is_refused(tiny_model):
         load(tiny_model, "tunde")
 
 
-def test_a_model_whose_attention_has_terms_of_its_own_is_refused(tmp_path):
-    """Gemma 2 caps its attention scores, which a plain attention function would drop without a word."""
+def test_a_model_whose_attention_has_terms_of_its_own_is_a_black_box(tmp_path):
+    """gpt-oss has attention sinks, which a plain attention function would drop without a word."""
     tokenizer = tiny.wordpiece_tokenizer()
-    sizes = {"num_key_value_heads": 2, "head_dim": 12, "query_pre_attn_scalar": 12, "attn_logit_softcapping": 0.5}
-    config = tiny.config_for("gemma2", tokenizer, **sizes)
+    sizes = {"num_key_value_heads": 2, "head_dim": 12, "num_local_experts": 2, "num_experts_per_tok": 1}
+    config = tiny.config_for("gpt_oss", tokenizer, **sizes)
     plain = Plain(tiny.randomise(AutoModelForSequenceClassification.from_config(config)), tokenizer)
-    with pytest.raises(InputError, match="does not reproduce"):
-        Explainer(plain.module, ["gradcam"], "fp32", tokenizer=tokenizer)
+    model = load(tiny.save(plain.module, tokenizer, tmp_path))
+    (notice,) = model.notices
+    assert model.engine.name == "black-box"
+    assert "by its predictions alone" in notice and "does not reproduce the logits of this gpt_oss model" in notice
+    found = model.engine.outputs(list(map(Variant, model.problem.encode(TEXTS))))
+    assert error(found, [plain.logits(text) for text in TEXTS]) < 1e-4
+    with pytest.raises(InputError, match="not supported by the general engine: it does not reproduce"):
+        load(tmp_path, "general")
 
 
 @pytest.mark.parametrize("engine", ["auto", "general"])

@@ -11,7 +11,7 @@ from saliency_ops.engine import unpadded
 from saliency_ops.engine.trace import Needs
 from saliency_ops.engine.variants import Variant
 from saliency_ops.problems.base import Removal
-from support import tiny
+from support import architectures, tiny
 from support.models import TEXTS, load, marked, scores
 from support.plain import Plain, error
 
@@ -79,6 +79,22 @@ def test_nothing_attends_to_a_hidden_token_that_keeps_its_column(wide_heads, cal
     )
     expected = [plain.logits_hiding(TEXTS[1 + index], {2, 3}) for index in trace.indices]
     assert 2 in calls and error(trace.outputs, expected) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "window", "unpadded_blocks"), [("ModernBERT", 128, 4), ("ModernBERT", 8, 2), ("DeBERTa-v3", 0, 0)]
+)
+def test_only_blocks_with_no_window_and_no_terms_of_their_own_go_unpadded(
+    tmp_path, calls, name, window, unpadded_blocks
+):
+    folder, module, tokenizer = architectures.build(tmp_path, name, num_attention_heads=3, local_attention=window)
+    model, plain = load(folder, "tuned"), Plain(module, tokenizer)
+    variants = list(map(Variant, model.problem.encode(TEXTS)))
+    (trace,) = model.engine.trace(variants, None, Needs(hidden=frozenset({1, tiny.BLOCKS})))
+    assert calls.count(len(TEXTS)) == unpadded_blocks
+    for row, index in enumerate(trace.indices):
+        expected = plain.saliency(TEXTS[index], 1)[1]
+        assert error(trace.saliency(1)[row, : len(expected)], expected) < 1e-3
 
 
 def broken(*_):
