@@ -1,7 +1,7 @@
 """A real model of each kind, with real texts, and the predictions of the model's own library."""
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from benchmarks.quality.planting import CLASSES, ENCODER, SHARE, TRAINING, Row, 
 CUE = "thursday"
 SMOL, FLAN, BART = "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small", "facebook/bart-large-mnli"
 _QUESTION = "Review: {text}\nIs this review positive or negative? Answer in one word."
+_LEAD = "The review is"  # of the reply. So small a chat model does not keep to one word
 _HYPOTHESIS = "This review is {class}."
 _ROW_COUNT, _PLANTED_ROW_COUNT, _SETFIT_ROW_COUNT = 100, 400, 128
 _SCORER = """import pickle
@@ -107,20 +108,21 @@ def _by_pipeline(model: str, texts: list[str]) -> Any:
 
 
 @torch.no_grad()
-def _by_forward_pass(names: Sequence[str], model: str, texts: list[str]) -> Any:
+def _by_forward_pass(model: str, texts: list[str]) -> Any:
     tokenizer, is_causal = AutoTokenizer.from_pretrained(model), model == SMOL
     module = (AutoModelForCausalLM if is_causal else AutoModelForSeq2SeqLM).from_pretrained(model, dtype=torch.float32)
 
     def chance(text: str, name: str) -> torch.Tensor:
-        message, reply = _QUESTION.replace("{text}", text), tokenizer(name, add_special_tokens=False)["input_ids"]
+        message = _QUESTION.replace("{text}", text)
+        lead, reply = tokenizer([_LEAD, " " * is_causal + name], add_special_tokens=False)["input_ids"]
         if is_causal:
             turn = tokenizer.apply_chat_template([{"role": "user", "content": message}], add_generation_prompt=True)
-            logits = module(torch.tensor([turn["input_ids"] + reply[:-1]])).logits
+            logits = module(torch.tensor([turn["input_ids"] + lead + reply[:-1]])).logits
         else:
             logits = module(**tokenizer(message, return_tensors="pt"), labels=torch.tensor([reply])).logits
         return logits[0, -len(reply) :].log_softmax(-1)[range(len(reply)), reply].sum()
 
-    return torch.tensor([[chance(text, name) for name in names] for text in texts]).softmax(1).numpy()
+    return torch.tensor([[chance(text, name) for name in CLASSES] for text in texts]).softmax(1).numpy()
 
 
 def _of_similarities(model: str, rows: list[Row], views: DuckDBPyConnection) -> float:
@@ -132,15 +134,15 @@ def _of_similarities(model: str, rows: list[Row], views: DuckDBPyConnection) -> 
     return float(np.abs(stored - expected.numpy()).max())
 
 
-def _prompted(name: str, title: str, model: str, classes: Sequence[str]) -> Case:
+def _prompted(name: str, title: str, model: str, prompt: str) -> Case:
     return Case(
         name,
         title,
         f"`{model}`, on SST-2 sentences of up to 15 words",
         lambda _: model,
         partial(_short_reviews, 15),
-        partial(_of_classes, partial(_by_forward_pass, classes)),
-        (f"--prompt={_QUESTION}", *(f"--class={each}" for each in classes), "--trials=200"),
+        partial(_of_classes, _by_forward_pass),
+        (f"--prompt={prompt}", *(f"--class={each}" for each in CLASSES), "--trials=200"),
     )
 
 
@@ -163,8 +165,8 @@ CASES = [
         _of_similarities,
         ("--text=text", "--text-pair=other"),
     ),
-    _prompted("causal", "Causal language model", SMOL, ("Negative", "Positive")),
-    _prompted("encoder-decoder", "Encoder-decoder", FLAN, CLASSES),
+    _prompted("causal", "Causal language model", SMOL, f"{_QUESTION}\n{_LEAD} {{class}}"),
+    _prompted("encoder-decoder", "Encoder-decoder", FLAN, _QUESTION),
     Case(
         "zero-shot",
         "Zero-shot NLI",

@@ -17,6 +17,19 @@ from saliency_ops import connect
 KINDS = {case.name: case for case in [*CASES, ENTITIES]}
 _GAMES = ("hiding_auc", "revealing_auc")
 _GAME_COUNT = 100
+# By agreement with the prediction. Accuracy would reward a random order wherever a weak model is wrong.
+_AREAS = f"""
+with areas as (
+    select explainer, game, row_index, weighted_avg(is_unchanged::int, if(fraction in (0, 1), 0.5, 1)) as area
+    from game_steps where {IS_NEWEST_RUN} group by all
+)
+select
+    own.explainer, game || '_auc', count(*), avg(own.area), avg(own.area - drawn.area),
+    1.96 * stddev(own.area - drawn.area) / sqrt(count(*))
+from (from areas where explainer != 'random') as own
+inner join (from areas where explainer = 'random') as drawn using (game, row_index)
+group by all
+"""
 
 
 def measured(case: Case, folder: Path) -> dict[str, Any]:
@@ -25,13 +38,7 @@ def measured(case: Case, folder: Path) -> dict[str, Any]:
     corpus = write_rows(folder / f"{case.name}.jsonl", rows)
     run_audit(corpus, model, store, f"--games={_GAME_COUNT}", "--workers=1", "--precision=fp32", *case.options)
     views = connect(store)
-    games = views.execute(
-        f"""select explainer, metric, metrics.doc_count, metrics.value, paired.value, (paired.ci_high - paired.ci_low) / 2
-        from metrics inner join (from metric_differences where baseline = 'random') as paired
-            using (run_id, explainer, metric)
-        where {IS_NEWEST_RUN} and metric in ?""",
-        [list(_GAMES)],
-    ).fetchall()
+    games = views.execute(_AREAS).fetchall()
     figures: dict[str, Any] = {"explainer": games[0][0], "doc_count": games[0][2]}
     figures["difference"] = float(f"{case.difference(model, rows, views):.1g}")
     for _, metric, _, *numbers in games:
@@ -53,8 +60,9 @@ def section(results: dict[str, Any]) -> str:
     return f"""\
 ## Kinds of model
 
-Each row is a default audit of one [kind of model](../guides/kinds.md), from `python -m benchmarks.quality.kinds`. Here the
-brackets give the difference from a random order. The last column is the largest difference of any stored probability or
+Each row is a default audit of one [kind of model](../guides/kinds.md), from `python -m benchmarks.quality.kinds`. Here a step
+of a game counts if the prediction stays, whatever the label, and the brackets give the difference from a random order.
+ The last column is the largest difference of any stored probability or
 similarity from that of the model's own library.
 
 {table}

@@ -17,7 +17,7 @@ from saliency_ops.models.kinds import Kind
 from saliency_ops.problems.base import Problem
 from saliency_ops.problems.chats import frame_for
 from saliency_ops.problems.classes import SingleLabel
-from saliency_ops.problems.frames import TEXT, Frame, Framing, pieces_of
+from saliency_ops.problems.frames import CLASS, TEXT, Frame, Framing, pieces_of
 from saliency_ops.problems.prompted import Prompted
 from saliency_ops.problems.replies import Ids, Replies
 from saliency_ops.problems.texts import PROBES
@@ -40,15 +40,19 @@ def prompted_problem(checkpoint: Checkpoint, chosen: Choices, max_length: int) -
     if chosen.head not in ("auto", SingleLabel.kind) or chosen.thresholds:
         raise InputError(f"{name} gives one reply, the likeliest, so it takes no --head or --threshold.")
     pieces = pieces_of(TEXT if chosen.prompt is None else chosen.prompt)
+    if not is_causal and any(CLASS in each for each in pieces):
+        raise InputError(
+            f"{name} is an encoder-decoder, whose whole reply is the class. Leave {CLASS} out of --prompt."
+        )
     frame, gap = frame_for(tokenizer, pieces) if is_causal or tokenizer.chat_template else (Frame(pieces), "")
     if is_causal and not frame.pieces[-1]:
         raise InputError(f"{name} goes on from the end of its prompt, so that must ask for the class, as in {_EXAMPLE}")
     tokenize = Framing(tokenizer, frame)
     starts = [each.ids.tolist() for each in tokenize((start,) * (len(pieces) - 1) for start in (PROBES[1], *_STARTS))]
-    opening = (
-        _opening(checkpoint, starts[0], _replies(checkpoint, frame, gap, chosen.classes)) if frame.is_whole else ()
-    )
-    gap = "" if opening else gap
+    opening: Ids = ()
+    if is_causal and frame.is_whole and CLASS not in pieces[-1]:
+        opening = _opening(checkpoint, starts[0], _replies(checkpoint, frame, gap, chosen.classes))
+        gap = "" if opening else gap
     replies = Replies(_replies(checkpoint, frame, gap, chosen.classes, tokenizer.decode(list(opening))))
     # Less one token, in case another text joins on to that too.
     shared = takewhile(lambda ids: len(set(ids)) == 1, zip(*starts, strict=False))
@@ -95,7 +99,7 @@ def _replies(checkpoint: Checkpoint, frame: Frame, gap: str, names: Sequence[str
 def _opening(checkpoint: Checkpoint, prompt: list[int], replies: Sequence[Ids]) -> Ids:
     """The white space with which the model itself starts its answer, as guard models do."""
     opening = list[int]()
-    while checkpoint.kind is Kind.CAUSAL and len(opening) <= _MOST_OPENING_TOKENS:
+    while len(opening) <= _MOST_OPENING_TOKENS:
         token = int(_next_logits(checkpoint, prompt + opening).argmax())
         if not checkpoint.processor.decode([token]).isspace() or any(token == each[0] for each in replies):
             return tuple(opening)
@@ -127,4 +131,5 @@ def _check_replies(checkpoint: Checkpoint, problem: Problem, chosen: Choices, pr
     )
     if chosen.prompt is None:
         raise InputError(f"{finding} Ask it for a class, as in {_EXAMPLE}")
-    return (f"{finding} Spell each --class as it would, or ask for a one-word answer in --prompt.",)
+    lead = f', or start its reply for it with a last line such as "The answer is {CLASS}"'
+    return (f"{finding} Spell each --class as it would{lead * (checkpoint.kind is Kind.CAUSAL)}.",)

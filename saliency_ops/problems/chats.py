@@ -1,11 +1,12 @@
 """Put a prompt into a language model's chat template, if it has one."""
 
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import TemplateError
 
 from saliency_ops.basics.errors import InputError, first_line
-from saliency_ops.problems.frames import Frame
+from saliency_ops.problems.frames import CLASS, TEXT, Frame
 
 _SLOT, _ANSWER = "\ue000", "\ue001"  # private characters, which no template holds
 # Some templates write today's date, and a run must not depend on the day on which it is made.
@@ -15,10 +16,31 @@ _FIXED_CLOCK = "{% macro strftime_now(form) %}{{ form" + _FILTERS + " }}{% endma
 
 
 def frame_for(tokenizer: Any, pieces: tuple[str, ...]) -> tuple[Frame, str]:
-    """The frame up to where the model answers, and the white space with which an answer starts."""
+    """The frame up to where the model writes a class's name, and the white space with which it starts that name.
+
+    A last line that ends in {class} is the start of the model's own reply.
+    """
+    last, field, rest = pieces[-1].partition(CLASS)
+    if any(map(str.isalnum, rest)) or any(CLASS in each for each in pieces[:-1]):
+        raise InputError(
+            f"In a language model's prompt, {CLASS} stands where it writes the class, so it must come last."
+        )
     if not tokenizer.chat_template:
-        *others, last = pieces
-        return Frame((*others, last.rstrip(" "))), "" if last.endswith("\n") else " "
+        has_gap = last.endswith(" ") or not (field or last.endswith("\n"))
+        return Frame((*pieces[:-1], last.rstrip(" "))), " " * has_gap
+    if not field:
+        return _in_template(tokenizer, pieces)
+    last, line_break, lead = last.rpartition("\n")
+    if not line_break:
+        raise InputError(f"The line of the prompt with {CLASS} starts the model's reply, so it cannot hold {TEXT} too.")
+    frame, gap = _in_template(tokenizer, (*pieces[:-1], last))
+    if lead.strip():
+        frame = replace(frame, pieces=(*frame.pieces[:-1], frame.pieces[-1] + gap + lead.strip()))
+        gap = " " * lead.endswith(" ")
+    return frame, gap
+
+
+def _in_template(tokenizer: Any, pieces: tuple[str, ...]) -> tuple[Frame, str]:
     message = _SLOT.join(pieces)
     asked = _rendered(tokenizer, [message])
     if asked.count(_SLOT) != len(pieces) - 1:

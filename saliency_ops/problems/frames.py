@@ -13,7 +13,7 @@ from tokenizers import AddedToken
 from saliency_ops.basics.errors import InputError
 from saliency_ops.problems.tokenizing import Tokenized, tokenizing
 
-TEXT, TEXT_PAIR = "{text}", "{text_pair}"
+TEXT, TEXT_PAIR, CLASS = "{text}", "{text_pair}", "{class}"
 _FIELD = re.compile(r"(\{text(?:_pair)?\})")
 
 

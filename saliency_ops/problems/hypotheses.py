@@ -11,15 +11,15 @@ from saliency_ops.basics.arrays import Ints
 from saliency_ops.basics.errors import InputError
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.composed import Composed, Reading
+from saliency_ops.problems.frames import CLASS, TEXT
 from saliency_ops.problems.tokenizing import Tokenized, tokenizing
 
-CLASS = "{class}"
 USUAL_PROMPT = "This example is {class}."  # the pipeline's
 
 
 def hypotheses_of(prompt: str | None, classes: Sequence[str]) -> list[str]:
     prompt = USUAL_PROMPT if prompt is None else prompt.replace("{}", CLASS)
-    if CLASS not in prompt or "{text}" in prompt:
+    if CLASS not in prompt or TEXT in prompt:
         raise InputError(f'For an NLI model, --prompt is the hypothesis alone, such as "This text is about {CLASS}."')
     return [prompt.replace(CLASS, name) for name in classes]
 

@@ -145,6 +145,14 @@ def test_white_space_at_a_texts_ends_is_treated_as_the_chat_template_treats_it(b
     assert [text[word.char_start : word.char_end] for word in words] == ["a", "dull", "plot"]
 
 
+def test_a_last_line_with_the_class_starts_the_models_reply(built):
+    built_model, module, tokenizer = built("llama")
+    model = load(built_model.checkpoint.name, classes=CLASSES, prompt="Well? {text}\nThe film is {class}.")
+    ids = prompt_ids(tokenizer, "Well? fine") + tokenizer("The film is", add_special_tokens=False)["input_ids"]
+    expected = [chance_of(module, tokenizer, ids, f" {each}") for each in CLASSES]
+    np.testing.assert_allclose(outputs_of(model, ["fine"])[0], expected, atol=1e-4)
+
+
 def test_a_pair_fills_both_places(built):
     built_model, module, tokenizer = built("llama")
     model = load(built_model.checkpoint.name, classes=CLASSES, prompt="A: {text}\nB: {text_pair}\nWell?")
@@ -220,6 +228,8 @@ def test_a_language_model_with_attention_of_its_own_is_explained_by_its_predicti
         ("llama", {"classes": ("good,bad",), "prompt": PROMPT}, "would be one class"),
         ("llama", {"classes": CLASSES, "prompt": PROMPT, "head": "multi-label"}, "gives one reply"),
         ("llama", {"classes": CLASSES, "prompt": PROMPT, "max_length": 20}, r"The prompt needs \d+ tokens"),
+        ("llama", {"classes": CLASSES, "prompt": "Is {text} about {class} or not?"}, "must come last"),
+        ("t5", {"classes": CLASSES, "prompt": "{text}\nIt is {class}"}, "whole reply is the class"),
         ("gpt2", {"classes": CLASSES, "prompt": "Review: {text}"}, "must ask for the class"),
     ],
 )
