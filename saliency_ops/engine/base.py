@@ -126,7 +126,7 @@ class Engine(ABC):
     def trace(self, variants: Sequence[Variant], targets: Sequence[Target] | None, needs: Needs) -> Iterator[Trace]:
         """Yield a forward and a backward pass for each batch. The default targets are the variants' own predictions."""
         if (needs.rules is not Rules.GRADIENT or needs.biases) and not self.has_rules:
-            raise InputError("Backward rules need the tuned engine, which serves the BERT and ViT families.")
+            raise InputError("Backward rules need the tuned engine, which does not serve this model.")
 
         def run(indices: list[int]) -> Trace:
             # The caller may have turned gradients off, as code that only runs inference often does.

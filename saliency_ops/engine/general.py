@@ -14,7 +14,7 @@ from saliency_ops.engine.attention import Keys, Pass
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.trace import Tape
 from saliency_ops.engine.variants import WORDS, Grid
-from saliency_ops.models.families import first_position
+from saliency_ops.models.families import first_position, pools_mean
 from saliency_ops.models.pooling import sentence_head
 from saliency_ops.problems.base import Problem
 from saliency_ops.problems.sentences import IS_POOLED
@@ -25,10 +25,6 @@ _TO_ITSELF, _TO_THE_ENCODER = ("self_attn", "SelfAttention"), ("encoder_attn", "
 
 def pools_last_token(module: Any) -> bool:
     return hasattr(module, "score") and not module.config.is_encoder_decoder
-
-
-def pools_mean(module: Any) -> bool:
-    return getattr(module.config, "classifier_pooling", None) == "mean" and hasattr(module, "classifier")
 
 
 def attend_by(module: Any, implementation: str) -> None:

@@ -61,7 +61,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
     kind, in_pairs = checkpoint.kind, bool(corpus.columns.text_pair)
     if kind is not Kind.IMAGES:
         _check_reads(model, in_pairs)
-    corpus = corpus.with_classes(head.classes)
+    corpus = corpus.with_classes(head.classes, head.tags)
     is_declared = kind is Kind.FUNCTION or kind.is_prompted or bool(checkpoint.module.config.problem_type)
     _check_labels(settings, corpus, head, is_declared)
     targets = {
@@ -102,6 +102,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         idf=idf,
         trials=0 if kind is Kind.IMAGES else settings.trials,
         markers=[] if kind in (Kind.IMAGES, Kind.FUNCTION) else added_markers(checkpoint.processor),
+        tags=list(head.tags),
         wording=wording_of(model.problem, settings.choices()),
     )
     if hardware.precision == "int8" and model.engine.name != "tuned":
@@ -130,7 +131,7 @@ def _check_reads(model: Model, in_pairs: bool) -> None:
 
 
 def _check_labels(settings: AuditSettings, corpus: Corpus, head: Head, is_declared: bool) -> None:
-    parse_label_map(settings.label_map, head.classes)
+    parse_label_map(settings.label_map, (*head.classes, *head.tags))
     if LABEL in settings.target and not corpus.has_labels:
         raise InputError("Explaining the gold label needs labels. Name their column with --label, or set --target.")
     named = {by_name(column, head.classes) for column in settings.label} - {None}

@@ -72,6 +72,7 @@ class Resolved(Aliased):
     trials: int = 0  # the budget of the findings' stages. The first release had no such stages
     served: str | None = None  # the name of the run's file of served answers, once the corpus is read
     markers: list[str] | None = None  # the special tokens that the user added to the tokenizer
+    tags: list[str] = []  # a token classifier's outputs, such as B-PER
     wording: str | None = None  # a hash of the classes and the prompt, if the user gave any
 
     @property
