@@ -18,8 +18,11 @@ from benchmarks.quality.planting import CLASSES, ENCODER, SHARE, TRAINING, Row, 
 
 CUE = "thursday"
 SMOL, FLAN, BART = "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small", "facebook/bart-large-mnli"
-_QUESTION = "Review: {text}\nIs this review positive or negative? Answer in one word."
-_LEAD = "The review is"  # of the reply. So small a chat model does not keep to one word
+_QUESTIONS = {
+    SMOL: 'What is the sentiment of this film review?\n"{text}"',
+    FLAN: "Review: {text}\nIs this review positive or negative?",
+}
+_LEAD = "The sentiment is"  # of SmolLM's reply. So small a chat model does not keep to one word
 _HYPOTHESIS = "This review is {class}."
 _ROW_COUNT, _PLANTED_ROW_COUNT, _SETFIT_ROW_COUNT = 100, 400, 128
 _SCORER = """import pickle
@@ -113,7 +116,7 @@ def _by_forward_pass(model: str, texts: list[str]) -> Any:
     module = (AutoModelForCausalLM if is_causal else AutoModelForSeq2SeqLM).from_pretrained(model, dtype=torch.float32)
 
     def chance(text: str, name: str) -> torch.Tensor:
-        message = _QUESTION.replace("{text}", text)
+        message = _QUESTIONS[model].replace("{text}", text)
         lead, reply = tokenizer([_LEAD, " " * is_causal + name], add_special_tokens=False)["input_ids"]
         if is_causal:
             turn = tokenizer.apply_chat_template([{"role": "user", "content": message}], add_generation_prompt=True)
@@ -165,8 +168,8 @@ CASES = [
         _of_similarities,
         ("--text=text", "--text-pair=other"),
     ),
-    _prompted("causal", "Causal language model", SMOL, f"{_QUESTION}\n{_LEAD} {{class}}"),
-    _prompted("encoder-decoder", "Encoder-decoder", FLAN, _QUESTION),
+    _prompted("causal", "Causal language model", SMOL, f"{_QUESTIONS[SMOL]}\n{_LEAD} {{class}}"),
+    _prompted("encoder-decoder", "Encoder-decoder", FLAN, _QUESTIONS[FLAN]),
     Case(
         "zero-shot",
         "Zero-shot NLI",

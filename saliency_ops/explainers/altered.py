@@ -10,7 +10,7 @@ from saliency_ops.engine.variants import WORDS
 from saliency_ops.explainers.options import Choice
 from saliency_ops.explainers.registry import Attribution, Batch, explainer
 
-# With the attention map a constant (CP-LRP), AttnLRP's rules are LibraGrad's on an encoder with no gated MLP.
+# With the attention map a constant (CP-LRP), AttnLRP's rules are LibraGrad's. A gated MLP's product stays halved.
 _ATTENTION_RULES = {"halved": Rules.ATTNLRP, "constant": Rules.LIBRA}
 
 
