@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from benchmarks.common.results import markdown_table
+from benchmarks.common.results import RESULTS, markdown_table, read_results
 from benchmarks.quality.boards import (
     BOARDS,
     COLUMNS,
@@ -14,6 +14,7 @@ from benchmarks.quality.boards import (
     Standing,
     better_sign,
 )
+from benchmarks.quality.kinds import section as kinds_section
 from saliency_ops.explainers.registry import EXPLAINERS
 
 INTRODUCTION = """\
@@ -78,7 +79,8 @@ def page(results: dict[str, Any]) -> str:
         machine=results["times"]["machine"],
     )
     sections = [f"## {board.title}\n\n{_section(board, results)}" for board in BOARDS.values()]
-    return "\n\n".join([introduction, *sections]) + "\n"
+    kinds = kinds_section(read_results(RESULTS / "kinds.json"))
+    return "\n\n".join([introduction, *sections, kinds]) + "\n"
 
 
 def _section(board: Board, results: dict[str, Any]) -> str:

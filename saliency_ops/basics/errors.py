@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A file, model or option cannot be used. The message names the cause and what to do."""
 
 
+class RowError(InputError):
+    """The model cannot be given one of some rows. An audit finds that row, and goes on without it."""
+
+
 class RunError(RuntimeError):
     """The input was fine, but the work could not be finished."""
 

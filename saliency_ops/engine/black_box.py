@@ -1,7 +1,9 @@
 """Engines that only predict: for a model that the others cannot see into, and for a function."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -73,7 +75,8 @@ class FunctionEngine(BlackBox):
         if any(each.removal is Removal.MASK for each in variants):
             raise InputError("A function is given texts, which have no mask token. Use removal=hide.")
         rows = [inputs.written(each.example, each.removed) for each in variants]
-        distinct, found = sorted(dict.fromkeys(rows), key=lambda row: len(str(row))), dict[Row, Floats]()
+        found = {row: self._even_odds for row in rows if _is_empty(row) and self._even_odds is not None}
+        distinct = sorted((row for row in dict.fromkeys(rows) if row not in found), key=lambda row: len(str(row)))
         for start in range(0, len(distinct), _TEXTS_PER_CALL):
             some = distinct[start : start + _TEXTS_PER_CALL]
             found.update(zip(some, _logits(self._function, self.problem.head, some).astype(np.float32), strict=True))
@@ -82,6 +85,19 @@ class FunctionEngine(BlackBox):
 
     def _forward(self, grid: Grid, tape: Tape) -> Tensor:
         raise InputError(_BLIND)
+
+    @cached_property
+    def _even_odds(self) -> Floats | None:
+        """What stands for an empty text, if the function takes none. A deployed one may never have been given any."""
+        probe = self.problem.inputs.probes()[0]
+        with suppress(InputError):
+            if np.isfinite(self._function(["" if isinstance(probe, str) else ("", "")])).all():
+                return None
+        return np.zeros(self._function([probe]).shape[1], np.float32)
+
+
+def _is_empty(row: Row) -> bool:
+    return not (row if isinstance(row, str) else all(row))
 
 
 def is_distribution(answers: Doubles) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from saliency_ops.basics.arrays import Doubles
-from saliency_ops.basics.errors import InputError, first_line
+from saliency_ops.basics.errors import InputError, RowError, first_line
 from saliency_ops.models.source import PICKLED_FUNCTION, Source
 
 _NAME = re.compile(r"(?:.+\.py|[^\W\d][\w.]*):[^\W\d][\w.]*")
@@ -36,8 +36,8 @@ class Function:
         except MemoryError:
             raise
         except Exception as error:  # it is the user's own code
-            given = "an empty text" if "" in rows else "a list of texts"
-            raise InputError(f"{self.name} fails on {given} ({type(error).__name__}: {first_line(error)}).") from error
+            given = "a list of texts" if isinstance(rows[0], str) else "a list of pairs"
+            raise RowError(f"{self.name} fails on {given} ({type(error).__name__}: {first_line(error)}).") from error
         try:
             table = np.array([self._numbers(each) for each in self._rows(answers)], np.float64)
         except (TypeError, ValueError, KeyError) as error:

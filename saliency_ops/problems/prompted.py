@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.errors import RowError
 from saliency_ops.problems.base import Example
 from saliency_ops.problems.replies import Ids, Replies
 from saliency_ops.problems.texts import Texts
@@ -30,7 +30,7 @@ class Prompted(Texts):
     def _whole(self, tokenized: Tokenized) -> Example:
         start, more = len(self.prefix), [*self.opening, *self.replies.tokens] if self.is_causal else []
         if tuple(tokenized.ids[:start]) != self.prefix:
-            raise InputError("The text changes how the prompt before it is tokenised. Put a line break before {text}.")
+            raise RowError("The text changes how the prompt before it is tokenised. Put a line break before {text}.")
         columns = [
             np.concatenate([values[start:], np.broadcast_to(fill, (len(more), *values.shape[1:]))]).astype(np.int64)
             for values, fill in ((tokenized.ids, more), (tokenized.owners, -1), (tokenized.offsets, 0))

@@ -98,7 +98,9 @@ def _look(store: Store, store_id: str | None, release: str, models: list[Source]
     store.publish_text(probe := paths.temporary(paths.ATTEMPTS), "")
     store.delete([probe])
     for each in (each for model in models for each in (model, model.base, model.tokenizer) if each):
-        if each.is_local and not each.folder.is_dir():
+        if each.function:
+            each.here()
+        elif each.is_local and not each.folder.is_dir():
             raise InputError(f"It does not see the model {each.folder}. Use s3://, the Hub, or a folder on every node.")
 
 

@@ -26,7 +26,7 @@ _LEAST_SHARD_ROWS = 16
 # `learned` tells a newly common word by its count in the shard, so it gets larger ones, which it can afford.
 _LEARNED_SHARD_ROWS, _LEARNED_SHARD_FACTOR = 1000, 4
 _MOST_SHARD_IMAGES = 512  # a shard's pixels are all in memory
-_TRIED_ROWS, _COMPARED_DECIMALS = 200, 4
+_TRIED_ROWS, _ROWS_A_CALL, _COMPARED_DECIMALS = 200, 10, 4
 
 
 class Plan(BaseModel):
@@ -146,9 +146,9 @@ def _answers(store: Store, parts: Sequence[Part], resolved: Resolved) -> list[li
         (row["text"], row["text_pair"]) if row["text_pair"] else row["text"] for row in staged if not row["reason"]
     ]
     function, answers = load_function(resolved.model.source), []
-    for text in texts:
-        with suppress(InputError):  # its shard will record why
-            answers += function([text]).round(_COMPARED_DECIMALS).tolist()
+    for start in range(0, len(texts), _ROWS_A_CALL):
+        with suppress(InputError):  # the row's shard will record why
+            answers += function(texts[start : start + _ROWS_A_CALL]).round(_COMPARED_DECIMALS).tolist()
     return answers
 
 

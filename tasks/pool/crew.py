@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import ray
 
-from saliency_ops.basics.errors import InputError, RunError, first_line
+from saliency_ops.basics.errors import InputError, RowError, RunError, first_line
 from saliency_ops.tasks.pool.actor import PULSE, Actor
 from saliency_ops.tasks.pool.jobs import ATTEMPTS, Fault, Job, Steps
 from saliency_ops.tasks.pool.nodes import Shape, on_node
@@ -137,7 +137,9 @@ class Crew:
             is_short = isinstance(error, ray.exceptions.OutOfMemoryError)
             self._investigate(slot, f"its worker {'ran out of memory' if is_short else 'died'}", on_finished)
         elif slot.turn and isinstance(error.cause, OSError | InputError | RunError):
-            self._release(slot, Fault(_cause(error.cause), may_be_a_document=False), on_finished)
+            self._release(
+                slot, Fault(_cause(error.cause), may_be_a_document=isinstance(error.cause, RowError)), on_finished
+            )
         else:  # a device may be unusable after an error, so the actor goes
             slot.cause = _cause(error.cause)
             if isinstance(error.cause, InputError | RunError):  # another start would meet the same refusal

@@ -88,3 +88,14 @@ def embedder(folder, name="BERT"):
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(json.dumps(content))
     return folder
+
+
+def setfit(folder):
+    """An embedder with a pickled head, in SetFit's files."""
+    import joblib
+    from sklearn.linear_model import LogisticRegression
+
+    rows = torch.randn(8, tiny.FEATURES, generator=torch.Generator().manual_seed(0)).numpy()
+    joblib.dump(LogisticRegression().fit(rows, [0, 1] * 4), embedder(folder) / "model_head.pkl")
+    (folder / "config_setfit.json").write_text(json.dumps({"labels": tiny.CLASSES}))
+    return folder

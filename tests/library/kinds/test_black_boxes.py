@@ -34,6 +34,11 @@ def as_a_pipeline_answers(texts):
     return [sorted(row, key=lambda each: -each["score"]) for row in rows]
 
 
+def refuses_empty_texts(texts):
+    assert all(texts)
+    return table(texts)
+
+
 class Fitted:
     classes_ = np.array(["no", "yes"])
 
@@ -49,6 +54,7 @@ class Fitted:
         (lambda texts: [{"yes": each, "no": 1 - each} for each in chances(texts)], [], 0.5),
         (lambda texts: pd.DataFrame(table(texts), columns=["no", "yes"]), [], 0.5),
         (as_a_pipeline_answers, [], 0.5),
+        (refuses_empty_texts, ["no", "yes"], 0.5),
         (Fitted(), [], 0.5),
         (Fitted().predict_proba, [], 0.5),
         (chances, ["yes"], 1),

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from saliency_ops import Explainer
 from saliency_ops.basics import s3
 from saliency_ops.models.locating import locate
+from support import kinds
 from support.plain import Plain, error
 
 
@@ -48,3 +49,10 @@ def test_a_pickled_checkpoint_loads_with_the_tokenizer_above_it(files, tiny_mode
     shutil.rmtree(tmp_path / "cache")
     assert source.here().fingerprint() == locate(str(checkpoint)).fingerprint()
     assert not locate("s3://trained/output").files(["*.bin"]), "safetensors are enough"
+
+
+def test_an_embedding_model_comes_with_the_folders_of_its_modules(files, tmp_path):
+    folder = kinds.embedder(tmp_path / "embedder")
+    files.mkdir("s3://embedders")
+    files.put(f"{folder}/", "s3://embedders/one", recursive=True)
+    assert (source := locate("s3://embedders/one")).embeds and source.fingerprint() == locate(str(folder)).fingerprint()
