@@ -60,10 +60,10 @@ def section(results: dict[str, Any]) -> str:
     return f"""\
 ## Kinds of model
 
-Each row is a default audit of one [kind of model](../guides/kinds.md), from `python -m benchmarks.quality.kinds`. Here a step
-of a game counts if the prediction stays, whatever the label, and the brackets give the difference from a random order.
- The last column is the largest difference of any stored probability or
-similarity from that of the model's own library.
+Each row is a default audit of one [kind of model](../guides/kinds.md), from `python -m benchmarks.quality.kinds`.
+Here a step of a game counts if the prediction stays, whatever the label, and the brackets give the difference from a
+random order. The last column is the largest difference of a stored probability or similarity from that of the model's
+own library.
 
 {table}
 
@@ -78,7 +78,8 @@ def _cells(case: Case, figures: dict[str, Any]) -> list[object]:
 def _cue(figures: dict[str, Any]) -> str:
     if "artefacts" not in figures:
         return ""
-    return f"\n  The word “{CUE}” was planted in it. The audit's artefacts, in 400 sentences: {figures['artefacts'] or 'none'}."
+    found = figures["artefacts"] or "none"
+    return f"\n  The word “{CUE}” was planted in it. An audit of 400 sentences reports these artefacts: {found}."
 
 
 def main() -> None:

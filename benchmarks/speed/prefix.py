@@ -22,7 +22,7 @@ from saliency_ops.problems.prompted import Prompted
 
 _INSTRUCTION = """You sort short film reviews for a cinema's website, where each review is shown with a thumb up or down.
 Read the review below, and decide whether its writer would send a friend to see the film.
-Call it positive if the writer enjoyed the film on the whole, even with a few complaints about its length or its ending.
+Call it positive if the writer enjoyed the film on the whole, even with some complaints about its length or its end.
 Call it negative if the writer was bored, annoyed or let down, even if one actor or one scene gets some praise.
 Take care with irony, with questions and with negation, since these often turn the plain meaning of the words around.
 A sad or violent story does not make a review negative, and a cheerful story does not make it positive.

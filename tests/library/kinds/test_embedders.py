@@ -167,7 +167,7 @@ def test_a_setfit_model_has_its_own_probabilities(saved, head, targets, settings
 
 def test_a_saved_head_is_a_pickle_that_needs_leave(saved, tmp_path):
     (own := fitted(saved(), LogisticRegression(C=100), TWO, labels=["no", "yes"])).save_pretrained(tmp_path)
-    with pytest.raises(InputError, match="model_head.pkl.*--allow-pickle"):
+    with pytest.raises(InputError, match=r"model_head.pkl.*--allow-pickle"):
         Explainer(tmp_path)
     explainer = Explainer(tmp_path, allow_pickle=True)
     (explanation,) = explainer.explain([TEXTS[1]])
@@ -179,7 +179,7 @@ def test_a_saved_head_is_a_pickle_that_needs_leave(saved, tmp_path):
 
 
 def test_a_head_that_is_no_network_is_sent_to_the_function_route(saved):
-    with pytest.raises(InputError, match="RandomForestClassifier.*MODULE:FUNCTION"):
+    with pytest.raises(InputError, match=r"RandomForestClassifier.*MODULE:FUNCTION"):
         Explainer(fitted(saved(), RandomForestClassifier(2), TWO))
 
 
@@ -187,7 +187,7 @@ def test_a_last_dense_layer_gives_the_logits_of_the_named_classes(saved):
     own = body(saved(), modules.Pooling(WIDTH), modules.Dense(WIDTH, 2, activation_function=None))
     (explanation,) = Explainer(own, classes=["no", "yes"]).explain(["fine"])
     np.testing.assert_allclose(explanation.logits, own.encode("fine"), atol=1e-5)
-    with pytest.raises(InputError, match="similarity of two texts.*--text-pair"):
+    with pytest.raises(InputError, match=r"similarity of two texts.*--text-pair"):
         Explainer(own).explain(["fine"])
 
 
