@@ -1,5 +1,7 @@
 """Token classification's row among the kinds of model."""
 
+import re
+
 from duckdb import DuckDBPyConnection
 from transformers import pipeline
 
@@ -9,11 +11,14 @@ from benchmarks.quality.kind_cases import Case
 from benchmarks.quality.planting import Row
 
 NER = "dslim/bert-base-NER"
+_SENTENCE = re.compile(r"[a-z]{4}\. +([A-Z][\w' ,-]+ \w{4,}\.)(?: |$)")
 
 
 def _news() -> list[Row]:
-    texts = (row["text"] for row in labelled_rows(DATA["ag-news"]))
-    return [{"text": text} for text in texts if len(text.split()) <= 20][:110]
+    """Short sentences with a name in them. An item's first would have its headline joined to it."""
+    found = (_SENTENCE.search(row["text"]) for row in labelled_rows(DATA["ag-news-training"]))
+    texts = dict.fromkeys(each[1] for each in found if each and re.search(" [A-Z][a-z]", each[1]))
+    return [{"text": text} for text in texts if 6 <= len(text.split()) <= 16][:120]
 
 
 def _difference(model: str, rows: list[Row], views: DuckDBPyConnection) -> float:
@@ -29,5 +34,5 @@ def _difference(model: str, rows: list[Row], views: DuckDBPyConnection) -> float
 
 
 ENTITIES = Case(
-    "entities", "Token classification", f"`{NER}`, on short AG News items", lambda _: NER, _news, _difference
+    "entities", "Token classification", f"`{NER}`, on short sentences of AG News", lambda _: NER, _news, _difference
 )

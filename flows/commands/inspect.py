@@ -56,7 +56,7 @@ def _show(found: dict[str, Any]) -> None:
             f"{_short(label, _LABEL_WIDTH)}{meanings.get(label, '')} ({count:,})"
             for label, count in found["labels"].items()
         )
-        lines.append(f"Labels: {', '.join(counts)}")
+        lines.append(f"{'Entities' if found['has_entities'] else 'Labels'}: {', '.join(counts)}")
     if "redacted" in found:
         lines.append(
             f"Redacted: {', '.join(f'<{name}> ({count:,})' for name, count in found['redacted'].items()) or 'nothing'}"
@@ -70,7 +70,7 @@ def _show(found: dict[str, Any]) -> None:
     rows = [
         (
             row["doc_id"],
-            _short(row["label"], _LABEL_WIDTH),
+            _short(row["label"], _TEXT_WIDTH if found["has_entities"] else _LABEL_WIDTH),
             *row["meta"].values(),
             *(_short(row[part], width) for part in inputs),
         )

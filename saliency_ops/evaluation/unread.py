@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from saliency_ops.problems.base import Example
+from saliency_ops.basics.spans import spelled
+from saliency_ops.problems.base import Example, Prediction
 from saliency_ops.problems.texts import Texts
 
 MOST_WINDOWS = 8  # so that a book costs no more than an article
@@ -30,6 +31,21 @@ def read_parts_in_windows(inputs: Texts, cut: list[Example]) -> list[Example]:
         windowed.max_length = int((~example.content).sum()) + width
         examples += windowed.encode([_row(_read_parts(example))])
     return examples
+
+
+def with_unread_entities(cut: Example, of_cut: Prediction, of_whole: Prediction) -> Prediction:
+    """The entities of the part that was read, and those of the whole text that reach past it.
+
+    Windows move a few of the others too, which is no loss of the cut's.
+    """
+    assert cut.offsets is not None
+    start, end = read_start(cut), cut.offsets[cut.content][-1, 1]
+    lost = [each for each in of_whole.entities or [] if each.start < start or each.end > end]
+    kept = [
+        one for one in of_cut.entities or [] if all(one.end <= each.start or each.end <= one.start for each in lost)
+    ]
+    entities = sorted(kept + lost, key=lambda each: each.start)
+    return Prediction(spelled(entities), sorted({each.name for each in entities}), None, None, entities=entities)
 
 
 def read_start(example: Example) -> int:

@@ -110,7 +110,7 @@ def _of_entities(batch: Batch, passes: int, mass: float) -> list[Doubles]:
     """A shut gate does not take a token from itself, so gates cannot weigh the tokens at which an entity is read.
 
     Those are really hidden instead, and the log-odds are split between them and their context by Shapley's rule: each
-    side gets the mean of what it adds with and without the other. So the context is searched twice, with half the passes.
+    side gets the mean of what it adds with and without the other. So the context gets two shorter searches.
     """
     owns, searches = [], []
     for example, target in zip(batch.examples, batch.targets, strict=True):
@@ -123,7 +123,7 @@ def _of_entities(batch: Batch, passes: int, mass: float) -> list[Doubles]:
 
 
 def _own_scores(batch: Batch, owns: Sequence[Bools]) -> list[Doubles]:
-    """The mean of what an entity's token adds to the rest of the text and to an empty one, scaled to their joint gain."""
+    """The mean of what each own token adds to the rest of the text and to an empty one, scaled to their joint gain."""
     variants = []
     for example, own in zip(batch.examples, owns, strict=True):
         parts = [np.zeros_like(own), own, *(np.arange(len(own)) == position for position in np.flatnonzero(own))]

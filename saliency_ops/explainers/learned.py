@@ -37,7 +37,9 @@ def learned(batch: Batch) -> Attribution:
     """A student's estimate of the scores of `gates`, with the same sum. Where there is no student, `gates` itself."""
     engine, student, trace = batch.engine, batch.student, batch.trace
     if not can_be_learned(engine.problem):
-        raise InputError("It learns from text classifiers that read a row once, and not from images or answers.")
+        raise InputError(
+            "It learns from text classifiers that read a row once, and not from images, answers or entities."
+        )
     if student is None:
         defaults = {key: option.default for key, option in EXPLAINERS[TEACHER].options.items()}
         taught = gates(replace(batch, outputs=trace.outputs), **defaults)  # type: ignore[arg-type]

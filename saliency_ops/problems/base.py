@@ -1,8 +1,8 @@
 """The types that let engines, explainers and games serve any kind of input and any kind of head."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, ClassVar
 
@@ -76,6 +76,13 @@ class Prediction:
     value: float | None = None  # of a regression
     span: tuple[int, int] | None = None  # the answer's characters in the context
     entities: Sequence[Entity] | None = None
+
+    def moved(self, move: Callable[[tuple[int, int]], tuple[int, int]]) -> "Prediction":
+        """With its answer or its entities at other characters."""
+        if self.entities is None:
+            return replace(self, span=self.span and move(self.span))
+        entities = [Entity(*move((each.start, each.end)), each.name, each.probability) for each in self.entities]
+        return replace(self, text=spelled(entities), entities=entities)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Token classification: each position has a logit for each tag, and neighbouring words of one class are an entity.
 
 Words and entities are formed as by the transformers pipeline's strategy `first`. A target's index is the first position
-of each of its words. What is explained is that those words are of its class, by any of that class's tags: once "John" is
-hidden, "Smith" may rightly turn from I-PER to B-PER.
+of each of its words. What is explained is that those words are of its class, by any of that class's tags: once "John"
+is hidden, "Smith" may rightly turn from I-PER to B-PER.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class EntityTarget(Target):
 
     @property
     def key(self) -> str:
-        """Released tables have no column for the number, so it follows the class. sql/macros/_targeted.sql parts them."""
+        """Released tables have no column for the number. sql/macros/_targeted.sql parts it from the class."""
         return f"{self.name}\x1f{self.number}"
 
 

@@ -54,12 +54,15 @@ class Cover:
         starts = (stored.offsets[stored.content & (stored.segments == each)][0, 0] for each in range(len(parts)))
         return [text.restored(part, start) for text, part, start in zip(self.texts, parts, starts, strict=True)]
 
-    def prediction(self, real: Prediction, shift: int = 0) -> Prediction:
-        """An answer as the stored context has it. `shift` is where the text that was read starts in the real one."""
-        if real.span is None:
-            return real
-        start, end = self.texts[1].to_stored((real.span[0] + shift, real.span[1] + shift))
-        return replace(real, text=self.texts[1].stored[start:end], span=(start, end))
+    def prediction(self, real: Prediction) -> Prediction:
+        """An answer or entities as the stored text has them."""
+        stored = real.moved(self.texts[-1].to_stored)
+        return replace(stored, text=self.texts[-1].stored[slice(*stored.span)]) if stored.span else stored
+
+    def positions(self, real: range) -> range:
+        """The stored positions that hold these real ones."""
+        first, last = np.searchsorted(self.firsts, [real.start, real.stop - 1], "right").tolist()
+        return range(first - 1, last) if real else real
 
 
 def placeholder_id(placeholder: str) -> int:

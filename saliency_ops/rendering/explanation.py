@@ -69,7 +69,7 @@ class Explanation:
         return self.text[slice(*self.span)] if self.text and self.span else None
 
     def own_share(self, explainer: str) -> float | None:
-        """How much of the evidence for an entity lies in its own words, and not in its context. None if there is none."""
+        """How much of the evidence for an entity lies in its own words, from 0 to 1. None if there is none."""
         if self.span is None:
             raise InputError("Only an entity has words of its own. Use one of a token classifier's `entities`.")
         start, end = self.span
@@ -154,7 +154,8 @@ def heading(explanation: Explanation) -> str:
     cut = f"; cut after {len(explanation.tokens)} tokens" if explanation.is_truncated else ""
     if explanation.span:
         start, end = explanation.span
-        return f"{explanation.target}: {explanation.entity_text} [{start}:{end}] (probability {explanation.probability:.3f})"
+        place = f"{explanation.entity_text} [{start}:{end}]"
+        return f"{explanation.target}: {place} (probability {explanation.probability:.3f})"
     if explanation.entities is not None:
         listed = ", ".join(f"{each.entity_text} ({each.target})" for each in explanation.entities)
         of_class = "" if explanation.target == EVERY_ENTITY else f" of {explanation.target}"

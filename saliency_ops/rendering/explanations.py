@@ -24,7 +24,7 @@ class Explanations(list[Item]):
         self._index, self._original = index, list(self)
 
     def to_frame(self, by: Literal["text", "word", "entity"] = "text") -> "pd.DataFrame":
-        """A row for each input, each of its words, or each of its entities. The index is that of the input, if it was a Series."""
+        """A row for each input, word or entity. The index is that of the input, if it was a Series."""
         import pandas as pd
 
         if by not in ("text", "word", "entity"):

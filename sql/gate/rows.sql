@@ -44,12 +44,12 @@ judged as (
         *,
         case
             when label is null or $head = 'regression' then null
-            when $head = 'question-answering' then coalesce(was_correct, lower(current_answer) = lower(label), false)
+            when _finds_spans($head) then coalesce(was_correct, lower(current_answer) = lower(label), false)
             else current_classes is not distinct from label_classes
         end as was_right,
         case
             when was_right is null then null
-            when $head = 'question-answering' then coalesce(is_correct, lower(candidate_answer) = lower(label), false)
+            when _finds_spans($head) then coalesce(is_correct, lower(candidate_answer) = lower(label), false)
             else candidate_classes is not distinct from label_classes
         end as is_right,
         if($head = 'regression', try_cast(label as double), null) as label_value,
@@ -80,7 +80,7 @@ select
     gain >= 0.5 as is_fixed,
     gain <= -0.5 as is_broken,
     case
-        when $head = 'question-answering' then lower(current_answer) is distinct from lower(candidate_answer)
+        when _finds_spans($head) then lower(current_answer) is distinct from lower(candidate_answer)
         else coalesce(
             abs(candidate_value - current_value) >= spread / 2, current_classes is distinct from candidate_classes
         )

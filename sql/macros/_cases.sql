@@ -7,6 +7,6 @@ select cases.* replace (
         else coalesce(late.answer, late.label_classes[1])
     end as label
 )
-from _stored(name) as cases
+from _targeted(name) as cases
 inner join runs using (run_id)
 left join _stored_whole('labels') as late using (run_id, row_index);

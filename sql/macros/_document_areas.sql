@@ -8,7 +8,7 @@ with points as (
         if(basis = 'accuracy', is_correct, is_unchanged)::int as height,
         (lead(fraction, 1, fraction) over curve - lag(fraction, 1, fraction) over curve) / 2 as width
     from _sliced('game_steps', sliced_by, kept)
-    window curve as (partition by run_id, explainer, row_index, target, draw, game order by fraction)
+    window curve as (partition by run_id, explainer, row_index, target, entity, draw, game order by fraction)
 )
 
 select
@@ -23,7 +23,7 @@ select
     sample_weight,
     game || '_auc' as metric,
     basis,
-    sum(height * width) / count(distinct (target, draw)) as value
+    sum(height * width) / count(distinct (target, entity, draw)) as value
 from points
 group by all
 having count(height) = count(*);

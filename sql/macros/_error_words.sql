@@ -1,8 +1,11 @@
 -- What a word adds to a class in the average document that was wrongly given that class, against the average one that
 -- was rightly given it. A document without the word counts as 0, so a word gains by being commoner or by weighing more.
+-- Of a token classifier, entities are counted in the place of documents.
 create or replace temp macro _error_words(sliced_by, kept) as table
 with judged as (
-    select * from _sliced('word_scores', sliced_by, kept) inner join _verdicts() using (run_id, row_index, target)
+    select *
+    from (select * replace (coalesce(entity, -1) as entity) from _sliced('word_scores', sliced_by, kept))
+    inner join (select * replace (coalesce(entity, -1) as entity) from _verdicts()) using (run_id, row_index, target, entity)
 ),
 
 -- The rows without a word count all the documents.
@@ -17,8 +20,8 @@ sums as (
         slice,
         target,
         word,
-        count(distinct row_index) filter (not is_right) as wrong_count,
-        count(distinct row_index) filter (is_right) as right_count,
+        count(distinct (row_index, entity)) filter (not is_right) as wrong_count,
+        count(distinct (row_index, entity)) filter (is_right) as right_count,
         coalesce(sum(score) filter (not is_right), 0) as wrong_sum,
         coalesce(sum(score) filter (is_right), 0) as right_sum
     from judged

@@ -28,7 +28,7 @@ choices as (
     group by target
 )
 
-select row_index, target, turn
+select row_index, target, null::integer as entity, turn
 from (select row_index, target, min(turn) as turn from choices where row_index is not null group by all)
 order by row_number() over (partition by turn order by target), turn
 limit $example_count

@@ -7,16 +7,23 @@ with asked as (
 ),
 
 errors as (
-    select row_index, target, true as is_error from _verdicts() where run_id = $run_id and not is_right and $sampled
+    select row_index, target, entity as judged, true as is_error
+    from _verdicts()
+    where run_id = $run_id and not is_right and $sampled
 ),
 
 occurrences as (
-    select id, max({'score': score, 'row_index': row_index, 'segment': segment, 'centre': char_start}) as best
-    from word_scores
+    select
+        id,
+        max({
+            'score': score, 'row_index': scores.row_index, 'segment': segment, 'centre': char_start, 'entity': entity
+        }) as best
+    from (select * from word_scores where $sampled) as scores
     inner join asked using (explainer, target, word)
-    left join errors using (row_index, target)
-    where run_id = $run_id and explainer in $explainers and $sampled and (is_error or not is_wrong)
-    group by id, row_index
+    left join errors
+        on scores.row_index = errors.row_index and scores.target = errors.target and entity is not distinct from judged
+    where run_id = $run_id and explainer in $explainers and (is_error or not is_wrong)
+    group by id, scores.row_index
 )
 
 select id, unnest(best)

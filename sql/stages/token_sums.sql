@@ -1,14 +1,21 @@
 -- What class_tokens needs of some shards, so that a run can be queried without its token rows.
 with scored as (
-    select target, scores, list_transform(token_ids, lambda id, position: if(token_is_special[position], null, id)) as ids
+    select
+        target,
+        scores,
+        entity is not distinct from first_entity as is_counted,
+        list_transform(token_ids, lambda id, position: if(token_is_special[position], null, id)) as ids
     from _scored_documents
+    left join _entity_counts using (run_id, explainer, target, row_index)
     where explainer = $explainer
 ),
 
--- A document counts at a token's first place in it. count(distinct) would take longer than all the rest.
+-- A document counts at a token's first place in it, and for the first entity of a class.
+-- count(distinct) would take longer than all the rest.
 occurrences as (
     select
         target,
+        is_counted,
         unnest(ids) as token_id,
         unnest(scores) as score,
         unnest(list_transform(ids, lambda id, position: list_position(ids, id) = position)) as is_first
@@ -16,7 +23,7 @@ occurrences as (
 ),
 
 sums as (
-    select target, token_id, count_if(is_first) as doc_count, sum(score) as score_sum
+    select target, token_id, count_if(is_first and is_counted) as doc_count, sum(score) as score_sum
     from occurrences
     where token_id is not null
     group by all

@@ -1,6 +1,6 @@
 -- A run's word sums, from those of its groups of shards.
 with targets as (
-    select run_id, target, count(*) as target_doc_count
+    select run_id, target, count(distinct row_index) as target_doc_count
     from _scored_documents
     where explainer = $explainer
     group by all

@@ -48,6 +48,10 @@ where unjudged_count > 0
 
 union all
 
+select run_id, 'artefact', 0, null, 'does not apply to entities' from runs where head = 'token-classification'
+
+union all
+
 select run_id, 'artefact', 0, null, 'every text is predicted as ' || any_value(target)
 from _stored('cues')
 where cue is not null and run_id not in (select run_id from hosts) and run_id in (select run_id from _stored('evidence'))

@@ -18,6 +18,7 @@ select
     if(tested.neutral_count > 0, tested.tested_count, 0) as tested_count,
     tested.smallest_effect,
     case
+        when runs.head = 'token-classification' then 'does not apply to entities'
         when tested.smallest_effect is not null then format(
             '{} (English words only): at best, {:.0f} points more changes than for neutral words would have been seen',
             identities,

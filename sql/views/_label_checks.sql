@@ -32,6 +32,7 @@ select
     coalesce(label_count, 0) as tested_count,
     share as smallest_effect,
     case
+        when runs.head = 'token-classification' then 'does not apply to entities'
         when runs.head in ('regression', 'question-answering') then 'the labels are not classes'
         when label_count is null then 'no labels'
         when share is null then format(

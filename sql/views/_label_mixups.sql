@@ -4,7 +4,8 @@ create or replace temp view _label_mixups as
 with kinds as materialized (
     select run_id, label_classes, predicted_classes, count(*) as doc_count, sum(count(*)) over (partition by run_id) as total
     from _documents()
-    where is_correct is not null and run_id in (select run_id from runs where head not in ('question-answering', 'regression'))
+    where is_correct is not null
+        and run_id in (select run_id from runs where head != 'regression' and not _finds_spans(head))
     group by run_id, label_classes, predicted_classes
 ),
 

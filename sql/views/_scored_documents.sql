@@ -7,11 +7,12 @@ select
     scores.explainer,
     scores.method,
     scores.target,
+    scores.entity,
     scores.scores,
     scores.layers,
     scores.diagnostics,
     documents.*
-from _stored('scores') as scores
+from _targeted('scores') as scores
 inner join _stored('documents') as documents on scores.run_id = documents.run_id and scores.row_index = documents.row_index
 inner join runs on scores.run_id = runs.run_id
 where scores.reason is null;

@@ -73,7 +73,8 @@ select
     round(doc_count)::bigint as doc_count,
     impact,
     format(
-        'Accuracy is {:.0f}% on the {:,} rows {}, against {:.0f}% on the rest.',
+        '{} is {:.0f}% on the {:,} rows {}, against {:.0f}% on the rest.',
+        if(run_id in (select run_id from runs where head = 'token-classification'), 'Exact match', 'Accuracy'),
         100 * accuracy,
         round(doc_count)::bigint,
         case family when 'length' then 'of ' || slice when 'cue' then 'that hold “' || slice || '”' else 'where “' || slice || '”' end,

@@ -13,12 +13,12 @@ cells as (
     inner join _stored_whole('corpus') as corpus using (part_id, part_row)
 ),
 
--- Every power of two that parts a run's texts.
+-- Every power of two that parts a run's texts. A longer text has more entities to get wrong, which is no finding.
 edges as (
     select run_id, edge
     from (select run_id, min(token_count) as shortest, max(token_count) as longest from labelled group by run_id)
     cross join (select 1 << exponent as edge from range(3, 20) as exponents (exponent))
-    where shortest < edge and edge <= longest
+    where shortest < edge and edge <= longest and run_id in (select run_id from runs where head != 'token-classification')
 )
 
 select

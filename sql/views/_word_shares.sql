@@ -1,5 +1,6 @@
 -- Each distinct word of a document. Its share is its score over the sum of all the document's word scores, taken
--- without their signs. So it lies from -1 to 1, whatever the scale of the model or explainer.
+-- without their signs. So it lies from -1 to 1, whatever the scale of the model or explainer. Where a document
+-- has several entities of a class, it is the mean of their shares.
 create or replace temp view _word_shares as
 with scored as (
     select
@@ -9,14 +10,16 @@ with scored as (
         target,
         row_index,
         words,
+        coalesce(entity_count, 1) as entity_count,
         list_transform(word_token_starts, lambda first, i: list_sum(scores[first + 1:word_token_ends[i]])) as word_scores
     from _scored_documents
+    left join _entity_counts using (run_id, explainer, target, row_index)
 ),
 
 occurrences as (
     select
-        * exclude (words, word_scores),
-        list_sum(list_transform(word_scores, lambda score: abs(score))) as total,
+        * exclude (words, word_scores, entity_count),
+        list_sum(list_transform(word_scores, lambda score: abs(score))) * entity_count as total,
         unnest(words) as word,
         unnest(word_scores) as score
     from scored

@@ -11,5 +11,6 @@ select
     method,
     target,
     unnest(map_keys(diagnostics)) as diagnostic,
-    unnest(map_values(diagnostics)) as value
+    unnest(map_values(diagnostics)) as value,
+    entity
 from _scored_documents;

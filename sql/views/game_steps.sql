@@ -19,6 +19,7 @@ select
     steps.predicted = steps.label as is_correct,
     steps.predicted = steps.predicted_on_whole as is_unchanged,
     steps.change,
-    steps.sample_weight
+    steps.sample_weight,
+    steps.entity
 from _cases('games') as steps
 inner join runs using (run_id);

@@ -18,5 +18,6 @@ select
     layer,
     unnest(range(token_count)) as position,
     unnest(tokens) as token,
-    unnest(terms) as score
+    unnest(terms) as score,
+    entity
 from layers;

@@ -1,4 +1,5 @@
--- The model's output for each document and class. `is_label` is null where a document has no label.
+-- The model's output for each document and class. `is_label` is null where a document has no label. For a token
+-- classifier, a class is predicted if an entity has it, and its probability is the highest that any word has of it.
 create or replace temp view predictions as
 with outputs as (
     select

@@ -16,7 +16,7 @@ select
     documents.is_correct,
     case
         when documents.is_correct is null then null
-        when runs.head = 'question-answering' then if(documents.has_late_label, null, trials.is_whole_correct)
+        when _finds_spans(runs.head) then if(documents.has_late_label, null, trials.is_whole_correct)
         else list_sort(documents.label_classes) = list_sort(trials.whole_classes)
     end as is_whole_correct
 from _stored('rereadings') as trials

@@ -1,6 +1,7 @@
 """What can be wrong with an audit's alerts, beyond their specs, once its model is known."""
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.spans import finds_spans
 from saliency_ops.tasks.alerts.baselines import named_baseline
 from saliency_ops.tasks.alerts.rules import NewShortcut
 from saliency_ops.tasks.alerts.specs import parse_rules
@@ -17,7 +18,7 @@ def check_alerts(settings: AuditSettings, resolved: Resolved, is_one_run: bool) 
     if settings.watch and all(each.is_yardstick for each in resolved.explainers):
         raise InputError("--watch needs an explainer that scores words, and random scores none.")
     if any(isinstance(rule, NewShortcut) for rule in parse_rules(settings)):
-        if resolved.reads_images or resolved.head == "question-answering":
+        if resolved.reads_images or finds_spans(resolved.head):
             raise InputError(f"The alert {NewShortcut.name} needs a model that classifies texts.")
         if all(each.is_yardstick for each in resolved.explainers):
             raise InputError(

@@ -34,7 +34,7 @@ def take_in(
         corpus = (
             examined if examined and examined.window == settings.chosen_window() else open_corpus(settings, str(store))
         )
-        corpus = corpus.with_classes(resolved.classes)
+        corpus = corpus.with_classes(resolved.classes, resolved.tags)
         staged = stage_corpus(store, corpus, redaction_of(store, settings, resolved))
     notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
     if not staged.row_count:

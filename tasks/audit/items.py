@@ -1,7 +1,7 @@
 """Staged rows in the library's terms: an example with its label, mask and targets, or the reason why there is none."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from saliency_ops.redaction.cover import Cover
 from saliency_ops.redaction.redactor import Redacted, Redactor
 from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED
 from saliency_ops.tasks.audit.run import Run
+from saliency_ops.tasks.corpus.entity_cells import parse_entities
 from saliency_ops.tasks.corpus.gold import Labels, parse_answers, parse_number
 from saliency_ops.tasks.corpus.redaction import Originals
 from saliency_ops.tasks.store import Row
@@ -39,8 +40,12 @@ class Item:
         return [text for text in (self.staged["text"], self.staged["text_pair"]) if text is not None]
 
     def judged(self, head: Head, real: Prediction, shift: int = 0) -> tuple[Prediction, str | None, bool | None]:
-        """The prediction and the label as they are stored, and whether the real prediction is right."""
-        stored = self.cover.prediction(real, shift) if self.cover else real
+        """The prediction and the label as they are stored, and whether the real prediction is right.
+
+        `shift` is where the text that was read starts in the real one.
+        """
+        real = real.moved(lambda span: (span[0] + shift, span[1] + shift))
+        stored = self.cover.prediction(real) if self.cover else real
         if self.gold is None:
             return stored, None, None
         label, is_correct = head.judge(self.gold, stored)
@@ -56,12 +61,15 @@ class Item:
             elif name == LABEL:
                 found += head.gold_targets(self.real_gold or self.gold, self.example, outputs) if self.gold else []
             else:
-                found.append(head.target(name, self.example, outputs))
+                found += head.targets(name, self.example, outputs)
         return list(dict.fromkeys(found))
 
-    def why_no_target(self, head: Head) -> str:
+    def why_no_target(self, head: Head) -> str | None:
+        """None for a text that is labelled as having no entity, with which nothing is amiss."""
         if self.gold is None:
             return "there is no label to explain"
+        if self.gold.entities is not None:
+            return "the labelled entities are not in the text as read" if self.gold.entities else None
         return "the gold answer is not in the context as read" if head.is_per_position else "the label lists no class"
 
 
@@ -95,9 +103,8 @@ def read_items(problem: Problem, run: Run, rows: Sequence[int], originals: Mappi
         item.example, item.reason = (example, None) if example.has_content else (None, "the text has no tokens")
         if item.example and redacted.get(row):
             item.cover = Cover.of(example, redacted[row])
-            item.real_gold = (
-                gold_of(originals[row].label, labels, classes, example.texts[-1]) if labels.form == "answers" else None
-            )
+            if labels.form in ("answers", "entities"):
+                item.real_gold = gold_of(originals[row].label, labels, classes, example.texts[-1])
     return Items(items)
 
 
@@ -128,6 +135,12 @@ def gold_of(label: str | None, labels: Labels, classes: Sequence[str], context: 
         return None if (value := parse_number(label)) is None else Gold(value=value)
     if labels.form == "answers":
         return None if (answers := parse_answers(label)) is None else _answered(answers, context or "")
+    if labels.form == "entities":
+        if (listed := parse_entities(label)) is None:
+            return None
+        known = (replace(each, name=labels.classes[each.name]) for each in listed if each.name in labels.classes)
+        entities = list(dict.fromkeys(known))
+        return Gold(sorted({each.name for each in entities}, key=classes.index), entities=entities)
     names = labels.classes_of(label)
     return None if names is None else Gold(sorted(set(names), key=classes.index))
 

@@ -15,6 +15,7 @@ from secrets import token_bytes
 import pyarrow.compute as pc
 
 from saliency_ops.basics.errors import InputError, RunError, first_line
+from saliency_ops.basics.spans import ANSWERS, ENTITIES
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.corpus.reading import open_corpus
@@ -35,7 +36,7 @@ def process_key() -> bytes:
 
 
 def redaction_of(store: Store, settings: AuditSettings, resolved: Resolved) -> Redaction:
-    return Redaction(settings.redactor(), Pseudonyms(store), has_answers=resolved.head == "question-answering")
+    return Redaction(settings.redactor(), Pseudonyms(store), resolved.head == ANSWERS, resolved.head == ENTITIES)
 
 
 def stage_again(run: Run) -> Staged:
@@ -95,5 +96,5 @@ def _read_originals(run: Run) -> None:
 def _stage(run: Run, store: Store) -> Staged:
     redaction = redaction_of(store, run.settings, run.resolved)
     with chdir(run.folder if run.folder.is_dir() else "."):
-        corpus = open_corpus(run.settings, str(store), run.plan.classes)
+        corpus = open_corpus(run.settings, str(store)).with_classes(run.plan.classes, run.resolved.tags)
         return stage_corpus(store, corpus, redaction, trusts_cache=not redaction.redactor)

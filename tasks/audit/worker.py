@@ -75,7 +75,7 @@ class Worker:
         return read_items(problem, run, rows, unsealed(run, self._key))
 
     def outputs(self, items: Items, logits: Mapping[int, Sequence[float]]) -> dict[int, Floats]:
-        """From their stored form. That of an answer has lost the positions inside placeholders, and is made again."""
+        """From their stored form. One with a row a position has lost those inside placeholders, and is made again."""
         merged = [row for row in logits if items[row].cover] if self.head.is_per_position else []
         again = (
             finite_outputs(self.model, [Variant(each) for each in map(items.examples.__getitem__, merged)])

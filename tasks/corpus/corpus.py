@@ -10,6 +10,7 @@ from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import by_name
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.documents import Document, OpenFile
+from saliency_ops.tasks.corpus.entity_columns import with_entities
 from saliency_ops.tasks.corpus.label_columns import with_labels
 from saliency_ops.tasks.settings import NoData, Window
 
@@ -37,12 +38,20 @@ class Corpus:
         return list(dict.fromkeys(chain(self.general_notices, *(file.notices for file in self.files))))
 
     def with_classes(self, classes: Sequence[str], tags: Sequence[str] = ()) -> "Corpus":
-        """The corpus as a model with these classes reads it: 0/1 columns that are named after them are its labels."""
+        """The corpus as a model with these classes reads it: 0/1 columns that are named after them are its labels.
+
+        A model with `tags` is a token classifier, whose labels are entities.
+        """
+        if tags:
+            return self.with_entities(tags)
         files = list(self.files)
         for index, file in enumerate(files):
             if any(by_name(name, classes) for name in file.names):
                 files[index] = with_labels(file, file.reader.head(), classes)
         return replace(self, files=files)
+
+    def with_entities(self, tags: Sequence[str] | None = None) -> "Corpus":
+        return replace(self, files=[with_entities(file, file.reader.head(), tags) for file in self.files])
 
     def sampled_files(self) -> list[OpenFile]:
         """The files, each with its share of the sample. Rows are drawn by place, so the format plays no part."""

@@ -80,6 +80,7 @@ class OpenFile:
     label_fields: Collection[str] = ()  # all that hold labels, whether or not they are read
     notices: Collection[str] = ()  # about its labels
     dating: Dating | None = None
+    has_entities: bool = False  # its labels are in the form of entity_cells.py
 
     def records(self) -> Iterator[Record]:
         """The records that are in the window, pass --where and are in the sample."""

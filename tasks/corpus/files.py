@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus import hub
 from saliency_ops.tasks.corpus.formats.base import CorpusFile
+from saliency_ops.tasks.corpus.formats.conll import is_conll
 from saliency_ops.tasks.corpus.formats.plain import is_fasttext
 from saliency_ops.tasks.corpus.formats.registry import BY_ENDING, IMAGES, PLAIN, TEXTS, check_format
 from saliency_ops.tasks.corpus.places import Place, files_at, fixed_folder, place_of
@@ -72,6 +73,8 @@ def _expand(typed: str, reading: Reading, outside: str | None, may_be_empty: boo
         texts = [each for each in formats if formats[each] == TEXTS]
         if texts and is_fasttext(CorpusFile(texts[0], PLAIN, reading)):
             formats |= dict.fromkeys(texts, "lines")
+        elif texts and is_conll(CorpusFile(texts[0], PLAIN, reading)):
+            formats |= dict.fromkeys(texts, "conll")
     else:  # the files that are named as that format's, rotated logs too, or if there are none, all
         wanted = PLAIN if asked in ("lines", TEXTS) else asked
         formats = dict.fromkeys(

@@ -1,4 +1,4 @@
-"""Labels as each kind of head has them: a class, a list of classes, a number, or the answers to a question."""
+"""Labels as each kind of head has them: a class, a list of classes, a number, answers to a question, or entities."""
 
 import json
 import re
@@ -12,6 +12,8 @@ from pydantic import BaseModel
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import by_name, fold
+from saliency_ops.basics.spans import ANSWERS, ENTITIES
+from saliency_ops.tasks.corpus.entity_cells import FAULTS
 from saliency_ops.tasks.corpus.labels import as_number, match_labels
 from saliency_ops.tasks.corpus.records import as_text, literal
 from saliency_ops.tasks.corpus.values import to_number
@@ -23,7 +25,7 @@ OTHER_LABELS = "…"  # stands, in the counts, for those beyond the most distinc
 class Labels(BaseModel):
     """How a run's labels are read."""
 
-    form: Literal["none", "class", "list", "multi-hot", "number", "answers"] = "none"
+    form: Literal["none", "class", "list", "multi-hot", "number", "answers", "entities"] = "none"
     classes: dict[str, str] = {}  # by a label, an item of a list, or a place in a multi-hot one
 
     def agrees_with(self, other: "Labels") -> bool:
@@ -53,7 +55,9 @@ def read_labels(
         return Labels(), []
     if head == "multi-label":
         return reader.as_lists(known)
-    if head == "question-answering":
+    if head == ENTITIES:
+        return reader.as_entities(known)
+    if head == ANSWERS:
         strays = {label: count for label, count in known.items() if parse_answers(label) is None}
         return reader.despite(strays, len(counts), "answers, as text or as SQuAD has them", Labels(form="answers"))
     if head != "regression":
@@ -96,6 +100,25 @@ class _LabelReader:
             item_counts.update(dict.fromkeys(items, counts[label]))
         mapping, notices = match_labels(item_counts, self.classes, self.given, self.is_guessed)
         return Labels(form="list" if mapping or not item_counts else "none", classes=mapping), notices
+
+    def as_entities(self, counts: Mapping[str, int]) -> tuple[Labels, list[str]]:
+        """`counts` go by `counted_as`. Entities of a class that the model lacks are left out, and their rows stay."""
+        faults = [f"The labels of {counted(counts[each], 'row')} {each}." for each in FAULTS if each in counts]
+        if counts.keys() <= set(FAULTS):
+            return self.unused(faults[0])
+        told, names = {fold(label): name for label, name in self.given.items()}, sorted(counts.keys() - {"", *FAULTS})
+        found = {each: told.get(fold(each), by_name(each, self.classes)) for each in names}
+        mapping = {each: name for each, name in found.items() if name in self.classes}
+        notices = [f"{each} Those rows count as unlabelled." for each in faults]
+        if strays := [repr(each[:30]) for each in names if each not in mapping and fold(each) not in told]:
+            problem = (
+                f"The labels' {', '.join(strays[:6])} are none of the model's classes ({', '.join(self.classes[:12])})."
+            )
+            advice = "--label-map=LABEL=CLASS says what they mean."
+            if not mapping:
+                return self.unused(f"{problem} {advice}")
+            notices.append(f"{problem} Those entities are left out; {advice}")
+        return Labels(form="entities", classes=mapping), notices
 
     def _as_multi_hot(self, counts: Mapping[str, int], lists: Mapping[str, list[str]]) -> tuple[Labels, list[str]]:
         strays = {label: counts[label] for label, items in lists.items() if not _is_multi_hot(items, len(self.classes))}

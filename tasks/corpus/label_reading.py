@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from saliency_ops.basics.names import by_name
+from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.gold import Labels, read_labels
-from saliency_ops.tasks.corpus.labels import declared_classes, parse_label_map
+from saliency_ops.tasks.corpus.labels import as_number, declared_classes, parse_label_map, split_label_map
 from saliency_ops.tasks.settings import Reading
 
 
@@ -21,6 +22,11 @@ def corpus_labels(
 
     `known` says what labels mean where neither the files nor the user do.
     """
+    if head == ENTITIES:  # the map may also give the tags that numbers stand for, which the files were read by
+        named = [
+            f"{label}={name}" for label, name in split_label_map(reading.label_map).items() if as_number(label) is None
+        ]
+        return read_labels(counts, head, classes, parse_label_map(named, classes), is_guessed=not reading.label)
     given = {**known, **(declared_classes(corpus.class_names(), classes) or _flag_classes(reading.label, classes))}
     given |= parse_label_map(reading.label_map, classes)
     return read_labels(counts, head, classes, given, is_guessed=not reading.label)

@@ -3,6 +3,7 @@
 import ast
 import json
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from typing import Any
 CHAT, WORDS, PARTS = "the user's last message", "a list of words, joined", "content parts, joined"
 _MOST_LISTED_DEPTH, _MOST_LISTED_KEYS = 4, 100
 _ROLES = {"human": "user", "prompter": "user", "gpt": "assistant", "model": "assistant", "bot": "assistant"}
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_NUMPY_LIST = re.compile(rf"\[{_QUOTED}(?:\s+{_QUOTED})++\]")
 _BATCH_ROWS, _BATCH_CHARACTERS = 1000, 1 << 24
 
 
@@ -88,7 +91,7 @@ def _inside(value: Any, path: str) -> Any:
 
 def text_form(column: str, head: Sequence[Record]) -> str | None:
     """What a column holds, unless it is plain text."""
-    forms = [_form(_as_list(cell)) for record in head if (cell := record.get(column))]
+    forms = [_form(as_list(cell)) for record in head if (cell := record.get(column))]
     if CHAT not in forms and forms.count(WORDS) > len(forms) / 2:
         return WORDS
     return next((form for form in (CHAT, PARTS) if form in forms), None)
@@ -96,13 +99,15 @@ def text_form(column: str, head: Sequence[Record]) -> str | None:
 
 def plain_text(cell: Any) -> Any:
     """The text of a chat or a list. Any other cell stays as it is."""
-    if (form := _form(items := _as_list(cell))) == CHAT:
+    if (form := _form(items := as_list(cell))) == CHAT:
         return _message(items, "user")
     return " ".join(items) if form == WORDS else _parts_text(items) if form == PARTS else cell
 
 
-def _as_list(cell: Any) -> Any:
-    """In a CSV file, a list is written out."""
+def as_list(cell: Any) -> Any:
+    """In a CSV file, a list is written out. NumPy puts no commas into it, so Python would join its items."""
+    if isinstance(cell, str) and _NUMPY_LIST.fullmatch(cell):
+        return literal(f"[{','.join(re.findall(_QUOTED, cell))}]") or cell
     return (literal(cell) or cell) if isinstance(cell, str) and cell.startswith(("['", '["', "[{")) else cell
 
 

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from saliency_ops.basics.spans import Entity
 from saliency_ops.redaction.redactor import Redacted, Redactor
 from saliency_ops.tasks.corpus.documents import FileRow
+from saliency_ops.tasks.corpus.entity_cells import parse_entities, stored_form
 from saliency_ops.tasks.corpus.gold import parse_answers, parse_number
 from saliency_ops.tasks.runtime import counted
 
@@ -37,6 +39,7 @@ class Redaction:
     redactor: Redactor
     pseudonym: Callable[[str], str]
     has_answers: bool = False  # the labels are stretches of the second text
+    has_entities: bool = False  # or of the first
 
     def __call__(self, row: FileRow) -> RedactedRow:
         """The row loses its key, which is a quick hash of all its fields, and so would give a number away."""
@@ -47,7 +50,7 @@ class Redaction:
         is_private_id = not row.key and redactor(real.doc_id) != real.doc_id  # one with a key is FILE:ROW
         stored = real._replace(
             doc_id=self.pseudonym(real.doc_id) if is_private_id else real.doc_id,
-            label=real.label and self._label(real.label, texts[1]),
+            label=real.label and self._label(real.label, *texts),
             meta={name: value and redactor(value) for name, value in real.meta.items()},
             text=real.text and texts[0].stored,
             text_pair=real.text_pair and texts[1].stored,
@@ -60,15 +63,17 @@ class Redaction:
             Originals(originals, real.label) if any(originals) else None,
         )
 
-    def _label(self, label: str, context: Redacted) -> str:
+    def _label(self, label: str, text: Redacted, context: Redacted) -> str:
+        if self.has_entities and (entities := parse_entities(label)) is not None:
+            return stored_form(Entity(*text.to_stored((e.start, e.end)), self.redactor(e.name)) for e in entities)
         if not self.has_answers:
             return stored_label(self.redactor, label)
         if not context.originals and self.redactor(label) == label:
             return label
         if (answers := parse_answers(label)) is None:
             return self.redactor(label)
-        stored = [_answer(text, start, context) for text, start in answers]
-        return json.dumps([{"text": text, "answer_start": start} for text, start in stored], ensure_ascii=False)
+        stored = [_answer(answer, start, context) for answer, start in answers]
+        return json.dumps([{"text": each, "answer_start": start} for each, start in stored], ensure_ascii=False)
 
 
 def stored_label(redactor: Redactor, label: str) -> str:

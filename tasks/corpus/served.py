@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import fold
+from saliency_ops.basics.spans import finds_spans
 from saliency_ops.tasks.corpus.documents import FileRow
 from saliency_ops.tasks.corpus.gold import read_labels
 from saliency_ops.tasks.corpus.labels import as_number, is_missing, parse_label_map
@@ -16,7 +17,6 @@ from saliency_ops.tasks.settings import Reading
 from saliency_ops.tasks.store.parts import FORGOTTEN, Row
 
 _LOGGED = pa.schema({"part_row": pa.int32(), "answer": pa.dictionary(pa.int32(), pa.string()), "day": pa.date32()})
-_HEADS_WITHOUT_CLASSES = "regression", "question-answering"
 _NAME, _OTHER = re.compile(r"(?:[^\W\d]|[ -]){1,30}"), "(other)"  # whatever is more than a name may be private
 
 Answers = Mapping[str, list[str]]  # the classes of each, as the log spells it. A missing answer is not among them
@@ -43,7 +43,7 @@ def read_answers(
     if not counts.keys() - {""}:
         return {}, []
     try:
-        if head in _HEADS_WITHOUT_CLASSES:
+        if head == "regression" or finds_spans(head):
             raise InputError("They must be classes, and this model does not answer with a class.")
         answers, notices = _read(counts, head, classes, parse_label_map(reading.label_map, classes))
         if reading.label_map and not reading.served:

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,6 +17,7 @@ from saliency_ops.problems.words import UNSPACED
 from saliency_ops.redaction.redactor import VERSION, Redactor, redactor_of
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import Document, FileRow, OpenFile
+from saliency_ops.tasks.corpus.entity_cells import counted_as
 from saliency_ops.tasks.corpus.gold import OTHER_LABELS
 from saliency_ops.tasks.corpus.redaction import Redaction, changed_values, originals_table, slow_digest
 from saliency_ops.tasks.corpus.served import logged_answers
@@ -32,7 +33,7 @@ from saliency_ops.tasks.store.pseudonyms import check_key, settle_key
 from saliency_ops.tasks.store.screen import Screen
 
 # Raise it when the same file would be read into other rows, so that cached readings are not trusted.
-_READER_VERSION = 2
+_READER_VERSION = 3
 _PART_ROWS = 1 << 16
 _PART_CHARACTERS = 1 << 24
 _MOST_DISTINCT_LABELS = 10_000
@@ -142,7 +143,8 @@ def _copy_rows(copying: _Copying, source: OpenFile, limit: int | None) -> Staged
         staged.parts.append(part)
         if source.columns.served:
             staged.served[part.part_id] = logged_answers([each.row for each in redacted], rows)
-        for label in (row["label"] for row in rows if row.get("label")):
+        labels = [row["label"] for row in rows if row.get("label")]
+        for label in chain.from_iterable(map(counted_as, labels)) if source.has_entities else labels:
             has_room = label in staged.label_counts or len(staged.label_counts) < _MOST_DISTINCT_LABELS
             staged.label_counts[label if has_room else OTHER_LABELS] += 1
     return staged

@@ -8,6 +8,7 @@ from saliency_ops.redaction.redactor import Redactor
 from saliency_ops.tasks.corpus.columns import PARTS
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import FileRow
+from saliency_ops.tasks.corpus.entity_cells import FAULTS, parse_entities
 from saliency_ops.tasks.corpus.redaction import Redaction
 from saliency_ops.tasks.runtime import counted, short_hash
 
@@ -22,18 +23,29 @@ _GARBLED = "the text has marks of a wrong encoding, such as Ã©; check --encodi
 
 def survey(corpus: Corpus, redactor: Redactor | None = None) -> dict[str, Any]:
     """Read the whole corpus as an audit would, and describe it."""
+    corpus = corpus.with_entities()
+    has_entities = all(each.has_entities for each in corpus.files if each.columns.label) and corpus.has_labels
     first_rows, labels, ids, row_count = [], Counter[str](), set[str](), 0
     causes, doubts, examples = Counter[str](), Counter[str](), dict[str, str]()
     redacted, names = Counter[str](), {each.file.name for each in corpus.files}
+    redaction = Redaction(redactor or Redactor(), _pseudonym, has_entities=has_entities)
     for row_count, document in enumerate(corpus.documents(), 1):
         if redactor:
             key = b"made" if document.doc_id.rpartition(":")[0] in names else None
-            document = Redaction(redactor, _pseudonym)(FileRow(row_count, key, document, None)).row.document
+            document = redaction(FileRow(row_count, key, document, None)).row.document
             redacted.update(redactor.placeholder.findall(f"{document.text} {document.text_pair}"))
+        entities = parse_entities(document.label) if has_entities and document.label else None
         if row_count <= _FIRST_ROWS:
             first_rows.append({name: getattr(document, name) for name in _SHOWN})
-        if document.label and (len(labels) < _MOST_REMEMBERED or document.label in labels):
-            labels[document.label] += 1
+            if entities is not None:
+                quoted = (f"{each.name}: {(document.text or '')[each.start : each.end]}" for each in entities)
+                first_rows[-1]["label"] = ", ".join(quoted) or "no entity"
+        if has_entities and document.label in FAULTS:
+            doubts[doubt := f"the labels {document.label}, and so do not count"] += 1
+            examples.setdefault(doubt, document.doc_id)
+        else:
+            own = filter(None, [document.label] if entities is None else [each.name for each in entities])
+            labels.update(each for each in own if len(labels) < _MOST_REMEMBERED or each in labels)
         if document.reason:
             causes[cause := document.reason.partition(" (")[0]] += 1
             examples.setdefault(cause, document.reason)
@@ -53,6 +65,7 @@ def survey(corpus: Corpus, redactor: Redactor | None = None) -> dict[str, Any]:
         "skipped_count": causes.total(),
         "skipped": [{"row_count": count, "example": examples[cause]} for cause, count in causes.most_common()],
         "labels": dict(labels.most_common(_MOST_LABELS)),
+        "has_entities": has_entities,
         "class_names": corpus.class_names(),
         "doubts": list(map(redactor or str, corpus.notices))
         + ([] if row_count else [str(corpus.emptiness())])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import by_name, fold
+from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.corpus.labels import as_number, find_class
@@ -55,6 +56,10 @@ class ClassMap:
             )
         if found.dropped == current.classes:
             raise InputError("The models have no class in common. Match them with --class-map NEW=OLD.")
+        if current.head == ENTITIES and [*map(fold, sorted(names, key=fold))] != sorted(map(fold, current.classes)):
+            raise InputError(
+                "Token classifiers can be checked against each other only if their classes have the same names."
+            )
         return found
 
     @property
@@ -78,7 +83,11 @@ class ClassMap:
 
     def for_candidate(self, settings: AuditSettings, labels: Labels, given: Sequence[str]) -> AuditSettings:
         """A label means what it does to the current model. By itself, the candidate would take an index as its own."""
-        if [*map(fold, self.names)] == [*map(fold, self.current)] and [*self.names.values()] == self.current:
+        if (
+            labels.form == "entities"
+            or ([*map(fold, self.names)] == [*map(fold, self.current)]
+            and [*self.names.values()] == self.current)
+        ):
             return settings.model_copy(update={"label_map": tuple(given)})
         entries = [f"{label}={self.new_names.get(name, '')}" for label, name in labels.classes.items()]
         return settings.model_copy(update={"label_map": (*entries, *(each for each in given if each.endswith("=")))})

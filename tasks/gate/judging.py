@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.spans import finds_spans
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.compare import compare
 from saliency_ops.tasks.compare.writing import masked_words
@@ -77,7 +78,7 @@ def _judged(
             current=_side(before),
             candidate=_side(after),
             accuracy=accuracy,
-            classes=[] if head in ("regression", "question-answering") else class_groups(views, tolerance),
+            classes=[] if head == "regression" or finds_spans(head) else class_groups(views, tolerance),
             slices=slices,
             problems=weigh_problems(views, before, after, class_map, slices, tried),
             class_map=class_map,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from saliency_ops import sql
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import fold
+from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.tasks.audit.run import read_plans
 from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.corpus.label_reading import corpus_labels
@@ -30,6 +31,10 @@ def meanings(
     for run in runs:
         known = _known(views, run, plans[run.run_id].labels if run.run_id in plans else Labels())
         try:
+            if run.head == ENTITIES:
+                raise InputError(
+                    "Entities cannot be labelled later. Put their labels beside the texts, and audit again."
+                )
             found[run.run_id], doubts = corpus_labels(given.corpus, reading, counts, run.head, run.classes, known)
             notices.give(doubts)
         except InputError as error:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from duckdb import DuckDBPyConnection
 
+from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report.inputs import ReportInputs
 from saliency_ops.tasks.report.queries import Condition, Query, run_query, unrun_query
@@ -37,6 +38,7 @@ class Context:
         settle_findings(views)
         self.hides_words = mask_views(views, self.run_id, self.min_doc_count)
         self.has_tokens = inputs.manifest.run.has_tokens
+        self.has_entities = inputs.manifest.run.head == ENTITIES
         self.settings = inputs.manifest.run.settings
         self.verdict = Verdict.of(views, self.run_id, str(inputs.store), self.settings)
         self.zone = ZoneInfo(inputs.manifest.run.timezone or "UTC")
@@ -75,7 +77,8 @@ class Context:
 
     @cached_property
     def examples(self) -> Query:
-        return self.query("report/examples", explainer=self.explainers[0], targets=self.targets, example_count=8)
+        name = "report/entity_examples" if self.has_entities else "report/examples"
+        return self.query(name, explainer=self.explainers[0], targets=self.targets, example_count=8)
 
 
 def _varied_first(explainers: list[str]) -> list[str]:

@@ -20,12 +20,16 @@ def drilldown(context: Context, room: int) -> str:
         return ""
     mentions = list(context.mentions)
     found = _find(context, max(1, min(_MOST_DOCUMENTS, _MOST_PASSAGES // len(mentions))))
-    places = [Place(*mentions[row["id"]][:2], row["row_index"], row["segment"], row["centre"]) for row in found]
+    places = [
+        Place(*mentions[row["id"]][:2], row["row_index"], row["segment"], row["centre"], row["entity"]) for row in found
+    ]
     texts, documents = passages(context, places, _REACH), headings(context, [place.row_index for place in places])
     macros: Any = TEMPLATES.get_template("documents.html").module
     cards: list[list[str]] = [[] for _ in mentions]
     for row, place in zip(found, places, strict=True):
-        cards[row["id"]].append(macros.mention_card(documents[place.row_index], texts[place], place.centre))
+        cards[row["id"]].append(
+            macros.mention_card(documents[place.row_index], texts[place], place.centre, place.entity)
+        )
     kept: list[list[str]] = [[] for _ in mentions]
     conditions = [_condition(each) for each in mentions]
     room -= len(render("mentions", context, cards=kept, conditions=conditions).encode())

@@ -27,7 +27,8 @@ def excerpts(context: Context, asked: Sequence[Asked]) -> dict[Asked, Row]:
         return {}
     documents = headings(context, [each.row_index for each in asked])
     found: dict[Asked, Row] = {
-        each: {"document": documents[each.row_index], "target": None, "texts": [], "words": [], "beginning": ""}
+        each: {"document": documents[each.row_index], "target": None, "entity": None}
+        | {"texts": [], "words": [], "beginning": ""}
         for each in asked
         if each.row_index in documents
     }
@@ -46,10 +47,13 @@ def _add_passages(context: Context, found: dict[Asked, Row]) -> None:
     numbered = [each._asdict() | {"id": number} for number, each in enumerate(asked)]
     rows = sorted({each.row_index for each in asked})
     chosen = context.query("report/excerpts", explainer=explainer, asked=numbered, rows=rows).rows
-    places = [Place(explainer, row["target"], row["row_index"], row["segment"], row["centre"]) for row in chosen]
+    places = [
+        Place(explainer, row["target"], row["row_index"], row["segment"], row["centre"], row["entity"])
+        for row in chosen
+    ]
     texts = passages(context, list(dict.fromkeys(places)), _REACH)
     for row, place in zip(chosen, places, strict=True):
         excerpt = found[asked[row["id"]]]
-        excerpt["target"] = row["target"]
+        excerpt |= {"target": row["target"], "entity": row["entity"]}
         excerpt["texts"].append(texts[place])
         excerpt["words"] = list(dict.fromkeys(excerpt["words"] + row["words"]))[:_MOST_WORDS]

@@ -19,6 +19,7 @@ class Place(NamedTuple):
     row_index: int
     segment: int
     centre: int
+    entity: int | None = None
 
 
 def passages(context: Context, places: Sequence[Place], reach: int) -> dict[Place, Row]:
@@ -38,7 +39,12 @@ def passages(context: Context, places: Sequence[Place], reach: int) -> dict[Plac
 def headings(context: Context, rows: Sequence[int]) -> dict[int, Row]:
     """What the page says of each document, by its row_index."""
     found = context.query("report/headings", rows=sorted(set(rows))).rows if rows else []
+    entities = (
+        context.query("report/entity_headings", rows=sorted(set(rows))) if found and context.has_entities else None
+    )
     for row in found:
+        if entities:
+            row["entities"] = entities.where(row_index=row["row_index"])
         row["name"] = row["doc_id"] if masked(row["doc_id"]) == row["doc_id"] else f"row_index {row['row_index']}"
         if context.run["head"] == "question-answering":  # the passage shows the answer
             row |= {"label": None, "predicted": "an answer" if row["predicted"] else "no answer"}
@@ -62,7 +68,7 @@ def _shown_words(passage: Row) -> Iterator[Row]:
             "shade": round(word["strength"] * _SHADES),
             "score": word["score"],
             "strength": word["strength"],
-            "is_answer": word["start"] in answer,
+            "is_answer": word["start"] < answer.stop and word["end"] > answer.start,
         }
 
 

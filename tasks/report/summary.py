@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from rich.cells import cell_len
 
 from saliency_ops import sql
+from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.sql import Row
 from saliency_ops.tasks.idf.choice import NO_IDF
 from saliency_ops.tasks.report.settled import settle_findings
@@ -60,7 +61,10 @@ def write_summary(store: str, run_id: str, out: TextIO) -> None:
         verdict = Verdict.of(views, run_id, store, settings)
         ranked = [row["explainer"] for row in games + words + metrics if row["method"] != "random"]  # best first
         worded = {row["explainer"] for row in words}
+        has_entities = run["head"] == ENTITIES
         values = {
+            "entities": sql.rows(views, "summary/entity_accuracy", run_id=run_id) if has_entities else [],
+            "evidence": sql.rows(views, "summary/entity_evidence", run_id=run_id) if has_entities else [],
             "run": run,
             "verdict": verdict,
             "is_text": run["idf_source"] != NO_IDF,

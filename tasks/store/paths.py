@@ -221,6 +221,9 @@ class RunPaths:
     def documents(self, shard: int) -> str:
         return f"{self.folder}/documents/{shard:06}.parquet"
 
+    def entities(self, shard: int) -> str:
+        return self.table("entities", f"{shard:06}")
+
     def table(self, table: str, name: str) -> str:
         return f"{self.folder}/{table}/{name}.parquet"
 

@@ -176,6 +176,13 @@ LABELS = pa.schema(
     | {"spelling": _TEXT}  # of a single class in its file, so that later files are read alike
     | {"scheduled": _TEXT}  # what --late-labels last gave, so that giving it again undoes no correction
 )
+# A token classifier's entities, predicted or labelled. Their text is the corpus's. In the tables of results, an
+# entity's `target` is its class, the character 0x1F and its number.
+ENTITIES = pa.schema(
+    {"run_id": _TEXT, "row_index": _LONG, "entity": _INT, "class": _TEXT}
+    | dict.fromkeys(["char_start", "char_end", "token_start", "token_end"], _INT)
+    | {"probability": _DOUBLE, "is_predicted": pa.bool_(), "is_label": pa.bool_()}
+)
 
 TABLES = {
     "corpus": CORPUS,
@@ -199,6 +206,7 @@ TABLES = {
     "students": STUDENTS,
     "served": SERVED,
     "labels": LABELS,
+    "entities": ENTITIES,
 }
 EXPIRING = ("scores",)  # what `prune --keep-tokens` retires, but for the rows that have a `reason`
 

@@ -21,7 +21,7 @@ from saliency_ops import connect
 from saliency_ops.engine.judge import DEFAULT_JUDGE
 from saliency_ops.flows.cli import main
 from saliency_ops.flows.embedded import prefect_api
-from support import architectures, kinds, manual, tiny
+from support import architectures, kinds, manual, taggers, tiny
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 ROW_COUNT = 12
@@ -52,6 +52,7 @@ def lay_out_models(folder):
         "google/flan-t5-small": kinds.encoder_decoder(folder / "t5")[0],
         "facebook/bart-large-mnli": kinds.nli(folder / "nli", "RoBERTa")[0],
     }
+    models["dslim/bert-base-NER"] = taggers.build(folder / "tagger")
     for name, model in models.items():
         shutil.copytree(model, name)
 
@@ -60,6 +61,7 @@ def lay_out_corpora():
     rows = [json.loads(line) for line in tiny.REVIEWS.read_text().splitlines()[:ROW_COUNT]]
     write_rows("examples/reviews.jsonl", rows)
     shutil.copy(tiny.REVIEWS.with_name("scorer.py"), "examples")
+    shutil.copy(tiny.REVIEWS.with_name("entities.conll"), "examples")
     for day in "2026-03-01", "2026-03-02", "2026-03-03":
         write_rows(f"logs/{day}/a.jsonl", [row | {"created_at": f"{day}T12:00"} for row in rows[:4]])
     write_rows("pairs.jsonl", [{"query": "was it good?", "passage": row["text"]} for row in rows[:4]])

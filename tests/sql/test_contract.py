@@ -25,8 +25,13 @@ VIEWS = {
     "images": f"{ROW} image image_bytes mask_bytes patch_rows patch_columns",
     "predictions": f"{ROW} class logit probability is_predicted is_label",
     "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score"
-    " patch_row patch_column",
-    "word_scores": f"{ROW} {SCORED} word segment char_start char_end score",
+    " patch_row patch_column entity",
+    "word_scores": f"{ROW} {SCORED} word segment char_start char_end score entity",
+    "entities": f"{ROW} entity class char_start char_end text probability is_correct",
+    "labelled_entities": f"{ROW} entity class char_start char_end text is_found",
+    "entity_accuracy": "class entity_count predicted_count label_count right_count precision recall f1",
+    "entity_evidence": f"{SCORED} entity_count own_share context_count own_words context_words",
+    "entity_words": f"{SCORED} part word {RANKED}",
     "class_tokens": f"{SCORED} token_id token {RANKED}",
     "class_words": f"{SCORED} word {RANKED}",
     "token_overlap": "explainer method k shared_count overlap",
@@ -40,7 +45,7 @@ VIEWS = {
     "truncation_trials": f"{ROW} unread_count label predicted whole_predicted control_predicted is_changed is_correct"
     " is_whole_correct",
     "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged"
-    " change sample_weight",
+    " change sample_weight entity",
     "game_curves": "explainer method game fraction doc_count accuracy agreement probability change",
     "layer_scores": f"{ROW} {SCORED} layer position token score",
     "diagnostics": f"{ROW} {SCORED} diagnostic value",
@@ -90,6 +95,7 @@ def test_a_store_of_format_1_opens_whole():
         "findings": 0,
         "label_issues": 2,  # the predictions that are wrong
         "images": 0,
+        **dict.fromkeys(["entities", "labelled_entities", "entity_accuracy", "entity_evidence", "entity_words"], 0),
         "predictions": 3 * 2,
         "token_scores": 3 * (7 + 8 + 7),
         "word_scores": 3 * 15,

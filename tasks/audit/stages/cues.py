@@ -6,6 +6,7 @@ Only the rows of documents that hold a cue name it, so it is erased along with t
 import pyarrow as pa
 
 from saliency_ops import sql
+from saliency_ops.basics.spans import finds_spans
 from saliency_ops.problems.cues import find
 from saliency_ops.tasks.audit.nominees import nominate
 from saliency_ops.tasks.audit.run import Run
@@ -77,7 +78,7 @@ def _holds_pattern(text: str, pattern: str) -> bool:
 
 def budget_of(run: Run) -> int:
     """The changed texts that may be predicted. None where there are no classes to flip, or no scores to nominate by."""
-    if run.resolved.head == "question-answering" or all(each.is_yardstick for each in run.resolved.explainers):
+    if finds_spans(run.resolved.head) or all(each.is_yardstick for each in run.resolved.explainers):
         return 0
     # A user who asks for more than the default gets it, however small the corpus is.
     is_default = run.resolved.trials <= type(run.settings).model_fields["trials"].default

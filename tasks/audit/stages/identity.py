@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from saliency_ops import sql
+from saliency_ops.basics.spans import finds_spans
 from saliency_ops.evaluation.identities.lexicon import ARTICLES, IDENTITIES, NEUTRAL
 from saliency_ops.evaluation.identities.mentions import has_english_word
 from saliency_ops.evaluation.identities.swaps import Swapper
@@ -40,7 +41,7 @@ class Identity(DrawingStage):
     table, version, trials_per_job = "swaps", 1, 200
 
     def budget(self, run: Run) -> int:
-        if run.resolved.head == "question-answering":  # a swap would rightly change the answer
+        if finds_spans(run.resolved.head):  # a swap would rightly change an answer, or move an entity
             return 0
         return min(int(_SHARE_OF_TRIALS * run.resolved.trials), _MOST_TRIALS_PER_ROW * run.plan.row_count)
 

@@ -99,15 +99,17 @@ def _cases(
         if item.cover:  # so that answers, rationales and labels are all in terms of the stored text
             example, scores = item.cover.aligned, scores if explainer.is_yardstick else item.cover.spread(scores)
         verdict = head.verdict(example, logits[row], target, logits[row])
+        # An entity's span is one of the real text, and its verdict quotes nothing.
+        gold = item.real_gold if item.real_gold and item.real_gold.entities is not None else item.gold
         key = {
             "row_index": row,
             "doc_id": item.staged["doc_id"],
             "draw": draw,
-            "target": target.name,
+            "target": target.key,
             "explainer": explainer.spec,
             "method": explainer.name,
             "predicted_on_whole": verdict,
-            "label": item.gold and head.truth(item.gold, target, verdict),
+            "label": gold and head.truth(gold, target, verdict),
             "sample_weight": weights.get(row, 1),
         }
         yield key, Case(example, logits[row], target, scores, again, item.staged["rationale"], item.gold, item.mask)
@@ -127,9 +129,9 @@ def _rankings(
             drawn = _scores(worker, explainer, f"{run.settings.seed}:{draw}", inputs, targets)
             yield from ((draw, row, target, scores) for (row, target), scores in zip(wanted, drawn, strict=True))
         return
-    by_name = {(row, target.name): target for row, target in wanted}
+    by_key = {(row, target.key): target for row, target in wanted}
     for each in run.read(explainer, list(examples), ["target", "scores"]):
-        if each["scores"] and (target := by_name.get((each["row_index"], each["target"]))):
+        if each["scores"] and (target := by_key.get((each["row_index"], each["target"]))):
             yield 0, each["row_index"], target, np.array(each["scores"], np.float32)
 
 

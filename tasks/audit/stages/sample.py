@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from saliency_ops import sql
+from saliency_ops.basics.spans import ANSWERS
 from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import DriverStage, Output
@@ -39,7 +40,7 @@ class Sampling(DriverStage):
             "size": _size(run),
             "only_predicted": targets == [PREDICTED],
             "is_stratified": _is_stratified(run),
-            "by_label": LABEL in targets and PREDICTED not in targets and run.resolved.head != "question-answering",
+            "by_label": LABEL in targets and PREDICTED not in targets and run.resolved.head != ANSWERS,
         }
         files = [StoredFile(table="documents", path=path) for path in run.shard_paths(None)]
         with open_files(run.store, run.plan.run_id, files) as views:

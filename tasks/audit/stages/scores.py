@@ -4,7 +4,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from saliency_ops.basics.arrays import Floats
 from saliency_ops.basics.errors import RunError
+from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.problems.words import UNSPACED
 from saliency_ops.tasks.audit.resolved import LABEL, LEARNED, PREDICTED, PlannedExplainer
 from saliency_ops.tasks.audit.reuse import Copies, find_reusable
@@ -32,6 +34,11 @@ class Scores(WorkerStage):
     def outputs(self, run: Run) -> list[Output]:
         documents, rows = run.shard_paths(None), run.plan.rows
         outputs = [Output(path, "documents", job=shard, rows=rows(shard)) for shard, path in enumerate(documents)]
+        if run.resolved.head == ENTITIES:
+            outputs += [
+                Output(run.plan.paths.entities(shard), "entities", job=shard, rows=rows(shard), follows=[path])
+                for shard, path in enumerate(documents)
+            ]
         pruned = expired(run)
         for explainer in run.scorers:
             for shard, path in enumerate(run.shard_paths(explainer)):
@@ -119,33 +126,45 @@ def _score(
     stored = {each["row_index"]: each for each in run.read(None, list(items), ["logits", "predicted"])}
     logits = {row: each["logits"] for row, each in stored.items() if each["logits"]}
     outputs = worker.outputs(items, {row: each for row, each in logits.items() if row in examples})
+    if job.lacks(run.plan.paths.entities(job.number)):
+        _publish_entities(worker, run, job, items, outputs)
     targets = {row: items[row].targets(head, asked, each) for row, each in outputs.items()}
     wanted = [(row, target) for row in targets for target in targets[row]]
 
     same = {row for row, document in copies.documents.items() if document["logits"] == logits.get(row)}
     copied = [{key: row for key, row in copies.scores(each).items() if key[0] in same} for each in explainers]
-    left = [key for key in wanted if key not in results and any((key[0], key[1].name) not in each for each in copied)]
+    left = [key for key in wanted if key not in results and any((key[0], key[1].key) not in each for each in copied)]
     specs = [worker.spec(each.spec) for each in explainers]
     later = worker.explain([examples[row] for row, _ in left], specs, [each for _, each in left], run.settings.seed)
     results.update(zip(left, later, strict=True))
 
     unscored = [
-        {"row_index": row, "reason": items[row].why_no_target(head)}
+        {"row_index": row, "reason": reason}
         for row in targets
-        if asked == [LABEL] and not targets[row]
+        if asked == [LABEL] and not targets[row] and (reason := items[row].why_no_target(head))
     ]
     for row in logits.keys() - examples.keys():
         unscored.append({"row_index": row, "target": stored[row]["predicted"], "reason": items[row].reason})
     for explainer, spec, copy in zip(explainers, specs, copied, strict=True):
         rows = [
-            copy.get((row, each.name))
-            or {"row_index": row, "target": each.name} | _scores(results[row, each], spec, items[row].cover)
+            copy.get((row, each.key))
+            or {"row_index": row, "target": each.key} | _scores(results[row, each], spec, items[row].cover)
             for row, each in wanted
         ]
         names = {"explainer": explainer.spec, "method": explainer.name}
         run.write(
             run.results(explainer).numbered("scores", job.number), "scores", (row | names for row in rows + unscored)
         )
+
+
+def _publish_entities(worker: "Worker", run: Run, job: StageJob, items: "Items", outputs: dict[int, Floats]) -> None:
+    from saliency_ops.problems.entities import Entities
+    from saliency_ops.tasks.audit.entities import entity_rows
+
+    head = worker.head
+    assert isinstance(head, Entities)
+    rows = (each for row in outputs for each in entity_rows(head, row, items[row], outputs[row]))
+    run.write(run.plan.paths.entities(job.number), "entities", rows)
 
 
 def _scores(result: "Explained", spec: "Spec", cover: "Cover | None") -> Row:

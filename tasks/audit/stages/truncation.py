@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from saliency_ops import sql
+from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.tasks.audit.drawing import DrawingStage
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.store import Row, Views
@@ -30,21 +31,24 @@ class Truncation(DrawingStage):
     def results(self, worker: "Worker", run: Run, trials: list[Row]) -> list[Row]:
         from saliency_ops.engine.variants import Variant
         from saliency_ops.evaluation.games import finite_outputs
-        from saliency_ops.evaluation.unread import in_windows, read_parts_in_windows, read_start
+        from saliency_ops.evaluation.unread import in_windows, read_parts_in_windows, read_start, with_unread_entities
         from saliency_ops.problems.texts import Texts
 
         inputs, head = worker.model.problem.inputs, worker.head
         assert isinstance(inputs, Texts)
         items = worker.read(run, sorted(trial["row_index"] for trial in trials))
         cut, rows = list(items.examples.values()), []
-        wholes, controls = in_windows(inputs, cut), read_parts_in_windows(inputs, cut)
+        has_entities = head.kind == ENTITIES
+        wholes, controls = in_windows(inputs, cut), cut if has_entities else read_parts_in_windows(inputs, cut)
         outputs = finite_outputs(worker.model, [Variant(example) for example in (*wholes, *controls)])
         for index, row in enumerate(items.examples):
             of_whole, of_control = outputs[index], outputs[len(cut) + index]
             if np.isfinite(of_whole).all() and np.isfinite(of_control).all():
-                item = items[row]
-                whole, _, is_correct = item.judged(head, head.describe(wholes[index], of_whole))
-                control, _, _ = item.judged(head, head.describe(controls[index], of_control), read_start(cut[index]))
+                whole, control = head.describe(wholes[index], of_whole), head.describe(controls[index], of_control)
+                if has_entities:
+                    whole = with_unread_entities(cut[index], control, whole)
+                whole, _, is_correct = items[row].judged(head, whole)
+                control, _, _ = items[row].judged(head, control, 0 if has_entities else read_start(cut[index]))
                 rows.append(
                     {
                         "row_index": row,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.problems.pictures import SUFFIXES
-from saliency_ops.tasks.corpus.formats import charsets, delimited, folders, jsonl, parquet, plain, workbook
+from saliency_ops.tasks.corpus.formats import charsets, conll, delimited, folders, jsonl, parquet, plain, workbook
 from saliency_ops.tasks.corpus.formats.base import CorpusFile, Reader
 
 IMAGES, TEXTS = "images", "texts"  # each file is one row, and all of them together count as one file
@@ -18,6 +18,7 @@ FORMATS: dict[str, tuple[type[Reader], tuple[str, ...]]] = {
     "xlsx": (workbook.WorkbookReader, (".xlsx", ".xlsm")),
     "parquet": (parquet.ParquetReader, (".parquet", ".pq")),
     "arrow": (parquet.ArrowReader, (".arrow", ".feather")),
+    "conll": (conll.ConllReader, (".conll", ".iob", ".iob2", ".bio")),
     "lines": (plain.LinesReader, ()),
     TEXTS: (folders.TextFolderReader, ()),
     IMAGES: (folders.FolderReader, SUFFIXES),
@@ -52,6 +53,8 @@ def _as_text(file: CorpusFile, start: bytes) -> tuple[CorpusFile, list[str]]:
         asked, marked = charsets.codec_name(file.reading.encoding or "utf-8"), json.detect_encoding(start)
         return replace(file, encoding=asked if marked == "utf-8" else marked), []
     file, notices = charsets.with_encoding(file, file.name)
+    if file.format in (PLAIN, "tsv") and file.reading.input_format == "auto" and conll.is_conll(file):
+        return replace(file, format="conll"), [*notices, f"Reading {file.name} as conll; --input-format chooses."]
     if file.format != PLAIN:
         return file, notices
     if (found := plain.find_format(file)) == "lines":

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from saliency_ops.tasks.report.context import Context, Values
 
-_RESULTS = "alerts", "words", "shortcuts", "images", "predictions", "errors", "slices", "trend"
+_RESULTS = "alerts", "entities", "words", "shortcuts", "images", "predictions", "errors", "slices", "trend"
 _BACKGROUND = "faithfulness", "overlap", "examples", "layers", "coverage", "settings"
 SECTIONS: dict[str, Callable[[Context], Values | None]] = {
     name: getattr(import_module(f"{__name__}.{name}"), name) for name in (*_RESULTS, *_BACKGROUND)

@@ -15,9 +15,11 @@ def examples(context: Context) -> Values | None:
         return None
     explainers, rows = context.explainers[:MOST_EXPLAINERS], context.examples.distinct("row_index")
     peaks = context.query("report/peaks", explainer=explainers[0], rows=rows)
-    places = [Place(explainer, **peak) for explainer in explainers for peak in peaks.rows]
+    shown = {(row["row_index"], row["target"], row["entity"]) for row in context.examples.rows}
+    own = [peak for peak in peaks.rows if (peak["row_index"], peak["target"], peak["entity"]) in shown]
+    places = [Place(explainer, **peak) for explainer in explainers for peak in own]
     texts = passages(context, places, _REACH)
-    sides: dict[tuple[int, str], dict[str, list[Row]]] = defaultdict(dict)
+    sides: dict[tuple[int, str, int | None], dict[str, list[Row]]] = defaultdict(dict)
     for place in filter(texts.get, places):
-        sides[place.row_index, place.target].setdefault(place.explainer, []).append(texts[place])
+        sides[place.row_index, place.target, place.entity].setdefault(place.explainer, []).append(texts[place])
     return {"peaks": peaks, "documents": headings(context, rows), "sides": sides}

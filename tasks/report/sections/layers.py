@@ -28,7 +28,7 @@ def _terms(context: Context) -> Values | None:
     examples = [
         each | {"document": documents[each["row_index"]], "spec": _terms_chart(found)}
         for each in chosen
-        if (found := terms.where(row_index=each["row_index"], target=each["target"]))
+        if (found := terms.where(row_index=each["row_index"], target=each["target"], entity=each["entity"]))
     ]
     return {"query": terms, "examples": examples}
 
