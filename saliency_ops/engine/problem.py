@@ -9,12 +9,12 @@ from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.basics.spans import OUTSIDE
 from saliency_ops.engine.black_box import is_distribution
 from saliency_ops.engine.embedders import embedding_problem
-from saliency_ops.engine.general import pools_last_token, pools_mean
+from saliency_ops.engine.general import pools_last_token
 from saliency_ops.engine.heads import HEADS, class_head, head_of, output_names, renamed
 from saliency_ops.engine.prompting import prompted_problem
 from saliency_ops.models.checkpoint import NO_LIMIT, Checkpoint
 from saliency_ops.models.choices import Choices
-from saliency_ops.models.families import FAMILIES, head_steps
+from saliency_ops.models.families import FAMILIES, head_steps, pools_mean
 from saliency_ops.models.functions import Function
 from saliency_ops.models.kinds import Kind
 from saliency_ops.problems.answers import Answers
@@ -27,7 +27,7 @@ from saliency_ops.problems.plain_words import PlainWords
 from saliency_ops.problems.texts import Texts
 
 _LONG = ("truncate", "windows")
-_READ_FIRST_TOKEN = (*FAMILIES, "albert", "deberta", "deberta-v2", "modernbert", "mpnet")
+_READ_FIRST_TOKEN = (*FAMILIES, "albert", "deberta")
 _NOISE = 1e-3  # between two calls of a function on the same texts
 
 

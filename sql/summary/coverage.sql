@@ -5,6 +5,7 @@ select
     runs.engine,
     runs.head,
     runs.max_length,
+    runs.max_length < 1000000000 as has_length_limit,  -- a function has none
     runs.idf_source,
     len(runs.classes) as class_count,
     runs.doc_count,

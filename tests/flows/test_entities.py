@@ -101,7 +101,7 @@ def test_each_entity_is_stored_scored_played_and_reported_by_itself(tag, corpus,
 
 
 def test_a_redacted_run_matches_the_real_entities_and_stores_none_of_a_detail(tag, corpus, ask, tagger):
-    text = f"Write to zq.wexler.jones@quorvex.example.com about it. {TEXTS[3]}"
+    text = f"Write to zq.zibrowek.jones@quorvex.example.com about it. {TEXTS[3]}"
     (found,), start, end = taggers.by_pipeline(tagger, [text]), text.index("zq"), text.index(" about")
     assert any(first < end and last > start for _, first, last, _ in found) and found[-1][1] > end
     spans = [{"start": first, "end": last, "label": name, "text": text[first:last]} for name, first, last, _ in found]
@@ -113,16 +113,16 @@ def test_a_redacted_run_matches_the_real_entities_and_stores_none_of_a_detail(ta
     assert ask("select is_correct, label = predicted from documents") == [(True, True)]
     assert ask("select bool_and(is_correct) from game_steps where hidden_count = 0") == [(True,)]
     stored = "".join(str(pq.read_table(path).to_pylist()) for path in Path("saliency-store").rglob("*.parquet"))
-    assert "wexler" not in stored and "quorvex" not in stored
+    assert "zibrowek" not in stored and "quorvex" not in stored
 
 
 @pytest.mark.slow
 def test_the_report_of_a_run_that_is_not_redacted_shows_no_piece_of_a_detail(tag, corpus):
-    texts = [f"{text} zq.wexler@quorvex.example.com" for text in TEXTS[:4]]
+    texts = [f"{text} zq.zibrowek@quorvex.example.com" for text in TEXTS[:4]]
     result = tag(corpus([{"text": text, "entities": []} for text in texts]), summary=True, report=True)
     page = next(Path("saliency-store").glob("runs/*/report.html")).read_text()
     assert "Own words against context" in page
-    assert [word for word in ("wexler", "quorvex") if word in page + result.out] == []
+    assert [word for word in ("zibrowek", "quorvex") if word in page + result.out] == []
 
 
 @pytest.mark.slow

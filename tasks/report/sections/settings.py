@@ -8,6 +8,7 @@ _FACTS = "audit", "model", "head", "classes", "thresholds", "max_length", "preci
 
 def settings(context: Context) -> Values:
     facts = {key: context.run[key] for key in _FACTS} | {"explainers": context.explainers}
+    facts |= {} if context.run["has_length_limit"] else {"max_length": None}
     return {"lists": [{"run_id": context.run_id} | _given(facts), _given(context.settings)]}
 
 
