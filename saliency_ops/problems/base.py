@@ -185,7 +185,7 @@ class Head(ABC):
     @abstractmethod
     def target(self, name: str, example: Example, outputs: Floats) -> Target: ...
 
-    def targets(self, name: str, example: Example, outputs: Floats) -> list[Target]:
+    def targets_of(self, name: str, example: Example, outputs: Floats) -> list[Target]:
         """All that there is to explain of a class."""
         return [self.target(name, example, outputs)]
 

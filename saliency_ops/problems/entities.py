@@ -68,7 +68,7 @@ class Entities(Head):
             goes_on = [" " not in text[start - 1 : start + 1] for start in example.offsets[positions, 0].tolist()]
         is_start = ~np.array(goes_on, bool) | (ids == self._tokenizer.unk_token_id)
         is_start[:1] = True
-        return positions[is_start]
+        return np.asarray(positions[is_start])
 
     def predictions(self, example: Example, outputs: Floats) -> list[Target]:
         return list(self.found(example, outputs))
@@ -96,7 +96,7 @@ class Entities(Head):
             raise InputError(f"The model has no class {name!r}. {choices(name, self.classes)}")
         return self._likeliest([name], example, outputs)
 
-    def targets(self, name: str, example: Example, outputs: Floats) -> list[Target]:
+    def targets_of(self, name: str, example: Example, outputs: Floats) -> list[Target]:
         return [each for each in self.found(example, outputs) if each.name == name]
 
     def _likeliest(self, names: Sequence[str], example: Example, outputs: Floats) -> Target:
@@ -153,7 +153,7 @@ class Entities(Head):
         rows = outputs[list(target.index)]
         if not len(rows := rows[rows[:, 0] != ABSENT]):
             return OUTSIDE
-        return self._verdicts[np.where(self._has_tag, rows[:, None], ABSENT).max(2).mean(0).argmax()]
+        return self._verdicts[int(np.where(self._has_tag, rows[:, None], ABSENT).max(2).mean(0).argmax())]
 
     def holds(self, example: Example, outputs: Floats, target: Target) -> bool:
         return self.verdict(example, outputs, target, outputs) == target.name

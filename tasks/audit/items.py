@@ -61,7 +61,7 @@ class Item:
             elif name == LABEL:
                 found += head.gold_targets(self.real_gold or self.gold, self.example, outputs) if self.gold else []
             else:
-                found += head.targets(name, self.example, outputs)
+                found += head.targets_of(name, self.example, outputs)
         return list(dict.fromkeys(found))
 
     def why_no_target(self, head: Head) -> str | None:

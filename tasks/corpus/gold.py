@@ -108,7 +108,7 @@ class _LabelReader:
             return self.unused(faults[0])
         told, names = {fold(label): name for label, name in self.given.items()}, sorted(counts.keys() - {"", *FAULTS})
         found = {each: told.get(fold(each), by_name(each, self.classes)) for each in names}
-        mapping = {each: name for each, name in found.items() if name in self.classes}
+        mapping = {each: name for each, name in found.items() if name and name in self.classes}
         notices = [f"{each} Those rows count as unlabelled." for each in faults]
         if strays := [repr(each[:30]) for each in names if each not in mapping and fold(each) not in told]:
             problem = (

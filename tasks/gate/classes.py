@@ -83,10 +83,8 @@ class ClassMap:
 
     def for_candidate(self, settings: AuditSettings, labels: Labels, given: Sequence[str]) -> AuditSettings:
         """A label means what it does to the current model. By itself, the candidate would take an index as its own."""
-        if (
-            labels.form == "entities"
-            or ([*map(fold, self.names)] == [*map(fold, self.current)]
-            and [*self.names.values()] == self.current)
+        if labels.form == "entities" or (
+            [*map(fold, self.names)] == [*map(fold, self.current)] and [*self.names.values()] == self.current
         ):
             return settings.model_copy(update={"label_map": tuple(given)})
         entries = [f"{label}={self.new_names.get(name, '')}" for label, name in labels.classes.items()]
