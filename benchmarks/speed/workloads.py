@@ -97,7 +97,8 @@ def useful_flops(config: Any, lengths: Sequence[int]) -> float:
     The last block does not count, since only its first row is needed. Attention's two products become four going back.
     """
     width = config.hidden_size
-    weights = 4 * width**2 + 2 * width * (getattr(config, "intermediate_size", None) or config.hidden_dim)
+    matrices = 3 if config.model_type == "modernbert" else 2  # its MLP has a gate
+    weights = 4 * width**2 + matrices * width * (getattr(config, "intermediate_size", None) or config.hidden_dim)
     return (config.num_hidden_layers - 1) * sum(4.0 * weights * each + 12.0 * width * each**2 for each in lengths)
 
 
