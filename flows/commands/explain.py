@@ -108,11 +108,17 @@ def _show(explanation: "Explanation") -> None:
         for pieces in highlights(explanation, explainer):
             console.print(Text.assemble("  ", *((printable(piece.labelled), _style(piece)) for piece in pieces)))
         ranked = sorted(explanation.word_scores(explainer), key=lambda item: -abs(item[1]))
-        for side, sign in ("for", 1), ("against", -1):
+        for side, sign in _sides(explanation):
             if words := [f"{word} {score:+.3g}" for word, score in ranked if score * sign > 0][:_LISTED_WORDS]:
-                console.print(Text(printable(f"  {side} {explanation.target}: {', '.join(words)}")))
+                console.print(Text(printable(f"  {side}: {', '.join(words)}")))
         if explanation.span and (share := explanation.own_share(explainer)) is not None:
             console.print(Text(f"  {share:.0%} of the evidence is in its own words"))
+
+
+def _sides(explanation: "Explanation") -> list[tuple[str, int]]:
+    """What the scores of each sign speak for."""
+    other = f"against {explanation.target}" if explanation.foil is None else f"for {explanation.foil}"
+    return [(f"for {explanation.target}", 1), (other, -1)]
 
 
 def _style(piece: "Piece") -> str:
@@ -135,7 +141,10 @@ def _save(explanations: list["Explanation"], out: Path) -> None:
     rows = [
         [
             (f"Predicted:\n{first.predicted}", first.image),
-            *((f"{spec}\n{each.target}", each.overlay(spec)) for each in explanations),
+            *(
+                (f"{spec}\n{each.target}{f', not {each.foil}' if each.foil else ''}", each.overlay(spec))
+                for each in explanations
+            ),
         ]
         for spec in first.scores
     ]

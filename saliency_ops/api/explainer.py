@@ -29,7 +29,7 @@ from saliency_ops.learning.grade import Grade
 from saliency_ops.learning.saving import load_student, student_bytes
 from saliency_ops.models.adopting import adopt_checkpoint, with_pipeline_choices
 from saliency_ops.models.checkpoint import load_checkpoint
-from saliency_ops.models.choices import EVERY_CLASS, Choices
+from saliency_ops.models.choices import EVERY_CLASS, RUNNER_UP, Choices
 from saliency_ops.models.locating import locate
 from saliency_ops.problems.base import Example, Target
 from saliency_ops.problems.entities import Entities
@@ -48,8 +48,8 @@ class Explainer:
 
     `model` is a Hub NAME or NAME@REVISION, a folder, a PEFT adapter or MODULE:FUNCTION. Or it is a loaded model or
     pipeline, which is copied and left as it was, or a function from texts to probabilities. `student` is a file that
-    `save` or an audit wrote for the explainer `learned`. `classes` is `--class`, and the other arguments are those of
-    `saliency explain`.
+    `save` or an audit wrote for the explainer `learned`. `foil` is "runner-up" or a class to explain each target
+    against. `classes` is `--class`, and the other arguments are those of `saliency explain`.
     """
 
     def __init__(
@@ -61,6 +61,7 @@ class Explainer:
         tokenizer: Any | None = None,
         classes: Iterable[str] = (),
         prompt: str | None = None,
+        foil: str | None = None,
         decoder: str | os.PathLike[str] | None = None,
         student: str | os.PathLike[str] | None = None,
         max_length: int | None = None,
@@ -80,6 +81,8 @@ class Explainer:
         self._learns = LEARNED in names
         if student is not None and not self._learns:
             raise InputError(f"A student serves the explainer {LEARNED}, which is not among the explainers.")
+        if not isinstance(foil, str | None):
+            raise InputError(f"foil= takes {RUNNER_UP!r} or the name of a class, not {foil!r}.")
         saved = None if student is None else _read(student)
         if not isinstance(model, str | os.PathLike):
             checkpoint = adopt_checkpoint(model, tokenizer)
@@ -88,7 +91,8 @@ class Explainer:
             place = str(tokenizer) if is_named else None
             source = locate(os.fspath(model), allow_pickle, runs_code=allow_remote_code, tokenizer=place)
             checkpoint = load_checkpoint(source, None if is_named else deepcopy(tokenizer))
-        chosen = Choices(max_length, long, head, _thresholds(threshold), tuple(map(str, rows_of(classes))), prompt)
+        class_names = tuple(map(str, rows_of(classes)))
+        chosen = Choices(max_length, long, head, _thresholds(threshold), class_names, prompt, foil)
         self._model = prepare(checkpoint, precision, with_pipeline_choices(model, chosen), engine)
         self._seed = seed
         self._specs: dict[str, Spec] = {}
@@ -206,7 +210,7 @@ class Explainer:
             return explain(model, examples, specs, None, self._seed, self._student)
         outputs = finite_outputs(model, [Variant(example) for example in examples])
         targets = [
-            head.target(name, example, each) if name else head.predict(example, each)
+            head.contrasted(head.target(name, example, each) if name else head.predict(example, each), each)
             for name, example, each in zip(names, examples, outputs, strict=True)
         ]
         results = explain(model, examples, specs, targets, self._seed, self._student)
@@ -230,6 +234,7 @@ class Explainer:
             answer_span=prediction.span,
             logits=result.outputs,
             target=result.target.name,
+            foil=result.target.foil,
             tokens=inputs.tokens(example),
             segments=[] if example.segments is None else example.segments.tolist(),
             offsets=[] if example.offsets is None else [(start, end) for start, end in example.offsets.tolist()],

@@ -136,7 +136,7 @@ class Engine(ABC):
                 outputs, rewind = self._record(grid, needs)
                 rows = self._rows(outputs, members)
                 chosen = [
-                    head.predict(variants[index].example, row) if targets is None else targets[index]
+                    head.default_target(variants[index].example, row) if targets is None else targets[index]
                     for index, row in zip(indices, rows, strict=True)
                 ]
                 # In float64, or 1 - p rounds to zero for a confident prediction.

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.basics.names import by_name, fold
 from saliency_ops.basics.spans import OUTSIDE
 from saliency_ops.engine.black_box import is_distribution
 from saliency_ops.engine.embedders import embedding_problem
@@ -13,12 +14,12 @@ from saliency_ops.engine.general import pools_last_token
 from saliency_ops.engine.heads import HEADS, class_head, head_of, output_names, renamed
 from saliency_ops.engine.prompting import prompted_problem
 from saliency_ops.models.checkpoint import NO_LIMIT, Checkpoint
-from saliency_ops.models.choices import Choices
+from saliency_ops.models.choices import RUNNER_UP, Choices
 from saliency_ops.models.families import FAMILIES, head_steps, pools_mean
 from saliency_ops.models.functions import Function
 from saliency_ops.models.kinds import Kind
 from saliency_ops.problems.answers import Answers
-from saliency_ops.problems.base import Problem
+from saliency_ops.problems.base import Head, Problem
 from saliency_ops.problems.classes import MultiLabel, OneLogit, Regression, SingleLabel
 from saliency_ops.problems.entities import Entities, SingleTexts
 from saliency_ops.problems.hypotheses import Hypotheses, Premises, hypotheses_of
@@ -29,9 +30,34 @@ from saliency_ops.problems.texts import Texts
 _LONG = ("truncate", "windows")
 _READ_FIRST_TOKEN = (*FAMILIES, "albert", "deberta")
 _NOISE = 1e-3  # between two calls of a function on the same texts
+_WITHOUT_FOILS = {
+    Regression.kind: "gives a value, such as a rating or a similarity",
+    Answers.kind: "answers questions",
+    Entities.kind: "finds entities",
+}
 
 
 def problem_of(checkpoint: Checkpoint, chosen: Choices) -> Problem:
+    problem = _of_kind(checkpoint, chosen)
+    if chosen.foil is not None:
+        problem.head.foil = _foil(checkpoint.name, problem.head, chosen.foil)
+    return problem
+
+
+def _foil(name: str, head: Head, typed: str) -> str:
+    """As the head spells it."""
+    if cause := _WITHOUT_FOILS.get(head.kind):
+        raise InputError(f"--foil sets one class against another, and {name} {cause}. Leave it out.")
+    if len(head.classes) < 2:
+        raise InputError(f"--foil sets one class against another, and {name} has only one. Leave it out.")
+    if fold(typed) == RUNNER_UP:
+        return RUNNER_UP
+    if (found := by_name(typed, head.classes)) is None:
+        raise InputError(f"In --foil, the model has no class {typed!r}. {choices(typed, [RUNNER_UP, *head.classes])}")
+    return found
+
+
+def _of_kind(checkpoint: Checkpoint, chosen: Choices) -> Problem:
     for name, value, valid in ("--head", chosen.head, HEADS), ("--long", chosen.long, _LONG):
         if value not in valid:
             raise InputError(f"{name} cannot be {value!r}. {choices(value, valid)}")

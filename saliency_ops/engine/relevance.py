@@ -18,6 +18,7 @@ from saliency_ops.engine.layers import Layer, frozen, frozen_stack
 from saliency_ops.engine.trace import Needs, Rewind, Rules, Trace
 from saliency_ops.engine.variants import Grid
 from saliency_ops.models.families import FAMILIES, BlockPaths, head_steps
+from saliency_ops.problems.contrasts import contrasts_among
 
 _STABILISER = 1e-9  # added to every divisor, as in the authors' code
 
@@ -163,6 +164,24 @@ class RelevanceEncoder:
                 records[number] = record
         reads = [(slice(None) if column is None else column, steps) for column, steps in self._head.items()]
 
+        def walk(start: Tensor, record_of: Callable[[int], _Record]) -> tuple[dict[int, Tensor], dict[int, Tensor]]:
+            """The relevance of the hidden states and of the attention maps, from that of the outputs."""
+            relevance, of_maps = torch.zeros_like(states), {}
+            for columns, steps in reads:
+                relevance[:, columns] = _through_head(steps, states[:, columns], start / len(reads), needs.rules)
+            of_states = {len(self._blocks): relevance.sum(-1).float()}
+            for number in sorted(records, reverse=True):
+                relevance, of_map = self._blocks[number - 1].back(record_of(number), relevance, needs.rules)
+                of_states[number - 1] = relevance.sum(-1).float()
+                if number in needs.attention:
+                    of_maps[number] = of_map.float()
+            if lowest == 1 and isinstance(self._embeddings, PatchEmbeddings):
+                # On to the pixels. Their rule conserves a patch's relevance, so its sum is known without it.
+                positions = self._embeddings.positions[grid.positions]
+                of_patches, _ = _through_sum(embedded - positions, positions, relevance, needs.rules)
+                of_states[0] = of_patches.sum(-1).float()
+            return of_states, of_maps
+
         def rewind(outputs: Tensor, cotangent: Tensor, trace: Trace) -> None:
             maps = {number: records[number].attention for number in needs.attention}
             trace.attention = {number: each.detach().float() for number, each in maps.items()}
@@ -170,20 +189,14 @@ class RelevanceEncoder:
                 grads = torch.autograd.grad(outputs, list(maps.values()), cotangent)
                 trace.attention_grads = {number: each.float() for number, each in zip(maps, grads, strict=True)}
             with torch.no_grad():
-                relevance = torch.zeros_like(states)
-                for columns, steps in reads:
-                    share = cotangent / len(reads)
-                    relevance[:, columns] = _through_head(steps, states[:, columns], share, needs.rules)
-                trace.hidden_relevance[len(self._blocks)] = relevance.sum(-1).float()
-                for number in sorted(records, reverse=True):
-                    relevance, of_map = self._blocks[number - 1].back(records.pop(number), relevance, needs.rules)
-                    trace.hidden_relevance[number - 1] = relevance.sum(-1).float()
-                    if number in maps:
-                        trace.attention_relevance[number] = of_map.float()
-                if lowest == 1 and isinstance(self._embeddings, PatchEmbeddings):
-                    # On to the pixels. Their rule conserves a patch's relevance, so its sum is known without it.
-                    positions = self._embeddings.positions[grid.positions]
-                    of_patches, _ = _through_sum(embedded - positions, positions, relevance, needs.rules)
-                    trace.hidden_relevance[0] = of_patches.sum(-1).float()
+                if not contrasts_among(trace.targets):
+                    trace.hidden_relevance, trace.attention_relevance = walk(cotangent, records.pop)
+                    trace.target_relevance = trace.attention_relevance
+                    return
+                # The joint rule scales relevance to its total, which in a difference is zero. So it walks twice.
+                own, trace.target_relevance = walk(cotangent.clamp_min(0), records.__getitem__)
+                other, other_maps = walk(-cotangent.clamp_max(0), records.pop)
+                trace.hidden_relevance = {layer: own[layer] - other[layer] for layer in own}
+                trace.attention_relevance = {each: trace.target_relevance[each] - other_maps[each] for each in maps}
 
         return torch.stack([steps(states[:, columns]) for columns, steps in reads]).mean(0), rewind

@@ -86,6 +86,7 @@ class Trace:
     bias_saliency: Tensor | None = None  # (batch, columns)
     hidden_relevance: dict[int, Tensor] = field(default_factory=dict)  # (batch, columns), summed over features
     attention_relevance: dict[int, Tensor] = field(default_factory=dict)
+    target_relevance: dict[int, Tensor] = field(default_factory=dict)  # the same, before a foil's is taken from it
 
     def saliency(self, layer: int) -> Tensor:
         """(batch, columns) gradient × activation of a hidden state, summed over features."""

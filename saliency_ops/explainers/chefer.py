@@ -17,7 +17,8 @@ _RULES = {"rules": Choice("plain", ("joint",))}
 
 
 def _by_gradient(trace: Trace, block: int) -> Tensor:
-    return (trace.attention_grads[block] * trace.attention_relevance[block]).relu_()
+    """Only the gradient is against a foil. If both were, the product would also be positive for the foil's evidence."""
+    return (trace.attention_grads[block] * trace.target_relevance[block]).relu_()
 
 
 def _by_attention(trace: Trace, block: int) -> Tensor:

@@ -148,7 +148,7 @@ def run_explainers(
     passes = _passes(specs)
     if targets is None and not (passes and passes[0][0].predicts):
         for index, outputs in enumerate(engine.outputs(variants)):
-            results[index] = Explained(engine.problem.head.predict(examples[index], outputs), outputs)
+            results[index] = Explained(engine.problem.head.default_target(examples[index], outputs), outputs)
         targets = [results[index].target for index in range(len(examples))]
     for needs, members in passes:
         for trace in engine.trace(variants, targets, needs):

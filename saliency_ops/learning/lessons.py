@@ -52,6 +52,7 @@ def choose_cases(model: Model, examples: Mapping[int, Example], count: float, wa
         if np.isfinite(outputs).all():
             targets = wanted(row, outputs) if wanted else head.predictions(part, outputs)
             target = targets[checksum(part) % len(targets)] if targets else head.predict(part, outputs)
+            target = head.contrasted(target, outputs)
             turns[target if targets else None] += 1
             ranked.append((turns[target if targets else None], Case(row, part, outputs, target)))
     return [case for _, case in sorted(ranked, key=lambda each: each[0])[: round(count)]]
@@ -71,7 +72,8 @@ def teach(model: Model, examples: Mapping[int, Example], share: float, wanted: W
 def _other(model: Model, case: Case) -> Target:
     head = model.problem.head
     names = [name for name in head.target_names if name != case.target.name] or [case.target.name]
-    return head.target(names[checksum(case.example) % len(names)], case.example, case.outputs)
+    other = head.target(names[checksum(case.example) % len(names)], case.example, case.outputs)
+    return head.contrasted(other, case.outputs)
 
 
 def checksum(example: Example) -> int:

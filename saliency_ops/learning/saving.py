@@ -27,6 +27,7 @@ def student_bytes(student: Student, model: Model) -> bytes:
         "usual_size": student.usual_size,
         "target_counts": student.target_counts,
     }
+    facts |= {} if model.problem.head.foil is None else {"foil": model.problem.head.foil}
     tensors = {_NETWORK + name: each.cpu() for name, each in student.network.state_dict().items()}
     tensors |= {
         "token_counts": torch.from_numpy(student.token_counts),
@@ -53,6 +54,9 @@ def load_student(data: bytes, model: Model, name: str) -> Student:
         raise InputError(f"{name} was fitted with a {facts['head']} head, and this one is {model.problem.head.kind}.")
     if not is_same:
         raise InputError(f"{name} is the student of another model than {model.checkpoint.name}. Fit a new one.")
+    if facts.get("foil") != (foil := model.problem.head.foil):  # its exam says nothing of another question
+        fitted, asked = (f"the foil {each}" if each else "no foil" for each in (facts.get("foil"), foil))
+        raise InputError(f"{name} was fitted with {fitted}, and is asked with {asked}. Fit a new one.")
     weights = {key.removeprefix(_NETWORK): each for key, each in tensors.items() if key.startswith(_NETWORK)}
     with torch.device("meta"):
         network = Network(len(weights["mean"]), ours.shape[1])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from saliency_ops.basics.errors import InputError
 
 EVERY_CLASS = ""  # as a key of the thresholds
+RUNNER_UP = "runner-up"  # as a foil: for each document, the likeliest class other than the target
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Choices:
     thresholds: dict[str, float] = field(default_factory=dict)
     classes: tuple[str, ...] = ()
     prompt: str | None = None
+    foil: str | None = None
 
     def check_classes(self) -> None:
         for index, name in enumerate(self.classes):

@@ -15,6 +15,9 @@ from saliency_ops.basics.spans import Entity, spelled
 from saliency_ops.problems.words import Word
 
 ABSENT = -1e4  # the logit of a position that the model did not read
+# Released tables have no column for a foil, so a stored target ends with it. One such character precedes an entity's
+# number. sql/macros/_targeted.sql parts the three.
+BEFORE_FOIL = "\x1f\x1f"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +62,12 @@ class Target:
     name: str
     index: tuple[int, ...]
     sign: int = 1  # -1 for the class that a low output stands for
+    foil: str | None = None  # the class that it is explained against
 
     @property
     def key(self) -> str:
         """What the store calls it. No two targets of a document have the same."""
-        return self.name
+        return self.name if self.foil is None else self.name + BEFORE_FOIL + self.foil
 
 
 @dataclass(frozen=True)
@@ -152,6 +156,7 @@ class Head(ABC):
     has_probabilities: ClassVar[bool] = True
     classes: tuple[str, ...]
     tags: tuple[str, ...] = ()  # the names of a token classifier's outputs, such as B-PER
+    foil: str | None = None  # RUNNER_UP or a class, if the targets are explained against one
 
     @property
     def target_names(self) -> tuple[str, ...]:
@@ -188,6 +193,14 @@ class Head(ABC):
     def targets_of(self, name: str, example: Example, outputs: Floats) -> list[Target]:
         """All that there is to explain of a class."""
         return [self.target(name, example, outputs)]
+
+    def contrasted(self, target: Target, outputs: Floats) -> Target:
+        """The target as it is explained: against a foil, if the head has one. `outputs` are the whole input's."""
+        return target
+
+    def default_target(self, example: Example, outputs: Floats) -> Target:
+        """What is explained unless another target is asked for."""
+        return self.contrasted(self.predict(example, outputs), outputs)
 
     @abstractmethod
     def strength(self, outputs: Floats, target: Target) -> float:

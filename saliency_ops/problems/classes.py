@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,7 +11,9 @@ from torch.nn import functional
 
 from saliency_ops.basics.arrays import Floats, softmax
 from saliency_ops.basics.errors import InputError, choices
-from saliency_ops.problems.base import Example, Gold, Head, Objective, Prediction, Target
+from saliency_ops.models.choices import RUNNER_UP
+from saliency_ops.problems.base import BEFORE_FOIL, Example, Gold, Head, Objective, Prediction, Target
+from saliency_ops.problems.contrasts import Contrast, contrast_scalars, contrasts_among
 
 
 class Classes(Head):
@@ -28,6 +31,28 @@ class Classes(Head):
             raise InputError(f"The model has no class {name!r}. {choices(name, self.classes)}")
         return self.targets[name]
 
+    def stored_target(self, key: str) -> Target:
+        name, _, foil = key.partition(BEFORE_FOIL)
+        return self._against(self.target(name), self.target(foil)) if foil else self.target(name)
+
+    def contrasted(self, target: Target, outputs: Floats) -> Target:
+        """The foil itself is explained against the runner-up."""
+        if self.foil is None:
+            return target
+        if self.foil != RUNNER_UP and self.foil != target.name:
+            return self._against(target, self.targets[self.foil])
+        return self._against(target, self._runner_up(target, outputs))
+
+    def _runner_up(self, target: Target, outputs: Floats) -> Target:
+        others = (each for each in self.targets.values() if each.name != target.name)
+        return max(others, key=lambda each: each.sign * outputs[each.index])
+
+    def _against(self, target: Target, foil: Target) -> Target:
+        return Contrast(target.name, target.index, foil=foil.name, foil_index=foil.index[0])
+
+    def holds(self, example: Example, outputs: Floats, target: Target) -> bool:
+        return target.is_ahead(outputs) if isinstance(target, Contrast) else super().holds(example, outputs, target)
+
     def _logits(self, outputs: Tensor, targets: Sequence[Target]) -> Tensor:
         indices = torch.tensor([target.index for target in targets], device=outputs.device)
         return outputs.gather(1, indices)[:, 0] * outputs.new_tensor([target.sign for target in targets])
@@ -36,6 +61,8 @@ class Classes(Head):
         return np.asarray(np.logaddexp.reduce(by_window) - math.log(len(by_window)), np.float32)
 
     def shares(self, example: Example, by_window: Sequence[Floats], target: Target) -> list[tuple[float, Target]]:
+        if isinstance(target, Contrast):
+            return target.shares(by_window)
         return [(share, target) for share in softmax(np.array([each[target.index] for each in by_window])).tolist()]
 
 
@@ -53,9 +80,16 @@ class SingleLabel(Classes):
         return Prediction(name, [name], max(probabilities), probabilities)
 
     def strength(self, outputs: Floats, target: Target) -> float:
-        return float(softmax(outputs)[target.index])
+        return target.probability(outputs) if isinstance(target, Contrast) else float(softmax(outputs)[target.index])
+
+    def verdict(self, example: Example, outputs: Floats, target: Target, whole: Floats) -> str:
+        if isinstance(target, Contrast):
+            return target.name if target.is_ahead(outputs) else self.classes[target.foil_index]
+        return super().verdict(example, outputs, target, whole)
 
     def scalars(self, outputs: Tensor, targets: Sequence[Target], objective: Objective) -> Tensor:
+        if contrasts := contrasts_among(targets):
+            return contrast_scalars(outputs, contrasts, objective)
         if objective is Objective.MARGIN:
             outputs = outputs - outputs.mean(-1, keepdim=True)
         elif objective is Objective.LOSS:
@@ -87,9 +121,13 @@ class Thresholded(Classes):
         return self.targets[name]
 
     def strength(self, outputs: Floats, target: Target) -> float:
+        if isinstance(target, Contrast):
+            return target.probability(outputs)
         return math.exp(-np.logaddexp(0, -target.sign * float(outputs[target.index])))
 
     def scalars(self, outputs: Tensor, targets: Sequence[Target], objective: Objective) -> Tensor:
+        if contrasts := contrasts_among(targets):
+            return contrast_scalars(outputs, contrasts, objective)
         logits = self._logits(outputs, targets)
         return -functional.logsigmoid(logits) if objective is Objective.LOSS else logits
 
@@ -105,6 +143,10 @@ class OneLogit(Thresholded):
     def __init__(self, names: Sequence[str], thresholds: Sequence[float]) -> None:
         absent, present = ("negative", "positive") if names[0] == "LABEL_0" else (f"not {names[0]}", names[0])
         super().__init__([Target(absent, (0,), -1), Target(present, (0,))], thresholds)
+
+    def _against(self, target: Target, foil: Target) -> Target:
+        """The one logit is the lead over the other class already."""
+        return replace(target, foil=foil.name)
 
     def describe(self, example: Example, outputs: Floats) -> Prediction:
         best, every = self.predict(example, outputs), [self.strength(outputs, each) for each in self.targets.values()]
@@ -127,7 +169,15 @@ class MultiLabel(Thresholded):
         return Prediction(", ".join(names), names, self.strength(outputs, self.predict(example, outputs)), every)
 
     def verdict(self, example: Example, outputs: Floats, target: Target, whole: Floats) -> str:
+        if isinstance(target, Contrast):
+            return target.name if target.is_ahead(outputs) else f"not {target.name}"
         return target.name if self.strength(outputs, target) >= self._threshold(target) else f"not {target.name}"
+
+    def _runner_up(self, target: Target, outputs: Floats) -> Target:
+        """The likeliest class that is not predicted, if there is one."""
+        leads = zip(self.targets.values(), self._leads(outputs), strict=True)
+        absent = [each for each, lead in leads if lead < 0 and each.name != target.name]
+        return max(absent, key=lambda each: outputs[each.index]) if absent else super()._runner_up(target, outputs)
 
     def truth(self, gold: Gold, target: Target, verdict: str) -> str | None:
         return target.name if target.name in gold.names else f"not {target.name}"

@@ -59,6 +59,7 @@ class Explanation:
     layers: dict[str, Floats] = field(default_factory=dict, repr=False)  # (layers, positions), with terms=layers
     diagnostics: dict[str, dict[str, float]] = field(default_factory=dict)
     probabilities: dict[str, float] = field(default_factory=dict)  # by class; a regression has none
+    foil: str | None = None  # the class that `target` is explained against, for which the scores below zero speak
     # Of a token classifier: an explanation for each entity. The text's own `scores` are the sums of theirs.
     entities: list["Explanation"] | None = field(default=None, repr=False)
     entity: int | None = None  # in one of those, its number in the text
@@ -166,6 +167,8 @@ def heading(explanation: Explanation) -> str:
     elif explanation.value is not None:
         predicted = f"{explanation.value:.4g} ({predicted})"
     target = "" if [explanation.target] == explanation.predicted_classes else f"; explaining {explanation.target}"
+    if explanation.foil is not None:
+        target = f"; explaining {explanation.target} rather than {explanation.foil}"
     return f"Predicted: {predicted}{target}{cut}"
 
 

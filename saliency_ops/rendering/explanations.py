@@ -64,6 +64,6 @@ def _summary(explanation: Explanation) -> dict[str, Any]:
     scores = explanation.word_scores if explanation.image is None else explanation.patch_scores
     row: dict[str, Any] = texts | {"predicted": explanation.predicted} | numbers
     row |= {f"probability_{name}": each for name, each in explanation.probabilities.items()}
-    row |= {"target": explanation.target, "is_truncated": explanation.is_truncated}
+    row |= {"target": explanation.target, "foil": explanation.foil, "is_truncated": explanation.is_truncated}
     row |= {explainer: scores(explainer) for explainer in explanation.scores}
     return {name: cell for name, cell in row.items() if cell is not None}

@@ -10,6 +10,7 @@ select
     explainer_versions,
     rules,
     settings ->> 'target' as targets,
+    foil,
     is_current,
     has_tokens,
     (select min(student) from students where students.run_id = runs.run_id and has_passed) as student

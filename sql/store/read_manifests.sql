@@ -35,6 +35,7 @@ select unnest(from_json(content -> 'run', '{
     "explainer_versions": "map(varchar, bigint)",
     "revision": "varchar",
     "rules": "map(varchar, bigint)",
+    "foil": "varchar",
     "token_idf": {"table_id": "varchar", "doc_count": "bigint"},
     "word_idf": {"table_id": "varchar", "doc_count": "bigint"}
 }')), is_current

@@ -4,6 +4,7 @@ select
     runs.precision,
     runs.engine,
     runs.head,
+    runs.foil,
     runs.max_length,
     runs.max_length < 1000000000 as has_length_limit,  -- a function has none
     runs.idf_source,

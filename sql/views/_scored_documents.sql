@@ -8,6 +8,7 @@ select
     scores.method,
     scores.target,
     scores.entity,
+    scores.foil,
     scores.scores,
     scores.layers,
     scores.diagnostics,

@@ -20,6 +20,7 @@ select
     steps.predicted = steps.predicted_on_whole as is_unchanged,
     steps.change,
     steps.sample_weight,
-    steps.entity
+    steps.entity,
+    steps.foil
 from _cases('games') as steps
 inner join runs using (run_id);

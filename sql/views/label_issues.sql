@@ -1,8 +1,9 @@
 -- The labels that the model contradicts, the most doubtful first, with the words that speak against them.
 create or replace temp view label_issues as
 with doubts as materialized (
-    select run_id, row_index, doc_id, label, suggested, score, support, doubted_class, rival_class
+    select run_id, row_index, doc_id, label, suggested, score, support, doubted_class, rival_class, runs.foil as asked
     from _label_doubts
+    inner join runs using (run_id)
     where support is not null
 ),
 
@@ -13,12 +14,12 @@ evidence as (
         row_index,
         scores.explainer,
         scores.method,
-        scores.target is not distinct from doubts.rival_class as is_of_rival,
+        _fitness(scores.target, scores.foil, doubts.asked, doubts.rival_class, doubts.doubted_class) as fitness,
         scores.word,
         sum(if(scores.target = doubts.rival_class, scores.score, -scores.score)) as weight
     from word_scores as scores
     inner join doubts using (run_id, row_index)
-    where scores.target in (doubts.rival_class, doubts.doubted_class)
+    where fitness is not null
         and scores.method != 'random'
         and not regexp_full_match(scores.word, '\pP+')
     group by all
@@ -31,8 +32,8 @@ strongest as (
         row_index,
         coalesce((list(word order by weight desc, word) filter (weight > 0))[:5], []) as words
     from evidence
-    group by run_id, row_index, explainer, method, is_of_rival
-    qualify row_number() over (partition by run_id, row_index order by is_of_rival desc, method != 'gates', explainer) = 1
+    group by run_id, row_index, explainer, method, fitness
+    qualify row_number() over (partition by run_id, row_index order by fitness, method != 'gates', explainer) = 1
 )
 
 select

@@ -21,7 +21,8 @@ select
     unnest(scores) as score,
     unnest(list_transform(patches, lambda patch: if(patch >= 0, patch // patch_columns, null))) as patch_row,
     unnest(list_transform(patches, lambda patch: if(patch >= 0, patch % patch_columns, null))) as patch_column,
-    entity
+    entity,
+    foil
 from (
     select *, range(patch_rows * patch_columns - token_count, patch_rows * patch_columns) as patches from _scored_documents
 );

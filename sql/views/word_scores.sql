@@ -15,5 +15,6 @@ select
     unnest(word_char_starts) as char_start,
     unnest(word_char_ends) as char_end,
     unnest(list_transform(word_token_starts, lambda first, i: list_sum(scores[first + 1:word_token_ends[i]]))) as score,
-    entity
+    entity,
+    foil
 from _scored_documents;

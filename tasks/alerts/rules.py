@@ -126,6 +126,8 @@ class NewShortcut(ComparingRule):
         redactors = run_redactors(case.views)
         if earlier_runs and all(redactors[each.run_id] != redactors[case.run_id] for each in earlier_runs):
             raise NotYet("the earlier runs have another --redact, and so tried other words")
+        if earlier_runs and all(each.foil != runs[case.run_id].foil for each in earlier_runs):
+            raise NotYet("the earlier runs have another --foil, and so tried other words")
         for row in case.rows("alerts/new_shortcuts", baseline_ids=case.baseline_ids, flip_rate=self.flip_rate):
             earlier = "" if row["earlier_rate"] is None else f", against {row['earlier_rate']:.0%} before"
             verdict = "It is an artefact." if row["verdict"] == "artefact" else "If that is fair, --accept it."

@@ -86,6 +86,7 @@ def _manifest(run: Run, earlier: Manifest | None, files: list[StoredFile], total
         **totals,
         head=run.resolved.head,
         thresholds=run.resolved.choices.thresholds,
+        foil=run.resolved.choices.foil,
         audit=run.settings.audit_name,
         model=run.settings.model,
         revision=run.resolved.model.source.revision,

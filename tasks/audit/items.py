@@ -62,7 +62,7 @@ class Item:
                 found += head.gold_targets(self.real_gold or self.gold, self.example, outputs) if self.gold else []
             else:
                 found += head.targets_of(name, self.example, outputs)
-        return list(dict.fromkeys(found))
+        return [head.contrasted(each, outputs) for each in dict.fromkeys(found)]
 
     def why_no_target(self, head: Head) -> str | None:
         """None for a text that is labelled as having no entity, with which nothing is amiss."""

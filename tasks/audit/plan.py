@@ -101,6 +101,8 @@ def propose_plan(
         "long": settings.long,
         "head": [resolved.head, resolved.choices.thresholds],
     }
+    if resolved.choices.foil is not None:
+        basis["foil"] = resolved.choices.foil
     if rules := rules_for(store, parts, resolved.markers or []):
         basis["rules"] = rules
     if resolved.model.source.function:

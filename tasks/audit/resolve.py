@@ -21,6 +21,7 @@ from saliency_ops.explainers.rehearsal import rehearse
 from saliency_ops.explainers.selection import select_explainers
 from saliency_ops.explainers.specs import parse_spec, parse_specs, split_spec
 from saliency_ops.models.checkpoint import Checkpoint, load_checkpoint
+from saliency_ops.models.choices import RUNNER_UP
 from saliency_ops.models.kinds import Kind
 from saliency_ops.problems.base import Head
 from saliency_ops.problems.classes import MultiLabel, SingleLabel, Thresholded
@@ -68,6 +69,8 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         each if each in (PREDICTED, LABEL) else find_class(each, head.target_names, f"--target {each}")
         for each in settings.target
     }
+    if targets == {head.foil} and head.foil in head.classes:
+        raise InputError(f"--target and --foil both name {head.foil}. Name another class, or --foil {RUNNER_UP}.")
     rehearse_metrics(model, metrics)
     planned_metrics = _metrics(settings, corpus, metrics)
     parse_specs(settings.explainer, layer_count)  # before a decoder is downloaded
@@ -88,7 +91,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         decoder=Pinned.of(model.decoder.source) if model.decoder else None,
         judge=Pinned.of(judge) if judge else None,
         classes=list(head.classes),
-        choices=replace(settings.choices(), thresholds=thresholds),
+        choices=replace(settings.choices(), thresholds=thresholds, foil=head.foil),
         head=head.kind,
         reads_images=kind is Kind.IMAGES,
         max_length=model.problem.inputs.max_length,

@@ -14,6 +14,7 @@ from saliency_ops.learning.lessons import Lesson, Wanted, checksum, part_of, tea
 from saliency_ops.learning.saving import student_bytes
 from saliency_ops.learning.syllabus import ATTEMPTS, TOO_FEW_ROWS
 from saliency_ops.learning.training import train
+from saliency_ops.problems.classes import Classes
 from saliency_ops.tasks.audit.items import Items
 from saliency_ops.tasks.audit.stage import Output
 from saliency_ops.tasks.audit.students import INHERITED, School, read_lessons
@@ -24,18 +25,19 @@ from saliency_ops.tasks.store import Row, paths
 def _teach(worker: Worker, school: School, output: Output) -> None:
     items, attempt = worker.read(school.run, output.rows or []), school.paths.attempt_of(paths.folder_of(output.path))
     lessons = teach(worker.model, items.examples, school.syllabus.taught_share(attempt), _wanted(worker, school, items))
-    rows = ({"row_index": each.row, "target": each.target.name, "scores": each.scores} for each in lessons)
+    rows = ({"row_index": each.row, "target": each.target.key, "scores": each.scores} for each in lessons)
     school.run.write(output.path, "lessons", rows)
 
 
 def _fit(worker: Worker, school: School, output: Output) -> None:
     run, stored = school.run, read_lessons(school.run.store, school.paths, school.paths.attempt_of(output.path))
     items = worker.read(run, sorted({each["row_index"] for each in stored}))
-    examples, lessons = items.examples, []
+    examples, lessons, head = items.examples, [], worker.head
+    assert isinstance(head, Classes)
     for each in stored:
         if example := examples.get(each["row_index"]):
             part, scores = part_of(example), np.array(each["scores"], np.float32)
-            lessons.append(Lesson(each["row_index"], part, worker.head.target(each["target"], part, scores), scores))
+            lessons.append(Lesson(each["row_index"], part, head.stored_target(each["target"]), scores))
     if not lessons:
         raise RunError("All the student's lessons have been forgotten.")
     student = _without_details(train(worker.model, lessons, run.settings.seed), lessons, items)

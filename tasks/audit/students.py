@@ -74,7 +74,8 @@ class School:
 
     @property
     def _line(self) -> str | None:
-        series, name = self.run.series, short_hash(self.run.name_of(self.explainer), self.run.resolved.head)
+        series, resolved = self.run.series, self.run.resolved
+        name = short_hash(self.run.name_of(self.explainer), resolved.head, *filter(None, [resolved.choices.foil]))
         return paths.students_of_series(series.terms_id, name) if series else None
 
 

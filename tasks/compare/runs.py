@@ -21,6 +21,7 @@ class StoredRun:
     explainer_versions: dict[str, int] | None
     rules: dict[str, int] | None
     targets: str | None
+    foil: str | None
     is_current: bool
     has_tokens: bool
     student: str | None = None  # the file of the one that gave it the scores of `learned`

@@ -28,6 +28,11 @@ class Sides:
         alike = [each for each in baseline if all(redactors[each.run_id] == redactors[own.run_id] for own in run)]
         self._redacted_otherwise_count = len(baseline) - len(alike) if alike else 0
         baseline = alike or baseline
+        # Or of --foil.
+        alike = [each for each in baseline if all(_has_same_foil(each, own, class_names or {}) for own in run)]
+        self._other_foil_count = len(baseline) - len(alike) if alike else 0
+        self.has_one_foil = bool(alike)
+        baseline = alike or baseline
         self.baseline, self.run, self.both = baseline, run, baseline + run
         self.baseline_ids, self.own_ids = [each.run_id for each in baseline], [each.run_id for each in run]
         self.run_ids = self.baseline_ids + self.own_ids
@@ -60,6 +65,8 @@ class Sides:
             yield f"Left out {counted(self._unlike_count, 'run')} of the baseline that another release scored."
         if self._redacted_otherwise_count:
             yield f"Left out {counted(self._redacted_otherwise_count, 'run')} of the baseline with another --redact."
+        if self._other_foil_count:
+            yield f"Left out {counted(self._other_foil_count, 'run')} of the baseline with another --foil."
         if lone := sorted({names.get(name, name) for name in _classes(self.baseline)} ^ set(_classes(self.run))):
             more = f" and {len(lone) - 1:,} more" if len(lone) > 1 else ""
             yield f"Only one side has the class {lone[0]!r}{more}."
@@ -83,6 +90,10 @@ def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> t
         return [], ["The runs split their texts into words by different rules, so only the predictions are compared."]
     if len(set(sides.redactors.values())) > 1:
         return [], ["The runs differ in --redact, which changes their words, so only the predictions are compared."]
+    if not sides.has_one_foil:
+        return [], [
+            "The runs differ in --foil, which changes what a score means, so only the predictions are compared."
+        ]
     common = [explainer for explainer, run_ids in holders.items() if run_ids == worded]
     if sides.are_separate_windows and not asked:  # a series goes on when an explainer or its chosen layer changes
         changed = {name for one, other in combinations(sides.both, 2) for name in one.changed_explainers(other)}
@@ -106,6 +117,11 @@ def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> t
     if wordless := [run_id for run_id in sides.run_ids if run_id not in worded]:
         notes.append(f"No words are scored in {counted(len(wordless), 'run')}, such as {wordless[0]}.")
     return chosen, notes
+
+
+def _has_same_foil(baseline: StoredRun, run: StoredRun, class_names: Mapping[str, str]) -> bool:
+    theirs = baseline.foil or ""
+    return class_names.get(theirs, theirs).lower() == (run.foil or "").lower()
 
 
 def _is_called(explainer: str, name: str) -> bool:

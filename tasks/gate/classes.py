@@ -27,6 +27,7 @@ def candidate_settings(settings: CheckSettings) -> AuditSettings:
         served=NO_COLUMN,
         label_map=(),  # `ClassMap.for_candidate` gives it, once the labels are read
         target=[*map(renamed, settings.target)],
+        foil=settings.foil and renamed(settings.foil),
         threshold=[renamed(name) + sign + number for name, sign, number in thresholds],
     )
 

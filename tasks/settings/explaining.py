@@ -35,6 +35,7 @@ class Explaining(Redacting, Seeded):
         "NAME or NAME:KEY=VALUE,... as `saliency explainers` lists them (default: decoded-gradcam and gates; on a large"
         " corpus, learned)",
     )
+    foil: str | None = option(None, "runner-up|CLASS", "explain why the target, and not this other class")
     decoder: str | None = option(None, "NAME_OR_DIR", "the model's pre-trained base (default: found from the model)")
     max_length: PositiveInt | None = option(None, "N", "read N tokens at once (default: the model's limit)")
     long: Literal["truncate", "windows"] = option("truncate", None, "cut a longer text, or read it all in windows")
@@ -53,7 +54,7 @@ class Explaining(Redacting, Seeded):
 
     def choices(self) -> Choices:
         return Choices(
-            self.max_length, self.long, self.head, parse_thresholds(self.threshold), self.class_, self.prompt
+            self.max_length, self.long, self.head, parse_thresholds(self.threshold), self.class_, self.prompt, self.foil
         )
 
     def source(self) -> "Source":

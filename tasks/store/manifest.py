@@ -72,6 +72,7 @@ class RunFacts(BaseModel):
     classes: list[str]
     head: str
     thresholds: dict[str, float]
+    foil: str | None = None
     max_length: int
     created_at: datetime
     token_idf: Frequencies

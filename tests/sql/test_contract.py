@@ -15,7 +15,7 @@ SCORED = "explainer method target"
 RANKED = "doc_count score_sum idf weight rank"
 VIEWS = {
     "runs": "window_end precision engine idf_source doc_count settings classes max_length created_at head thresholds"
-    " series_id timezone is_current skipped_count failed_count has_tokens explainer_versions",
+    " series_id timezone is_current skipped_count failed_count has_tokens explainer_versions foil",
     "documents": f"{ROW} text label predicted probability logits token_count is_truncated status reason meta source"
     " text_pair image is_correct value answer_start answer_end unread_count window_count served",
     "alerts": "alert rank message explainer method target word value",
@@ -25,8 +25,10 @@ VIEWS = {
     "images": f"{ROW} image image_bytes mask_bytes patch_rows patch_columns",
     "predictions": f"{ROW} class logit probability is_predicted is_label",
     "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score"
-    " patch_row patch_column entity",
-    "word_scores": f"{ROW} {SCORED} word segment char_start char_end score entity",
+    " patch_row patch_column entity foil",
+    "word_scores": f"{ROW} {SCORED} word segment char_start char_end score entity foil",
+    "confusion_words": "explainer method label predicted word cell_count doc_count contrast_count score_sum score idf"
+    " weight rank",
     "entities": f"{ROW} entity class char_start char_end text probability is_correct",
     "labelled_entities": f"{ROW} entity class char_start char_end text is_found",
     "entity_accuracy": "class entity_count predicted_count label_count right_count precision recall f1",
@@ -45,7 +47,7 @@ VIEWS = {
     "truncation_trials": f"{ROW} unread_count label predicted whole_predicted control_predicted is_changed is_correct"
     " is_whole_correct",
     "game_steps": f"{ROW} {SCORED} draw game fraction hidden_count predicted probability is_correct is_unchanged"
-    " change sample_weight entity",
+    " change sample_weight entity foil",
     "game_curves": "explainer method game fraction doc_count accuracy agreement probability change",
     "layer_scores": f"{ROW} {SCORED} layer position token score",
     "diagnostics": f"{ROW} {SCORED} diagnostic value",
@@ -101,6 +103,7 @@ def test_a_store_of_format_1_opens_whole():
         "word_scores": 3 * 15,
         "class_tokens": 3 * (5 + 6 + 5),
         "class_words": 3 * 15,
+        "confusion_words": 3 * 15,  # no cell has two documents of one window
         "token_overlap": 3 * 100,  # only the first window has two classes
         "shortcuts": 8,
         "interventions": 16,

@@ -27,7 +27,8 @@ def kendall_tau(model: Model, cases: Sequence[Case], form: str) -> list[list[Res
     differ much, even for opposite ones, so it is here only to reproduce their table.
     """
     results = []
-    others = explained_again(cases, [_other(model, case, form) for case in cases])
+    head = model.problem.head
+    others = explained_again(cases, [head.contrasted(_other(model, case, form), case.outputs) for case in cases])
     for case, other in zip(cases, others, strict=True):
         pair = np.stack([case.scores, other])
         compared = pair[:, case.example.content] if form == "scores" else np.argsort(-pair, kind="stable")
@@ -41,8 +42,8 @@ def _other(model: Model, case: Case, form: str) -> Target:
     assert isinstance(head, Classes)
     targets = list(head.targets.values())
     if form == "code":
-        return targets[0] if case.target == targets[1] else targets[1]
-    others = (target for target in targets if target != case.target)
+        return targets[0] if case.target.name == targets[1].name else targets[1]
+    others = (target for target in targets if target.name != case.target.name)
     return max(others, key=lambda target: target.sign * case.outputs[target.index])
 
 

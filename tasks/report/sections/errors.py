@@ -1,4 +1,4 @@
-"""The surest wrong predictions, and the words behind wrong predictions against right ones."""
+"""The surest wrong predictions, the words behind wrong predictions against right ones, and those behind each mix-up."""
 
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report import charts
@@ -6,6 +6,7 @@ from saliency_ops.tasks.report.context import Context, Values
 from saliency_ops.tasks.report.excerpts import Asked, excerpts
 
 _MOST_MISTAKES, _MOST_CLASSES, _MOST_WORDS = 10, 6, 10
+_MOST_CELLS, _WORDS_A_CELL = 12, 6
 _ENOUGH_ERRORS = 5  # that hold a word, for a sentence to name it
 
 
@@ -15,7 +16,15 @@ def errors(context: Context) -> Values | None:
     mistakes = context.unrun_query("report/mistakes")
     surest = context.views.execute(f"{mistakes.text} limit {_MOST_MISTAKES}").fetchall()
     quoted = excerpts(context, [Asked(row_index) for row_index, *_ in surest])
-    return {"mistakes": mistakes, "surest": list(quoted.values()), "top": None, "standing_out": {}} | _words(context)
+    values = {"mistakes": mistakes, "surest": list(quoted.values()), "top": None, "standing_out": {}, "cells": None}
+    return values | _words(context) | _confusions(context)
+
+
+def _confusions(context: Context) -> Values:
+    if not context.has_words or not (cells := context.query("report/confusions", cell_count=_MOST_CELLS)).rows:
+        return {}
+    words = context.query("report/confusion_words", explainer=context.explainers[0], word_count=_WORDS_A_CELL)
+    return {"cells": cells, "cell_words": words} if words.rows else {}
 
 
 def _words(context: Context) -> Values:
