@@ -41,6 +41,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target", metavar="predicted|CLASS", action="append", help="the class to explain; may be repeated"
     )
+    parser.add_argument(
+        "--unit",
+        choices=["auto", "word", "sentence"],
+        default="auto",
+        help="what gets a score; auto is words, after the strongest sentences of a long text",
+    )
     parser.add_argument("--out", metavar="FILE.png", type=Path, help="for the heat maps (default: NAME-saliency.png)")
 
 
@@ -58,6 +64,8 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"--out must be a .png file in a folder that exists, and not the image itself: {out}.")
     explanations = _explain(settings, text if arguments.text_pair is None else (text, arguments.text_pair), arguments)
     if explanations[0].image:
+        if arguments.unit != "auto":
+            raise InputError("--unit is for texts, and this model reads images.")
         _save(explanations, out)
         return
     if text.lower().endswith(SUFFIXES):
@@ -66,7 +74,7 @@ def run(arguments: Namespace) -> None:
         notice("--out is for images, so nothing is written.")
     for index, explanation in enumerate(explanations):
         print(end="\n" if index else "")
-        _show(explanation)
+        _show(explanation, arguments.unit)
 
 
 def _explain(settings: Explaining, row: str | tuple[str, str], arguments: Namespace) -> list["Explanation"]:
@@ -95,30 +103,58 @@ def _warnings_as_notices() -> Iterator[None]:
         notice(message)
 
 
-def _show(explanation: "Explanation") -> None:
-    from saliency_ops.rendering.explanation import heading, highlights
+def _show(explanation: "Explanation", unit: str) -> None:
+    from saliency_ops.rendering.explanation import heading, is_long
 
     console = Console(soft_wrap=True)
     console.print(Text(printable(heading(explanation))))
     for entity in explanation.entities or []:
         console.print()
-        _show(entity)
+        _show(entity, unit)
     for explainer in explanation.scores if explanation.entities is None else ():
         console.print(Text(explainer if explanation.span else f"\n{explainer}", "bold"))
-        for pieces in highlights(explanation, explainer):
-            console.print(Text.assemble("  ", *((printable(piece.labelled), _style(piece)) for piece in pieces)))
-        ranked = sorted(explanation.word_scores(explainer), key=lambda item: -abs(item[1]))
-        for side, sign in _sides(explanation):
-            if words := [f"{word} {score:+.3g}" for word, score in ranked if score * sign > 0][:_LISTED_WORDS]:
-                console.print(Text(printable(f"  {side}: {', '.join(words)}")))
-        if explanation.span and (share := explanation.own_share(explainer)) is not None:
-            console.print(Text(f"  {share:.0%} of the evidence is in its own words"))
+        if unit == "sentence":
+            lines = [*_every_sentence(explanation, explainer)]
+        else:
+            lines = [*_strongest_sentences(explanation, explainer)] if unit == "auto" and is_long(explanation) else []
+            lines += _words(explanation, explainer)
+        for line in lines:
+            console.print(line)
 
 
-def _sides(explanation: "Explanation") -> list[tuple[str, int]]:
-    """What the scores of each sign speak for."""
-    other = f"against {explanation.target}" if explanation.foil is None else f"for {explanation.foil}"
-    return [(f"for {explanation.target}", 1), (other, -1)]
+def _words(explanation: "Explanation", explainer: str) -> Iterator[Text]:
+    from saliency_ops.rendering.explanation import highlights, sides
+
+    for pieces in highlights(explanation, explainer):
+        yield Text.assemble("  ", *((printable(piece.labelled), _style(piece)) for piece in pieces))
+    ranked = sorted(explanation.word_scores(explainer), key=lambda item: -abs(item[1]))
+    for side, sign in sides(explanation):
+        if words := [f"{word} {score:+.3g}" for word, score in ranked if score * sign > 0][:_LISTED_WORDS]:
+            yield Text(printable(f"  {side}: {', '.join(words)}"))
+    if explanation.span and (share := explanation.own_share(explainer)) is not None:
+        yield Text(f"  {share:.0%} of the evidence is in its own words")
+
+
+def _every_sentence(explanation: "Explanation", explainer: str) -> Iterator[Text]:
+    from saliency_ops.rendering.explanation import Piece
+
+    scored = explanation.sentence_scores(explainer)
+    largest = max((abs(score) for _, score in scored), default=0) or 1
+    for sentence, score in scored:
+        yield _sentence(sentence, score, _style(Piece(sentence, score / largest)))
+
+
+def _strongest_sentences(explanation: "Explanation", explainer: str) -> Iterator[Text]:
+    from saliency_ops.rendering.explanation import strongest_sentences
+
+    for side, sentences in strongest_sentences(explanation, explainer).items():
+        yield Text(printable(f"  The strongest sentences {side}:"))
+        yield from (_sentence(sentence, score) for sentence, score in sentences)
+    yield Text()
+
+
+def _sentence(sentence: str, score: float, style: str = "") -> Text:
+    return Text.assemble(f"  {score:+9.3g}  ", (printable(" ".join(sentence.split())), style))
 
 
 def _style(piece: "Piece") -> str:

@@ -1,8 +1,10 @@
 """Sentences: spans of the text that do not depend on the tokenizer. This module imports no torch."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import sentencex
 
@@ -27,6 +29,23 @@ _STAND_INS = (
     # It fails on a wide space before a full stop, and on half of a surrogate pair.
     (re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ud800-\udfff]"), " "),
 )
+
+
+class Sentence(NamedTuple):
+    """`text[char_start:char_end]`, in which the words from `word_start` up to `word_end` start."""
+
+    char_start: int
+    char_end: int
+    word_start: int
+    word_end: int
+
+
+def sentences_of(text: str, word_starts: Sequence[int]) -> list[Sentence]:
+    """Those that hold one of these words, which are the ones that the model read. Each word is in just one."""
+    if not (spans := sentence_spans(text)):
+        return []
+    firsts = [0, *(bisect_left(word_starts, start) for start, _ in spans[1:]), len(word_starts)]
+    return [Sentence(*span, *words) for span, words in zip(spans, pairwise(firsts), strict=True) if words[0] < words[1]]
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:

@@ -2,8 +2,9 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from PIL import Image
 
 from saliency_ops.basics.arrays import Floats
 from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.problems.segmenting import Sentence, sentences_of
 from saliency_ops.problems.words import Word
 from saliency_ops.rendering.overlays import AGAINST, FOR, overlay
 
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
     import pandas as pd  # type: ignore[import-untyped]
 
 EVERY_ENTITY = "entities"  # the target of a token classifier's text, unless a class was asked for
+# A text with at least so many of both is long, and is shown by sentence first.
+_MANY_SENTENCES, _MANY_WORDS = 5, 100
+_LISTED_SENTENCES = 3  # for each side
 
 
 class Piece(NamedTuple):
@@ -93,6 +98,27 @@ class Explanation:
             for word in self._words
         ]
 
+    def sentence_scores(self, explainer: str) -> list[tuple[str, float]]:
+        """Each sentence as typed, with the sum of its words' scores. One that was not read at all is left out."""
+        if not (texts := texts_of(self)):
+            raise InputError("An image has no sentences. Use patch_scores or overlay.")
+        scores = [score for _, score in self.word_scores(explainer)]
+        return [
+            (texts[segment][each.char_start : each.char_end], sum(scores[each.word_start : each.word_end]))
+            for segment, each in self._sentences
+        ]
+
+    @cached_property
+    def _sentences(self) -> list[tuple[int, Sentence]]:
+        """Each with its segment. Its words are counted from the first text's first."""
+        found, before = [], 0
+        for segment, text in enumerate(texts_of(self)):
+            starts = [word.char_start for word in self._words if word.segment == segment]
+            for start, end, first, last in sentences_of(text, starts):
+                found.append((segment, Sentence(start, end, before + first, before + last)))
+            before += len(starts)
+        return found
+
     def patch_scores(self, explainer: str) -> Floats:
         """(rows, columns) an image's scores, without those of the special positions."""
         if self._patch_grid is None:
@@ -132,6 +158,20 @@ class Explanation:
             for place, word in enumerate(self._words)
         ]
 
+    def _sentence_rows(self) -> list[dict[str, Any]]:
+        if self.entities is not None:
+            return [
+                {"entity": each.entity, "target": each.target} | row
+                for each in self.entities
+                for row in each._sentence_rows()
+            ]
+        texts, sentences = texts_of(self), {explainer: self.sentence_scores(explainer) for explainer in self.scores}
+        return [
+            {"sentence": texts[segment][start:end], "segment": segment, "char_start": start, "char_end": end}
+            | {explainer: scored[place][1] for explainer, scored in sentences.items()}
+            for place, (segment, (start, end, _, _)) in enumerate(self._sentences)
+        ]
+
     def _scores(self, explainer: str) -> Floats:
         if explainer not in self.scores:
             raise InputError(f"There are no scores for {explainer!r}. {choices(explainer, self.scores)}")
@@ -143,7 +183,13 @@ class Explanation:
         for explainer in self.scores if self.entities is None else ():
             lines = ["".join(map(_span, pieces)) for pieces in highlights(self, explainer)]
             shown = "<br>".join(lines) if self.image is None else _picture(self.overlay(explainer))
-            parts.append(f'<p style="white-space:pre-wrap"><b>{escape(explainer)}</b><br>{shown}</p>')
+            if is_long(self):
+                parts.append(f"<p><b>{escape(explainer)}</b></p>{_by_sentence(self, explainer)}")
+                parts.append(
+                    f'<details><summary>By word</summary><p style="white-space:pre-wrap">{shown}</p></details>'
+                )
+            else:
+                parts.append(f'<p style="white-space:pre-wrap"><b>{escape(explainer)}</b><br>{shown}</p>')
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
@@ -172,20 +218,52 @@ def heading(explanation: Explanation) -> str:
     return f"Predicted: {predicted}{target}{cut}"
 
 
-def highlights(explanation: Explanation, explainer: str) -> Iterator[list[Piece]]:
-    """Each whole text in pieces. A word that the cut goes through is coloured as far as it was read."""
+def sides(explanation: Explanation) -> list[tuple[str, int]]:
+    """What the scores of each sign speak for."""
+    other = f"against {explanation.target}" if explanation.foil is None else f"for {explanation.foil}"
+    return [(f"for {explanation.target}", 1), (other, -1)]
+
+
+def is_long(explanation: Explanation) -> bool:
+    """Not an entity, whose evidence is a matter of a few words however long the text is."""
+    has_many_words = explanation.span is None and len(explanation._words) >= _MANY_WORDS
+    return has_many_words and len(explanation._sentences) >= _MANY_SENTENCES
+
+
+def strongest_sentences(explanation: Explanation, explainer: str) -> dict[str, list[tuple[str, float]]]:
+    """For each side that has any, the strongest first."""
+    ranked = sorted(explanation.sentence_scores(explainer), key=lambda each: -abs(each[1]))
+    found = {side: [each for each in ranked if each[1] * sign > 0] for side, sign in sides(explanation)}
+    return {side: sentences[:_LISTED_SENTENCES] for side, sentences in found.items() if sentences}
+
+
+def highlights(explanation: Explanation, explainer: str, by_sentence: bool = False) -> Iterator[list[Piece]]:
+    """Each whole text in pieces. A word or sentence that the cut goes through is coloured as far as it was read."""
     for segment, text in enumerate(texts_of(explanation)):
-        scores = [score for _, score in explanation.word_scores(explainer)]
+        units: Sequence[tuple[int, Word | Sentence]] = (
+            explanation._sentences if by_sentence else [(word.segment, word) for word in explanation._words]
+        )
+        scored = explanation.sentence_scores if by_sentence else explanation.word_scores
+        scores = [score for _, score in scored(explainer)]
         largest = max(map(abs, scores), default=0) or 1
         first, last = explanation.read_spans[segment]
         pieces, done = [Piece(text[:first], is_read=False)], first
-        for word, score in zip(explanation._words, scores, strict=True):
-            if word.segment == segment:
-                start, end = max(word.char_start, first), min(word.char_end, last)
+        for (owner, unit), score in zip(units, scores, strict=True):
+            if owner == segment:
+                start, end = max(unit.char_start, first), min(unit.char_end, last)
                 pieces += [Piece(text[done:start]), Piece(text[start:end], score / largest)]
                 done = end
         pieces += [Piece(text[done:last]), Piece(text[last:], is_read=False)]
         yield [piece for piece in pieces if piece.text]
+
+
+def _by_sentence(explanation: Explanation, explainer: str) -> str:
+    parts = []
+    for side, sentences in strongest_sentences(explanation, explainer).items():
+        items = "".join(f"<li>{escape(sentence)} <b>{score:+.3g}</b></li>" for sentence, score in sentences)
+        parts.append(f"<p>The strongest sentences {escape(side)}:</p><ol>{items}</ol>")
+    lines = ["".join(map(_span, pieces)) for pieces in highlights(explanation, explainer, by_sentence=True)]
+    return f'{"".join(parts)}<p style="white-space:pre-wrap">{"<br>".join(lines)}</p>'
 
 
 def _span(piece: Piece) -> str:

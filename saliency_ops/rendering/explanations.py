@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item", bound=Explanation | None)
 
+_UNITS = "text", "sentence", "word", "entity"
 _SHOWN = 10  # in a notebook
 _ALWAYS = ["text", "predicted", "probability", "target", "is_truncated"]
 _OF_AN_ENTITY = ["entity", "class", "char_start", "char_end", "text", "probability"]
@@ -23,18 +24,19 @@ class Explanations(list[Item]):
         super().__init__(items)
         self._index, self._original = index, list(self)
 
-    def to_frame(self, by: Literal["text", "word", "entity"] = "text") -> "pd.DataFrame":
-        """A row for each input, word or entity. The index is that of the input, if it was a Series."""
+    def to_frame(self, by: Literal["text", "sentence", "word", "entity"] = "text") -> "pd.DataFrame":
+        """A row for each input, sentence, word or entity. The index is that of the input, if it was a Series."""
         import pandas as pd
 
-        if by not in ("text", "word", "entity"):
-            raise InputError(f"by= cannot be {by!r}. {choices(by, ['text', 'word', 'entity'])}")
+        if by not in _UNITS:
+            raise InputError(f"by= cannot be {by!r}. {choices(by, _UNITS)}")
         is_aligned = self._index is not None and self == self._original  # not once the list is sorted or grown
         index = self._index if is_aligned else pd.RangeIndex(len(self))
         items: Sequence[Explanation | None] = self
-        if by == "word":
-            words = [(place, row) for place, each in enumerate(items) if each for row in each._rows()]
-            return pd.DataFrame([row for _, row in words], index[[place for place, _ in words]])
+        if by in ("sentence", "word"):
+            rows_of = Explanation._rows if by == "word" else Explanation._sentence_rows
+            units = [(place, row) for place, each in enumerate(items) if each for row in rows_of(each)]
+            return pd.DataFrame([row for _, row in units], index[[place for place, _ in units]])
         if by == "entity":
             if any(each and each.entities is None for each in items):
                 raise InputError("by='entity' is for token classifiers.")

@@ -11,7 +11,7 @@ with scored as (
         row_index,
         words,
         coalesce(entity_count, 1) as entity_count,
-        list_transform(word_token_starts, lambda first, i: list_sum(scores[first + 1:word_token_ends[i]])) as word_scores
+        list_transform(word_token_starts, lambda first, i: _span_sum(scores, first, word_token_ends[i])) as word_scores
     from _scored_documents
     left join _entity_counts using (run_id, explainer, target, row_index)
 ),

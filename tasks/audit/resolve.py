@@ -104,6 +104,7 @@ def resolve(settings: AuditSettings, corpus: Corpus) -> tuple[Resolved, list[str
         targets=sorted(targets),
         idf=idf,
         trials=0 if kind is Kind.IMAGES else settings.trials,
+        has_sentences=kind is not Kind.IMAGES,
         markers=[] if kind in (Kind.IMAGES, Kind.FUNCTION) else added_markers(checkpoint.processor),
         tags=list(head.tags),
         wording=wording_of(model.problem, settings.choices()),

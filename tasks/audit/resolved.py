@@ -70,6 +70,7 @@ class Resolved(Aliased):
     targets: list[str]  # PREDICTED, LABEL or classes
     idf: IdfChoice
     trials: int = 0  # the budget of the findings' stages. The first release had no such stages
+    has_sentences: bool = False  # images have none, and earlier releases looked for none
     served: str | None = None  # the name of the run's file of served answers, once the corpus is read
     markers: list[str] | None = None  # the special tokens that the user added to the tokenizer
     tags: list[str] = []  # a token classifier's outputs, such as B-PER

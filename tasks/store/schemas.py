@@ -183,6 +183,11 @@ ENTITIES = pa.schema(
     | dict.fromkeys(["char_start", "char_end", "token_start", "token_end"], _INT)
     | {"probability": _DOUBLE, "is_predicted": pa.bool_(), "is_label": pa.bool_()}
 )
+# The sentences that the model read, whose text is the corpus's.
+_PLACES = ["segment", "char_start", "char_end", "token_start", "token_end"]
+SENTENCES = pa.schema(
+    {"run_id": _TEXT, "row_index": _LONG, "sentences": pa.list_(pa.struct(dict.fromkeys(_PLACES, _INT)))}
+)
 
 TABLES = {
     "corpus": CORPUS,
@@ -207,6 +212,7 @@ TABLES = {
     "served": SERVED,
     "labels": LABELS,
     "entities": ENTITIES,
+    "sentences": SENTENCES,
 }
 EXPIRING = ("scores",)  # what `prune --keep-tokens` retires, but for the rows that have a `reason`
 

@@ -27,6 +27,7 @@ VIEWS = {
     "token_scores": f"{ROW} {SCORED} position token_id token segment char_start char_end is_special score"
     " patch_row patch_column entity foil",
     "word_scores": f"{ROW} {SCORED} word segment char_start char_end score entity foil",
+    "sentence_scores": f"{ROW} {SCORED} segment char_start char_end sentence score entity foil",
     "confusion_words": "explainer method label predicted word cell_count doc_count contrast_count score_sum score idf"
     " weight rank",
     "entities": f"{ROW} entity class char_start char_end text probability is_correct",
@@ -101,6 +102,7 @@ def test_a_store_of_format_1_opens_whole():
         "predictions": 3 * 2,
         "token_scores": 3 * (7 + 8 + 7),
         "word_scores": 3 * 15,
+        "sentence_scores": 0,  # until the audit is repeated
         "class_tokens": 3 * (5 + 6 + 5),
         "class_words": 3 * 15,
         "confusion_words": 3 * 15,  # no cell has two documents of one window

@@ -43,7 +43,8 @@ def test_the_command_marks_it_without_colours_too(tiny_model, capsys):
 
 def test_the_command_and_the_class_are_fp32_where_auto_would_be_bf16(tiny_model, monkeypatch):
     monkeypatch.setattr("saliency_ops.engine.hardware.has_bf16", lambda device: True)
-    monkeypatch.setattr(explain, "_show", (found := []).append)
+    found = []
+    monkeypatch.setattr(explain, "_show", lambda explanation, _: found.append(explanation))
     explain.configure(parser := ArgumentParser())
     explain.run(parser.parse_args(["a good film", f"--model={tiny_model}", "--explainer=gradcam"]))
     found += Explainer(tiny_model, ["gradcam"]).explain("a good film")
