@@ -67,7 +67,7 @@ def test_verify_names_every_kind_of_lost_file_and_makes_only_those_again(stored,
     assert "all are whole" in saliency("verify").out
     damaged = ["corpus/*", "frequencies/*", "runs/*/documents/000001*", "runs/*/results/random*/games*/*", "log/*/*/*"]
     missing = ["runs/*/results/*/scores/000002*", "runs/*/results/*/word_sums*", "schemas/games*", "runs/*/plan.json"]
-    paths, untouched = [*map(one, damaged + missing)], modified(STORE, "runs/*/**/[ds]*/000000.parquet")
+    paths, untouched = [*map(one, damaged + missing)], modified(STORE, "runs/*/**/[ds][oc]*/000000.parquet")
     for path in paths[: len(damaged)]:
         flip_a_byte(path)
     for path in paths[len(damaged) :]:
