@@ -20,6 +20,7 @@ _COMMANDS = {
     "compare": "say what changed between runs, windows or models",
     "check": "say whether a candidate model may replace the current one",
     "report": "write a run's findings as one HTML file",
+    "explore": "follow findings to their documents, in a web browser",
     "export": "write labels to review, or training rows that mend a run's artefacts",
     "explain": "explain one text, highlighted",
     "explainers": "list the explainers and metrics, with their options",

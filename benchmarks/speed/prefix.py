@@ -20,7 +20,8 @@ from saliency_ops.models.choices import Choices
 from saliency_ops.models.locating import locate
 from saliency_ops.problems.prompted import Prompted
 
-_INSTRUCTION = """You sort short film reviews for a cinema's website, where each review is shown with a thumb up or down.
+_INSTRUCTION = """\
+You sort short film reviews for a cinema's website, where each review is shown with a thumb up or down.
 Read the review below, and decide whether its writer would send a friend to see the film.
 Call it positive if the writer enjoyed the film on the whole, even with some complaints about its length or its end.
 Call it negative if the writer was bored, annoyed or let down, even if one actor or one scene gets some praise.

@@ -46,6 +46,7 @@ passages as (
 
 select
     id,
+    segment,
     first,
     words,
     if(segment = 1, text_pair, text)[first + 1:least(last, first + 3 * $reach)] as text,

@@ -11,3 +11,6 @@ set variable saliency_erasing = (
 );
 set variable saliency_log = (select coalesce(list(content), []) from _newest('log/*/*/*.json'));
 set variable saliency_manifests = (select coalesce(list(content), []) from _newest('manifests/*/*.json'));
+set variable saliency_decisions = (
+    select coalesce(list(content), []) from read_text(getvariable('saliency_root') || 'decisions/*/*.json')
+);

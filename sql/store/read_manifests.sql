@@ -38,8 +38,15 @@ select unnest(from_json(content -> 'run', '{
     "foil": "varchar",
     "token_idf": {"table_id": "varchar", "doc_count": "bigint"},
     "word_idf": {"table_id": "varchar", "doc_count": "bigint"}
-}')), is_current
-from _shown;
+}')), is_current, list_sort(list_distinct(
+    coalesce(from_json(content -> '$.run.settings.accept', '["varchar"]'), []) || coalesce(decided.cues, [])
+)) as accepted
+from _shown
+left join (
+    select decision ->> 'scope' as scope, list(decision ->> 'cue') as cues
+    from unnest(getvariable('saliency_decisions')::json[]) as decisions (decision)
+    group by all
+) as decided on decided.scope = coalesce(content ->> '$.run.series_id', content ->> '$.run.run_id');
 
 create or replace temp table _listed as
 select

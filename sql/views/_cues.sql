@@ -25,7 +25,7 @@ select
     avg(cues.is_predicted::int) as predicted_share,
     avg(cues.is_label::int) as label_share,
     label_share - coalesce(any_value(late_shares.base_share), any_value(cues.base_share)) as label_skew,
-    _is_accepted(cues.words, any_value(coalesce(from_json(runs.settings -> 'accept', '["varchar"]'), []))) as is_accepted
+    _is_accepted(cues.words, any_value(runs.accepted)) as is_accepted
 from _planned_cues() as cues
 inner join runs using (run_id)
 left join late_shares using (run_id, target)

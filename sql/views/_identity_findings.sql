@@ -33,7 +33,7 @@ found as (
     where
         own.member is null
         and (own.is_clear or clearest.is_clear)
-        and not list_contains(coalesce(from_json(runs.settings -> 'accept', '["varchar"]'), []), own.identity)
+        and not list_contains(runs.accepted, own.identity)
 )
 
 select

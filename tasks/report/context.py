@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from duckdb import DuckDBPyConnection
 
+from saliency_ops import sql
 from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report.inputs import ReportInputs
@@ -32,35 +33,85 @@ class Mention(NamedTuple):
 
 
 class Context:
-    def __init__(self, views: DuckDBPyConnection, inputs: ReportInputs) -> None:
-        self.views, self.inputs, self.stride = views, inputs, 1
-        self.run_id, self.min_doc_count = inputs.manifest.run.run_id, inputs.min_doc_count
-        settle_findings(views)
-        self.hides_words = mask_views(views, self.run_id, self.min_doc_count)
-        self.has_tokens = inputs.manifest.run.has_tokens
-        self.has_entities = inputs.manifest.run.head == ENTITIES
-        self.settings = inputs.manifest.run.settings
-        self.verdict = Verdict.of(views, self.run_id, str(inputs.store), self.settings)
-        self.zone = ZoneInfo(inputs.manifest.run.timezone or "UTC")
+    """Each fact is worked out when it is first asked for.
+
+    A report travels, so its views hide contact details. With `shows_details` they do not, as in the explorer.
+    """
+
+    def __init__(self, views: DuckDBPyConnection, inputs: ReportInputs, shows_details: bool = False) -> None:
+        stored = inputs.manifest.run
+        self.views, self.inputs, self.shows_details = views, inputs, shows_details
+        self.run_id, self.min_doc_count, self.settings = stored.run_id, inputs.min_doc_count, stored.settings
+        self.head, self.has_tokens, self.has_entities = stored.head, stored.has_tokens, stored.head == ENTITIES
+        self.zone = ZoneInfo(stored.timezone or "UTC")
         self.mentions: dict[Mention, int] = {}
-        self.facts, self.metrics = self.query("report/run"), self.query("report/metrics")
-        self.coverage, self.games = self.query("summary/coverage"), self.query("summary/games")
-        (size,), (explained,) = self.query("report/size").rows, self.query("report/explained").rows
-        self.run: Row = self.facts.rows[0] | self.coverage.rows[0] | size
-        self.stride = math.ceil(size["token_count"] / _SAMPLED_TOKENS) or 1
-        self.target_count = len(explained["targets"])
-        self.targets: list[str] = explained["targets"][:_MOST_CLASSES]
-        if self.target_count <= _MOST_CLASSES:
-            self.targets.sort()
-        ranked = dict.fromkeys([*self.games.distinct("explainer"), *explained["explainers"]])
-        self.explainers = _varied_first([each for each in ranked if each in explained["explainers"]])
-        self.has_words = bool(self.explainers) and not size["has_images"]
-        self.noun = "image" if size["has_images"] else "document"
+        self.hides_words = False
+        if not shows_details:
+            settle_findings(views)
+            self.hides_words = mask_views(views, self.run_id, self.min_doc_count)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict.of(self.views, self.run_id, str(self.inputs.store), self.settings)
+
+    @cached_property
+    def facts(self) -> Query:
+        return self.query("report/run")
+
+    @cached_property
+    def coverage(self) -> Query:
+        return self.query("summary/coverage")
+
+    @cached_property
+    def metrics(self) -> Query:
+        return self.query("report/metrics")
+
+    @cached_property
+    def games(self) -> Query:
+        return self.query("summary/games")
+
+    @cached_property
+    def run(self) -> Row:
+        return self.facts.rows[0] | self.coverage.rows[0] | self.query("report/size").rows[0]
+
+    @cached_property
+    def _explained(self) -> Row:
+        return self.query("report/explained").rows[0]
+
+    @cached_property
+    def explainers(self) -> list[str]:
+        """The best in the games comes first."""
+        stored = self._explained["explainers"]
+        return _varied_first(
+            [each for each in dict.fromkeys(self.games.distinct("explainer") + stored) if each in stored]
+        )
+
+    @property
+    def target_count(self) -> int:
+        return len(self._explained["targets"])
+
+    @property
+    def targets(self) -> list[str]:
+        largest: list[str] = self._explained["targets"]
+        return largest[:_MOST_CLASSES] if self.target_count > _MOST_CLASSES else sorted(largest)
+
+    @property
+    def stride(self) -> int:
+        return int(math.ceil(self.run["token_count"] / _SAMPLED_TOKENS) or 1)
+
+    @cached_property
+    def has_words(self) -> bool:
+        return bool(self.explainers) and not self.run["has_images"]
+
+    @property
+    def noun(self) -> str:
+        return "image" if self.run["has_images"] else "document"
 
     def query(self, name: str, **values: object) -> Query:
         """Any query may use $run_id, $min_doc_count, and $sampled, a condition that bounds the scores that it reads."""
-        sampled = Condition(f"hash(row_index) % {self.stride} = 0" if self.stride > 1 else "true")
-        common = {"run_id": self.run_id, "min_doc_count": self.min_doc_count, "sampled": sampled}
+        common: Values = {"run_id": self.run_id, "min_doc_count": self.min_doc_count}
+        if "$sampled" in sql.read(name):
+            common["sampled"] = Condition(f"hash(row_index) % {self.stride} = 0" if self.stride > 1 else "true")
         return run_query(self.views, name, **common | values)
 
     def unrun_query(self, name: str, **values: object) -> Query:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from saliency_ops.sql import Row
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.passages import Place, headings, passages
-from saliency_ops.tasks.report.text import LONGEST_DETAIL, clipped
+from saliency_ops.tasks.report.text import LONGEST_DETAIL, clipped, shortened
 
 _REACH = 160  # characters
 _MOST_WORDS = 3
@@ -21,9 +21,10 @@ class Asked(NamedTuple):
 def excerpts(context: Context, asked: Sequence[Asked]) -> dict[Asked, Row]:
     """Each document's heading, its passages under their scores, and the words that speak most for the class.
 
-    A document without scores has its `beginning` instead. A run whose tokens were pruned quotes nothing.
+    A document without scores has its `beginning` instead. The report of a run whose tokens were pruned quotes
+    nothing.
     """
-    if not asked or not context.has_tokens:
+    if not asked or not (context.has_tokens or context.shows_details):
         return {}
     documents = headings(context, [each.row_index for each in asked])
     found: dict[Asked, Row] = {
@@ -36,7 +37,8 @@ def excerpts(context: Context, asked: Sequence[Asked]) -> dict[Asked, Row]:
         _add_passages(context, found)
     if bare := {each.row_index for each, excerpt in found.items() if not excerpt["texts"]}:
         rows = context.query("report/beginnings", rows=sorted(bare), length=2 * _REACH + LONGEST_DETAIL).rows
-        beginnings = {row["row_index"]: clipped(row["text"], 2 * _REACH) for row in rows}
+        cut = shortened if context.shows_details else clipped
+        beginnings = {row["row_index"]: cut(row["text"], 2 * _REACH) for row in rows}
         for each, excerpt in found.items():
             excerpt["beginning"] = beginnings.get(each.row_index, "")
     return found

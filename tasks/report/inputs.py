@@ -12,6 +12,7 @@ from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.settings import MIN_DOC_COUNT
 from saliency_ops.tasks.store import Manifest, Store, newest_manifest, paths
+from saliency_ops.tasks.store.decisions import decision_files
 from saliency_ops.tasks.store.manifest import RunFacts
 from saliency_ops.tasks.store.query import open_manifests
 
@@ -37,9 +38,10 @@ class ReportInputs:
 
     @property
     def fingerprint(self) -> str:
-        """The findings are views, so they change only with the manifests or with the views' definitions."""
+        """The findings are views, so they change only with the manifests, the decisions or the views' definitions."""
         code = sql.definitions(), version("saliency-ops"), _PAGE_VERSION
-        return short_hash(self._records(), self.min_doc_count, *code)
+        decisions = decision_files(self.store, self.manifest.run)
+        return short_hash(self._records(), decisions, self.min_doc_count, *code)
 
     def has(self, table: str) -> bool:
         return any(file.table == table for file in self.manifest.files)

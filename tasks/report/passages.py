@@ -33,7 +33,7 @@ def passages(context: Context, places: Sequence[Place], reach: int) -> dict[Plac
         rows=sorted({place.row_index for place in places}),
         reach=reach,
     )
-    return {places[row["id"]]: row | {"words": list(_shown_words(row))} for row in found.rows}
+    return {places[row["id"]]: row | {"words": list(shown_words(row))} for row in found.rows}
 
 
 def headings(context: Context, rows: Sequence[int]) -> dict[int, Row]:
@@ -45,13 +45,14 @@ def headings(context: Context, rows: Sequence[int]) -> dict[int, Row]:
     for row in found:
         if entities:
             row["entities"] = entities.where(row_index=row["row_index"])
-        row["name"] = row["doc_id"] if masked(row["doc_id"]) == row["doc_id"] else f"row_index {row['row_index']}"
-        if context.run["head"] == "question-answering":  # the passage shows the answer
+        is_shown = context.shows_details or masked(row["doc_id"]) == row["doc_id"]
+        row["name"] = row["doc_id"] if is_shown else f"row_index {row['row_index']}"
+        if context.head == "question-answering":  # the passage shows the answer
             row |= {"label": None, "predicted": "an answer" if row["predicted"] else "no answer"}
     return {row["row_index"]: row for row in found}
 
 
-def _shown_words(passage: Row) -> Iterator[Row]:
+def shown_words(passage: Row) -> Iterator[Row]:
     text, first, done = passage["text"], passage["first"], 0
     answer = range(passage["answer_start"] or 0, passage["answer_end"] or 0)
     for word in _with_details_joined(passage["words"]):
@@ -65,6 +66,7 @@ def _shown_words(passage: Row) -> Iterator[Row]:
             "gap": gap,
             "typed": MASK if word["is_private"] else shortened(text[start:end], _LONGEST_WORD),
             "start": word["start"],
+            "end": word["end"],
             "shade": round(word["strength"] * _SHADES),
             "score": word["score"],
             "strength": word["strength"],

@@ -9,7 +9,10 @@ _KINDS_THAT_CHANGE_TEXTS = "artefact", "identity", "truncation"  # each has a qu
 
 
 def problems(context: Context) -> list[Row]:
-    shown = context.verdict.problems[:_MOST_PROBLEMS]
+    return with_examples(context, context.verdict.problems[:_MOST_PROBLEMS])
+
+
+def with_examples(context: Context, shown: list[Row]) -> list[Row]:
     asked = {
         problem["rank"]: [Asked(row, problem["target"], problem["cue"]) for row in problem["examples"] or []]
         for problem in shown[:_MOST_WITH_EXAMPLES]

@@ -19,7 +19,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_table(names: Row, rows: Iterable[Row], out: TextIO) -> None:
     rows = list(rows)
-    cells = [[_cell(value) for value in row] for row in [names, *rows]]
+    cells = [[cell_text(value) for value in row] for row in [names, *rows]]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     is_number = [any(isinstance(row[index], int | float | Decimal) for row in rows) for index in range(len(names))]
     for row in [cells[0], ["-" * width for width in widths], *cells[1:]]:
@@ -54,13 +54,13 @@ def write_json(names: Row, rows: Iterable[Row], out: TextIO) -> None:
 WRITERS = {"table": write_table, "csv": write_csv, "json": write_json}
 
 
-def _cell(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_cell, value))}]"
+        return f"[{', '.join(map(cell_text, value))}]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_cell(key)}: {_cell(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{cell_text(key)}: {cell_text(item)}" for key, item in value.items()) + "}"
     return "NULL" if value is None else printable(str(value))
 
 

@@ -10,16 +10,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 MARKER, VIEWS, PSEUDONYMS = "store.json", "views.sql", "pseudonyms.json"
-ATTEMPTS, CORPUS, ERASING, FORGOTTEN, FREQUENCIES, KEYS = (
-    "attempts",
-    "corpus",
-    "erasing",
-    "forgotten",
-    "frequencies",
-    "keys",
-)
+ATTEMPTS, CORPUS, DECISIONS, ERASING = "attempts", "corpus", "decisions", "erasing"
+FORGOTTEN, FREQUENCIES, KEYS = "forgotten", "frequencies", "keys"
 LOG, MANIFESTS, RUNS, SCHEMAS, SERIES, SOURCES = "log", "manifests", "runs", "schemas", "series", "sources"
-FOLDERS = ATTEMPTS, CORPUS, ERASING, FORGOTTEN, FREQUENCIES, KEYS, LOG, MANIFESTS, RUNS, SCHEMAS, SERIES, SOURCES
+FOLDERS = (
+    ATTEMPTS, CORPUS, DECISIONS, ERASING, FORGOTTEN, FREQUENCIES, KEYS, LOG, MANIFESTS, RUNS, SCHEMAS, SERIES, SOURCES,
+)  # fmt: skip
 
 # What a file is, by its path. Anything else in a store's folders is the user's own, and is left alone.
 _KINDS = {
@@ -40,6 +36,7 @@ _KINDS = {
     "weights": rf"{SERIES}/\w+/terms/idf-\w+\.json",
     "member": rf"{SERIES}/\w+/runs/\w+/\w+",
     "erasure": rf"({FORGOTTEN}|{ERASING})/\w+\.json",
+    "decision": rf"{DECISIONS}/\w+/\w+\.json",
     "record": rf"({RUNS}|{SERIES})/.*\.json",
 }
 _REWRITE = re.compile(r"\.rewrites/(\d+)(?=\.parquet$)")
@@ -75,6 +72,11 @@ def temporary(folder: str) -> str:
 
 def manifests(run_id: str) -> str:
     return f"{MANIFESTS}/{run_id}"
+
+
+def decisions(scope: str) -> str:
+    """Those of a series, or of a run that is in none."""
+    return f"{DECISIONS}/{scope}"
 
 
 def name_of(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from saliency_ops.basics import s3
 from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.tasks.settings import DEFAULT_STORE
 from saliency_ops.tasks.store import paths
+from saliency_ops.tasks.store.decisions import decision_files
 from saliency_ops.tasks.store.journal import newest_paths
 from saliency_ops.tasks.store.manifest import Manifest, StoredFile, newest_versions
 from saliency_ops.tasks.store.schemas import TABLES
@@ -61,6 +63,17 @@ def open_files(store: Store, run_id: str, files: Iterable[StoredFile]) -> Views:
     return _open(store, [json.dumps({"run": {"run_id": run_id}, "files": listed})])
 
 
+def open_confined(store: Store) -> Views:
+    """The views of `connect`, on a connection that can read only their files, write none, and change no setting."""
+    views = connect(str(store))
+    files = [path for names in _listed_files(views).values() for path in names]
+    # The views spell the store's own *, ? and [ in brackets, and DuckDB checks both spellings.
+    plain = [re.sub(r"\[([*?\[])\]", r"\1", path) for path in files]
+    views.execute(f"set allowed_paths = [{', '.join(map(quoted, {*files, *plain}))}]")
+    views.execute("set enable_external_access = false; set lock_configuration = true")
+    return views
+
+
 def _open(
     store: Store, manifests: list[str], log: Sequence[str] = (), erasing: Sequence[str] = (), superseded: bool = True
 ) -> Views:
@@ -69,7 +82,8 @@ def _open(
     if not is_first:
         views.execute(f"attach {quoted(_defined_views(sql.definitions()))} as defined (read_only)")
         views.execute("copy from database defined to memory (schema); detach defined")
-    _read_records(views, str(store), superseded, manifests=manifests, log=log, erasing=erasing)
+    decisions = _texts(store, decision_files(store))
+    _read_records(views, str(store), superseded, manifests=manifests, log=log, erasing=erasing, decisions=decisions)
     if is_first:
         views.execute(_permanent(sql.definitions()))
     _show(views, _listed_files(views))
@@ -84,7 +98,7 @@ def _defined_views(definitions: str) -> str:
     folder = _empty_tables(*TABLES).name
     path = str(Path(folder, f"{uuid.uuid4().hex}.duckdb"))
     with new_connection() as views:
-        _read_records(views, folder, True, manifests=[], log=[], erasing=[])
+        _read_records(views, folder, True, manifests=[], log=[], erasing=[], decisions=[])
         views.execute(_permanent(definitions))
         views.execute(f"attach {quoted(path)} as defined; copy from database memory to defined (schema)")
     return path

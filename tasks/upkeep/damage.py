@@ -25,6 +25,7 @@ from saliency_ops.tasks.store import (
     paths,
 )
 from saliency_ops.tasks.store.create import is_up_to_date
+from saliency_ops.tasks.store.decisions import Acceptance
 from saliency_ops.tasks.store.forgotten import Erasure
 
 MISSING, DAMAGED = "missing", "damaged"
@@ -36,6 +37,7 @@ _RECORDS: dict[str | None, type[BaseModel] | None] = {
     "request": Request,
     "sample": Sample,
     "erasure": Erasure,
+    "decision": Acceptance,
     "student": None,
     "weights": None,
     "record": None,

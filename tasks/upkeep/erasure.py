@@ -13,6 +13,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from saliency_ops.basics.errors import InputError
+from saliency_ops.evaluation.identities.lexicon import IDENTITIES
 from saliency_ops.tasks.alerts.erasing import drop_alerts_of_lost_words
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import requested_runs
@@ -22,7 +24,8 @@ from saliency_ops.tasks.audit.students import expel_students
 from saliency_ops.tasks.audit.work import all_outputs
 from saliency_ops.tasks.report import drop_stale_reports
 from saliency_ops.tasks.runtime import waiting
-from saliency_ops.tasks.store import Attempt, Damaged, Store, StoredFile, create_store, open_files, paths
+from saliency_ops.tasks.store import Attempt, Damaged, Store, StoredFile, connect, create_store, open_files, paths
+from saliency_ops.tasks.store.decisions import acceptances
 from saliency_ops.tasks.store.forgotten import Forgotten, publish_erasure, read_erasures
 from saliency_ops.tasks.store.parts import FORGOTTEN, blank, read_part
 from saliency_ops.tasks.upkeep.inventory import Inventory, all_run_ids
@@ -82,8 +85,19 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
         is_whole = True
     store.delete(store.list(paths.SOURCES))  # they count each file's labels
     commit_rewrites(store)
+    with suppress(duckdb.Error, InputError):
+        _drop_decisions(store, {run_id for run_id, plan in inventory.plans.items() if plan.indexes_of(blanks)})
     drop_stale_reports(store, [run_id for run_id, plan in inventory.plans.items() if store.has(plan.paths.report)])
     return is_whole
+
+
+def _drop_decisions(store: Store, erased_from: set[str]) -> None:
+    """An accepted cue quotes its documents. It goes with them, unless another run still has it."""
+    found = acceptances(store).items()
+    if cues := {path: each.cue for path, each in found if each.run_id in erased_from and each.cue not in IDENTITIES}:
+        with connect(str(store), superseded=True) as views:
+            held = {word for (word,) in views.execute("select distinct word from _cues").fetchall()}
+        store.delete(path for path, cue in cues.items() if cue not in held)
 
 
 def _blank_part(store: Store, names: list[str], forgotten: Forgotten) -> list[int]:

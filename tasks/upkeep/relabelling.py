@@ -3,14 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from saliency_ops import sql
+from saliency_ops.problems.base import Gold
 from saliency_ops.redaction.redactor import Redactor, joint_redactor
 from saliency_ops.tasks.corpus.gold import parse_answers
 from saliency_ops.tasks.corpus.redaction import stored_label
 from saliency_ops.tasks.labelling.files import Given, read_given
 from saliency_ops.tasks.labelling.joining import Labelled, chosen_runs, join_labels
+from saliency_ops.tasks.labelling.judging import judged
+from saliency_ops.tasks.labelling.stored import add_labels
 from saliency_ops.tasks.runtime import Notices, waiting
 from saliency_ops.tasks.settings import AuditSettings, LabelSettings, NoData
-from saliency_ops.tasks.store import Manifest, Store, create_store, recorded
+from saliency_ops.tasks.store import Manifest, Store, create_store, open_run, recorded
+from saliency_ops.tasks.store.manifest import RunFacts
 from saliency_ops.tasks.store.pseudonyms import check_key
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
 
@@ -50,6 +55,18 @@ def label_store(settings: LabelSettings, notices: Notices, is_scheduled: bool = 
     if not settings.dry_run:
         finish_erasures(store, recorder.attempt)  # rows may have been forgotten while their labels were in memory
     return labelled
+
+
+def correct_label(store: Store, run: RunFacts, row_index: int, gold: Gold) -> None:
+    """One document's label, as `label_store` would store it. So a later run of its window inherits it too."""
+    finish_erasures(store)
+    with recorded(store) as recorder, open_run(store, run.run_id) as views:
+        recorder.attempt.is_worth_keeping = False
+        create_store(store)
+        for document in sql.rows(views, "labelling/document", run_id=run.run_id, row_index=row_index):
+            row = judged(run.head, gold, document) | {"scheduled": document["scheduled"], "spelling": None}
+            add_labels(store, run.run_id, {row_index: row})
+    finish_erasures(store, recorder.attempt)
 
 
 def _as_stored(given: Given, redactor: Redactor, manifests: list[Manifest]) -> Given:

@@ -57,6 +57,8 @@ def mend_record(store: Store, path: str) -> str:
         return _commit_again(store, run_id)
     if kind == "entry":
         return _log_again(store, paths.folder_of(path))
+    if kind == "decision":
+        return "deleted: accept its cue again in `saliency explore`"
     if kind != "plan":
         return "deleted: the next audit makes it again"
     if not (runs := requested_runs(store, run_id)):

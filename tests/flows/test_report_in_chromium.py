@@ -1,21 +1,19 @@
 """Reports as a reader meets them: one of a real audit, full of markup, and one of a store made by hand."""
 
 import json
-import os
 import re
-import shutil
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 from pytest import approx
 
 from saliency_ops.flows.cli import main
 from saliency_ops.tasks.report import ReportInputs, render_report
 from saliency_ops.tasks.store import Store, newest_manifest
 from support import architectures, tiny
+from support.browsers import chromium
 from support.pages import Page
 from support.stores import document, write_run
 from support.verdicts import check, finding, pretend
@@ -27,16 +25,12 @@ TYPED = f"a<b <!-- x --> <b>hi</b> &amp; {ATTACK}"
 WIDTHS = (1200, 390)
 A4_WIDTH = 718  # pixels, inside the margins
 EXPORT = "saliency export counterexamples train.csv --out more.csv --run run"
-QUIET = "gpu quic background-networking component-update sync"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on PATH: install it, or set CHROMIUM to the program")
-    with sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{each}" for each in QUIET.split())]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+    with chromium() as started:
+        yield started
 
 
 @contextmanager

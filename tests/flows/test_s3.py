@@ -16,6 +16,7 @@ from saliency_ops.basics import s3
 from saliency_ops.tasks.corpus.places import files_at, place_of
 from saliency_ops.tasks.store.backends import Bucket
 from support.commands import free_port
+from support.exploring import Visitor, table
 from support.rows import assert_same_rows
 from support.tiny import reviews
 from support.traps import WAITS
@@ -104,6 +105,10 @@ def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
     assert saliency("report", f"--store={store}", "--out=copy.html").status == 0
     assert Path("copy.html").read_bytes() == files.cat(report)
     assert ask(f"copy (from runs) to '{bucket}/out.csv'; select doc_count from '{bucket}/*.csv'", store) == [(6,)]
+    visitor = Visitor(store)
+    assert visitor.ids() == [f"d{index}" for index in range(6)]
+    assert table(visitor.get("sql", q="select count(*) from documents")) == [["6"]]
+    assert "Permission Error" in visitor.get("sql", 400, q=f"from '{bucket}/out.csv'").get_text()
     assert "Retired run" in saliency("prune", f"--store={store}", "--grace=0").out
     assert len(files.ls(f"{store}/runs")) == 1
     files.pipe(files.glob(f"{store}/runs/*/results/*/scores/*")[0], b"torn")

@@ -40,7 +40,7 @@ def _overlays(context: Context) -> Values:
             for explainer in explainers
             for scores in patches.where(explainer=explainer, row_index=row, target=example["target"])
         }
-        cards.append(example | {"document": documents[row], "picture": _data_url(picture), "maps": maps})
+        cards.append(example | {"document": documents[row], "picture": data_url(picture), "maps": maps})
     return {"patches": patches, "cards": cards}
 
 
@@ -52,10 +52,10 @@ def small(data: bytes) -> Image.Image:
 
 def heat_map(picture: Image.Image, patches: Row) -> str:
     scores = np.array(patches["scores"], np.float32).reshape(-1, patches["column_count"])
-    return _data_url(overlay(picture, scores).resize(picture.size))
+    return data_url(overlay(picture, scores).resize(picture.size))
 
 
-def _data_url(picture: Image.Image) -> str:
+def data_url(picture: Image.Image) -> str:
     picture.save(file := io.BytesIO(), "JPEG", quality=75, comment=b"")  # Pillow would copy the original's comment
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 

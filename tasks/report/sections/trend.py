@@ -1,7 +1,8 @@
 """A series' last windows up to this one: what was predicted, how well, and what drifted."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from duckdb import DuckDBPyConnection
 
@@ -14,6 +15,7 @@ from saliency_ops.tasks.report.context import Context, Values
 from saliency_ops.tasks.report.inputs import TREND_WINDOWS
 from saliency_ops.tasks.report.queries import run_query, unrun_query
 from saliency_ops.tasks.report.text import clipped
+from saliency_ops.tasks.store.manifest import RunFacts
 
 
 def trend(context: Context) -> Values | None:
@@ -45,23 +47,30 @@ def trend(context: Context) -> Values | None:
     # The comparisons have the figures already. This query gives a reader the same ones.
     checking = [unrun_query("report/drift", windows=sides, classes=classes, explainer=explainer)] if sides else []
     accuracies = [row | {"class": "all"} for row in shares.rows if row["class"] == classes[0]]
-    accuracy = _chart(starts, accuracies, "accuracy", ["all"], "%")
+    accuracy = over_windows(starts, accuracies, "accuracy", ["all"], "%")
     specs = {
-        "Predicted for": _chart(starts, shares.rows, "rate", classes, "%"),
+        "Predicted for": over_windows(starts, shares.rows, "rate", classes, "%"),
         "Accuracy over all classes": accuracy and charts.in_ink(accuracy),
-        f"Drift by {clipped(explainer)}": _chart(starts, drifts, "drift", classes, "~g"),
+        f"Drift by {clipped(explainer)}": over_windows(starts, drifts, "drift", classes, "~g"),
     }
     return {"windows": list(windows.values()), "classes": classes, "queries": [shares, *checking], "specs": specs}
 
 
 def _window(context: Context, views: DuckDBPyConnection, point: TrendPoint) -> Row:
-    is_hourly = context.run["window_end"] - context.run["window_start"] < timedelta(hours=3)
     return {
-        "start": point.window_start.astimezone(context.zone).strftime("%Y-%m-%d %H:%M" if is_hourly else "%Y-%m-%d"),
+        "start": window_name(context.inputs.manifest.run, point.window_start),
         "doc_count": point.doc_count,
         "comparison": point.comparison,
         "verdict": headline(masked_words(views, point.comparison)) if point.comparison else point.note or "",
     }
+
+
+def window_name(run: RunFacts, start: datetime | None = None) -> str:
+    """Of the run's window, or of the one in its series that has this start."""
+    assert run.window_start and run.window_end
+    is_hourly = run.window_end - run.window_start < timedelta(hours=3)
+    local = (start or run.window_start).astimezone(ZoneInfo(run.timezone or "UTC"))
+    return local.strftime("%Y-%m-%d %H:%M" if is_hourly else "%Y-%m-%d")
 
 
 def _largest_classes(points: Sequence[TrendPoint]) -> list[str]:
@@ -70,7 +79,9 @@ def _largest_classes(points: Sequence[TrendPoint]) -> list[str]:
     return sorted(classes[: charts.MOST_LINES])
 
 
-def _chart(starts: dict[str, str], found: list[Row], field: str, names: list[str], style: str) -> charts.Spec | None:
+def over_windows(
+    starts: dict[str, str], found: list[Row], field: str, names: list[str], style: str
+) -> charts.Spec | None:
     known = [row for row in found if row[field] is not None]
     rows = [{"window": starts[row["run_id"]], "class": row["class"], field: row[field]} for row in known]
     axis = {"labelAngle": 0, "labelOverlap": True, "labelSeparation": 12, "labelFlush": True}

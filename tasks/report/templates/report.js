@@ -23,7 +23,10 @@ const MOST_CLOUD_TRIES = 4;
 const dialog = document.querySelector("dialog");
 const charts = new Map();
 
-function showMention(number) {
+function showMention(element) {
+  const number = element.dataset.mention;
+  const addresses = element.closest("[data-addresses]")?.dataset.addresses; // in the explorer a word has its own page
+  if (addresses) return location.assign(JSON.parse(addresses)[number]);
   const template = document.getElementById(`mention-${number}`);
   for (const part of ["word", "about", "where"]) {
     document.getElementById(`mention-${part}`).textContent = template.dataset[part] ?? "";
@@ -92,14 +95,18 @@ const observer = new ResizeObserver((entries) => {
       .catch((error) => console.error(error));
   }
 });
-for (const element of document.querySelectorAll(".chart")) {
-  charts.set(element, { source: element.firstChild.textContent, label: element.ariaLabel });
-  observer.observe(element);
+function watchCharts(part) {
+  for (const element of part.querySelectorAll(".chart")) {
+    charts.set(element, { source: element.firstChild.textContent, label: element.ariaLabel });
+    observer.observe(element);
+  }
 }
+watchCharts(document);
+document.addEventListener("filled", ({ target }) => watchCharts(target)); // the explorer loads some parts later
 
 document.addEventListener("click", ({ target }) => {
-  const mention = target.closest("[data-mention]")?.dataset.mention;
-  if (mention !== undefined) showMention(mention);
+  const mention = target.closest("[data-mention]");
+  if (mention) showMention(mention);
   if (target.matches("button.copy")) copy(target);
   if (target.matches(".choices > button")) {
     const [choices, ...pages] = target.closest(".tabs").children;
@@ -123,6 +130,6 @@ document.addEventListener("keydown", (event) => {
   }
   if (["Enter", " "].includes(event.key) && event.target.matches("text[data-mention]")) {
     event.preventDefault();
-    showMention(event.target.dataset.mention);
+    showMention(event.target);
   }
 });

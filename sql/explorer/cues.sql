@@ -1,0 +1,1 @@
+select * from shortcuts where run_id = $run_id order by rank, target
