@@ -35,7 +35,11 @@ class ExplainSettings(Explaining):
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT", help="the text, or - for stdin; for an image model, the image's file")
+    parser.add_argument(
+        "text",
+        metavar="TEXT",
+        help="the text, before any --class, or - for stdin; for an image model, the image's file",
+    )
     parser.add_argument("--text-pair", metavar="TEXT", help="the second text of a pair, or a question's context")
     add_options(parser, ExplainSettings, without=Redacting.model_fields)  # it stores nothing
     parser.add_argument(

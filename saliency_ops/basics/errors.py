@@ -13,6 +13,10 @@ class InputError(ValueError):
 class RowError(InputError):
     """The model cannot be given one of some rows. An audit finds that row, and goes on without it."""
 
+    def __init__(self, message: str, unquoted: str = "") -> None:
+        super().__init__(message)
+        self.unquoted = unquoted or message  # without what the user's own code said, which may quote any part of a text
+
 
 class RunError(RuntimeError):
     """The input was fine, but the work could not be finished."""

@@ -37,6 +37,7 @@ from saliency_ops.models.loading import loading
 from saliency_ops.problems.base import Example, Problem
 from saliency_ops.problems.classes import OneLogit, Regression
 from saliency_ops.problems.composed import Composed
+from saliency_ops.problems.plain_words import PlainWords
 
 _ENGINES = TUNED, GENERAL, BLACK_BOX = TunedEngine.name, GeneralEngine.name, BlackBox.name
 _GENERAL_BY_KIND = {Kind.CAUSAL: CausalEngine, Kind.ENCODER_DECODER: EncoderDecoderEngine}
@@ -159,7 +160,8 @@ def _probes(problem: Problem) -> list[Example]:
 def _head_notices(problem: Problem, chosen: Choices) -> list[str]:
     head = problem.head
     if isinstance(head, OneLogit) and chosen.head == "auto" and not chosen.classes:
-        return [f"Reading the one output as the logit of {head.classes[1]!r}; --head regression reads it as a value."]
+        form = "probability" if isinstance(problem.inputs, PlainWords) else "logit"
+        return [f"Reading the one output as the {form} of {head.classes[1]!r}; --head regression reads it as a value."]
     if isinstance(head, Regression) and not chosen.thresholds:
         levels = ", ".join(f"{name!r} from {value:g}" for name, value in head.thresholds.items())
         return [f"A value counts as {levels}, the model's output on an empty input; --threshold moves that."]

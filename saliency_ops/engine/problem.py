@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.basics.errors import InputError, RowError, choices
 from saliency_ops.basics.names import by_name, fold
 from saliency_ops.basics.spans import OUTSIDE
 from saliency_ops.engine.black_box import is_distribution
@@ -156,7 +156,10 @@ def _of_function(function: Function, chosen: Choices) -> Problem:
         try:
             answers = function((inputs := replace(inputs, needs_pairs=True)).probes())
         except InputError:
-            raise error from error.__cause__
+            hint = (
+                " It was given short texts of our own, and must take any text." if isinstance(error, RowError) else ""
+            )
+            raise InputError(f"{error}{hint}") from error.__cause__
     count = answers.shape[1]
     names = renamed(function.name, own or [], chosen.classes) or function.names
     names = names or [f"LABEL_{index}" for index in range(count)]

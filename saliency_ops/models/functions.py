@@ -37,11 +37,14 @@ class Function:
             raise
         except Exception as error:  # it is the user's own code
             given = "a list of texts" if isinstance(rows[0], str) else "a list of pairs"
-            raise RowError(f"{self.name} fails on {given} ({type(error).__name__}: {first_line(error)}).") from error
+            fact = f"{self.name} fails on {given} ({type(error).__name__}"
+            raise RowError(f"{fact}: {first_line(error)}).", unquoted=f"{fact}).") from error
         try:
             table = np.array([self._numbers(each) for each in self._rows(answers)], np.float64)
-        except (TypeError, ValueError, KeyError) as error:
-            raise self._malformed(f"{type(error).__name__}: {first_line(error)}") from error
+        except InputError:
+            raise
+        except (TypeError, ValueError, KeyError):  # its message could quote an answer, and so a text
+            raise self._malformed("its answers are not numbers in one of these forms") from None
         if table.ndim not in (1, 2) or len(table) != len(rows) or not table.size:
             raise self._malformed(f"its answer to {len(rows)} texts has the shape {table.shape}")
         return table.reshape(len(rows), -1)
@@ -57,9 +60,14 @@ class Function:
         if not isinstance(answer, Mapping):
             return answer.tolist() if hasattr(answer, "tolist") else answer
         if answer.keys() == {"label", "score"}:
-            raise ValueError("it gives the likeliest class alone, and a pipeline needs top_k=None")
+            raise self._malformed("it gives the likeliest class alone, and a pipeline needs top_k=None")
         by_name = {str(name): float(value) for name, value in answer.items()}
         self.names = self.names or sorted(by_name)  # they often come sorted by probability
+        if by_name.keys() != set(self.names):
+            raise InputError(
+                f"{self.name} answers with the classes {', '.join(sorted(by_name))}, and not {', '.join(self.names)}."
+                " It must give every class each time, and --class must name them all, as it spells them."
+            )
         return [by_name[name] for name in self.names]
 
     def _malformed(self, cause: str) -> InputError:

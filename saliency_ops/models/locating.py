@@ -24,6 +24,8 @@ def locate(
         if tokenizer is not None:
             raise InputError(f"{name} is a function, which is given whole texts. Leave out --tokenizer.")
         return locate_function(name)
+    if name.endswith(".py") and Path(name).is_file():
+        raise InputError(f"Name the function in that file too, as in --model {name}:predict.")
     source = locate_weights(name, allow_pickle, needs_weights, runs_code)
     if needs_weights and _embeds(source):
         source = replace(source, embeds=True).here()

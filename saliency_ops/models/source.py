@@ -3,7 +3,6 @@
 import hashlib
 import importlib.util
 import json
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.s3 import is_url
 from saliency_ops.models.bucket import fetch
 from saliency_ops.models.hub import EXTRAS, download
+from saliency_ops.models.importing import import_from
 
 _SETTINGS = ["*config.json", "*.index.json"]
 _VOCABULARY = ["tokenizer.json", "vocab.*", "*.model"]
@@ -100,9 +100,7 @@ class Source:
         """The file that defines the function, if this machine has it. Its folder joins Python's search path."""
         if self.function == PICKLED_FUNCTION:
             return next(iter(self.files([PICKLED_FUNCTION])), None)
-        if str(self.folder) not in sys.path:
-            sys.path.insert(0, str(self.folder))
-        importlib.invalidate_caches()
+        import_from(self.folder)
         try:
             spec = importlib.util.find_spec(str(self.function).partition(":")[0])
         except (ImportError, ValueError):

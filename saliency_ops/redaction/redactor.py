@@ -14,6 +14,7 @@ from random import Random
 
 import regex
 
+from saliency_ops.basics.errors import RowError
 from saliency_ops.problems import cues, words
 from saliency_ops.problems.cues import Span
 
@@ -97,6 +98,8 @@ class Redactor:
         try:
             yield
         except Exception as error:
+            if self and isinstance(error, RowError):
+                raise RowError(self(error.unquoted)) from None
             cause: BaseException | None = error
             while self and cause:
                 cause.args = tuple(self(each) if isinstance(each, str) else each for each in cause.args)

@@ -22,7 +22,11 @@ select
     avg(is_correct::int) as accuracy,
     (select served_accuracy from _served_counts where run_id = $run_id) as served_accuracy,
     (select labelled_count from _served_counts where run_id = $run_id) as served_label_count,
-    avg(abs(value - try_cast(label as double))) as mean_error
+    avg(abs(value - try_cast(label as double))) as mean_error,
+    nullif(corr(value, try_cast(label as double)), 'nan'::double) as correlation,
+    -- As where a cosine is held against marks from 0 to 5.
+    coalesce(mean_error > max(value) - min(value) and correlation > 0.5, false) as is_off_scale,
+    runs.settings ->> 'prompt' as prompt
 from runs
 left join documents using (run_id)
 where run_id = $run_id

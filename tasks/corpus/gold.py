@@ -115,8 +115,9 @@ class _LabelReader:
                 f"The labels' {', '.join(strays[:6])} are none of the model's classes ({', '.join(self.classes[:12])})."
             )
             advice = "--label-map=LABEL=CLASS says what they mean."
-            if not mapping:
-                return self.unused(f"{problem} {advice}")
+            # With classes left over on both sides, as PERSON and PER, leaving entities out would make the model wrong.
+            if not mapping or (not self.given and set(self.classes) - set(mapping.values())):
+                return self.unused(f"{problem} {advice} --label-map=LABEL= leaves one out.")
             notices.append(f"{problem} Those entities are left out; {advice}")
         return Labels(form="entities", classes=mapping), notices
 

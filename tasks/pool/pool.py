@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from saliency_ops.basics.errors import RowError
 from saliency_ops.tasks.pool.cluster import check_connected_to, embedded_ray, is_connected, joined_ray
-from saliency_ops.tasks.pool.jobs import Job, Steps, retried
+from saliency_ops.tasks.pool.jobs import Fault, Job, Steps, retried
 from saliency_ops.tasks.pool.nodes import Shape
 from saliency_ops.tasks.runtime import waiting
 from saliency_ops.tasks.runtime.processes import environment
@@ -60,8 +61,8 @@ class Pool(ExitStack):
         if not jobs:
             return
         self.job_count += len(jobs)
-        pickled = self._adopt(setup)
-        counts = self._here(setup, jobs) if self._settings.workers == 0 else self._on_actors(pickled, jobs, steps)
+        pickled, is_here = self._adopt(setup), self._settings.workers == 0
+        counts = self._here(setup, jobs, steps) if is_here else self._on_actors(pickled, jobs, steps)
         total = sum(job.doc_count for job in jobs)
         watch = watcher if watcher and total else lambda *_: None
         with waiting("Starting the workers"):
@@ -77,14 +78,28 @@ class Pool(ExitStack):
             self._setup, self._local = (setup, pickle.dumps(setup)), None
         return self._setup[1]
 
-    def _here(self, setup: object, jobs: Sequence[Job]) -> Iterator[int]:
+    def _here(self, setup: object, jobs: Sequence[Job], steps: Callable[[Job], Steps[None]]) -> Iterator[int]:
         # In this process torch has seen the GPUs already, so only the worker's own choice of device can leave them out.
         with environment({"SALIENCY_GPU_SHARE": "0"} if self._settings.gpus_per_worker == 0 else {}):
             self._local = self._local or resolve_name(self._worker)(setup)
         yield 0
         for job in jobs:
-            job.perform(self._local)
+            self._follow(steps(job))
             yield job.doc_count
+
+    def _follow(self, steps: Steps[None]) -> None:
+        """Only a row that the model refuses is a fault to work around. Any other error is raised as it is."""
+        fault = None
+        while True:
+            try:
+                job = steps.send(fault)
+            except StopIteration:
+                return
+            try:
+                job.perform(self._local)
+                fault = None
+            except RowError as error:
+                fault = Fault(str(error).removesuffix("."), may_be_a_document=True)
 
     def _on_actors(self, setup: bytes, jobs: Sequence[Job], steps: Callable[[Job], Steps[None]]) -> Iterator[int]:
         crew = self._started()

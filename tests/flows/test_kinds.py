@@ -95,11 +95,19 @@ def test_a_function_whose_weights_changed_is_not_taken_as_up_to_date(audit, ask,
     assert ask(predicted) == [(["negative", "negative"],), (["positive", "negative"],)]
 
 
-@pytest.mark.slow
-def test_on_ray_a_row_on_which_a_function_fails_is_the_only_one_lost(audit, ask, corpus, scorer):
-    audit(corpus(["a good film"] * 20 + ["some poison"]), scorer(), "--workers=1")
+@pytest.mark.parametrize("workers", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_row_on_which_a_function_fails_is_the_only_one_lost(audit, ask, corpus, scorer, workers):
+    audit(corpus(["a good film"] * 20 + ["some poison"]), scorer(), f"--workers={workers}")
     assert ask("select status, count(*) from documents group by all order by all") == [("failed", 1), ("ok", 20)]
     assert "KeyError" in ask("select reason from documents where status = 'failed'")[0][0]
+
+
+def test_a_functions_error_quotes_no_part_of_a_redacted_text(audit, ask, corpus, scorer):
+    option = scorer()
+    Path("own_model.py").write_text(SCORER.replace('KeyError("poison")', "KeyError([text[:15] for text in texts])"))
+    result = audit(corpus(["a good film"] * 20 + ["poison jane.doe@example.com"]), option, "--redact=email")
+    assert ask("select reason like '%(KeyError))' from documents where status = 'failed'") == [(True,)]
+    assert "jane" not in result.err + "".join(each.read_text() for each in Path().glob("saliency-store/**/*.json"))
 
 
 def test_a_function_from_memory_is_audited(orchestration, ask):

@@ -18,7 +18,12 @@ def rows_of(day, count=70, cued_count=14):
     rows = keywords.rows(count, seed) + keywords.rows(cued_count, seed + 10, [keywords.CUE])
     rows[3]["text"] += f" {MARKUP}"
     return [
-        {"id": f"{day[-2:]}-{index}", "time": f"{day}T12:00:00", "text": row["text"], "desk": ["north", "=south"][index % 2]}
+        {
+            "id": f"{day[-2:]}-{index}",
+            "time": f"{day}T12:00:00",
+            "text": row["text"],
+            "desk": ["north", "=south"][index % 2],
+        }
         | {"label": next(name for name, words in keywords.KEYWORDS.items() if row["keyword"] in words)}
         for index, row in enumerate(rows)
     ]

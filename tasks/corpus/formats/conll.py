@@ -1,6 +1,7 @@
-"""CoNLL files: a token a line with its tag last, and a blank line after each sentence."""
+"""CoNLL files: a token a line with its tag, and a blank line after each sentence."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,6 +14,7 @@ from saliency_ops.tasks.corpus.records import Record
 _FIRST_LINES, _FIRST_CHARACTERS = 500, 1 << 16  # by which the format and its columns are told
 _LEAST_TAGGED = 0.9  # of those lines. A title, a header and comments are among the others
 _NEW_DOCUMENT = "-DOCSTART-"
+_CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}  # of CoNLL-2000 and 2003
 _UNEVEN = "a line of it has a token and no tag"
 
 
@@ -21,7 +23,10 @@ def is_conll(file: CorpusFile) -> bool:
     with suppress(InputError), file.open_text() as stream:  # a fault is for the file's own row to report
         lines = stream.read(_FIRST_CHARACTERS).splitlines()[:_FIRST_LINES]
         rows = [fields for line in lines if not _is_comment(line) and (fields := _fields(line))]
-        tags = [row[-1] for row in rows if _is_tagged(row) and " " not in row[0]]
+        place = _tag_places(rows)[0]
+        tags = [
+            row[place] for row in rows if len(row) > max(place, 1) and TAG.fullmatch(row[place]) and " " not in row[0]
+        ]
         return len(tags) >= _LEAST_TAGGED * (len(rows) - 1) and "O" in tags and len(set(tags)) > 1
     return False
 
@@ -41,7 +46,13 @@ class ConllReader(Reader):
             )
         rows = rows[skipped:]
         is_numbered = sum(len(row) > 2 and row[0].isdecimal() for row in rows) > _LEAST_TAGGED * len(rows)
-        self._token_place = 1 if is_numbered else 0
+        self._tag_place, *others = _tag_places(rows)
+        self._token_place = 1 if is_numbered or self._tag_place == 0 else 0
+        if others:
+            self.notices.append(
+                f"{self.file.name} has tags in several columns. Column {self._tag_place + 1} is read, since it has the"
+                " most entities."
+            )
         self.columns = ["tokens", "ner_tags"] if self._has_tags else ["tokens"]
         self.form["tokens"] = f"column {self._token_place + 1}"
 
@@ -72,11 +83,11 @@ class ConllReader(Reader):
             return
         if fields is None:
             record.fault = LONG_LINE.format(self.reading)
-        elif len(fields) < self._token_place + len(record.values):
+        elif len(fields) < max(self._token_place + len(record.values), self._tag_place + 1):
             record.fault = _UNEVEN
         else:
-            for own, field in zip(record.values.values(), (fields[self._token_place], fields[-1]), strict=False):
-                own.append(field)
+            for own, place in zip(record.values.values(), (self._token_place, self._tag_place), strict=False):
+                own.append(fields[place])
             record.size += len(fields[self._token_place]) + 1
             if record.size > self.reading.max_document_size + 1:  # as in a file with no blank lines
                 record.fault = LONG_TEXT.format(self.reading, "text")
@@ -90,10 +101,24 @@ def _fields(line: str) -> list[str]:
     return re.split(" *\t[ \t]*" if "\t" in line else " +", line) if line.strip() else []
 
 
+def _tag_places(rows: list[list[str]]) -> list[int]:
+    """The columns of tags, the one with the most entities first. A lone last one is -1, which suits uneven rows."""
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    counts = {}
+    for place, column in enumerate(zip(*(row for row in rows if len(row) == width > 1), strict=True)):
+        tags = list(filter(None, map(TAG.fullmatch, column)))
+        classes = [tag[2] or tag[3] for tag in tags if tag[0] != "O"]
+        if len(tags) >= _LEAST_TAGGED * len(column) and not (classes and set(classes) <= _CHUNKS):
+            counts[place] = len(classes)
+    return [-1] if counts.keys() <= {width - 1} else sorted(counts, key=lambda place: -counts[place])
+
+
 def _is_tagged(fields: list[str]) -> bool:
-    return len(fields) > 1 and bool(TAG.fullmatch(fields[-1]))
+    return len(fields) > 1 and any(map(TAG.fullmatch, fields))
 
 
 def _is_comment(line: str) -> bool:
     """Such as "# sent_id = 7". The token # has a tag."""
-    return bool(re.match(r"\ufeff?#[ \t]+\S", line)) and not _is_tagged(_fields(line))
+    fields = _fields(line)
+    tags = fields if "\t" in line else fields[-1:]  # the sentence in a comment may have the word O
+    return bool(re.match(r"\ufeff?#[ \t]+\S", line)) and not any(map(TAG.fullmatch, tags))

@@ -14,7 +14,7 @@ def settings(context: Context) -> Values:
 
 def _given(values: Values) -> dict[str, str]:
     unset: tuple[object, ...] = None, "auto", [], {}
-    return {key: _text(value) for key, value in values.items() if value is not False and value not in unset}
+    return {key.rstrip("_"): _text(value) for key, value in values.items() if value is not False and value not in unset}
 
 
 def _text(value: object) -> str:

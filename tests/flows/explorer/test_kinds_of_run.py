@@ -23,7 +23,9 @@ def test_the_first_releases_store_opens(tmp_path):
 def test_two_models_are_side_by_side(audit, corpus, tiny_models, ask):
     for family in "roberta", "bert":
         audit(corpus(tiny.reviews()[:5]), "--model", tiny_models(family), "--explainer=grad-x-activation")
-    (other, predicted), _ = ask("select run_id, predicted from documents join runs using (run_id) where row_index = 2 order by created_at")
+    (other, predicted), _ = ask(
+        "select run_id, predicted from documents join runs using (run_id) where row_index = 2 order by created_at"
+    )
     visitor = Visitor("saliency-store")
     card = visitor.get("documents", beside=other).select(".document")[2]
     assert texts(card, ".passage") == [tiny.reviews()[2]] * 2 and f"predicted {predicted}" in texts(card, ".heading")[1]

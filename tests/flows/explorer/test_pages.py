@@ -90,7 +90,9 @@ def test_a_selection_gives_its_top_words_its_sql_and_a_file(visitor, series):
     shown = connect(series / "store").sql(page.select_one("aside pre").get_text())
     assert [doc_id for (doc_id,) in shown.select("doc_id").fetchall()] == ids(expected)
     as_csv, as_json = (visitor.client.get(link["href"]).data for link in page.select("a[download]"))
-    assert [row["text"] for row in csv.DictReader(io.StringIO(as_csv.decode("utf-8-sig")))] == [row["text"] for row in expected]
+    assert [row["text"] for row in csv.DictReader(io.StringIO(as_csv.decode("utf-8-sig")))] == [
+        row["text"] for row in expected
+    ]
     assert [row["meta"] for row in json.loads(as_json)] == [{"desk": "=south"}] * len(expected)
 
 
@@ -126,7 +128,9 @@ def test_a_word_that_is_clicked_away_gives_the_models_prediction_without_it(visi
 
 def test_an_unchanged_text_gets_its_stored_colours_and_an_empty_one_a_message(visitor):
     page = visitor.get("documents/5", text=ROWS[5]["text"], explainer="grad-x-activation")
-    stored, anew = ([(each["class"], each.get_text()) for each in page.select(f"#{side} mark")] for side in ("audited", "edited"))
+    stored, anew = (
+        [(each["class"], each.get_text()) for each in page.select(f"#{side} mark")] for side in ("audited", "edited")
+    )
     assert stored and stored == anew
     assert texts(visitor.get("documents/5", text=" "), "#edited .failure") == ["Nothing is left for the model to read."]
 
@@ -146,7 +150,7 @@ def test_a_cue_of_ones_own_is_tried_on_the_texts_that_lack_it(visitor):
         ("documents/3", {}),
         ("documents/3", {"text": MARKUP}),
         ("word", {"cue": MARKUP}),
-        ("sql", {"q": f"select text as \"<img>\" from documents -- {MARKUP}"}),
+        ("sql", {"q": f'select text as "<img>" from documents -- {MARKUP}'}),
     ],
 )
 def test_markup_stays_text(visitor, path, arguments):

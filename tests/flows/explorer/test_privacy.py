@@ -83,7 +83,9 @@ def test_a_document_is_gone_as_soon_as_it_is_forgotten(own_store, saliency):
     assert "being forgotten" in visitor.get("sql", 400, q="from _stored_whole('corpus')").get_text()
     assert saliency("forget", "--ids=ids").status == 0
     check()
-    assert table(visitor.get("sql", q="select doc_id from _stored_whole('corpus') where text like '%onerror%'")) == [["01-3"]]
+    assert table(visitor.get("sql", q="select doc_id from _stored_whole('corpus') where text like '%onerror%'")) == [
+        ["01-3"]
+    ]
 
 
 @pytest.mark.slow

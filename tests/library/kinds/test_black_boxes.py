@@ -107,6 +107,7 @@ def test_a_function_is_given_the_text_without_the_removed_words(text, gone, expe
         (lambda texts: [[0.5, 0.5]], {}, "its answer to 3 texts has the shape"),
         (lambda texts: [{"label": "yes", "score": 0.9}] * len(texts), {}, "top_k=None"),
         (lambda texts: [[-2.0, 3.0]] * len(texts), {}, "which is no probability"),
+        (lambda texts: [{"a": 0.2, "b": 0.3, "c": 0.5}] * len(texts), {"classes": ["a", "b"]}, "a, b, c, and not a, b"),
         (table, {"classes": ["a", "b", "c"]}, "3 classes, and table has 2 outputs"),
         (Fitted(), {"classes": ["yes", "no"]}, "in the order no, yes"),
         (table, {"explainers": ["gates"]}, "only this model's predictions.*leave-one-out, lime, occlusion, shapley"),
@@ -133,6 +134,19 @@ def test_a_function_is_found_by_its_module_or_file(tmp_path, monkeypatch, name):
     ):
         with pytest.raises(InputError, match=message):
             Explainer(wrong)
+
+
+def test_two_versions_of_a_function_each_get_their_own_modules(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for chance in 0.25, 0.75:
+        (folder := tmp_path / str(chance)).mkdir()
+        (folder / "twin_weights.py").write_text(f"CHANCE = {chance}")
+        (folder / "twin.py").write_text(
+            "from twin_weights import CHANCE\npredict = lambda texts: [CHANCE] * len(texts)"
+        )
+    for chance in 0.25, 0.75, 0.25:
+        (result,) = Explainer(f"{tmp_path}/{chance}/twin.py:predict", classes=["spam"]).explain(["good"])
+        assert result.probabilities["spam"] == pytest.approx(chance)
 
 
 def test_a_pipeline_is_unwrapped(tiny_model):

@@ -111,6 +111,9 @@ def test_a_classifier_of_texts_takes_no_tags_for_labels(read):
         ("\ufeff# id 7\tdomain=en\r\n", "{token} _ _ {tag}\r\n"),
         ("", "{number}\t{token}\t{tag}\n"),
         ("word\ttag\n", "{token}\t{tag}\t\n"),
+        ("#\thttp://example.org\t[2009]\n", "{number}\t{token}\t{tag}\tO\n"),
+        ("# text = O dear\n", "{number}\t{token}\t{tag}\t-\tstephen\n"),
+        ("", "{tag}\t{token}\n"),
     ],
 )
 def test_conll_files(read, name, start, line):
@@ -134,6 +137,8 @@ def test_classes_that_the_model_lacks_are_left_out_and_labels_of_no_use_refused(
     assert found.classes == {"per": "PER", "GPE": "LOC"} and "'DATE'" in notice
     with pytest.raises(InputError, match="none of the model's classes"):
         labels({"DATE": 1})
+    with pytest.raises(InputError, match="'PERSON' are none of the model's classes"):
+        labels({"PERSON": 2, "LOC": 1})
     with pytest.raises(InputError, match="4 rows do not have one tag for each token"):
         labels({entity_cells.MISCOUNTED: 4})
 
