@@ -4,12 +4,12 @@ import errno
 import logging
 import os
 import secrets
+import socket
 import sys
 import threading
 import webbrowser
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from socket import create_server, socket
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import add_config, add_options, read_settings
@@ -35,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     store, token = Store.existing(read_settings(arguments, Stored).store), secrets.token_urlsafe(24)
 
-    import waitress
+    from waitress.server import create_server
 
     from saliency_ops.tasks.explorer import create_app
     from saliency_ops.tasks.explorer.deciding import wait_for_reports
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # that requests wait their turn is no news
     with _listening(arguments.port) as listener, scratch_folder(".saliency-explore-") as scratch:
         app = create_app(store, token, arguments.allow_code)
-        server = waitress.create_server(app, sockets=[listener], threads=8, max_request_header_size=_LONGEST_ADDRESS)
+        server = create_server(app, sockets=[listener], threads=8, max_request_header_size=_LONGEST_ADDRESS)
         print(address := f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}", flush=True)
         notice("Whoever has that address on this machine can read the store's texts. Ctrl-C stops the explorer.")
         if not arguments.no_browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
@@ -57,12 +57,12 @@ def run(arguments: Namespace) -> None:
         wait_for_reports()
 
 
-def _listening(port: int | None) -> socket:
+def _listening(port: int | None) -> socket.socket:
     try:
-        return create_server((_HOST, _USUAL_PORT if port is None else port))
+        return socket.create_server((_HOST, _USUAL_PORT if port is None else port))
     except (OSError, OverflowError) as error:
         if port is None and getattr(error, "errno", None) == errno.EADDRINUSE:
-            return create_server((_HOST, 0))
+            return socket.create_server((_HOST, 0))
         raise InputError(
             f"The port {port or _USUAL_PORT} cannot be used: {error}. Give --port another, or 0."
         ) from None

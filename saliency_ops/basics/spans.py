@@ -24,4 +24,5 @@ class Entity:
 
 def spelled(entities: Iterable[Entity]) -> str:
     """Such as "PER[0:4], LOC[9:14]". It quotes no text, so it may be stored and shown wherever a class's name may."""
-    return ", ".join(f"{each.name}[{each.start}:{each.end}]" for each in entities)
+    # Several entities inside one redacted detail all take in its placeholder, and are then the same.
+    return ", ".join(f"{each.name}[{each.start}:{each.end}]" for each in dict.fromkeys(entities))

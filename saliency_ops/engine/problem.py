@@ -156,9 +156,7 @@ def _of_function(function: Function, chosen: Choices) -> Problem:
         try:
             answers = function((inputs := replace(inputs, needs_pairs=True)).probes())
         except InputError:
-            hint = (
-                " It was given short texts of our own, and must take any text." if isinstance(error, RowError) else ""
-            )
+            hint = " Those were short texts of ours: it must take any." if isinstance(error, RowError) else ""
             raise InputError(f"{error}{hint}") from error.__cause__
     count = answers.shape[1]
     names = renamed(function.name, own or [], chosen.classes) or function.names

@@ -48,9 +48,7 @@ def with_pipeline_choices(model: Any, chosen: Choices) -> Choices:
         return chosen
     own = {**getattr(model, "_preprocess_params", {}), **getattr(model, "_postprocess_params", {})}
     if (strategy := getattr(own.get("aggregation_strategy"), "value", "first")) not in ("first", "none"):
-        warnings.warn(
-            f"Entities are grouped by the strategy first, and not by this pipeline's {strategy}.", stacklevel=3
-        )
+        warnings.warn(f"Entities are grouped by the strategy first, not by the pipeline's {strategy}.", stacklevel=3)
     activation = str(getattr(own.get("function_to_apply"), "value", ""))
     is_multi_label = own.get("multi_label") or (activation == "sigmoid" and model.model.config.num_labels > 1)
     return replace(

@@ -12,7 +12,7 @@ select
     ) as probabilities,
     (
         select coalesce(list(
-            {'explainer': explainer, 'target': target, 'entity': entity, 'text': entities.text}
+            {'explainer': explainer, 'target': target, 'entity': entity, 'foil': foil, 'text': entities.text}
             order by entity, not list_contains(predicted_classes, target), target
         ), [])
         from _scored_documents

@@ -27,9 +27,10 @@ select
     method,
     target,
     entity,
+    scored.foil,
     list_sum(list_transform(
         firsts, lambda first: list_sum(scores[word_token_starts[first] + 1:word_token_ends[first + len(wanted) - 1]])
     )) as score
 from holders
 inner join runs using (run_id)
-left join (from _targeted('scores') where reason is null) using (run_id, row_index);
+left join (from _targeted('scores') where reason is null) as scored using (run_id, row_index);

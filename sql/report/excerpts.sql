@@ -8,7 +8,7 @@ with asked as (
 ),
 
 words as (
-    select id, row_index, wanted, cue, target, entity, segment, word, char_start, score
+    select id, row_index, wanted, cue, target, entity, foil, segment, word, char_start, score
     from word_scores
     inner join asked using (row_index)
     where run_id = $run_id and explainer = $explainer and list_contains($rows, row_index)
@@ -28,13 +28,14 @@ places as (
         target,
         entity,
         segment,
+        any_value(foil) as foil,
         arg_max(char_start, ((word = cue) is true, contains(cue, word) is true, score, -char_start)) as centre,
         coalesce(list(word order by score desc, char_start) filter (score > 0 and word is not null), [])[:10] as words
     from words
     group by id, row_index, wanted, target, entity, segment
 )
 
-select id, row_index, target, entity, segment, centre, words
+select id, row_index, target, entity, foil, segment, centre, words
 from places
 inner join classes using (row_index)
 left join (

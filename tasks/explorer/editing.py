@@ -1,10 +1,13 @@
 """What the model makes of a text that a person has edited, in the form in which the stored documents are shown."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from saliency_ops.basics.errors import InputError, RunError
 from saliency_ops.engine.variants import Variant
 from saliency_ops.evaluation.games import finite_outputs
+from saliency_ops.problems.classes import Classes
 from saliency_ops.sql import Row
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.worker import Worker
@@ -23,6 +26,8 @@ def explain_texts(worker: Worker, run: Run, texts: list[str], explainer: str, li
     if like:
         targets = head.targets_of(like["target"], example, outputs) or [head.target(like["target"], example, outputs)]
         target = min(targets, key=lambda each: abs(getattr(each, "number", 0) - (like["entity"] or 0)))
+        if like["foil"] and isinstance(head, Classes):
+            target = head.stored_target(replace(target, foil=like["foil"]).key)
         (explained,) = worker.explain([example], [spec := worker.spec(explainer)], [target], run.settings.seed)
         scores, span = explained.scores[spec], getattr(target, "span", span)
     if not (np.isfinite(outputs).all() and np.isfinite(scores).all()):

@@ -28,7 +28,7 @@ def excerpts(context: Context, asked: Sequence[Asked]) -> dict[Asked, Row]:
         return {}
     documents = headings(context, [each.row_index for each in asked])
     found: dict[Asked, Row] = {
-        each: {"document": documents[each.row_index], "target": None, "entity": None}
+        each: {"document": documents[each.row_index], "target": None, "entity": None, "foil": None}
         | {"texts": [], "words": [], "beginning": ""}
         for each in asked
         if each.row_index in documents
@@ -56,6 +56,6 @@ def _add_passages(context: Context, found: dict[Asked, Row]) -> None:
     texts = passages(context, list(dict.fromkeys(places)), _REACH)
     for row, place in zip(chosen, places, strict=True):
         excerpt = found[asked[row["id"]]]
-        excerpt |= {"target": row["target"], "entity": row["entity"]}
+        excerpt |= {name: row[name] for name in ("target", "entity", "foil")}
         excerpt["texts"].append(texts[place])
         excerpt["words"] = list(dict.fromkeys(excerpt["words"] + row["words"]))[:_MOST_WORDS]

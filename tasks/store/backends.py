@@ -75,13 +75,13 @@ class Folder(Backend):
         return 0o600 | (0o060 if marker & stat.S_IRGRP else 0) | (0o006 if marker & stat.S_IROTH else 0)
 
     def list(self, folder: str) -> Listing:
-        found = {}
+        """With plain strings, since the explorer lists a store's records for every page."""
+        found, root = {}, f"{self.root}/".replace("//", "/")
         for parent, _, names in os.walk(self.root / folder, onerror=_unless_gone):
-            start = "".join(f"{part}/" for part in Path(parent).relative_to(self.root).parts)
-            for name in names:
+            for path in (f"{parent}/{name}" for name in names):
                 with suppress(FileNotFoundError):  # a temporary file that has just been published
-                    status = Path(parent, name).stat()
-                    found[start + name] = Status(status.st_size, status.st_mtime)
+                    status = os.stat(path)  # noqa: PTH116
+                    found[path.removeprefix(root)] = Status(status.st_size, status.st_mtime)
         return found
 
     def delete(self, paths: Iterable[str]) -> None:

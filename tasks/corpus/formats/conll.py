@@ -48,6 +48,8 @@ class ConllReader(Reader):
         is_numbered = sum(len(row) > 2 and row[0].isdecimal() for row in rows) > _LEAST_TAGGED * len(rows)
         self._tag_place, *others = _tag_places(rows)
         self._token_place = 1 if is_numbered or self._tag_place == 0 else 0
+        last = self._token_place + self._has_tags if self._tag_place < 0 else max(self._token_place, self._tag_place)
+        self._least_fields = last + 1
         if others:
             self.notices.append(
                 f"{self.file.name} has tags in several columns. Column {self._tag_place + 1} is read, since it has the"
@@ -83,7 +85,7 @@ class ConllReader(Reader):
             return
         if fields is None:
             record.fault = LONG_LINE.format(self.reading)
-        elif len(fields) < max(self._token_place + len(record.values), self._tag_place + 1):
+        elif len(fields) < self._least_fields:
             record.fault = _UNEVEN
         else:
             for own, place in zip(record.values.values(), (self._token_place, self._tag_place), strict=False):

@@ -24,8 +24,8 @@ from saliency_ops.tasks.store.decisions import acceptances
 from saliency_ops.tasks.store.query import open_manifests
 
 _MOST_WINDOWS, _MOST_COLUMNS = 30, 4
-# A word is looked for in so many documents, and then in ten times as many, until enough of them hold it.
-_FIRST_SAMPLE, _ENOUGH_HOLDERS = 10_000, 100
+# A word is looked for in a sample of at least so many documents, of which about so many should hold it.
+_LEAST_SAMPLE, _ENOUGH_HOLDERS = 10_000, 100
 
 
 def word(run: ShownRun) -> str:
@@ -63,7 +63,7 @@ def _effects(run: ShownRun, cue: str, explainer: str) -> Values:
         "is_phrase": len(phrases) == 1,
         "rarest": rarest,
         "trend": _trend(run, rarest or (phrases[0][0] if phrases else ""), explainer),
-        "sample": _in_documents(run, phrases[0], cue, explainer) if has_scores else None,
+        "sample": _in_documents(run, phrases[0], counts[rarest], cue, explainer) if has_scores else None,
     }
 
 
@@ -91,20 +91,19 @@ def _trend(run: ShownRun, word: str, explainer: str) -> Values | None:
     return {"query": found, "classes": classes, "specs": specs, "word": word} if rows else None
 
 
-def _in_documents(run: ShownRun, words: Sequence[str], cue: str, explainer: str) -> Values:
-    size, asked = _FIRST_SAMPLE, {"words": list(words), "explainer": explainer}
+def _in_documents(run: ShownRun, words: Sequence[str], most_holders: int, cue: str, explainer: str) -> Values:
+    size = max(_LEAST_SAMPLE, run.plan.row_count * _ENOUGH_HOLDERS / most_holders)
+    asked = {"words": list(words), "explainer": explainer}
     while True:
         shards = spread(run.plan.shards, math.ceil(size / run.plan.shard_size))
         with run.opened(shards) as context:
+            context.query("explorer/hold_phrase", **asked)
             peaks, is_whole = context.query("explorer/word_peaks", **asked), len(shards) == len(run.plan.shards)
-            if is_whole or (peaks.rows and peaks.rows[0]["doc_count"] >= _ENOUGH_HOLDERS):
-                slices = (
-                    context.query("explorer/word_slices", columns=run.kept[:_MOST_COLUMNS], **asked)
-                    if run.kept
-                    else None
-                )
+            if is_whole or (peaks.rows and peaks.rows[0]["doc_count"] >= _ENOUGH_HOLDERS / 2):
+                columns = run.kept[:_MOST_COLUMNS]
+                slices = context.query("explorer/word_slices", columns=columns, **asked) if columns else None
                 break
-        size *= 10
+        size *= 10  # a phrase can be much rarer than its rarest word
     return {
         "size": None if is_whole else sum(len(run.plan.rows(each)) for each in shards),
         "peaks": peaks,

@@ -41,12 +41,14 @@ def test_a_pruned_run_still_shows_and_predicts_its_texts(audit, corpus, saliency
     assert "keeps no scores" in visitor.get("documents", 400, cue="film", towards="positive").get_text()
 
 
-@pytest.mark.parametrize("kind", ["multi-label", "regression", "answers", "entities"])
-def test_each_head_is_shown_edited_and_labelled_in_its_own_way(kind, audit, corpus, ask, tiny_model, tmp_path):
+@pytest.mark.parametrize("kind", ["multi-label", "regression", "answers", "entities", "foil"])
+def test_each_head_is_shown_edited_and_labelled_in_its_own_way(kind, audit, corpus, ask, keyword_model, tmp_path):
     rows, options = [{"text": text} for text in tiny.reviews()[:6]], ["--explainer=grad-x-activation"]
     if kind == "answers":
         rows = [{"question": "what was it ?", "context": row["text"]} for row in rows]
         options += ["--model", architectures.build(tmp_path, "BERT, question answering")[0]]
+    elif kind == "foil":
+        options += ["--model", keyword_model, "--foil=runner-up"]
     else:
         options += ["--model", taggers.build(tmp_path / "tagger")] if kind == "entities" else [f"--head={kind}"]
         options += ["--model", tiny.build(tmp_path, classes=["score"])] if kind == "regression" else []
@@ -58,7 +60,7 @@ def test_each_head_is_shown_edited_and_labelled_in_its_own_way(kind, audit, corp
     stored, anew = (list(map(str, page.select(f"#{side} .passage mark"))) for side in ("audited", "edited"))
     assert texts(page, "#audited .passage") == own and stored and stored == anew
     forms = {"multi-label": ({"class": [0, 1]}, "negative, positive"), "regression": ({"value": "0.5"}, "0.5")}
-    form, label = forms.get(kind, ({"class": 0}, None))
+    form, label = forms.get(kind, ({"class": 0}, "negative" if kind == "foil" else None))
     visitor.post(f"documents/{row}/label", 200 if label else 400, **form)
     assert ask(f"select label from documents where row_index = {row}") == [(label,)]
 

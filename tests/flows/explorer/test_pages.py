@@ -54,7 +54,10 @@ def test_the_overview_lists_each_window_with_its_verdict_and_has_the_trend(visit
         ({"text": "GREAT"}, lambda row: "great" in row["text"]),
         ({"text": "02-17"}, lambda row: row["id"] == "02-17"),
         ({"text": "' or true --"}, lambda row: False),
-        ({"label": "neutral", "column": "desk", "value": "=south"}, lambda row: (row["label"], row["desk"]) == ("neutral", "=south")),
+        (
+            {"label": "neutral", "column": "desk", "value": "=south"},
+            lambda row: (row["label"], row["desk"]) == ("neutral", "=south"),
+        ),
         ({"only": "wrong", "cue": "River"}, lambda row: row in CUED and row["label"] != "negative"),
         ({"cue": "the film"}, lambda row: " the film " in f" {row['text']} "),
         ({"cue": "river + plot"}, lambda row: {"river", "plot"} <= set(row["text"].split())),
@@ -62,7 +65,7 @@ def test_the_overview_lists_each_window_with_its_verdict_and_has_the_trend(visit
         ({"cue": "awful", "towards": "positive"}, lambda row: False),
         ({"slice": "desk = north", "text": "ok"}, lambda row: row["desk"] == "north" and "ok" in row["text"]),
     ],
-)  # fmt: skip
+)
 def test_a_filter_selects_exactly_its_documents(visitor, filters, fits):
     assert visitor.ids(**filters) == ids(filter(fits, ROWS))
 

@@ -140,10 +140,8 @@ def test_two_versions_of_a_function_each_get_their_own_modules(tmp_path, monkeyp
     monkeypatch.setattr(sys, "path", sys.path.copy())
     for chance in 0.25, 0.75:
         (folder := tmp_path / str(chance)).mkdir()
-        (folder / "twin_weights.py").write_text(f"CHANCE = {chance}")
-        (folder / "twin.py").write_text(
-            "from twin_weights import CHANCE\npredict = lambda texts: [CHANCE] * len(texts)"
-        )
+        (folder / "twin_weights.py").write_text(f"P = {chance}")
+        (folder / "twin.py").write_text("from twin_weights import P\npredict = lambda texts: [P] * len(texts)")
     for chance in 0.25, 0.75, 0.25:
         (result,) = Explainer(f"{tmp_path}/{chance}/twin.py:predict", classes=["spam"]).explain(["good"])
         assert result.probabilities["spam"] == pytest.approx(chance)
