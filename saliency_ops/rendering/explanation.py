@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 EVERY_ENTITY = "entities"  # the target of a token classifier's text, unless a class was asked for
 # A text with at least so many of both is long, and is shown by sentence first.
-_MANY_SENTENCES, _MANY_WORDS = 5, 100
+MANY_SENTENCES, MANY_WORDS = 5, 100
 _LISTED_SENTENCES = 3  # for each side
 
 
@@ -226,8 +226,8 @@ def sides(explanation: Explanation) -> list[tuple[str, int]]:
 
 def is_long(explanation: Explanation) -> bool:
     """Not an entity, whose evidence is a matter of a few words however long the text is."""
-    has_many_words = explanation.span is None and len(explanation._words) >= _MANY_WORDS
-    return has_many_words and len(explanation._sentences) >= _MANY_SENTENCES
+    has_many_words = explanation.span is None and len(explanation._words) >= MANY_WORDS
+    return has_many_words and len(explanation._sentences) >= MANY_SENTENCES
 
 
 def strongest_sentences(explanation: Explanation, explainer: str) -> dict[str, list[tuple[str, float]]]:

@@ -10,7 +10,7 @@ with holders as (
         word_token_ends,
         list_filter(
             list_where(generate_series(1, len(words)), list_transform(words, lambda word: word = wanted[1])),
-            lambda first: words[first:first + len(wanted) - 1] = wanted
+            lambda first: list_transform(range(len(wanted)), lambda place: words[first + place]) = wanted
         ) as firsts
     from _stored('documents')
     where list_has_all(words, wanted) and contains(array_to_string(words, ''), array_to_string(wanted, ''))
@@ -29,7 +29,7 @@ select
     entity,
     scored.foil,
     list_sum(list_transform(
-        firsts, lambda first: list_sum(scores[word_token_starts[first] + 1:word_token_ends[first + len(wanted) - 1]])
+        firsts, lambda first: _span_sum(scores, word_token_starts[first], word_token_ends[first + len(wanted) - 1])
     )) as score
 from holders
 inner join runs using (run_id)

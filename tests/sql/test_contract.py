@@ -15,7 +15,7 @@ SCORED = "explainer method target"
 RANKED = "doc_count score_sum idf weight rank"
 VIEWS = {
     "runs": "window_end precision engine idf_source doc_count settings classes max_length created_at head thresholds"
-    " series_id timezone is_current skipped_count failed_count has_tokens explainer_versions foil",
+    " series_id timezone is_current skipped_count failed_count has_tokens explainer_versions foil accepted",
     "documents": f"{ROW} text label predicted probability logits token_count is_truncated status reason meta source"
     " text_pair image is_correct value answer_start answer_end unread_count window_count served",
     "alerts": "alert rank message explainer method target word value",

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import NotFound
 
 from saliency_ops.basics.errors import InputError, RunError
+from saliency_ops.rendering.explanation import MANY_SENTENCES, MANY_WORDS
 from saliency_ops.sql import Row
 from saliency_ops.tasks.explorer.cards import cards, other_models, same_rows
 from saliency_ops.tasks.explorer.rendering import address, page
@@ -57,7 +58,7 @@ def document(run: ShownRun, row: int) -> str:
         explainer=explainer,
         audited=audited,
         others=others,
-        sentences=[],
+        sentences=_sentences(run, row, chosen) if chosen and _word_count(audited) >= MANY_WORDS else [],
         texts=dict(zip(_FIELDS, texts, strict=False)),
         edited=edited,
         problem=problem,
@@ -128,6 +129,15 @@ def _sides(run: ShownRun, row: int, explainers: list[str], chosen: Row | None) -
         for name, own in places.items()
     )
     return [side for side in sides if side["texts"] or side["explainer"] == explainers[0]]
+
+
+def _word_count(side: Row) -> int:
+    return sum(len(text["words"]) for text in side["texts"])
+
+
+def _sentences(run: ShownRun, row: int, chosen: Row) -> list[Row]:
+    asked = {"explainer": chosen["explainer"], "target": chosen["target"], "least_count": MANY_SENTENCES}
+    return run.rows("explorer/sentences", run.shards_of([row]), row=row, **asked)
 
 
 def _explained(run: ShownRun, texts: list[str], explainer: str, chosen: Row | None) -> Row:
