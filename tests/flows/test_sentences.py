@@ -89,3 +89,13 @@ def test_explain_lists_every_sentence_on_request_and_the_strongest_of_a_long_tex
     title, first, *_ = lines()[3:]
     assert "strongest sentences for" in title and first.split(maxsplit=1) == best
     assert lines("--unit=word")[3].strip() == " ".join(LONG)
+
+
+def test_a_run_without_sentences_gets_them_when_its_audit_is_repeated(audit, corpus, ask, monkeypatch):
+    arguments = corpus(["Bad. Dull."]), "--explainer=cat"
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(stage.Sentences, "outputs", lambda *_: [])
+        audit(*arguments)
+    assert ask("from sentence_scores") == []
+    assert "Explaining" not in audit(*arguments).err
+    assert ask("select sentence from sentence_scores order by char_start") == [("Bad.",), ("Dull.",)]
