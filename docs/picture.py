@@ -29,10 +29,16 @@ def take_pictures(page: Page, address: str) -> None:
 
     page.goto(address)
     page.get_by_role("link", name="Evidence and documents").first.click()
-    page.locator(".document", has=page.locator(".badge.wrong")).first.get_by_role("link").click()
-    for word in "Best", "wishes":
-        with page.expect_navigation():
-            page.locator("#edited .passage").get_by_role("button", name=word).click()
+    example = page.locator(".excerpt .heading bdi").first.inner_text()
+    page.get_by_role("link", name="Filter these").click()
+    page.get_by_role("searchbox").fill(example)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    page.get_by_role("link", name=f"Open {example}").click()
+    box = page.get_by_role("textbox")
+    box.fill(box.input_value().partition(" Best wishes")[0])
+    with page.expect_navigation():
+        page.get_by_role("button", name="Predict").click()
     page.mouse.move(0, 0)
     photograph(page, "explorer.png", page.locator("#label"), margin=20)
 

@@ -27,7 +27,8 @@ fillVisible();
 document.addEventListener("toggle", fillVisible, true);
 
 const waiting = document.getElementById("waiting");
-addEventListener("pageshow", () => (waiting.textContent = ""));
+// A page that the browser has kept for Back may show a document that has been forgotten since.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 document.addEventListener("submit", ({ target }) => (waiting.textContent = target.dataset.wait));
 document.addEventListener("click", (event) => {
   const link = event.target.closest('a[href^="/"]:not([download])');
