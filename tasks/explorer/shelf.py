@@ -34,10 +34,8 @@ class State:
 class Shelf:
     def __init__(self, store: Store, state: State, earlier: "Shelf | None" = None) -> None:
         self.store, self.state = store, state
-        kept = earlier._manifests.items() if earlier else ()
-        known = {
-            path: each for path, each in kept if earlier and earlier.state.manifests[path] == state.manifests.get(path)
-        }
+        unchanged = state.manifests.items() & earlier.state.manifests.items() if earlier else set()
+        known = {path: earlier._manifests[path] for path, _ in unchanged if earlier and path in earlier._manifests}
         self._manifests: dict[str, Manifest] = known | store.read_records(state.manifests.keys() - known, Manifest)
         current = {entry.run_id for entry in store.read_records(state.log, Entry).values()}
         self.is_erasing = any(each.run_rows for each in read_erasures(store, paths.ERASING).values())
@@ -46,7 +44,10 @@ class Shelf:
             for each in self._manifests.values()
             if not each.is_retired
         ]
-        shown.sort(key=lambda run: (run.is_current, run.facts.window_start or run.facts.created_at), reverse=True)
+        shown.sort(
+            key=lambda run: (run.is_current, run.facts.window_start or run.facts.created_at, run.facts.created_at),
+            reverse=True,
+        )
         self.runs = {run.run_id: run for run in shown}  # the current ones first, and of those the latest
 
     def refreshed(self) -> "Shelf":

@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.spans import finds_spans
 from saliency_ops.tasks.explorer.deciding import decide_on_cue, decide_on_label
-from saliency_ops.tasks.explorer.pages.document import stored_document
 from saliency_ops.tasks.explorer.rendering import address, page
 from saliency_ops.tasks.explorer.runs import ShownRun
+from saliency_ops.tasks.explorer.whole import stored_document
 from saliency_ops.tasks.store.decisions import acceptances
 
 

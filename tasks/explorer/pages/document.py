@@ -4,21 +4,16 @@ import re
 
 from flask import g, redirect, request
 from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import NotFound
 
 from saliency_ops.basics.errors import InputError, RunError
-from saliency_ops.rendering.explanation import MANY_SENTENCES, MANY_WORDS
 from saliency_ops.sql import Row
-from saliency_ops.tasks.explorer.cards import cards, other_models, same_rows
 from saliency_ops.tasks.explorer.rendering import address, page
 from saliency_ops.tasks.explorer.runs import ShownRun
 from saliency_ops.tasks.explorer.selection import Selection
-from saliency_ops.tasks.report.excerpts import Asked
-from saliency_ops.tasks.report.passages import Place, headings, passages
+from saliency_ops.tasks.explorer.whole import by_explainers, by_other_models, stored_document, weightiest_sentences
 
 _FIELDS = "text", "pair"  # of an address, with the user's version
-_KEPT_ARGUMENTS = "explainer", "target", "entity"
-_MOST_MODELS, _MOST_EXPLAINERS, _MOST_CLASSES = 4, 6, 8
+_MOST_CLASSES = 8
 
 
 def document(run: ShownRun, row: int) -> str:
@@ -27,14 +22,8 @@ def document(run: ShownRun, row: int) -> str:
     targets = [each for each in stored["targets"] if each["explainer"] == explainer]
     asked = request.args.get("target"), request.args.get("entity", type=int)
     chosen = next((each for each in targets if (each["target"], each["entity"]) == asked), next(iter(targets), None))
-    audited, *others = _sides(run, row, [explainer, *(each for each in run.explainers if each != explainer)], chosen)
-    for model in other_models(run)[:_MOST_MODELS]:
-        for own_row in same_rows(run, model, [row]).values():
-            others += [
-                side
-                for card in cards([(model, Asked(own_row, chosen and chosen["target"]))], explainer)
-                for side in card["sides"]
-            ]
+    audited, *others = by_explainers(run, row, chosen)
+    others += by_other_models(run, row, explainer, chosen["target"] if chosen else None)
     texts = _typed(stored)
     audited |= {"probabilities": dict(stored["probabilities"] or {})}
     edited, problem = None, None
@@ -58,86 +47,39 @@ def document(run: ShownRun, row: int) -> str:
         explainer=explainer,
         audited=audited,
         others=others,
-        sentences=_sentences(run, row, chosen) if chosen and _word_count(audited) >= MANY_WORDS else [],
+        sentences=weightiest_sentences(run, row, chosen, audited),
         texts=dict(zip(_FIELDS, texts, strict=False)),
         edited=edited,
         problem=problem,
         classes=_largest_classes(audited, edited),
-        kept={name: request.args[name] for name in _KEPT_ARGUMENTS if request.args.get(name)},
+        kept=_kept(),
         is_saved="saved" in request.args,
     )
 
 
 def without(run: ShownRun, row: int) -> ResponseReturnValue:
     """A word has been clicked away. `word` is its text's number, its start and its end."""
-    texts, word = (
-        _typed(stored_document(run, row)),
-        re.fullmatch(r"([01])-(\d{1,9})-(\d{1,9})", request.args.get("word", "")),
-    )
+    texts = _typed(stored_document(run, row))
+    word = re.fullmatch(r"([01])-(\d{1,9})-(\d{1,9})", request.args.get("word", ""))
     if not word or int(word[1]) >= len(texts):
         raise InputError("The address names no word of the text.")
     segment, start, end = map(int, word.groups())
     before, after = texts[segment][:start], texts[segment][end:]
-    texts[segment] = (before.removesuffix(" ") if not after[:1].isalnum() else before) + after
-    texts[segment] = texts[segment] if before else texts[segment].lstrip(" ")
-    arguments = {name: request.args.get(name) for name in _KEPT_ARGUMENTS} | dict(zip(_FIELDS, texts, strict=False))
-    return redirect(
-        address(
-            "document",
-            run,
-            row=row,
-            **{name: each or (" " if name in _FIELDS else each) for name, each in arguments.items()},
-        ),
-        303,
-    )
+    if not after[:1].isalnum():  # one of the spaces around it goes too
+        before, after = before.removesuffix(" "), after if before else after.lstrip(" ")
+    texts[segment] = before + after or " "  # an address leaves out what is empty
+    return redirect(address("document", run, row=row, **_kept(), **dict(zip(_FIELDS, texts, strict=False))), 303)
 
 
-def stored_document(run: ShownRun, row: int) -> Row:
-    if row >= run.plan.row_count or not (found := run.rows("explorer/document", run.shards_of([row]), row=row)):
-        raise NotFound("This run has no such document. It may have been forgotten.")
-    return found[0]
+def _kept() -> dict[str, str]:
+    """What is explained, which stays the same through all edits."""
+    return {name: request.args[name] for name in ("explainer", "target", "entity") if request.args.get(name)}
 
 
 def _typed(stored: Row) -> list[str]:
     """The user's version, or else the stored texts. A browser sends each line break as two characters."""
     pairs = zip(_FIELDS, stored["texts"], strict=False)
     return [re.sub("\r\n?", "\n", request.args[name]) if name in request.args else text for name, text in pairs]
-
-
-def _sides(run: ShownRun, row: int, explainers: list[str], chosen: Row | None) -> list[Row]:
-    """All that the model read, under each explainer's scores."""
-    if chosen is None or run.has_images:
-        asked = [(run, Asked(row))]
-        return [cards(asked, each)[0]["sides"][0] for each in explainers[: _MOST_EXPLAINERS if chosen else 1]]
-    places = {
-        explainer: [Place(explainer, chosen["target"], row, segment, 0, chosen["entity"]) for segment in (0, 1)]
-        for explainer in explainers[:_MOST_EXPLAINERS]
-    }
-    with run.opened(run.shards_of([row])) as context:
-        heading = headings(context, [row])[row]
-        found = passages(context, [place for own in places.values() for place in own], reach=2**29)
-    about = {
-        "run": run,
-        "document": heading,
-        "target": None,
-        "entity": chosen["entity"],
-        "pictures": {},
-        "beginning": "",
-    }
-    sides = (
-        about | {"explainer": name, "texts": [found[each] for each in own if each in found]}
-        for name, own in places.items()
-    )
-    return [side for side in sides if side["texts"] or side["explainer"] == explainers[0]]
-
-
-def _word_count(side: Row) -> int:
-    return sum(len(text["words"]) for text in side["texts"])
-
-
-def _sentences(run: ShownRun, row: int, chosen: Row) -> list[Row]:
-    asked = {"explainer": chosen["explainer"], "target": chosen["target"], "least_count": MANY_SENTENCES}
-    return run.rows("explorer/sentences", run.shards_of([row]), row=row, **asked)
 
 
 def _explained(run: ShownRun, texts: list[str], explainer: str, chosen: Row | None) -> Row:
