@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> None:
     from saliency_ops.tasks.explorer import create_app
     from saliency_ops.tasks.explorer.deciding import wait_for_reports
 
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # that requests wait their turn is no news
+    logging.getLogger("waitress").setLevel(logging.ERROR)  # it warns of each request that waits its turn
     with _listening(arguments.port) as listener, scratch_folder(".saliency-explore-") as scratch:
         app = create_app(store, token, arguments.allow_code)
         server = create_server(app, sockets=[listener], threads=8, max_request_header_size=_LONGEST_ADDRESS)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,10 +16,13 @@ from saliency_ops.tasks.runtime.held import is_held
 if TYPE_CHECKING:
     from saliency_ops.tasks.audit.worker import Worker
 
+_MOST_WAITING = 3  # so that a slow model leaves the server threads for the other pages
+
 
 class Models:
     def __init__(self, allows_code: bool) -> None:
         self._allows_code, self._lock = allows_code, threading.Lock()
+        self._queue = threading.BoundedSemaphore(_MOST_WAITING)
         self._loaded: tuple[Setup, Worker] | None = None
 
     @contextmanager
@@ -36,7 +39,10 @@ class Models:
             )
         # In fp32, which is right on any processor, and by today's version of each explainer.
         setup = replace(Setup.of(run), precision="fp32", versions={})
-        with self._lock:
+        if not self._queue.acquire(blocking=False):
+            raise RunError("The model is still busy with earlier texts. Try again in a moment.")
+        with ExitStack() as turn, self._lock:
+            turn.callback(self._queue.release)
             if self._loaded is None or self._loaded[0] != setup:
                 self._loaded = None  # so that two are never in memory
                 self._loaded = setup, _load(setup)

@@ -78,6 +78,10 @@ class ShownRun:
     def kept(self) -> list[str]:
         return sorted(self.facts.settings.get("keep", ()))
 
+    @property
+    def has_two_classes(self) -> bool:
+        return len(self.facts.classes) == 2 and self.facts.head in ("single-label", "one-logit")
+
     @cached_property
     def has_images(self) -> bool:
         return bool(self.rows("report/size", shards=[0])[0]["has_images"])

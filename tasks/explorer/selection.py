@@ -1,5 +1,6 @@
 """Some documents, as an address names them, and the SQL that finds them. That SQL runs in `saliency query` too."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import date
 from functools import lru_cache
@@ -65,8 +66,10 @@ class Selection(BaseModel):
 
     @classmethod
     def of(cls, arguments: Mapping[str, str], run: ShownRun) -> Self:
+        # What is typed may have stray spaces. A class or a column is chosen, and may have spaces of its own.
+        given = {name: each.strip() if name in ("text", "cue", "value") else each for name, each in arguments.items()}
         try:
-            selection = cls.model_validate({name: each.strip() for name, each in arguments.items() if each.strip()})
+            selection = cls.model_validate({name: each for name, each in given.items() if each})
         except ValidationError as invalid:
             error = invalid.errors()[0]
             raise InputError(f"{error['loc'][0]} cannot be {error['input']!r}. {error['msg']}.") from None
@@ -94,7 +97,7 @@ class Selection(BaseModel):
         if self.value and not self.column:
             raise InputError(f"Choose the column that is to have the value {self.value!r}.")
         if (self.towards or self.order == "push") and not run.phrases(self.cue):
-            raise InputError("Name the word or phrase that is to have pushed.")
+            raise InputError("Name the word or phrase that is to have pushed. A pattern has no scores.")
         if (self.towards or self.order == "push") and not (run.facts.has_tokens and run.explainers):
             raise InputError("This run keeps no scores of single documents, so it cannot tell where a word pushed.")
         if self.explainer and self.explainer not in run.explainers:
@@ -127,9 +130,11 @@ class Selection(BaseModel):
 
     def _conditions(self, run: ShownRun) -> Iterator[str]:
         if self.text:
-            text = literal(self.text)
-            inside = (f"contains(lower({column}), lower({text}))" for column in ("text", "text_pair"))
-            yield f"({' or '.join(inside)} or doc_id = {text})"
+            test, part = "contains(lower({}), lower({}))", self.text
+            if len(words := self.text.split()) > 1:  # a line break may lie between them
+                test, part = "regexp_matches({}, {}, 'i')", r"[\s\pZ]+".join(map(re.escape, words))
+            inside = " or ".join(test.format(column, literal(part)) for column in ("text", "text_pair"))
+            yield f"({inside} or doc_id = {literal(self.text)})"
         for side, name in ("predicted", self.predicted), ("label", self.label):
             if name and run.facts.head in ("single-label", "one-logit"):
                 yield f"{side} = {literal(name)}"
@@ -153,7 +158,7 @@ class Selection(BaseModel):
         if not (phrases := run.phrases(self.cue)):
             return ""
         push, towards = "score", literal(self.towards)
-        if self.towards and len(run.facts.classes) == 2 and run.facts.head in ("single-label", "one-logit"):
+        if self.towards and run.has_two_classes:
             push = f"if(target = {towards}, score, -score)"  # what speaks against one class speaks for the other
         elif self.towards:
             push = f"if(target = {towards}, score, null)"

@@ -8,9 +8,8 @@ from werkzeug.exceptions import NotFound
 
 from saliency_ops.basics.s3 import Status
 from saliency_ops.tasks.explorer.runs import ShownRun
-from saliency_ops.tasks.store import Entry, Manifest, Store, Views, journal, paths
+from saliency_ops.tasks.store import Entry, Manifest, Store, journal, paths
 from saliency_ops.tasks.store.forgotten import read_erasures
-from saliency_ops.tasks.store.query import open_confined
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,3 @@ class Shelf:
         for run in self.runs.values():
             found[run.facts.series_id].append(run)
         return dict(found)
-
-    @cached_property
-    def confined(self) -> Views:
-        """For the user's own SQL. Each query takes a cursor of it."""
-        return open_confined(self.store)

@@ -47,7 +47,7 @@ def headings(context: Context, rows: Sequence[int]) -> dict[int, Row]:
             row["entities"] = entities.where(row_index=row["row_index"])
         is_shown = context.shows_details or masked(row["doc_id"]) == row["doc_id"]
         row["name"] = row["doc_id"] if is_shown else f"row_index {row['row_index']}"
-        if context.head == "question-answering":  # the passage shows the answer
+        if context.head == "question-answering" and row["predicted"] is not None:  # the passage shows the answer
             row |= {"label": None, "predicted": "an answer" if row["predicted"] else "no answer"}
     return {row["row_index"]: row for row in found}
 

@@ -63,9 +63,9 @@ def open_files(store: Store, run_id: str, files: Iterable[StoredFile]) -> Views:
     return _open(store, [json.dumps({"run": {"run_id": run_id}, "files": listed})])
 
 
-def open_confined(store: Store) -> Views:
+def open_confined(store: Store, superseded: bool) -> Views:
     """The views of `connect`, on a connection that can read only their files, write none, and change no setting."""
-    views = connect(str(store))
+    views = connect(str(store), superseded=superseded)
     files = [path for names in _listed_files(views).values() for path in names]
     # The views spell the store's own *, ? and [ in brackets, and DuckDB checks both spellings.
     plain = [re.sub(r"\[([*?\[])\]", r"\1", path) for path in files]

@@ -34,7 +34,10 @@ def document(run: ShownRun, row: int) -> str:
             edited = _explained(run, texts, explainer, chosen)
             if has_placeholders:
                 anew = _explained(run, stored["texts"], explainer, chosen)
-                audited |= anew | {"document": anew["document"] | {"name": stored["doc_id"]}, "is_anew": True}
+                audited |= anew | {
+                    "document": anew["document"] | {"name": stored["doc_id"], "status": "ok"},
+                    "is_anew": True,
+                }
         except (InputError, RunError) as error:
             problem = str(error)
     return page(

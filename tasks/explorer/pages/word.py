@@ -86,7 +86,7 @@ def _trend(run: ShownRun, word: str, explainer: str) -> Values | None:
     rows = [row for row in found.rows if row["class"] in classes]
     specs = {
         "Share of the class's documents that hold it": over_windows(starts, rows, "share", classes, "%"),
-        "Its mean score in those": over_windows(starts, rows, "score", classes, "~g"),
+        "Its mean score in those": over_windows(starts, rows, "score", classes, ".3~g"),
     }
     return {"query": found, "classes": classes, "specs": specs, "word": word} if rows else None
 

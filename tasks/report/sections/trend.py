@@ -51,7 +51,7 @@ def trend(context: Context) -> Values | None:
     specs = {
         "Predicted for": over_windows(starts, shares.rows, "rate", classes, "%"),
         "Accuracy over all classes": accuracy and charts.in_ink(accuracy),
-        f"Drift by {clipped(explainer)}": over_windows(starts, drifts, "drift", classes, "~g"),
+        f"Drift by {clipped(explainer)}": over_windows(starts, drifts, "drift", classes, ".3~g"),
     }
     return {"windows": list(windows.values()), "classes": classes, "queries": [shares, *checking], "specs": specs}
 

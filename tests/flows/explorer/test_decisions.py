@@ -45,4 +45,5 @@ def test_a_corrected_label_outlasts_late_data(own_store, audit, ask, keyword_mod
     audit("corpus.jsonl", *audit_options(keyword_model, DAYS[1]))
     labels = ask("select doc_id, label from documents where doc_id in ('02-0', 'late') order by all")
     assert labels == [("02-0", ("negative", "neutral")[other]), ("late", row["label"])]
+    assert table(visitor.get("sql", q=f"select count(*) from runs where '{visitor.run}' like '%' || run_id")) == [["1"]]
     assert "Correct the label there" in visitor.post("documents/0/label", 400, **{"class": other}).get_text()

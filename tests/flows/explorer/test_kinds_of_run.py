@@ -79,3 +79,11 @@ def test_a_long_document_starts_with_its_weightiest_sentences(audit, corpus, ask
     audit(corpus([" ".join(sentences)]), "--explainer=grad-x-activation", "--long=windows")
     expected = ask("select sentence from sentence_scores order by abs(score) desc limit 5")
     assert texts(Visitor("saliency-store").get("documents/0"), "#sentences mark") == [each for (each,) in expected]
+
+
+def test_spaces_in_a_class_line_breaks_and_skipped_rows(audit, corpus, ask, tmp_path):
+    rows = [{"id": 0, "text": "a good\r\nfilm (really)"}, {"id": 1, "text": " "}]
+    audit(corpus(rows), "--id=id", "--model", tiny.build(tmp_path, classes=(" a", " b")), "--explainer=rollout")
+    visitor, ((predicted,),) = Visitor("saliency-store"), ask("select predicted from documents where row_index = 0")
+    assert visitor.ids(predicted=predicted) == visitor.ids(text="Good film (") == ["0"]
+    assert texts(visitor.get("documents"), ".heading")[1].startswith("1 · skipped: ")
