@@ -14,7 +14,7 @@ def run(run_id, audit, model, day=None, days=1, is_current=True):
     if day is not None:
         start = MARCH + timedelta(day - 1)
         window = [f"{audit}/{model}", start, start + timedelta(days), "Asia/Tokyo"]
-    return StoredRun(run_id, audit, model, *window, ["a"], {}, {}, None, is_current, True)
+    return StoredRun(run_id, audit, model, *window, ["a"], {}, {}, None, None, is_current, True)
 
 
 RUNS = [
