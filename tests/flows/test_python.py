@@ -258,7 +258,7 @@ def test_a_wrong_value_gets_the_command_lines_error(saliency, corpus, name, valu
     [
         (TEXTS, {"explainers": ["gates"]}, "no option 'explainers'. Did you mean 'explainer'"),
         (TEXTS, {"model": None}, "--model is required"),
-        (TEXTS, {"model": 3}, "a transformers model, not int"),
+        (TEXTS, {"model": 3}, "to probabilities, not int"),
         (TEXTS, {"tokenizer": 3}, "The tokenizer must be a name"),
         (TEXTS, {"text": "body"}, "^frame has no column 'body' for --text"),
         (TEXTS, {"delimiter": "tab"}, "says how to read a file"),

@@ -62,7 +62,10 @@ def test_for_any_class_scores_sum_to_what_its_log_odds_gain_from_an_empty_text(f
 def test_a_keyword_counts_against_the_other_classes(fitted):
     others = [row for row in NEW if row["label"] != "positive"]
     found = fitted().explain([row["text"] for row in others], "positive")
-    assert mean(ranked(each)[-1] == row["keyword"] for each, row in zip(found, others, strict=True)) >= 0.8
+    scored = [(row, *pair) for each, row in zip(found, others, strict=True) for pair in each.word_scores("learned")]
+    own = [score for row, word, score in scored if word == row["keyword"]]
+    fillers = [score for row, word, score in scored if word != row["keyword"]]
+    assert mean(score < 0 for score in own) >= 0.9 and mean(own) < -3 * abs(mean(fillers))
 
 
 def test_the_student_costs_one_pass_over_each_text(fitted, monkeypatch):
