@@ -144,6 +144,7 @@ def test_an_audit_is_judged_against_the_run_that_it_supersedes_and_upkeep_reache
     assert saliency("verify", "--dry-run").status == 0
 
 
+@pytest.mark.slow
 def test_an_audit_that_fails_for_its_failed_rows_still_tells(run, corpus, webhook, monkeypatch):
     def overflowing(*arguments):
         results = explain(*arguments)

@@ -37,6 +37,7 @@ from support.stores import document, write_run
         ("corpus.jsonl --config absent.toml", "absent.toml cannot be read"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_line_before_the_flow_starts(saliency, corpus, tiny_model, monkeypatch, arguments, message):
     never = nullcontext(lambda: pytest.fail("it waited for Prefect"))
     monkeypatch.setattr("saliency_ops.flows.commands.audit.starting_prefect_api", lambda: never)
@@ -100,6 +101,7 @@ def test_explain_shows_the_prediction_the_text_as_typed_and_the_top_word(salienc
 
 
 @pytest.mark.parametrize("arguments", ["--help", "audit --help", "query select(1)", "inspect corpus.jsonl"])
+@pytest.mark.slow
 def test_the_quick_commands_import_nothing_slow(corpus, tmp_path, arguments):
     corpus(["fine"])
     write_run(tmp_path / "saliency-store", [document("good", "a", [1])])

@@ -72,6 +72,7 @@ def test_bad_input_exits_2(saliency, store, arguments, message):
     assert (result.status, result.out) == (2, "") and message in result.err
 
 
+@pytest.mark.slow
 def test_it_imports_nothing_slow_and_alerts_though_its_reader_has_left(store, monkeypatch):
     monkeypatch.delenv("PREFECT_API_URL", raising=False)
     command = [sys.executable, "-Ximporttime", Path(sys.executable).with_name("saliency"), "compare", "old-1", "new"]

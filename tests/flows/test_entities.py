@@ -38,6 +38,7 @@ def tag(audit, tagger):
     return lambda *options, **more: audit(f"--model={tagger}", f"--explainer={GATES}", *options, **more)
 
 
+@pytest.mark.slow
 def test_each_entity_is_stored_scored_played_and_reported_by_itself(tag, corpus, ask, tagger, predicted, rows):
     options = "--games=3", "--metric=aopc", "--target=predicted", "--target=label", "--trials=100", "--min-doc-count=1"
     result = tag(corpus(rows), *options, summary=True, report=True)

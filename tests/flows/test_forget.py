@@ -84,6 +84,7 @@ def test_a_row_goes_under_its_earlier_ids_too_and_their_later_holders_stay(audit
     assert counts == [(5,), (6,)]
 
 
+@pytest.mark.slow
 def test_an_id_that_two_people_have_had_is_refused_until_its_run_is_named(audit, corpus, forget, ask):
     for rows in ([SECRETS[1], TEXTS[0]], TEXTS[1:3]):
         audit(corpus(rows), "--explainer=gradcam")
@@ -119,6 +120,7 @@ def test_a_damaged_file_cannot_keep_a_text(audited, forget, saliency):
         assert_same_rows(STORE, "clean")
 
 
+@pytest.mark.slow
 def test_a_row_without_an_id_is_marked_even_if_its_part_was_damaged(audit, corpus, forget, saliency):
     corpus(texts := [row["text"] for row in ROWS[:5]])
     audit(*OPTIONS)
@@ -206,6 +208,7 @@ def test_a_running_audit_leaves_no_text_behind(audit, corpus, monkeypatch, salie
     assert files_with("zebediah") == [] and not list(STORE.glob("erasing/*"))
 
 
+@pytest.mark.slow
 def test_a_run_whose_only_row_is_forgotten_has_a_summary_and_a_report(audit, corpus, forget):
     audit(corpus(ROWS[:1]), "--id=id", "--explainer=gradcam")
     forget("d0")

@@ -75,6 +75,7 @@ def test_a_pairs_similarity_is_its_value_and_both_texts_have_words(audit, ask, c
     assert stored_words(ask) == ["a", "dull", "plot", "fine", "food"]
 
 
+@pytest.mark.slow
 def test_a_cue_that_is_planted_in_a_function_becomes_a_finding(audit, ask, corpus, scorer):
     generator, filler, rows = random.Random(0), ["the", "film", "plot", "was", "and", "this", "hour", "so"], []
     for index in range(120):

@@ -70,6 +70,7 @@ def lesson_rows():
     }
 
 
+@pytest.mark.slow
 def test_a_run_fits_examines_and_uses_a_student(taught, audit, ask, keyword_model):
     assert ask(EXAMS) == [(1, True, True)]
     ((lessons, examined, gap, own, teachers),) = ask(
@@ -106,6 +107,7 @@ def test_a_run_that_was_cut_short_goes_on_from_its_lessons(taught, audit, ask, m
     assert ask(TOP_WORDS) == before and ask(EXAMS) == [(1, True, True)]
 
 
+@pytest.mark.slow
 def test_forget_deletes_a_student_only_if_it_learned_from_the_row(taught, audit, saliency, ask):
     (first,), learned = students(), lesson_rows()
     assert forget(saliency, min(set(range(120)) - learned)) == 0
@@ -145,6 +147,7 @@ def test_after_two_failures_the_teacher_runs_and_the_run_says_why(audit, corpus,
 
 
 @pytest.mark.parametrize("texts", [keywords.texts(9), [*keywords.texts(3), *[" "] * 97]], ids=["few", "mostly empty"])
+@pytest.mark.slow
 def test_too_few_documents_go_to_the_teacher(audit, corpus, ask, texts):
     result = audit(corpus(texts), "--explainer=learned")
     assert "gates runs in place of learned: a student needs at least 80 distinct documents" in result.err

@@ -41,6 +41,7 @@ def test_each_target_is_explained_once(audit, ask, corpus, tiny_model):
     assert ask(by_run) == [(["negative", "positive"],), (["positive"],)]
 
 
+@pytest.mark.slow
 def test_a_metric_is_the_mean_of_what_the_model_gives(audit, ask, corpus, tiny_model):
     result = audit(
         corpus(TEXTS), "--explainer=gates", "--games=all", "--metrics-only", "--metric=aopc:fractions=0.3", summary=True
@@ -116,6 +117,7 @@ def test_layer_terms_and_completeness_errors_are_stored(audit, ask, corpus):
     )
 
 
+@pytest.mark.slow
 def test_a_named_audit_keeps_the_layer_that_its_first_run_chose(audit, ask, corpus):
     chosen = "select distinct explainer from class_words where run_id = (select arg_max(run_id, created_at) from runs)"
     assert "chosen by a pilot game" in audit(corpus(TEXTS), "--explainer=decoded-gradcam", "--name=daily").err
@@ -154,6 +156,7 @@ def test_explainers_lists_each_with_its_cost_options_and_paper(saliency):
     assert "passes=10" in saliency("explainers").out.partition("  gates")[2]
 
 
+@pytest.mark.slow
 def test_a_rare_class_gets_curves_unless_a_protocol_draws_the_sample(audit, ask, corpus, tiny_model):
     explained = Explainer(tiny_model, ["gradcam"], "fp32").explain(TEXTS)
     texts = {each.predicted: text for each, text in zip(explained, TEXTS, strict=True)}

@@ -67,6 +67,7 @@ def read(tmp_path):
     return documents
 
 
+@pytest.mark.slow
 def test_a_frame_is_audited_once_and_leaves_no_copy(audit, ask, capsys, temporary, tiny_model):
     frame = pd.DataFrame({"review": [*TEXTS, np.nan], "stars": pd.array([0, 1, None, 1, 0], "Int64")})
     before, variables = frame.copy(), dict(os.environ)
@@ -129,6 +130,7 @@ def test_a_data_set_keeps_its_order_and_the_names_of_its_classes(audit):
     assert found == [(TEXTS[3], "negative"), (TEXTS[0], "positive")]
 
 
+@pytest.mark.slow
 def test_a_loaded_model_is_left_as_it_was_and_is_the_same_model_the_next_time(audit, tiny_model, temporary, capsys):
     module = AutoModelForSequenceClassification.from_pretrained(tiny_model, dtype=torch.float64).train()
     tokenizer, weights = AutoTokenizer.from_pretrained(tiny_model), deepcopy(module.state_dict())

@@ -46,6 +46,7 @@ def redacted(text):
     return text
 
 
+@pytest.mark.slow
 def test_no_file_holds_a_detail_and_the_predictions_are_those_of_the_real_texts(audit, corpus, ask):
     rows = [
         {"text": planted(index), "label": tiny.CLASSES[index % 2], "sender": f"zqvork{index}@xjmail.com"}
@@ -89,6 +90,7 @@ def test_no_file_holds_a_detail_and_the_predictions_are_those_of_the_real_texts(
         assert ask(query) == expected
 
 
+@pytest.mark.slow
 def test_windows_pairs_layers_and_a_typed_placeholder(audit, corpus, ask):
     rows = [{"text": f"Is <email> {PHONE}?", "other": " ".join(map(planted, range(3)))}]
     options = corpus(rows), "--text-pair=other", "--long=windows", "--max-length=64", "--games=1", "--idf=corpus"

@@ -37,6 +37,7 @@ def test_another_key_is_refused(audit, corpus, ask, saliency, tiny_model, monkey
     assert ask("select count(text) from documents") == [(2,)]
 
 
+@pytest.mark.slow
 def test_no_message_quotes_a_detail(audit, corpus, saliency, tiny_model):
     rows = [row | {"label": tiny.CLASSES[0], "prediction": f"and it {LONG}", "stars": 3} for row in people(12)]
     rows[0]["label"], rows[1]["label"], rows[2]["stars"] = LONG, "2079460958", f"and it {LONG}"

@@ -31,6 +31,7 @@ def audited(audit, keyword_model, corpus):
     return run
 
 
+@pytest.mark.slow
 def test_a_day_on_which_production_differed_is_a_finding_with_both_accuracies(audited, ask, tmp_path):
     result = audited(logs(40, lambda index, _: index % 4 == 2), summary=True, report=True)
     ((severity, count, impact, message, advice),) = ask(FINDING)
@@ -120,6 +121,7 @@ def test_served_answers_are_erased_and_repaired(audited, ask, saliency, tmp_path
     assert ask(SERVED) == [(row["prediction"],) for row in rows[1:]]
 
 
+@pytest.mark.slow
 def test_answers_that_are_no_class_differ(audited, ask):
     rows = logs(10, lambda *_: False)
     for row, answer in zip(rows, ["needs_review"] * 3 + ["call 555-0143", "NA", ""], strict=False):

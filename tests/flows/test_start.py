@@ -76,6 +76,7 @@ def test_a_bad_corpus_starts_nothing(saliency, tiny_model, events):
     assert events == []
 
 
+@pytest.mark.slow
 def test_a_store_that_exists_gets_ray_only_for_work_that_needs_the_model(audit, corpus, ask, events):
     def again(*options):
         events.clear()

@@ -67,6 +67,7 @@ def test_a_pair_is_scored_by_segment_with_offsets_into_each_text(audit, corpus, 
     assert ask("select max(hidden_count) from game_steps") == [(4 + 5,)]
 
 
+@pytest.mark.slow
 def test_every_predicted_label_is_explained_and_played(audit, corpus, ask, tmp_path):
     folder = tiny.build(tmp_path, classes=TAGS, problem_type="multi_label_classification")
     plain = Plain.load(folder)
@@ -121,6 +122,7 @@ def test_one_logit_is_two_classes_or_a_value(audit, corpus, ask, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_an_answer_is_stored_and_judged(audit, corpus, ask, reader):
     context = "the film was good but the last hour was dull"
     golds = [{"text": ["the last hour"], "answer_start": [22]}, {"text": [], "answer_start": []}]
@@ -183,6 +185,7 @@ def test_the_summary_says_how_much_went_unread_and_windows_read_it_all(audit, co
     assert ask("select max(hidden_count) from game_steps", "whole") == [(27,)]
 
 
+@pytest.mark.slow
 def test_a_folder_of_images_gets_patch_scores_and_its_damaged_files_are_failed_rows(audit, ask, vit, photos):
     (photos / "positive/empty.png").touch()
     (photos / "positive/torn.png").write_bytes((photos / "positive/c.png").read_bytes()[:200])

@@ -28,6 +28,7 @@ def folder(request, tmp_path_factory):
     return saved
 
 
+@pytest.mark.slow
 def test_words_are_stored_as_typed_and_blank_rows_cost_only_themselves(audit, ask, corpus, folder):
     texts = ["good", "", " ", None, *WORDS, CHINESE]
     result = audit(

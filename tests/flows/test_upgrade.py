@@ -55,6 +55,7 @@ def backfill(saliency):
     return run
 
 
+@pytest.mark.slow
 def test_after_a_push_new_windows_take_the_new_commit_and_old_ones_stay(backfill, arrive, ask, tiny_model, monkeypatch):
     with model_hub() as hub:
         hub.use(monkeypatch, Path("cache").absolute())
@@ -77,6 +78,7 @@ def test_a_model_that_is_overwritten_in_its_folder_counts_no_window_twice(backfi
     assert result.states == ["done"] and "has new files" in result.err and ask(WINDOWS) == [(1, 1, 1)]
 
 
+@pytest.mark.slow
 def test_a_new_version_of_an_explainer_starts_with_the_next_window_and_raises_no_alert(
     backfill, arrive, ask, tiny_model, monkeypatch, saliency
 ):

@@ -61,6 +61,7 @@ def test_runs_shows_state_coverage_and_throughput(audited, saliency):
     assert all(each["docs_per_second"] >= round(5 / (time.monotonic() - start), 1) for each in listed)
 
 
+@pytest.mark.slow
 def test_verify_names_every_kind_of_lost_file_and_makes_only_those_again(stored, saliency):
     stored()
     shutil.copytree(STORE, "clean")
@@ -175,6 +176,7 @@ def test_a_forgotten_document_is_in_no_file_and_no_later_audit(stored, audited, 
     assert ask("select count(*) from documents") == [(9,)]
 
 
+@pytest.mark.slow
 def test_an_id_made_from_a_row_number_does_not_pass_to_the_next_row(audit, corpus, saliency, ask):
     options = "corpus.jsonl", "--name=reviews", "--explainer=gradcam"
     corpus(["good", "Zebediah", "bad"])

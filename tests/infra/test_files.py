@@ -133,6 +133,7 @@ def test_prefect_knows_the_settings(evaluate):
     assert {name for name in variables if name.startswith("PREFECT_")} <= set(known)
 
 
+@pytest.mark.slow
 def test_prefect_takes_the_example_as_a_deployment(evaluate, schedule):
     trigger = evaluate(
         "from saliency_ops.flows.scheduled import ScheduleSettings, deployment",

@@ -14,6 +14,7 @@ WORDS = """select label, predicted, word, cell_count, doc_count, contrast_count,
     order by label, predicted, rank"""
 
 
+@pytest.mark.slow
 def test_a_cell_sums_its_own_documents_and_weighs_their_words_by_idf(tmp_path):
     documents = [
         document("the news news", "a", [3, 1, 2], label="b"),

@@ -196,6 +196,7 @@ def test_two_patterns_are_not_one_finding_for_sharing_an_escape(ask):
     ("head", "classes", "is_exported"),
     [("regression", ["low x", "high x", "low y", "high y"], False), ("multi-label", ["high x", "high y"], True)],
 )
+@pytest.mark.slow
 def test_a_cue_that_moves_two_outputs_is_one_finding(tmp_path, head, classes, is_exported):
     cues = strong(1, "<br />", 12, form="markup", target="high x") + strong(2, "<br />", form="markup", target="high y")
     write_run(tmp_path, [document("good", "high x", [1])], cues=cues, classes=classes, head=head)

@@ -118,6 +118,7 @@ def judge(store, run_id, baseline):
     return judge_run(finished_run(store, run_id, settings))
 
 
+@pytest.mark.slow
 def test_a_report_has_no_piece_of_a_detail_and_every_ordinary_word(store):
     judge(store, "run", "old")
     page = Page(render_report(ReportInputs.of(Store.at(store), "run")))
@@ -165,6 +166,7 @@ def test_a_finding_a_check_and_a_cue_keep_all_but_the_pieces_of_details(store, m
     assert "It reads “or •••”." in out.getvalue() and not leaks(out.getvalue().partition("Next:")[0])
 
 
+@pytest.mark.slow
 def test_a_report_masks_an_alerts_word_that_only_the_baseline_has(store):
     assert leaks(str(judge(store, "old", "run")))
     alerts = str(Page(render_report(ReportInputs.of(Store.at(store), "old"))).rows("alerts"))
@@ -192,6 +194,7 @@ def test_a_comparisons_text_has_no_piece_of_a_detail(store, capsys, monkeypatch,
 
 
 @pytest.mark.parametrize(("min_doc_count", "expected"), [(1, ["steak", "good", "film"]), (4, ["good"]), (50, [])])
+@pytest.mark.slow
 def test_the_summary_lists_the_words_that_the_report_does(tmp_path, min_doc_count, expected):
     rows = [*[document("good film", "a", [2, 1])] * 3, document("good steak", "a", [2, 90])]
     write_run(tmp_path, rows, settings={"min_doc_count": min_doc_count})

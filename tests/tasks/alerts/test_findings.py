@@ -62,6 +62,7 @@ def test_drift_is_found_without_its_alert_and_is_compared_only_once(store, monke
     assert len(calls) == 2 and drift(store) == []
 
 
+@pytest.mark.slow
 def test_the_alert_fires_on_findings_of_its_severity_and_sees_the_drift_of_the_same_audit(store):
     def fired(*alerts):
         found = judge(store, baseline="old", alert=alerts)
@@ -81,6 +82,7 @@ def test_a_piece_of_a_contact_detail_that_only_the_baseline_has_is_no_cue(tmp_pa
     )
 
 
+@pytest.mark.slow
 def test_erasure_keeps_the_cues_that_the_views_name_and_the_words_that_documents_have(tmp_path):
     weak = [document("good film", "a", [3, 1], "b", {"desk": "Late Shift"})] * 40
     write_run(tmp_path, weak + [document("good film", "a", [3, 1], "a", {"desk": "day"})] * 80)
@@ -126,6 +128,7 @@ def test_an_erasure_compares_again_by_the_alerts_own_criteria(store):
     assert connect(store).sql(query).fetchall() == [(119, False)]
 
 
+@pytest.mark.slow
 def test_a_comparison_with_a_pruned_baseline_has_its_own_rates_counted_again(store):
     judge(store, baseline="old")
     append_manifest(Store.at(store), "old", lambda old: Manifest(run=old.run, files=[], is_retired=True))

@@ -72,6 +72,7 @@ def test_either_alert_tells_of_the_fall(store, alert):
     assert (found.alert, found.value) == (alert, approx(-40 / 300)) and "from 0.893 to 0.760" in found.message
 
 
+@pytest.mark.slow
 def test_labels_that_come_after_the_comparison_still_show_the_fall(tmp_path, capsys):
     write_run(tmp_path, labelled("good film", 32), run_id="old")
     write_run(tmp_path, labelled("film good", None))

@@ -143,6 +143,7 @@ def test_each_cue_has_its_verdict_and_evidence_and_a_rare_one_is_left_out(store,
     assert "thursday turns 40% of other texts into a." in page.texts(".undecided")[0]
 
 
+@pytest.mark.slow
 def test_an_example_says_what_its_trial_changed(tmp_path, monkeypatch):
     """The cue flips row 12, which gains it, and row 6, which loses it."""
     cues = [
@@ -218,6 +219,7 @@ def test_many_classes_of_dense_text_stay_under_5_mb_and_every_word_keeps_a_docum
     assert html.count("<template") == 12 * 30 and '"></template>' not in html
 
 
+@pytest.mark.slow
 def test_a_stored_report_is_replaced_only_when_its_run_has_changed(tmp_path):
     store, path = Store.at(write_run(tmp_path, DOCUMENTS[:1])), tmp_path / "runs/run/report.html"
     assert publish_report(store, "run") == str(path)

@@ -25,6 +25,7 @@ def test_a_plain_client_reads_a_moved_store_from_its_folder(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("folder", ["it's", "a[1]*?", "target=x/label=7", 'sp ace "é"'])
+@pytest.mark.slow
 def test_the_stores_path_is_only_a_path(tmp_path, folder):
     root = write_run(tmp_path / folder, DOCUMENTS)
     client = plain_client()
