@@ -12,7 +12,7 @@ from typing import Any
 
 import duckdb
 
-ARGUMENTS = {"kept": "'topic'", "largest_k": "3"}  # for the macros' parameters
+ARGUMENTS = {"wanted": "['the']", "kept": "'topic'", "largest_k": "3"}  # for the macros' parameters
 SOURCES = """
     select view_name, null from duckdb_views() where temporary and not internal
     union all

@@ -15,7 +15,9 @@ import pyarrow.compute as pc
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.evaluation.identities.lexicon import IDENTITIES
+from saliency_ops.problems.words import split_words
 from saliency_ops.tasks.alerts.erasing import drop_alerts_of_lost_words
+from saliency_ops.tasks.alerts.record import held_words
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import requested_runs
 from saliency_ops.tasks.audit.stages import STAGES
@@ -86,18 +88,26 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
     store.delete(store.list(paths.SOURCES))  # they count each file's labels
     commit_rewrites(store)
     with suppress(duckdb.Error, InputError):
-        _drop_decisions(store, {run_id for run_id, plan in inventory.plans.items() if plan.indexes_of(blanks)})
+        _drop_decisions(store, [plan for plan in inventory.plans.values() if plan.indexes_of(blanks)])
     drop_stale_reports(store, [run_id for run_id, plan in inventory.plans.items() if store.has(plan.paths.report)])
     return is_whole
 
 
-def _drop_decisions(store: Store, erased_from: set[str]) -> None:
-    """An accepted cue quotes its documents. It goes with them, unless another run still has it."""
-    found = acceptances(store).items()
-    if cues := {path: each.cue for path, each in found if each.run_id in erased_from and each.cue not in IDENTITIES}:
-        with connect(str(store), superseded=True) as views:
-            held = {word for (word,) in views.execute("select distinct word from _cues").fetchall()}
-        store.delete(path for path, cue in cues.items() if cue not in held)
+def _drop_decisions(store: Store, erased_from: list[Plan]) -> None:
+    """An accepted cue quotes its documents, and goes with them unless some run still tests it.
+
+    The run in which it was accepted may have been pruned. Then it goes once no document has one of its words.
+    """
+    run_ids, series_ids = {plan.run_id for plan in erased_from}, {plan.series_id for plan in erased_from}
+    found = {path: each for path, each in acceptances(store).items() if each.scope in run_ids | series_ids}
+    if not found:
+        return
+    with connect(str(store), superseded=True) as views:
+        tested = {word for (word,) in views.execute("select distinct word from _cues").fetchall()}
+        for path, each in found.items():
+            words = {word for word in split_words(each.cue) if word.isalnum()}
+            if each.cue not in {*tested, *IDENTITIES} and (each.run_id in run_ids or words - held_words(views, words)):
+                store.delete([path])
 
 
 def _blank_part(store: Store, names: list[str], forgotten: Forgotten) -> list[int]:

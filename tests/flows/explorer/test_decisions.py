@@ -6,6 +6,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from saliency_ops.tasks.store import Store, newest_manifests
+from saliency_ops.tasks.store.decisions import accept, acceptances
 from support.exploring import DAYS, Visitor, audit_options, rows_of, table, texts
 
 pytestmark = pytest.mark.slow
@@ -30,6 +32,15 @@ def test_an_accepted_cue_is_erased_with_the_last_of_its_documents(own_store, sal
         Path("ids").write_text("\n".join(some))
         assert saliency("forget", "--ids=ids").status == 0
         assert len(list(own_store.glob("decisions/*/*"))) == count
+
+
+def test_a_cue_that_was_accepted_in_a_pruned_run_stays_while_documents_have_its_words(own_store, saliency):
+    manifest, _ = newest_manifests(store := Store.at(own_store)).values()
+    for cue in "onerror", "the town":
+        accept(store, manifest.run.model_copy(update={"run_id": "pruned"}), cue)
+    Path("ids").write_text("01-3\n02-3")
+    assert saliency("forget", "--ids=ids").status == 0
+    assert [each.cue for each in acceptances(store).values()] == ["the town"]
 
 
 def test_a_corrected_label_outlasts_late_data(own_store, audit, ask, keyword_model):
