@@ -32,7 +32,7 @@ def by_explainers(run: ShownRun, row: int, chosen: Row | None) -> list[Row]:
     places = [Place(each, chosen["target"], row, side, 0, chosen["entity"]) for each in explainers for side in (0, 1)]
     with run.opened(run.shards_of([row])) as context:
         heading, found = headings(context, [row])[row], passages(context, places, _WHOLE_TEXT)
-    sides = []
+    sides: list[Row] = []
     for explainer in explainers:
         texts = [found[place] for place in places if place.explainer == explainer and place in found]
         if texts or not sides:
