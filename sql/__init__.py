@@ -27,10 +27,15 @@ def rows(views: "DuckDBPyConnection", name: str, /, **parameters: object) -> lis
 
 
 def fetched(result: "DuckDBPyConnection") -> Iterator[Row]:
-    """A query's rows, a batch at a time. Read them all before the connection's next query."""
+    """`tuples`, by column name."""
     columns = [column for column, *_ in result.description]
+    yield from (dict(zip(columns, row, strict=True)) for row in tuples(result))
+
+
+def tuples(result: "DuckDBPyConnection") -> Iterator[tuple[Any, ...]]:
+    """A query's rows, a batch at a time. Read them all before the connection's next query."""
     while batch := result.fetchmany(10_000):
-        yield from (dict(zip(columns, row, strict=True)) for row in batch)
+        yield from batch
 
 
 @cache

@@ -4,8 +4,9 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from itertools import chain
+from itertools import chain, islice
 
+from saliency_ops import sql
 from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.runtime import WRITERS
@@ -34,9 +35,9 @@ def run(arguments: Namespace) -> None:
                 raise InputError('The query is empty. Try "select * from runs".')
             result = views.execute(statements)
             names = _distinct([name for name, *_ in result.description])
-            first = result.fetchmany(10_000)
-            rows = chain(first, chain.from_iterable(iter(lambda: result.fetchmany(10_000), [])))
-            WRITERS[arguments.format](names, rows, sys.stdout)
+            rows = sql.tuples(result)
+            first = list(islice(rows, 1))  # so that an error comes before any output
+            WRITERS[arguments.format](names, chain(first, rows), sys.stdout)
         except duckdb.Error as error:
             is_ours = str(Store.at(store)) in str(error)
             raise InputError(f"{error}\n{REPAIR}" if is_ours else str(error)) from error

@@ -86,6 +86,9 @@ class Redactor:
             spans = [(0, last - first)] if index % 2 else words.word_spans(stored[first:last])
             yield from ((first + start, first + end) for start, end in spans)
 
+    def split_words(self, stored: str) -> list[str]:
+        return [words.normalise(stored[start:end]) for start, end in self.word_spans(stored)]
+
     def made_up(self, stored: str, generator: Random) -> str | None:
         """With a made-up value for each placeholder. None if one is a pattern's, for which there are no values."""
         if not KINDS.keys() >= set(self.placeholder.findall(stored)):

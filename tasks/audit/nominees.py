@@ -7,7 +7,6 @@ from itertools import islice
 
 from saliency_ops import sql
 from saliency_ops.problems.cues import has_markup, name_of, pattern_of
-from saliency_ops.problems.words import normalise
 from saliency_ops.redaction.redactor import Redactor
 from saliency_ops.tasks.audit.phrases import Passage, grow
 from saliency_ops.tasks.settings import AuditSettings
@@ -50,7 +49,7 @@ def nominate(views: Views, settings: AuditSettings, count: int) -> list[Nominee]
 def _suspect(typed: str, redactor: Redactor) -> Nominee:
     if pair := pair_of(typed):
         return Nominee(None, tuple(sorted(pair)), pair, pair)
-    words = () if pattern_of(typed) else tuple(normalise(typed[start:end]) for start, end in redactor.word_spans(typed))
+    words = () if pattern_of(typed) else tuple(redactor.split_words(typed))
     return Nominee(None, (name_of(typed),), words, (typed,))
 
 

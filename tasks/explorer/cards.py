@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 from saliency_ops.sql import Row
 from saliency_ops.tasks.explorer.runs import ShownRun
@@ -30,6 +31,7 @@ def cards(asked: Sequence[tuple[ShownRun, Asked]], explainer: str, beside: str =
     return [{"run": run, "row": each.row_index, "sides": sides[run, each]} for run, each in asked if sides[run, each]]
 
 
+@lru_cache(maxsize=16)
 def other_models(run: ShownRun) -> list[ShownRun]:
     """The current runs of other models that hold some of the same rows. A part of a corpus is named by its content."""
     others = (each for each in run.shelf.runs.values() if each.is_current and each is not run)
@@ -51,9 +53,7 @@ def same_rows(run: ShownRun, other: ShownRun, rows: Sequence[int]) -> dict[int, 
 
 def _sides(run: ShownRun, asked: list[Asked], explainer: str) -> dict[Asked, Row]:
     rows = [each.row_index for each in asked]
-    with run.opened(run.shards_of(rows)) as context:
-        context.explainers = [explainer] if explainer in run.explainers else run.explainers[:1]
-        context.has_words = bool(context.explainers) and not run.has_images
+    with run.quoting(rows, explainer) as context:
         found = excerpts(context, asked)
         pictures = _pictures(context, rows) if found and run.has_images else {}
     about = {"run": run, "explainer": next(iter(context.explainers), None)}

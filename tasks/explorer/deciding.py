@@ -17,7 +17,7 @@ def decide_on_cue(run: ShownRun, cue: str, is_fair: bool) -> None:
     store = run.shelf.store
     if not is_fair:
         decisions.withdraw(store, run.facts, cue)
-    elif any(each["word"] == cue for each in run.cues) or run.verdict.findings.where(kind="identity", cue=cue):
+    elif run.tested(cue) or run.verdict.findings.where(kind="identity", cue=cue):
         create_store(store)  # an earlier release's `views.sql` would not read the decision
         decisions.accept(store, run.facts, cue)
     else:

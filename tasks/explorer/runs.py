@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 from zoneinfo import ZoneInfo
 
 from saliency_ops.basics.errors import RunError
+from saliency_ops.basics.heads import ONE_CLASS_A_ROW
 from saliency_ops.problems.cues import pattern_of
-from saliency_ops.problems.words import normalise
 from saliency_ops.redaction.redactor import Redactor
 from saliency_ops.sql import Row
 from saliency_ops.tasks.audit.plan import Plan
@@ -80,7 +80,7 @@ class ShownRun:
 
     @property
     def has_two_classes(self) -> bool:
-        return len(self.facts.classes) == 2 and self.facts.head in ("single-label", "one-logit")
+        return len(self.facts.classes) == 2 and self.facts.head in ONE_CLASS_A_ROW
 
     @cached_property
     def has_images(self) -> bool:
@@ -97,11 +97,14 @@ class ShownRun:
         """Its rows of the view `shortcuts`."""
         return self.rows("explorer/cues")
 
+    def tested(self, cue: str) -> list[Row]:
+        """Those of one cue: a row for each class that it was tried for."""
+        return [each for each in self.cues if each["word"] == cue]
+
     def phrases(self, cue: str) -> list[list[str]]:
         """The words of a word or phrase as this run stores them, or of each half of a pair. A pattern has none."""
         parts = () if pattern_of(cue) else pair_of(cue) or [cue]
-        found = ([normalise(part[start:end]) for start, end in self.redactor.word_spans(part)] for part in parts)
-        return list(filter(None, found))
+        return list(filter(None, map(self.redactor.split_words, parts)))
 
     def shards_of(self, rows: Iterable[int]) -> set[int]:
         return {row // self.plan.shard_size for row in rows}
@@ -117,6 +120,14 @@ class ShownRun:
         inputs = ReportInputs(store, manifest, [], self.facts.settings.get("min_doc_count", MIN_DOC_COUNT))
         with open_manifests(store, [manifest]) as views:
             yield Context(views, inputs, shows_details=True)
+
+    @contextmanager
+    def quoting(self, rows: Iterable[int], explainer: str = "") -> Iterator[Context]:
+        """For the report's excerpts of these rows, by that explainer if the run has it, or else by its first."""
+        with self.opened(self.shards_of(rows)) as context:
+            context.explainers = [explainer] if explainer in self.explainers else self.explainers[:1]
+            context.has_words = bool(context.explainers) and not self.has_images
+            yield context
 
     def narrowed(self, shards: Collection[int]) -> Manifest:
         files = {file.path: file for shard in (None, *shards) for file in self._files.get(shard, [])}

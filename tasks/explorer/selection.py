@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from saliency_ops.basics.errors import InputError, choices
+from saliency_ops.basics.heads import ONE_CLASS_A_ROW
 from saliency_ops.problems.cues import pattern_of
 from saliency_ops.sql import Row
 from saliency_ops.tasks.explorer.runs import ShownRun
@@ -81,7 +82,7 @@ class Selection(BaseModel):
         """All the documents that a finding is about."""
         cue, target = finding["cue"] or "", finding["target"] or ""
         match finding["kind"]:
-            case "weak-slice" if not any(each["word"] == cue for each in run.cues):
+            case "weak-slice" if not run.tested(cue):
                 return cls(slice=cue)
             case "artefact" | "weak-slice":
                 return cls(cue=cue)
@@ -136,7 +137,7 @@ class Selection(BaseModel):
             inside = " or ".join(test.format(column, literal(part)) for column in ("text", "text_pair"))
             yield f"({inside} or doc_id = {literal(self.text)})"
         for side, name in ("predicted", self.predicted), ("label", self.label):
-            if name and run.facts.head in ("single-label", "one-logit"):
+            if name and run.facts.head in ONE_CLASS_A_ROW:
                 yield f"{side} = {literal(name)}"
             elif name:
                 yield _KEY.format("predictions", f"is_{side} and class = {literal(name)}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from saliency_ops.basics.errors import InputError
+from saliency_ops.basics.heads import ONE_CLASS_A_ROW
 from saliency_ops.basics.names import by_name, fold
 from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.tasks.audit.resolved import Resolved
@@ -11,8 +12,6 @@ from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.corpus.labels import as_number, find_class
 from saliency_ops.tasks.settings import NO_COLUMN, AuditSettings
 from saliency_ops.tasks.settings.checking import CheckSettings
-
-_ONE_CLASS_A_ROW = {"single-label", "one-logit"}
 
 
 def candidate_settings(settings: CheckSettings) -> AuditSettings:
@@ -39,7 +38,7 @@ class ClassMap:
 
     @classmethod
     def between(cls, current: Resolved, candidate: Resolved, entries: Sequence[str]) -> "ClassMap":
-        if current.head != candidate.head and not {current.head, candidate.head} <= _ONE_CLASS_A_ROW:
+        if current.head != candidate.head and not {current.head, candidate.head} <= ONE_CLASS_A_ROW:
             raise InputError(
                 f"The candidate's head is {candidate.head}, and the current model's {current.head}, so their answers"
                 " cannot be compared. If a config is at fault, pass --head."

@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 from rich.cells import cell_len
 
 from saliency_ops import sql
+from saliency_ops.basics.heads import ONE_CLASS_A_ROW
 from saliency_ops.basics.spans import ENTITIES
 from saliency_ops.sql import Row
 from saliency_ops.tasks.idf.choice import NO_IDF
@@ -104,7 +105,7 @@ def _rooms(high_count: int) -> Iterator[_Room]:
 
 def label_doubts(views: DuckDBPyConnection, run: Row) -> Iterator[str]:
     """Warn if the labels fit the predictions far better under other names, or if accuracy is far below chance."""
-    if run["head"] not in ("single-label", "one-logit") or run["label_count"] < _ENOUGH_LABELS:
+    if run["head"] not in ONE_CLASS_A_ROW or run["label_count"] < _ENOUGH_LABELS:
         return
     if not (confusions := sql.rows(views, "summary/confusions", run_id=run["run_id"])):
         return

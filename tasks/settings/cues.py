@@ -17,13 +17,18 @@ def pair_of(typed: str) -> tuple[str, ...] | None:
     return tuple(words[::2]) if len(words) == 3 and words[1] == "+" and not pattern_of(typed) else None
 
 
+def cue_name(typed: str) -> str:
+    """As `shortcuts` spells it."""
+    return " + ".join(sorted(pair)) if (pair := pair_of(typed)) else name_of(typed)
+
+
 def accepted_cues(entries: Iterable[str]) -> tuple[str, ...]:
     """Spelled as `shortcuts` spells them. Commas part the cues of an entry, unless it is one word, pair or pattern."""
     cues = set[str]()
     for entry in map(_unquoted, entries):
         is_whole = len(typed_words(entry)) == 1 or pair_of(entry) or pattern_of(entry)
         for piece in filter(None, map(_unquoted, [entry] if is_whole else entry.split(","))):
-            cues.add(" + ".join(sorted(pair)) if (pair := pair_of(piece)) else name_of(piece))
+            cues.add(cue_name(piece))
     return tuple(sorted(cues))
 
 

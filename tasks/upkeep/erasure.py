@@ -74,12 +74,14 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
             blanks[part_id] = gone = _blank_part(store, names, forgotten)
             if gone and paths.keys(part_id) in keys:
                 _without_rows(store, keys[paths.keys(part_id)], "part_row", gone)
+    erased_from = []
     for run_id, plan in inventory.plans.items():
         if (rows := plan.indexes_of(blanks)) and (_erase_from_run(store, plan, rows) or run_id in named_runs):
             for stage in STAGES:
                 stage.after_erasure(store, plan)
         if rows:  # also if no table has changed: a worker may have been fitting one during an earlier pass
             expel_students(store, plan)
+            erased_from.append(plan)
     _trim_frequencies(inventory)
     is_whole = False
     with suppress(duckdb.Error):
@@ -88,7 +90,7 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
     store.delete(store.list(paths.SOURCES))  # they count each file's labels
     commit_rewrites(store)
     with suppress(duckdb.Error, InputError):
-        _drop_decisions(store, [plan for plan in inventory.plans.values() if plan.indexes_of(blanks)])
+        _drop_decisions(store, erased_from)
     drop_stale_reports(store, [run_id for run_id, plan in inventory.plans.items() if store.has(plan.paths.report)])
     return is_whole
 

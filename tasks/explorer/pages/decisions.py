@@ -17,7 +17,7 @@ from saliency_ops.tasks.store.decisions import acceptances
 def decisions(run: ShownRun) -> str:
     accepted = sorted(acceptances(run.shelf.store, run.facts).values(), key=lambda each: each.decided_at, reverse=True)
     if run.shelf.is_erasing:  # a cue may be the words of a document that is being forgotten
-        accepted = [each for each in accepted if any(row["word"] == each.cue for row in run.cues)]
+        accepted = [each for each in accepted if run.tested(each.cue)]
     return page("decisions", run, accepted=accepted, verdict=run.verdict, labels=run.rows("explorer/labels"))
 
 

@@ -4,14 +4,13 @@ import io
 import math
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain
 
 import duckdb
 import pyarrow as pa
 from flask import Response, request, send_file
 
+from saliency_ops import sql
 from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.problems.cues import pattern_of
 from saliency_ops.problems.words import normalise
@@ -97,7 +96,6 @@ def as_file(result: Views, name: str) -> Response:
     """It is whole before it is sent, so an error never leaves half a file. Excel needs the mark before a CSV."""
     ending = name.rpartition(".")[2]
     out = io.TextIOWrapper(tempfile.TemporaryFile(), "utf-8-sig" if ending == "csv" else "utf-8", newline="")  # noqa: SIM115
-    rows: Iterable[Sequence[object]] = chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
-    WRITERS[ending]([column for column, *_ in result.description], rows, out)
+    WRITERS[ending]([column for column, *_ in result.description], sql.tuples(result), out)
     (file := out.detach()).seek(0)
     return send_file(file, as_attachment=True, download_name=name, conditional=False)

@@ -56,15 +56,14 @@ def finding(run: ShownRun) -> str:
     if not (problems := [each for each in run.verdict.problems if asked.items() <= each.items()]):
         raise NotFound("This run has no such finding. It may have been settled by a decision, or by new labels.")
     kind, cue = problems[0]["kind"], problems[0]["cue"]
-    with run.opened(run.shards_of(problems[0]["examples"] or [])) as context:
-        context.explainers, context.has_words = run.explainers[:1], bool(run.explainers) and not run.has_images
+    with run.quoting(problems[0]["examples"] or []) as context:
         (problem,) = with_examples(context, problems[:1])
     return page(
         "finding",
         run,
         problem=problem,
         report=context,
-        cues=[each for each in run.cues if each["word"] == cue] if kind == "artefact" else [],
+        cues=run.tested(cue) if kind == "artefact" else [],
         section=_SECTIONS.get(kind),
         table=run.rows(f"explorer/evidence_{kind.partition('-')[0]}", cue=cue or "") if kind in _TABLES else [],
         **listing(run, Selection.behind(problem, run)),

@@ -8,7 +8,7 @@ from flask import g, request
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.spans import finds_spans
-from saliency_ops.problems.cues import name_of, pattern_of
+from saliency_ops.problems.cues import pattern_of
 from saliency_ops.sql import Row
 from saliency_ops.tasks.explorer.cards import cards
 from saliency_ops.tasks.explorer.rendering import page
@@ -19,7 +19,7 @@ from saliency_ops.tasks.report.context import Values
 from saliency_ops.tasks.report.excerpts import Asked
 from saliency_ops.tasks.report.queries import run_query
 from saliency_ops.tasks.report.sections.trend import over_windows, window_name
-from saliency_ops.tasks.settings.cues import pair_of
+from saliency_ops.tasks.settings.cues import cue_name
 from saliency_ops.tasks.store.decisions import acceptances
 from saliency_ops.tasks.store.query import open_manifests
 
@@ -32,15 +32,14 @@ def word(run: ShownRun) -> str:
     selection = Selection.of({name: request.args.get(name, "") for name in ("cue", "explainer")}, run)
     if not (typed := selection.cue):
         return page("words", run)
-    cue = " + ".join(sorted(pair)) if (pair := pair_of(typed)) else name_of(typed)
-    explainer = selection.explainer_in(run)
+    cue, explainer = cue_name(typed), selection.explainer_in(run)
     return page(
         "word",
         run,
         typed=typed,
         cue=cue,
         explainer=explainer,
-        cues=[each for each in run.cues if each["word"] == cue],
+        cues=run.tested(cue),
         is_decided=any(each.cue == cue for each in acceptances(run.shelf.store, run.facts).values()),
         can_try=_can_try(run, cue),
         **_effects(run, cue, explainer),
@@ -61,7 +60,6 @@ def _effects(run: ShownRun, cue: str, explainer: str) -> Values:
     return {
         "sums": sums,
         "is_phrase": len(phrases) == 1,
-        "rarest": rarest,
         "trend": _trend(run, rarest or (phrases[0][0] if phrases else ""), explainer),
         "sample": _in_documents(run, phrases[0], counts[rarest], cue, explainer) if has_scores else None,
     }
