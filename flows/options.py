@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 
+from saliency_ops.basics.buckets import refuse_credentials
 from saliency_ops.basics.errors import InputError, choices
-from saliency_ops.basics.s3 import refuse_credentials
 from saliency_ops.tasks.settings import BackfillSettings, ScheduleSettings, Settings
 from saliency_ops.tasks.settings.checking import CheckSettings
 

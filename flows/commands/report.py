@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from saliency_ops.basics.buckets import is_url
 from saliency_ops.basics.errors import InputError, first_line
-from saliency_ops.basics.s3 import is_url
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.runtime import printable, waiting
 from saliency_ops.tasks.settings import Stored

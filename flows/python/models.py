@@ -12,8 +12,8 @@ import torch
 from huggingface_hub import metadata_save
 from PIL import Image
 
+from saliency_ops.basics.buckets import is_url
 from saliency_ops.basics.errors import InputError, first_line
-from saliency_ops.basics.s3 import is_url
 from saliency_ops.engine.decoder import likely_bases
 from saliency_ops.flows.python.options import LOADED, HeldSettings, is_name
 from saliency_ops.models.adopting import adopt_checkpoint, is_embedder, save_embedder, with_pipeline_choices

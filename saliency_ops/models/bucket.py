@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from saliency_ops.basics.buckets import BucketPath
 from saliency_ops.basics.cache import cache_folder
 from saliency_ops.basics.errors import InputError
-from saliency_ops.basics.s3 import S3Path
 
 _BYTES_A_READ = 4 << 20  # large, since each read from S3 may be a request
 
@@ -18,10 +18,10 @@ def fetch(url: str, patterns: Sequence[str], weight_forms: Sequence[Sequence[str
 
     The copy's folder is named by the files' ETags, so a model that is uploaded again is fetched again.
     """
-    folder = S3Path.at(url, "model")
+    folder = BucketPath.at(url, "model")
     etags = {path: status.etag for path, status in folder.below() if folder in (path.parent, path.parent.parent)}
 
-    def matching(wanted: Sequence[str]) -> dict[S3Path, str]:
+    def matching(wanted: Sequence[str]) -> dict[BucketPath, str]:
         return {
             path: etag
             for path, etag in etags.items()

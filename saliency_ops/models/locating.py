@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from saliency_ops.basics.buckets import is_url
 from saliency_ops.basics.errors import InputError
-from saliency_ops.basics.s3 import is_url
 from saliency_ops.models.functions import locate_function, names_function
 from saliency_ops.models.source import IMAGE_PROCESSOR, Source, find_folder, is_path
 

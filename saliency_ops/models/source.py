@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from saliency_ops.basics.buckets import is_url
 from saliency_ops.basics.errors import InputError
-from saliency_ops.basics.s3 import is_url
 from saliency_ops.models.bucket import fetch
 from saliency_ops.models.hub import EXTRAS, download
 from saliency_ops.models.importing import import_from

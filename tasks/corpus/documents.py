@@ -1,7 +1,6 @@
 """Every record becomes a document: with its text, pair or image, or with the reason why it has none."""
 
 import json
-import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from datetime import date
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
+from saliency_ops.basics.buckets import BucketPath, is_url
 from saliency_ops.basics.errors import InputError
 from saliency_ops.basics.names import fold
-from saliency_ops.basics.s3 import SCHEME, S3Path
 from saliency_ops.problems import pictures
 from saliency_ops.tasks.corpus.columns import Columns
 from saliency_ops.tasks.corpus.formats.base import LONG_TEXT, CorpusFile, Reader
@@ -170,11 +169,11 @@ def _image_bytes(cell: Any, folder: Place, noun: str) -> bytes | None:
         return pictures.check_header(cell, noun)
     if not (typed := (as_text(cell) or "").strip()):
         return None
-    if not isinstance(cell, str) or ("://" in typed and not (isinstance(folder, S3Path) and typed.startswith(SCHEME))):
+    if not isinstance(cell, str) or (is_url(typed) and not (isinstance(folder, BucketPath) and folder.is_near(typed))):
         raise InputError(f"the {noun} is neither a local file's path nor its bytes")
-    if not isinstance(folder, S3Path):
+    if not isinstance(folder, BucketPath):
         return pictures.read_file(folder / typed, noun)
-    path = S3Path.at(typed, noun) if typed.startswith(SCHEME) else S3Path(posixpath.normpath(str(folder / typed)))
+    path = BucketPath.at(typed, noun) if is_url(typed) else folder.follow(typed)
     if not path.is_file():
         raise InputError(f"the {noun} file does not exist")
     with path.open() as file:

@@ -8,11 +8,11 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
+from saliency_ops.basics.buckets import BucketPath, is_url
 from saliency_ops.basics.errors import InputError
-from saliency_ops.basics.s3 import S3Path, is_url
 from saliency_ops.tasks.settings.windows import PLACEHOLDER
 
-Place = Path | S3Path
+Place = Path | BucketPath
 SAVED_DATA_SET = ("dataset_dict.json", "state.json")  # the files that mark a folder from `save_to_disk`
 _NOT_DATA = re.compile(r"[._]|~\$|(readme|licen[cs]e)(\.\w+)?$", re.IGNORECASE)  # bookkeeping, and Excel's locks
 _NOT_READ = re.compile(r"\.|_[^=]*$")  # folders such as .git and _temporary, but not the partition _day=1
@@ -20,7 +20,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def place_of(typed: str) -> Place:
-    return S3Path.at(typed, "corpus") if is_url(typed) else Path(typed).expanduser()
+    return BucketPath.at(typed, "corpus") if is_url(typed) else Path(typed).expanduser()
 
 
 def fixed_folder(typed: str) -> Place:
@@ -34,7 +34,7 @@ def fixed_folder(typed: str) -> Place:
 
 def files_at(place: Place) -> list[Place]:
     """A folder that matches stands for all that is in it. A broken link is listed, so that it is reported."""
-    if isinstance(place, S3Path):
+    if isinstance(place, BucketPath):
         return sorted(_objects_at(place))
     matches = [place] if place.is_dir() else map(Path, glob.glob(str(place), recursive=True))  # noqa: PTH207
     found = {file for each in matches for file in (_below(each) if each.is_dir() else [each])}
@@ -67,10 +67,10 @@ def _refuse(error: OSError) -> None:
     raise InputError(f"The folder {error.filename} cannot be read: {error.strerror}.")
 
 
-def _objects_at(pattern: S3Path) -> Iterator[S3Path]:
+def _objects_at(pattern: BucketPath) -> Iterator[BucketPath]:
     from fsspec.utils import glob_translate
 
-    fixed = S3Path(*takewhile(lambda part: not _WILDCARD.search(part), pattern.parts))
+    fixed = BucketPath(*takewhile(lambda part: not _WILDCARD.search(part), pattern.parts))
     start = "" if fixed == pattern else _WILDCARD.split(pattern.parts[len(fixed.parts)])[0]
     matches = re.compile(glob_translate(str(pattern))).match
     for path, _ in fixed.below(start):

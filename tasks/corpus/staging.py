@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, Field, InstanceOf
 
-from saliency_ops.basics.s3 import Status
+from saliency_ops.basics.buckets import Status
 from saliency_ops.problems.words import UNSPACED
 from saliency_ops.redaction.redactor import VERSION, Redactor, redactor_of
 from saliency_ops.tasks.corpus.corpus import Corpus

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from werkzeug.exceptions import NotFound
 
-from saliency_ops.basics.s3 import Status
+from saliency_ops.basics.buckets import Status
 from saliency_ops.tasks.explorer.runs import ShownRun
 from saliency_ops.tasks.store import Entry, Manifest, Store, journal, paths
 from saliency_ops.tasks.store.forgotten import read_erasures

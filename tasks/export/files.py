@@ -13,8 +13,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from saliency_ops.basics.buckets import is_url
 from saliency_ops.basics.errors import InputError, first_line
-from saliency_ops.basics.s3 import is_url
 from saliency_ops.tasks.corpus.formats.delimited import DELIMITERS, Dialect
 from saliency_ops.tasks.corpus.records import as_text
 from saliency_ops.tasks.store.publish import publish

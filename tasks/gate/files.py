@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from saliency_ops.basics.buckets import is_url
 from saliency_ops.basics.errors import InputError
-from saliency_ops.basics.s3 import is_url
 from saliency_ops.tasks.gate.judging import Judgement
 from saliency_ops.tasks.gate.writing import as_html, as_junit, as_markdown
 from saliency_ops.tasks.settings.checking import CheckSettings

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from saliency_ops.basics.buckets import is_url
 from saliency_ops.basics.errors import Alert, InputError, RunError, first_line
-from saliency_ops.basics.s3 import is_url
 from saliency_ops.tasks.runtime import NO_TELEMETRY, notice
 from saliency_ops.tasks.runtime.processes import environment, uninterrupted
 from saliency_ops.tasks.settings import AuditSettings, NoData, Working

@@ -11,7 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from saliency_ops.basics.s3 import S3Path, Status
+from saliency_ops.basics.buckets import BucketPath, Status
 from saliency_ops.tasks.store.paths import CORPUS, KEYS, MARKER
 from saliency_ops.tasks.store.publish import publish
 
@@ -94,7 +94,7 @@ class Folder(Backend):
 
 @dataclass(frozen=True)
 class Bucket(Backend):
-    root: S3Path
+    root: BucketPath
 
     @property
     def location(self) -> str:

@@ -16,7 +16,7 @@ import duckdb
 import pyarrow.parquet as pq
 
 from saliency_ops import sql
-from saliency_ops.basics import s3
+from saliency_ops.basics import buckets
 from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.tasks.settings import DEFAULT_STORE
 from saliency_ops.tasks.store import paths
@@ -162,7 +162,7 @@ def new_connection(store: Store | None = None) -> Views:
     )
     with suppress(duckdb.InvalidInputException):  # in a notebook without ipywidgets, where the bar is off already
         connection.execute("set enable_progress_bar = false")
-    if store and s3.is_url(str(store)):
+    if store and buckets.is_url(str(store)):
         from saliency_ops.tasks.store.snapshot import Snapshot
 
         connection.register_filesystem(Snapshot(str(store)))  # in place of the httpfs extension, which is a download

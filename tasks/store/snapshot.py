@@ -4,7 +4,7 @@ from typing import Any
 
 from fsspec import AbstractFileSystem
 
-from saliency_ops.basics import s3
+from saliency_ops.basics import buckets
 
 
 class Snapshot(AbstractFileSystem):  # type: ignore[misc]
@@ -14,7 +14,7 @@ class Snapshot(AbstractFileSystem):  # type: ignore[misc]
 
     def __init__(self, store: str) -> None:
         super().__init__()
-        self._real, self._root = s3.filesystem(), f"{self._strip_protocol(store)}/"
+        self._real, self._root = buckets.filesystem(), f"{self._strip_protocol(store)}/"
         self._known: dict[str, dict[str, Any]] = {}
 
     def info(self, path: str, **_: Any) -> Any:

@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
+from saliency_ops.basics.buckets import BucketPath, is_url
 from saliency_ops.basics.errors import InputError, RunError
-from saliency_ops.basics.s3 import S3Path, is_url
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.backends import Backend, Bucket, DryRun, Folder, Listing
 from saliency_ops.tasks.store.schemas import TABLES, write_options
@@ -45,7 +45,7 @@ class Store:
     def at(cls, location: str | os.PathLike[str]) -> "Store":
         """The store that is at this location, or could be made there. Writes nothing."""
         if is_url(location):
-            store = cls(Bucket(S3Path.at(str(location), "store")))
+            store = cls(Bucket(BucketPath.at(str(location), "store")))
         elif (root := Path(location).expanduser().resolve()).exists() and not root.is_dir():
             raise InputError(f"The store {location} is a file, not a folder.")
         else:

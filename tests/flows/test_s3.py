@@ -12,7 +12,7 @@ from moto.s3.responses import S3Response
 from moto.server import ThreadedMotoServer
 
 from saliency_ops import connect
-from saliency_ops.basics import s3
+from saliency_ops.basics import buckets
 from saliency_ops.tasks.corpus.places import files_at, place_of
 from saliency_ops.tasks.store.backends import Bucket
 from support.commands import free_port
@@ -53,13 +53,13 @@ def server():
         }.items():
             patch.setenv(f"AWS_{name}", value)
         yield server
-        s3.filesystem().clear_instance_cache()
+        buckets.filesystem().clear_instance_cache()
     server.stop()
 
 
 @pytest.fixture
 def bucket(server):
-    s3.filesystem().mkdir(name := f"s3://{uuid.uuid4().hex}")
+    buckets.filesystem().mkdir(name := f"s3://{uuid.uuid4().hex}")
     return name
 
 
@@ -71,7 +71,7 @@ def rows_of(texts):
 def test_an_audit_from_and_to_s3_outlasts_an_outage(server, bucket, spawn, trap, corpus, audit, tiny_model):
     from prefect.client.orchestration import get_client
 
-    files = s3.filesystem()
+    files = buckets.filesystem()
     files.put(corpus(rows_of([*reviews()[:5], WAITS, *reviews()[5:11]])), f"{bucket}/in/a.jsonl")
     files.put(f"{tiny_model}/", f"{bucket}/model", recursive=True)
     places = f"{bucket}/in/*.jsonl", f"--model={bucket}/model", f"--store={bucket}/store"
@@ -96,7 +96,7 @@ def test_an_audit_from_and_to_s3_outlasts_an_outage(server, bucket, spawn, trap,
 
 @pytest.mark.slow
 def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
-    files, store = s3.filesystem(), f"{bucket}/store"
+    files, store = buckets.filesystem(), f"{bucket}/store"
     for name, rows in ("a", rows_of(reviews())[:4]), ("b", rows_of(reviews())[4:6]):
         files.put(corpus(rows), f"{bucket}/2026-03-01/{name}.jsonl")
         options = "--date=2026-03-01", "--explainer=gradcam", f"--store={store}", *OPTIONS
@@ -150,13 +150,13 @@ def conflict(monkeypatch, count, rival=None):
         return put(response)
 
     monkeypatch.setattr(S3Response, "put_object", racing)
-    monkeypatch.setattr(s3, "_CONFLICT_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(buckets, "_CONFLICT_PAUSES", (0, 0, 0))
     return uploads
 
 
 @pytest.mark.parametrize("rival", [None, b"theirs"])
 def test_a_write_that_conflicts_is_tried_until_somebody_wins(bucket, monkeypatch, rival):
-    store, uploads = Bucket(s3.S3Path.at(bucket, "store")), conflict(monkeypatch, 2, rival)
+    store, uploads = Bucket(buckets.BucketPath.at(bucket, "store")), conflict(monkeypatch, 2, rival)
     assert store.write("file", b"ours", replace=False) == (rival is None)
     assert store.read("file") == (rival or b"ours") and len(uploads) == 3
 
@@ -164,7 +164,7 @@ def test_a_write_that_conflicts_is_tried_until_somebody_wins(bucket, monkeypatch
 def test_a_conflict_that_never_ends_is_an_error(bucket, monkeypatch):
     conflict(monkeypatch, 100)
     with pytest.raises(OSError, match=r"file: .*Another write is under way"):
-        Bucket(s3.S3Path.at(bucket, "store")).write("file", b"ours", replace=False)
+        Bucket(buckets.BucketPath.at(bucket, "store")).write("file", b"ours", replace=False)
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_a_conflict_that_never_ends_is_an_error(bucket, monkeypatch):
     ],
 )
 def test_keys_may_hold_doubled_slashes(bucket, typed, keys):
-    root = s3.S3Path.at(bucket, "corpus")
+    root = buckets.BucketPath.at(bucket, "corpus")
     for key in "in/a.txt", "in//a.txt", "in/./a.txt", "/top/a.txt", "plain/a.txt", "in/folder/":
         root.call("put_object", Key=key, Body=key.encode())
     files = files_at(place_of(f"{bucket}/{typed}"))

@@ -9,7 +9,7 @@ from s3fs import S3FileSystem
 from safetensors.torch import load_file
 
 from saliency_ops import Explainer
-from saliency_ops.basics import s3
+from saliency_ops.basics import buckets
 from saliency_ops.models.locating import locate
 from support import kinds
 from support.plain import Plain, error
@@ -29,7 +29,7 @@ def files(monkeypatch, tmp_path):
     }.items():
         monkeypatch.setenv(name, value)
     S3FileSystem.clear_instance_cache()
-    yield s3.filesystem()
+    yield buckets.filesystem()
     S3FileSystem.clear_instance_cache()
     server.stop()
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import posixpath
 import random
 import re
 import time
@@ -34,11 +35,11 @@ class Status:
     etag: str = ""
 
 
-class S3Path(PurePosixPath):
+class BucketPath(PurePosixPath):
     """/BUCKET/KEY, with the few methods of a `Path` that we need."""
 
     @classmethod
-    def at(cls, url: str, noun: str) -> "S3Path":
+    def at(cls, url: str, noun: str) -> "BucketPath":
         refuse_credentials(url, noun)
         if not _BUCKET.match(url):
             raise InputError(
@@ -52,7 +53,7 @@ class S3Path(PurePosixPath):
         return exact if exact != path and exact._has_keys(re.split(r"[*?\[]", exact.key)[0]) else path
 
     @classmethod
-    def _exactly(cls, name: str) -> "S3Path":
+    def _exactly(cls, name: str) -> "BucketPath":
         return cls("/", *(_STAND_INS.get(part, part) for part in name.split("/")))
 
     @property
@@ -73,10 +74,18 @@ class S3Path(PurePosixPath):
     def __format__(self, _: str) -> str:
         return self.url
 
-    def absolute(self) -> "S3Path":
+    def absolute(self) -> "BucketPath":
         return self
 
     resolve = absolute
+
+    def is_near(self, url: str) -> bool:
+        """Whether the URL lies in the same cloud."""
+        return url.startswith(SCHEME)
+
+    def follow(self, relative: str) -> "BucketPath":
+        """Where a path that may hold `..` leads from this folder."""
+        return BucketPath(posixpath.normpath(str(self / relative)))
 
     def call(self, method: str, **arguments: Any) -> Any:
         with reaching(self.url):
@@ -115,13 +124,13 @@ class S3Path(PurePosixPath):
                         raise
             time.sleep(random.uniform(0, pause))
 
-    def below(self, start: str = "") -> Iterator[tuple["S3Path", Status]]:
+    def below(self, start: str = "") -> Iterator[tuple["BucketPath", Status]]:
         """Every object under this prefix whose name from there on has this start."""
         with reaching(self.url):
             found = filesystem().find(self.bucket, prefix=self._prefix + start, detail=True)
         for name, each in found.items():
             if not name.endswith("/"):  # how consoles mark a folder
-                yield S3Path._exactly(name), Status(each["size"], each["LastModified"].timestamp(), each["ETag"])
+                yield BucketPath._exactly(name), Status(each["size"], each["LastModified"].timestamp(), each["ETag"])
 
     @property
     def _prefix(self) -> str:
