@@ -1,20 +1,24 @@
 """The audit: plan a run, go through the stages, and commit. Each step goes on from what the store holds."""
 
+from contextlib import ExitStack
 from io import StringIO
 
 import duckdb
 from prefect import flow
 
 from saliency_ops.flows.alerts import check_blocks, raise_alerts, telling_of_failures
-from saliency_ops.flows.artifacts import ProgressBar, show_text
+from saliency_ops.flows.artifacts import ProgressBar, show_stages, show_text
 from saliency_ops.flows.launch import Launch, launched
 from saliency_ops.flows.steps import step
+from saliency_ops.tasks.alerts.findings import Fired
 from saliency_ops.tasks.audit.commit import commit_run, show_run
 from saliency_ops.tasks.audit.intake import take_in
 from saliency_ops.tasks.audit.outcomes import Outcome
+from saliency_ops.tasks.audit.overlap import PLAN, Place
 from saliency_ops.tasks.audit.run import Run, record_request
 from saliency_ops.tasks.audit.stage import Stage
 from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.audit.timing import stage_rows, timed
 from saliency_ops.tasks.audit.work import perform
 from saliency_ops.tasks.labelling.inheriting import inherit_labels
 from saliency_ops.tasks.report import publish_report
@@ -49,25 +53,43 @@ def run_audit(settings: AuditSettings, launch: Launch) -> tuple[str, Outcome]:
     return summary + (f"\nReport: {printable(outcome.report)}\n" if outcome.report else ""), outcome
 
 
-def audit_window(settings: AuditSettings, launch: Launch) -> Outcome:
-    store, job_count = launch.store, launch.pool.job_count
-    finish_erasures(store)
-    with recorded(store) as recorder:
-        attempt, worker_count = recorder.attempt, launch.pool.shape.count(_ENOUGH_SHARDS_FOR)
-        run = step(take_in, "plan")(store, settings, launch.resolved, worker_count, launch.notices, launch.corpus)
-        attempt.run_id = run.plan.run_id
+def audit_window(settings: AuditSettings, launch: Launch, place: Place | None = None) -> Outcome:
+    """`place` is its place among the windows that a backfill audits side by side."""
+    store, pool, place = launch.store, launch.pool, place or Place()
+    if not place.ahead:  # otherwise their commits do it
+        finish_erasures(store)
+    with ExitStack() as last_turn:
+        with recorded(store) as recorder:
+            attempt, worker_count = recorder.attempt, pool.shape.count(_ENOUGH_SHARDS_FOR)
+            with place.step(PLAN, in_order=True), timed(attempt, PLAN, pool):
+                run = step(take_in, PLAN)(store, settings, launch.resolved, worker_count, launch.notices, launch.corpus)
+            attempt.run_id = run.plan.run_id
+            recorder.save()
+            with telling_of_failures(run):
+                for stage in STAGES:
+                    with place.step(stage.name, in_order=stage.is_inherited):
+                        run = step(run_stage, stage.name)(stage, run, launch, attempt)
+                # A run is judged against the windows before it, and no later one may show until then.
+                last_turn.enter_context(place.step("commit", in_order=True))
+                with timed(attempt, "commit", pool):
+                    has_changed = step(commit)(run, attempt) or any(each.job_count for each in attempt.stages.values())
+            attempt.is_worth_keeping = has_changed
+        with timed(attempt, "alerts", pool):
+            fired = raise_alerts(run)
+    with place.step("report", in_order=False), pool.driver, timed(attempt, "report", pool):
+        outcome = _reported(run, "done" if has_changed else "up to date", fired)
+    if has_changed:
         recorder.save()
-        with telling_of_failures(run):
-            for stage in STAGES:
-                run = step(run_stage, stage.name)(stage, run, launch, attempt)
-            has_changed = step(commit)(run, attempt) or launch.pool.job_count > job_count
-        attempt.is_worth_keeping = has_changed
-    return conclude(run, "done" if has_changed else "up to date")
+        show_stages(f"Stages of run {run.plan.run_id}", stage_rows([attempt]))
+    return outcome
 
 
 def conclude(run: Run, state: str) -> Outcome:
     """Judge a committed run's alerts, and write its report."""
-    fired = raise_alerts(run)
+    return _reported(run, state, raise_alerts(run))
+
+
+def _reported(run: Run, state: str, fired: Fired) -> Outcome:
     return Outcome(
         window=run.plan.window or "",
         state=state,
@@ -81,20 +103,15 @@ def conclude(run: Run, state: str) -> Outcome:
 
 
 def run_stage(stage: Stage, run: Run, launch: Launch, attempt: Attempt) -> Run:
-    bar = ProgressBar(f"{stage.activity_in(run)} ({run.plan.window or 'the corpus'})")
-
-    def watch(done: int, total: int) -> None:
-        bar.show(done, total)
-        if stage.explains:
-            attempt.note_progress(done)
-
-    try:
-        perform(stage, run, launch.pool, watcher=watch)
-    except duckdb.IOException:
-        if not run.store.list(paths.ERASING):
-            raise
-        perform(stage, run, launch.pool, watcher=watch)  # an erasure replaced a file that the query was reading
-    record_request(run := stage.advance(run, launch.notices))
+    with timed(attempt, stage.name, launch.pool, stage.explains) as timer:
+        bar = ProgressBar(f"{stage.activity_in(run)} ({run.plan.window or 'the corpus'})", timer)
+        try:
+            perform(stage, run, launch.pool, watcher=bar)
+        except duckdb.IOException:
+            if not run.store.list(paths.ERASING):
+                raise
+            perform(stage, run, launch.pool, watcher=bar)  # an erasure replaced a file that the query was reading
+        record_request(run := stage.advance(run, launch.notices))
     return run
 
 

@@ -1,6 +1,7 @@
 """The backfill: one audit for each window, all on the same workers. A window that fails does not stop the others."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from io import StringIO
 
@@ -14,9 +15,10 @@ from saliency_ops.flows.late_labels import join_late_labels, judge_labelled
 from saliency_ops.flows.launch import Launch, launched
 from saliency_ops.flows.steps import step
 from saliency_ops.tasks.audit.outcomes import FAILURES, Outcome, write_outcomes
+from saliency_ops.tasks.audit.overlap import Place, overlapped
 from saliency_ops.tasks.report.absent_words import absent_word_notices
 from saliency_ops.tasks.runtime import counted, notice
-from saliency_ops.tasks.settings import BackfillSettings
+from saliency_ops.tasks.settings import BackfillSettings, Window
 
 _LABELS = "late labels"  # in the place of a window, if they cannot be joined
 
@@ -46,19 +48,27 @@ def run_backfill(settings: BackfillSettings, launch: Launch) -> list[Outcome]:
     check_blocks(settings)
     launch.open_store(settings)
     outcomes, windows = [], settings.windows()
-    for number, window in enumerate(windows, 1):
+
+    def audited(window: Window, place: Place) -> Outcome:
         try:
-            outcome = audit_window(settings.of_window(window), launch)
+            return audit_window(settings.of_window(window), launch, place)
         except FAILURES as error:
-            outcome = Outcome.of_error(window, error)
-        outcomes.append(outcome)
-        notice(f"Window {window} ({number:,} of {len(windows):,}): {outcome.state}. {outcome.detail}".strip())
-        for line in outcome.alerts:
-            notice(f"  {line}")
+            return Outcome.of_error(window, error)
+
+    with closing(overlapped(launch.pool, windows, audited)) as finished:
+        for number, (outcome, window) in enumerate(zip(finished, windows, strict=True), 1):
+            outcomes.append(outcome)
+            notice(f"Window {window} ({number:,} of {len(windows):,}): {outcome.state}. {outcome.detail}".strip())
+            for line in outcome.alerts:
+                notice(f"  {line}")
+    usage = launch.pool.usage
     outcomes = _with_late_labels(settings, launch, outcomes)
     if (settings.accept or settings.suspect) and (run_ids := [each.run_id for each in outcomes if each.run_id]):
         launch.notices.give(absent_word_notices(launch.store, *run_ids))
     write_outcomes(outcomes, text := StringIO())
+    if usage.busy:
+        notice(about_workers := f"The workers were busy for {usage.share:.0%} of the time in which they were ready.")
+        text.write(f"\n{about_workers}\n")
     show_text("Windows", text.getvalue())
     if any(each.state == "failed" for each in outcomes):
         raise WindowsFailed(outcomes)

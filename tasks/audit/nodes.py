@@ -42,6 +42,7 @@ class Setup:
         from saliency_ops.explainers.specs import split_spec
 
         versions = {each.name: split_spec(each.name)[0].version for each in resolved.explainers}
+        resolved = resolved.model_copy(update={"served": None})  # each window has its own, and no worker needs it
         return cls(resolved, resolved.precision, resolved.engine, versions)
 
 

@@ -6,7 +6,7 @@ Resuming, the manifest, repair, erasure and dry runs all work from those names, 
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from saliency_ops.tasks.audit.plan import Plan
@@ -43,6 +43,7 @@ class Stage(ABC):
     activity: str  # for the progress line
     explains = False  # its progress is the run's coverage and speed in `saliency runs`
     has_steps = False  # which files it lacks depends on those that it has made, so it is asked until it lacks none
+    is_inherited = False  # a series' later windows build on what it made, so they take it in their order
 
     @abstractmethod
     def outputs(self, run: Run) -> list[Output]:
@@ -70,10 +71,28 @@ class Stage(ABC):
 
 
 class DriverStage(Stage):
-    """One that needs no model."""
+    """One that needs no model, but may read the corpus, which only the driver is sure to see."""
 
     @abstractmethod
     def make(self, run: Run, missing: list[Output]) -> None: ...
+
+
+@dataclass(frozen=True)
+class StoreJob(Job):
+    stage: "StoreStage"
+    run: Run
+    outputs: list[Output]
+
+    def perform(self, worker: object) -> None:
+        self.stage.make(self.run, self.outputs)
+
+
+class StoreStage(DriverStage):
+    """One that needs only the store. Where there are several workers they make its files, and otherwise the driver."""
+
+    def jobs(self, run: Run, missing: list[Output]) -> list[StoreJob]:
+        bare = replace(run, originals={})
+        return [StoreJob(self.activity, 0, self, bare, outputs) for outputs in _by_job(missing).values()]
 
 
 @dataclass(frozen=True)
@@ -84,9 +103,9 @@ class StageJob(Job):
     rows: Sequence[int]
     outputs: list[Output]
 
-    def perform(self, worker: "Worker") -> None:
+    def perform(self, worker: "Worker") -> int | None:
         with self.run.settings.redactor().redacting_errors():
-            self.stage.perform(worker, self.run, self)
+            return self.stage.perform(worker, self.run, self)
 
     def lacks(self, path: str) -> bool:
         """An earlier attempt at this job, or another audit, may have made some of its files."""
@@ -99,10 +118,8 @@ class WorkerStage(Stage):
     job_name = "Group"
 
     def jobs(self, run: Run, missing: list[Output]) -> list[StageJob]:
-        groups, jobs = defaultdict[int, list[Output]](list), []
-        for output in missing:
-            groups[output.job].append(output)
-        for number, outputs in sorted(groups.items()):
+        jobs = []
+        for number, outputs in _by_job(missing).items():
             rows = outputs[0].rows or []
             jobs.append(StageJob(f"{self.job_name} {number}", len(rows), self, run, number, rows, outputs))
         return jobs
@@ -112,5 +129,15 @@ class WorkerStage(Stage):
         return job.rows
 
     @abstractmethod
-    def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
-        """Import whatever needs torch in here, so that commands with no model stay quick."""
+    def perform(self, worker: "Worker", run: Run, job: StageJob) -> int | None:
+        """Import whatever needs torch in here, so that commands with no model stay quick.
+
+        A stage that `explains` returns the number of its documents' tokens.
+        """
+
+
+def _by_job(outputs: list[Output]) -> dict[int, list[Output]]:
+    groups = defaultdict[int, list[Output]](list)
+    for output in outputs:
+        groups[output.job].append(output)
+    return dict(sorted(groups.items()))

@@ -1,6 +1,6 @@
 """Have a stage make the files that a run lacks."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from saliency_ops.basics.errors import RunError
@@ -8,13 +8,12 @@ from saliency_ops.tasks.audit.isolation import Isolation
 from saliency_ops.tasks.audit.nodes import Setup
 from saliency_ops.tasks.audit.originals import for_job
 from saliency_ops.tasks.audit.run import Run
-from saliency_ops.tasks.audit.stage import DriverStage, Output, Stage, WorkerStage
+from saliency_ops.tasks.audit.stage import DriverStage, Output, Stage, StoreStage, WorkerStage
 from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.pool.jobs import Watcher
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.runtime import Notices, waiting
 from saliency_ops.tasks.settings import Working
-
-Watcher = Callable[[int, int], None]  # is told the documents that are done, and their total
 
 
 def new_pool(settings: Working, gpu_count: int) -> Pool:
@@ -38,12 +37,15 @@ def _make(stage: Stage, run: Run, pool: Pool, missing: list[Output], watcher: Wa
     if inputs := {path for output in missing for path in (*output.needs, *output.follows)}:
         for earlier in STAGES[: STAGES.index(stage)]:  # expired scores are computed again if they are needed
             perform(earlier, run, pool, inputs)
-    if isinstance(stage, DriverStage):
-        with waiting(stage.activity_in(run)):
+    if isinstance(stage, StoreStage) and pool.has_ray and pool.shape.size != 1:
+        pool.run(stage.activity_in(run), None, stage.jobs(run, missing), watcher=watcher)
+    elif isinstance(stage, DriverStage):
+        with pool.driver, waiting(stage.activity_in(run)):
             stage.make(run, missing)
     elif isinstance(stage, WorkerStage):
         steps = Isolation(run.plan.most_failed(run.settings.max_failed)).steps
-        jobs = [replace(job, run=for_job(run, stage.rows_read(job))) for job in stage.jobs(run, missing)]
+        with pool.driver:
+            jobs = [replace(job, run=for_job(run, stage.rows_read(job))) for job in stage.jobs(run, missing)]
         pool.run(stage.activity_in(run), Setup.of(run), jobs, steps, watcher)
 
 

@@ -2,11 +2,12 @@
 
 import os
 import pickle
+import time
 from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
-from saliency_ops.tasks.pool.jobs import Job
+from saliency_ops.tasks.pool.jobs import Ending, Job
 from saliency_ops.tasks.runtime import turn_off_telemetry
 from saliency_ops.tasks.runtime.processes import uncollected
 
@@ -39,8 +40,9 @@ class Actor:
             self._worker = self._setup = None  # so that two models are never in memory at once
             self._worker, self._setup = resolve_name(worker)(pickle.loads(setup)), setup
 
-    def call(self, job: Job) -> None:
-        job.perform(self._worker)
+    def call(self, job: Job) -> Ending:
+        start = time.monotonic()
+        return Ending(job.perform(self._worker), time.monotonic() - start)
 
     def pulse(self) -> int:
         """A number that changes as long as the worker gets on."""

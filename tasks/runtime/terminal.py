@@ -5,7 +5,8 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 from rich.console import Console
@@ -14,6 +15,9 @@ from rich.progress import BarColumn, Progress, TextColumn
 # Control characters, line separators, the marks that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_BETWEEN_LOG_LINES = 15
+# Where threads work side by side: what this one's lines start with, and on a terminal the display that they share.
+_prefix = ContextVar("prefix", default="")
+_display = ContextVar[Progress | None]("display", default=None)
 
 
 def printable(text: str) -> str:
@@ -21,7 +25,8 @@ def printable(text: str) -> str:
 
 
 def notice(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    """In one write, so that the lines of several threads stay whole."""
+    print(printable(_prefix.get() + message) + "\n", end="", file=sys.stderr, flush=True)
 
 
 class Notices:
@@ -34,7 +39,8 @@ class Notices:
         for message in messages:
             if message not in self._given and not self._is_silent:
                 self._given.add(message)
-                notice(message)
+                with speaking_of(None):
+                    notice(message)
 
 
 def counted(count: int, noun: str) -> str:
@@ -52,10 +58,36 @@ def writing_results() -> Iterator[None]:
 
 
 @contextmanager
+def speaking_of(subject: str | None) -> Iterator[None]:
+    """This thread's notices and progress name it."""
+    before = _prefix.set(f"{subject}: " if subject else "")
+    try:
+        yield
+    finally:
+        _prefix.reset(before)
+
+
+@contextmanager
+def shared_display() -> Iterator[None]:
+    """On a terminal, each spinner and bar of the threads that start within it is a line of one display."""
+    if not (console := Console(stderr=True)).is_terminal:
+        yield
+        return
+    with _new_display(console, is_transient=True) as display:
+        before = _display.set(display)
+        try:
+            yield
+        finally:
+            _display.reset(before)
+
+
+@contextmanager
 def waiting(activity: str) -> Iterator[None]:
     """A spinner on a terminal, and nothing in a log."""
-    console = Console(stderr=True)
-    if console.is_terminal:
+    if _display.get():
+        with _bar(activity, None):
+            yield
+    elif (console := Console(stderr=True)).is_terminal:
         with console.status(activity):
             yield
     else:
@@ -69,11 +101,8 @@ def progress(activity: str, total: int) -> Iterator[Callable[[int], None]]:
         with waiting(activity):
             yield lambda _: None
         return
-    console, done = Console(stderr=True), 0
+    is_log, done = not Console(stderr=True).is_terminal, 0
     start = last_line = time.monotonic()
-    columns = TextColumn(activity), BarColumn(bar_width=20), TextColumn("{task.fields[state]}")
-    bar = Progress(*columns, console=console, redirect_stdout=False)
-    task = bar.add_task(activity, total=total, state=f"0/{total:,} documents")
 
     def advance(count: int) -> None:
         nonlocal done, last_line
@@ -81,19 +110,33 @@ def progress(activity: str, total: int) -> Iterator[Callable[[int], None]]:
             return
         done, now = done + count, time.monotonic()
         rate = done / max(now - start, 1e-6)
-        clock = f"{_duration((total - done) / rate)} left" if done < total else f"took {_duration(now - start)}"
-        state = f"{done:,}/{total:,} documents, {rate:,.1f}/s, {clock}"
-        bar.update(task, completed=done, state=state)
-        if not console.is_terminal and (done in (count, total) or now - last_line > _SECONDS_BETWEEN_LOG_LINES):
+        clock = f"{duration((total - done) / rate)} left" if done < total else f"took {duration(now - start)}"
+        show(done, state := f"{done:,}/{total:,} documents, {rate:,.1f}/s, {clock}")
+        if is_log and (done in (count, total) or now - last_line > _SECONDS_BETWEEN_LOG_LINES):
             notice(f"{activity}: {state}")
             last_line = now
 
-    if console.is_terminal:
-        with bar:
-            yield advance
-    else:
+    with _bar(activity, total) as show:
         yield advance
 
 
-def _duration(seconds: float) -> str:
+@contextmanager
+def _bar(activity: str, total: int | None) -> Iterator[Callable[[int, str], None]]:
+    """Yields the function that shows a count and a state. In a shared display, the bar goes when it is over."""
+    display = (shared := _display.get()) or _new_display(Console(stderr=True), is_transient=False)
+    task = display.add_task(_prefix.get() + activity, total=total, state=f"0/{total:,} documents" if total else "")
+    with ExitStack() as stack:
+        if shared:
+            stack.callback(display.remove_task, task)
+        elif display.console.is_terminal:
+            stack.enter_context(display)
+        yield lambda done, state: display.update(task, completed=done, state=state)
+
+
+def _new_display(console: Console, is_transient: bool) -> Progress:
+    columns = TextColumn("{task.description}", markup=False), BarColumn(20), TextColumn("{task.fields[state]}")
+    return Progress(*columns, console=console, redirect_stdout=False, transient=is_transient)
+
+
+def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds))).removeprefix("0:")

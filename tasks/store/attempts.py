@@ -3,7 +3,6 @@
 import os
 import socket
 import threading
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 import psutil
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel, Field
 
 from saliency_ops.basics.errors import InputError, first_line
 from saliency_ops.tasks.store import paths
@@ -19,6 +18,16 @@ from saliency_ops.tasks.store.store import Store
 
 _SECONDS_BETWEEN_BEATS = 15
 _LONGEST_SILENCE = timedelta(minutes=2)
+
+
+class StageTime(BaseModel):
+    seconds: float = 0
+    job_count: int = 0
+    worker_seconds: float = 0  # of its own jobs
+    token_count: int = 0  # of the documents that it explained
+    # Summed over the workers while it lasted, whichever window's jobs they had.
+    ready_seconds: float = 0
+    busy_seconds: float = 0
 
 
 class Attempt(BaseModel):
@@ -31,16 +40,12 @@ class Attempt(BaseModel):
     error: str | None = None
     explained_count: int = 0
     explaining_seconds: float = 0
+    stages: dict[str, StageTime] = {}
     is_worth_keeping: bool = Field(default=True, exclude=True)
-    _clock: float = PrivateAttr(0)
 
     def is_live(self) -> bool:
         is_gone = self.host == socket.gethostname() and not psutil.pid_exists(self.pid)
         return self.state == "running" and not is_gone and datetime.now(UTC) - self.seen_at < _LONGEST_SILENCE
-
-    def note_progress(self, doc_count: int) -> None:
-        self._clock = self._clock if doc_count else time.monotonic()
-        self.explained_count, self.explaining_seconds = doc_count, time.monotonic() - self._clock
 
 
 class Recorder:

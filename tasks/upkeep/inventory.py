@@ -8,6 +8,7 @@ from datetime import datetime
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import read_plans, requested_runs
 from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.audit.timing import StageRow, busy_share, stage_rows, tokens_per_second
 from saliency_ops.tasks.store import Attempt, Store, current_entries, newest_manifests, paths, read_attempts
 from saliency_ops.tasks.store.run_ids import whole_id
 
@@ -28,6 +29,8 @@ class Standing:
     started_at: datetime
     series_id: str | None
     error: str | None
+    tokens_per_second: int | None
+    busy_share: float | None
 
 
 class Inventory:
@@ -72,7 +75,12 @@ class Inventory:
             started_at=plan.created_at.replace(microsecond=0),
             series_id=plan.series_id,
             error=attempts[-1].error if state == "failed" else None,
+            tokens_per_second=tokens_per_second(attempts),
+            busy_share=busy_share(attempts),
         )
+
+    def stages(self, plan: Plan) -> list[StageRow]:
+        return stage_rows(self._attempts_on[plan.run_id])
 
     def _state(self, plan: Plan) -> str:
         manifest, attempts = self.manifests.get(plan.run_id), self._attempts_on[plan.run_id]

@@ -12,6 +12,7 @@ import pytest
 from saliency_ops.tasks.audit import resolve, worker
 from saliency_ops.tasks.pool import pool
 from saliency_ops.tasks.pool.actor import Actor
+from saliency_ops.tasks.pool.jobs import Usage
 from support.tiny import reviews
 
 TEXTS = reviews()[:4]
@@ -23,6 +24,8 @@ def events(monkeypatch):
     events, actor = [], Actor({})
 
     class Crew:
+        usage = Usage()
+
         def __init__(self, name, *_):
             self.name = name
 
@@ -32,12 +35,14 @@ def events(monkeypatch):
         def load_ahead(self, setup):
             actor.warm_up(self.name, setup)
 
-        def work(self, setup, turns):
-            actor.load(self.name, setup)
-            yield 0
-            for turn in turns:
-                actor.call(pickle.loads(pickle.dumps(turn.job)))
-                yield turn.doc_count
+        def give(self, orders):
+            for order in orders:
+                actor.load(self.name, order.setup)
+                order.on_start()
+                order.ending.set_result(actor.call(pickle.loads(pickle.dumps(order.job))))
+
+        def stop(self):
+            pass
 
     @contextmanager
     def ray(*_):

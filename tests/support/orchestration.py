@@ -50,6 +50,6 @@ class Orchestration:
             patch.setattr(Task, "__call__", call)
             patch.setattr(embedded, "_check_reachable", lambda: None)
             patch.setattr("saliency_ops.flows.notifications._emit", emit)
-            for name in "create_markdown_artifact", "create_progress_artifact":
+            for name in "create_markdown_artifact", "create_progress_artifact", "create_table_artifact":
                 patch.setattr(f"saliency_ops.flows.artifacts.{name}", lambda *_, **__: None)
             yield

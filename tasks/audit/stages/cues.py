@@ -10,7 +10,7 @@ from saliency_ops.basics.spans import finds_spans
 from saliency_ops.problems.cues import find
 from saliency_ops.tasks.audit.nominees import nominate
 from saliency_ops.tasks.audit.run import Run
-from saliency_ops.tasks.audit.stage import DriverStage, Output
+from saliency_ops.tasks.audit.stage import Output, StoreStage
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import StoredFile, open_files, paths
 
@@ -29,7 +29,7 @@ _NOMINEES = pa.schema(
 )
 
 
-class Cues(DriverStage):
+class Cues(StoreStage):
     name, activity = "cues", "Nominating cues"
 
     def outputs(self, run: Run) -> list[Output]:

@@ -25,7 +25,8 @@ _ACTIVITIES = {"lessons": "Teaching the student", None: "Fitting the student"}
 
 
 class Learning(WorkerStage):
-    name, activity, has_steps = "learning", "Checking the student", True
+    name, activity = "learning", "Checking the student"
+    has_steps = is_inherited = True
 
     def outputs(self, run: Run) -> list[Output]:
         """Only the grades are results. No manifest lists a student, or the lessons and exams that lead to a grade."""

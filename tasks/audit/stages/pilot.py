@@ -27,7 +27,7 @@ class LayerChoice(BaseModel):
 
 
 class Pilot(WorkerStage):
-    name, activity = "pilot", "Trying the layers"
+    name, activity, is_inherited = "pilot", "Trying the layers", True
 
     def outputs(self, run: Run) -> list[Output]:
         rows = sorted(_drawn(run))

@@ -6,7 +6,7 @@ from saliency_ops import sql
 from saliency_ops.basics.spans import ANSWERS
 from saliency_ops.tasks.audit.resolved import LABEL, PREDICTED
 from saliency_ops.tasks.audit.run import Run
-from saliency_ops.tasks.audit.stage import DriverStage, Output
+from saliency_ops.tasks.audit.stage import Output, StoreStage
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import StoredFile, open_files
 
@@ -20,7 +20,7 @@ class Sample(BaseModel):
     weights: dict[int, float] = {}  # by row, where they are not 1
 
 
-class Sampling(DriverStage):
+class Sampling(StoreStage):
     name, activity = "sample", "Drawing the sample"
 
     def outputs(self, run: Run) -> list[Output]:

@@ -69,7 +69,7 @@ class Scores(WorkerStage):
             notice(f"{count:,} of {run.plan.row_count:,} rows are as in an earlier run, whose results are reused.")
         return jobs
 
-    def perform(self, worker: "Worker", run: Run, job: StageJob) -> None:
+    def perform(self, worker: "Worker", run: Run, job: StageJob) -> int:
         worker.take_student(run)
         items = worker.read(run, job.rows)
         copies = Copies(run, list(items.examples))
@@ -77,6 +77,7 @@ class Scores(WorkerStage):
         path = run.plan.paths.documents(job.number)
         results = {} if run.store.has(path) else _predict(worker, run, path, items, explainers, copies)
         _score(worker, run, job, items, explainers, copies, results)
+        return sum(map(len, items.examples.values()))
 
 
 def expired(run: Run) -> list[PlannedExplainer]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from saliency_ops.basics.arrays import Ints
 from saliency_ops.problems.segmenting import sentences_of
 from saliency_ops.tasks.audit.run import Run
-from saliency_ops.tasks.audit.stage import DriverStage, Output
+from saliency_ops.tasks.audit.stage import Output, StoreStage
 from saliency_ops.tasks.store import TABLES, Row
 from saliency_ops.tasks.store.parts import read_rows
 
@@ -19,7 +19,7 @@ _ROWS_A_FILE = 50_000  # a row is a few numbers, so one file serves many shards
 _READ = "token_segments", "word_char_starts", "word_token_starts", "word_token_ends"
 
 
-class Sentences(DriverStage):
+class Sentences(StoreStage):
     name, activity = "sentences", "Finding the sentences"
 
     def outputs(self, run: Run) -> list[Output]:
@@ -30,7 +30,8 @@ class Sentences(DriverStage):
         for group, shards in enumerate(plan.shards[first : first + size] for first in plan.shards[::size]):
             rows = range(plan.rows(shards[0]).start, plan.rows(shards[-1]).stop)
             documents = [plan.paths.documents(shard) for shard in shards]
-            outputs.append(Output(plan.paths.table(_TABLE, f"{group:06}"), _TABLE, rows=rows, follows=documents))
+            path = plan.paths.table(_TABLE, f"{group:06}")
+            outputs.append(Output(path, _TABLE, job=group, rows=rows, follows=documents))
         return outputs
 
     def make(self, run: Run, missing: list[Output]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import duckdb
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from saliency_ops import sql
 from saliency_ops.tasks.audit.plan import Plan
 from saliency_ops.tasks.audit.run import Run
-from saliency_ops.tasks.audit.stage import DriverStage, Output
+from saliency_ops.tasks.audit.stage import Output, StoreStage
 from saliency_ops.tasks.audit.stages.scores import expired
 from saliency_ops.tasks.store import TABLES, Damaged, Store, StoredFile, Views, open_files, paths
 from saliency_ops.tasks.store.query import only_shards
@@ -19,7 +20,7 @@ _KINDS = {"token_sums": "token", "word_sums": "word"}
 _TOKENS_AT_ONCE = 8_000_000
 
 
-class Sums(DriverStage):
+class Sums(StoreStage):
     name, activity = "sums", "Summing the scores"
 
     def outputs(self, run: Run) -> list[Output]:
@@ -29,7 +30,7 @@ class Sums(DriverStage):
             outputs += [Output(results.table(table), table, explainer.spec, follows=scores) for table in _KINDS]
             if explainer in pruned:
                 outputs.append(Output(results.reasons, "scores", explainer.spec, needs=scores))
-        return outputs
+        return [replace(output, job=job) for job, output in enumerate(outputs)]
 
     def describe(self, run: Run, missing: list[Output]) -> list[str]:
         return []
