@@ -1,16 +1,21 @@
 -- For each row of a new run (age 0), the rows of earlier runs that have the same input and label, wherever they stand.
 -- Repeats are paired in order, so that a shard draws on few others.
--- Equal placeholders may stand for different things, unless they lie in the same part, whose id covers its originals.
+-- Equal placeholders may stand for different things, unless they lie in the same piece, whose id covers its originals.
 with inputs as (
     select
         parts.run_id,
         parts.age,
         parts.shard_size,
         parts.first_row + corpus.part_row as row_index,
-        if(regexp_matches(concat(text, text_pair), $placeholder::varchar), part_id || ':' || part_row, null) as place,
+        if(
+            regexp_matches(concat(text, text_pair), $placeholder::varchar),
+            coalesce(pieces.piece_place, part_id || ':' || part_row),
+            null
+        ) as place,
         md5_number(to_json([corpus.text, corpus.text_pair, md5(corpus.image_bytes), corpus.label, place])) as digest
     from _stored_whole('corpus') as corpus
     inner join parts using (part_id)
+    left join pieces using (part_id, part_row)
     where corpus.reason is null
 ),
 

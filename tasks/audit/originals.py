@@ -7,9 +7,9 @@ rows. Ray may write a large job to disk, so they are encrypted, with a key that 
 import json
 from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import chdir
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from secrets import token_bytes
 
 import pyarrow.compute as pc
@@ -20,10 +20,10 @@ from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.corpus.redaction import Originals, Redaction
-from saliency_ops.tasks.corpus.staging import Staged, stage_corpus
+from saliency_ops.tasks.corpus.staging import Staged, restore_parts
 from saliency_ops.tasks.runtime import waiting
 from saliency_ops.tasks.settings import AuditSettings
-from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.store import Part, Store
 from saliency_ops.tasks.store.pseudonyms import Pseudonyms
 
 _NONCE_BYTES = 12
@@ -39,24 +39,27 @@ def redaction_of(store: Store, settings: AuditSettings, resolved: Resolved) -> R
     return Redaction(settings.redactor(), Pseudonyms(store), resolved.head == ANSWERS, resolved.head == ENTITIES)
 
 
-def stage_again(run: Run) -> Staged:
-    """Copy the run's corpus into the store again. A redacted one only once it is known to give the same rows."""
+def stage_again(run: Run, parts: Sequence[Part]) -> Staged:
+    """Copy these of the run's parts into the store again. Redacted ones only if the corpus gives all the same rows."""
     if run.settings.redactor():
         _read_originals(run)
-    return _stage(run, run.store)
+    return _stage(run, run.store, parts)
 
 
 def for_job(run: Run, rows: Sequence[int]) -> Run:
     """The run as a worker gets it, with the originals of these ascending rows."""
+    # No worker needs a part's pieces, and there can be as many of them as rows.
+    parts = [part.model_copy(update={"pieces": {}}) if part.pieces else part for part in run.plan.parts]
+    light = replace(run, plan=run.plan.model_copy(update={"parts": parts}))
     if not run.settings.redactor():
-        return run
+        return light
     _read_originals(run)
     own: dict[int, str] = {}
     for part, first in run.plan.placed_parts():
         if wanted := rows[bisect_left(rows, first) : bisect_left(rows, first + part.row_count)]:
             table = run.originals[part.part_id].filter(pc.field("part_row").isin([row - first for row in wanted]))
             own |= {first + each["part_row"]: each["originals"] for each in table.to_pylist()}
-    return replace(run, originals={}, sealed=_sealed(json.dumps(own).encode()))
+    return replace(light, originals={}, sealed=_sealed(json.dumps(own).encode()))
 
 
 def unsealed(run: Run, key: bytes) -> dict[int, Originals]:
@@ -83,7 +86,7 @@ def _read_originals(run: Run) -> None:
         return
     try:
         with waiting("Reading the real texts"), run.settings.for_messages().redacting_errors():
-            run.originals.update(_stage(run, run.store.dry_run()).originals)
+            run.originals.update(_stage(run, run.store.dry_run(), run.plan.parts).originals)
     except (InputError, OSError) as error:
         raise RunError(_CANNOT.format(first_line(error))) from error
     if not run.originals.keys() >= needed:
@@ -93,8 +96,7 @@ def _read_originals(run: Run) -> None:
         raise RunError(_CANNOT.format(cause))
 
 
-def _stage(run: Run, store: Store) -> Staged:
-    redaction = redaction_of(store, run.settings, run.resolved)
-    with chdir(run.folder if run.folder.is_dir() else "."):
-        corpus = open_corpus(run.settings, str(store)).with_classes(run.plan.classes, run.resolved.tags)
-        return stage_corpus(store, corpus, redaction, trusts_cache=not redaction.redactor)
+def _stage(run: Run, store: Store, parts: Sequence[Part]) -> Staged:
+    corpus = open_corpus(run.settings, str(store), start=run.folder if run.folder.is_dir() else Path())
+    corpus = corpus.with_classes(run.plan.classes, run.resolved.tags)
+    return restore_parts(store, corpus, redaction_of(store, run.settings, run.resolved), parts)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import accumulate
 
 from pydantic import BaseModel
 
@@ -16,7 +15,7 @@ from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Part, Store, paths
-from saliency_ops.tasks.store.parts import read_rows
+from saliency_ops.tasks.store.parts import placed_parts, read_rows
 
 _CHARACTERS_PER_TOKEN = 4
 # About a minute or two of the default explainers on a base-sized model.
@@ -64,9 +63,14 @@ class Plan(BaseModel):
     def rows(self, shard: int) -> range:
         return range(self.row_count)[shard * self.shard_size : (shard + 1) * self.shard_size]
 
+    @property
+    def piece_ids(self) -> list[str]:
+        """They stand for its rows, however those are packed."""
+        return [piece_id for part in self.parts for piece_id in part.contents]
+
     def placed_parts(self) -> Iterator[tuple[Part, int]]:
         """Each with the index of its first row."""
-        return zip(self.parts, accumulate((part.row_count for part in self.parts), initial=0), strict=False)
+        return placed_parts(self.parts)
 
     def indexes_of(self, places: Mapping[str, Sequence[int]]) -> list[int]:
         """The run's indexes of rows that are given by part."""
@@ -107,13 +111,13 @@ def propose_plan(
         basis["rules"] = rules
     if resolved.model.source.function:
         basis["answers"] = _answers(store, parts, resolved)
-    if redactor := settings.recordable().redactor():  # the parts' ids tell whatever a withheld pattern changes
+    if redactor := settings.recordable().redactor():  # the pieces' ids tell whatever a withheld pattern changes
         basis["redact"] = [*redactor.kinds, *redactor.patterns]
     identity = {
         "audit": settings.audit_name,
         "series": series and series.series_id,
         "window": window and [window.start.isoformat(), window.end.isoformat()],
-        "rows": [part.part_id for part in parts],
+        "rows": [piece_id for part in parts for piece_id in part.contents],
         "labels": labels.model_dump(),
         "precision": settings.precision,
         "engine": settings.engine,

@@ -12,8 +12,10 @@ from saliency_ops.tasks.audit.resolved import LEARNED, PlannedExplainer
 from saliency_ops.tasks.audit.run import Run, read_plans
 from saliency_ops.tasks.audit.students import School
 from saliency_ops.tasks.store import Damaged, Row, StoredFile, open_files, paths
+from saliency_ops.tasks.store.parts import placed_pieces
 
 _MOST_DONORS = 3
+_PIECES = pa.schema({"part_id": pa.string(), "part_row": pa.int32(), "piece_place": pa.string()})
 
 
 def find_reusable(run: Run) -> int:
@@ -28,10 +30,23 @@ def find_reusable(run: Run) -> int:
     files = [StoredFile(table="corpus", path=part.path) for plan in [run.plan, *donors] for part in plan.parts]
     placeholder = redactor.placeholder.pattern if (redactor := run.settings.redactor()) else None
     with open_files(run.store, run.plan.run_id, files) as views:
+        views.register("pieces", _pieces([run.plan, *donors] if placeholder else []))
         views.register("parts", pa.Table.from_pylist(parts))
         found = views.sql(sql.read("stages/reusable_rows"), params={"placeholder": placeholder}).to_arrow_table()
     run.store.publish_table(run.plan.paths.reuse, found)
     return len(found["row_index"].unique())
+
+
+def _pieces(plans: Sequence[Plan]) -> pa.Table:
+    """For each row of a part that holds several pieces, where it lies in its own."""
+    packed = {part.part_id: part for plan in plans for part in plan.parts if part.pieces}
+    rows = [
+        {"part_id": part.part_id, "part_row": row, "piece_place": f"{piece_id}:{row - own.start}"}
+        for part in packed.values()
+        for piece_id, own in placed_pieces([part])
+        for row in own
+    ]
+    return pa.Table.from_pylist(rows, _PIECES)
 
 
 def _donors(run: Run) -> list[Plan]:

@@ -44,7 +44,7 @@ def _made_by(run: Run) -> object:
 
 def _has_same_input(stored: Run, run: Run) -> bool:
     def rows(each: Run) -> object:
-        return [part.part_id for part in each.plan.parts], each.plan.labels, each.resolved.head
+        return each.plan.piece_ids, each.plan.labels, each.resolved.head
 
     # A folder that was overwritten is a model that the user wants audited. A push to the Hub is someone else's doing.
     is_same_model = stored.resolved.model.fingerprint == run.resolved.model.fingerprint

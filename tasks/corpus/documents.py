@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from hashlib import blake2b
+from json.encoder import encode_basestring_ascii as _as_json
 from typing import Any, NamedTuple
 
 from saliency_ops.basics.buckets import BucketPath, is_url
@@ -22,6 +24,7 @@ from saliency_ops.tasks.corpus.where import Filter
 from saliency_ops.tasks.settings import Limits
 
 _UNIQUE = re.compile(r"\A(\D{0,8}\d){10}|\w@\w")  # ten digits are more than a date has
+_folded = lru_cache(maxsize=4096)(fold)
 
 
 class Document(NamedTuple):
@@ -135,7 +138,8 @@ class OpenFile:
         if not fault and (typed := record.text(self.columns.rationale)):
             rationale = parse_spans(typed, len(text or ""))
             fault = "the rationale is not a list of [start, end] spans within the text" if rationale is None else None
-        return document._replace(text=_storable(text), text_pair=_storable(pair), rationale=rationale, reason=fault)
+        doc_id, label, meta = document[:3]  # quicker than `_replace`
+        return Document(doc_id, label, meta, _storable(text), _storable(pair), rationale, reason=fault)
 
     def _fault(self, cell: Any, noun: str) -> str | None:
         if (text := as_text(cell)) is None:
@@ -187,12 +191,18 @@ def _key(record: Record, left_out: Collection[str], inputs: list[str]) -> bytes:
     last "!" says that a field beside the text holds a time, a long id or an address, which no other row shares.
     """
     cells = sorted(_cells(record.values, "", left_out))
-    names, values = json.dumps([name for name, _ in cells]).encode(), json.dumps(cells).encode()
+    values = ", ".join([f"[{_as_json(name)}, {_as_json(cell)}]" for name, cell in cells])  # as `json.dumps` has them
+    key = _hash_of_names(*[name for name, _ in cells]) + blake2b(f"[{values}]".encode(), digest_size=8).digest()
     texts = [record.text(name) or "" for name in inputs]
-    is_unique = any(_UNIQUE.search(cell) and not any(text in cell for text in texts) for _, cell in cells)
-    return (
-        blake2b(names, digest_size=2).digest() + blake2b(values, digest_size=8).digest() + (b"!" if is_unique else b"")
-    )
+    for _, cell in cells:
+        if cell not in texts and _UNIQUE.search(cell) and not any(text in cell for text in texts):
+            return key + b"!"
+    return key
+
+
+@lru_cache
+def _hash_of_names(*names: str) -> bytes:
+    return blake2b(json.dumps(names).encode(), digest_size=2).digest()
 
 
 def _cells(values: Mapping[str, Any], prefix: str, left_out: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -202,7 +212,7 @@ def _cells(values: Mapping[str, Any], prefix: str, left_out: Collection[str]) ->
         if isinstance(value, dict):
             yield from _cells(value, f"{path}.", left_out)
         elif text := as_text(value):
-            yield fold(path), text
+            yield _folded(path), text
 
 
 def _cell(value: Any) -> str | None:

@@ -1,8 +1,11 @@
 """Which files a corpus is, and the format that each one's name gives it."""
 
+import glob
 import os
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePath
 
 from saliency_ops.basics.errors import InputError
@@ -25,47 +28,55 @@ _READABLE = (
 )
 
 
-def find_files(reading: Reading, outside: str | None, window: Window | None) -> tuple[list[CorpusFile], list[str]]:
+def find_files(
+    reading: Reading, outside: str | None, window: Window | None, start: Path = Path()
+) -> tuple[list[CorpusFile], list[str]]:
     """Each file once, in the order given, and notices. Folders and patterns never reach into `outside`, the store."""
     if not reading.corpus:
         raise InputError("Name the corpus: one or more files, folders or glob patterns.")
     check_format(reading.input_format)
     found, others, roots = list[CorpusFile](), list[Place](), list[Place]()
     for typed in reading.corpus:
-        if hub.is_data_set(typed, reading):
-            found += _of_data_set(typed, reading)
+        located = typed if start == Path() or "://" in typed else str(start / Path(typed).expanduser())
+        if hub.is_data_set(located, reading):
+            found += _of_data_set(located, reading)
             continue
         if reading.split or reading.subset:
             raise InputError(f"--split and --subset are for data sets of the datasets library, and {typed} is none.")
-        roots += [fixed_folder(typed)] if window else []
+        roots += [fixed_folder(typed, start)] if window else []
         paths = window.paths(typed) if window and PLACEHOLDER.search(typed) else [typed]
-        files = [file for each in paths for file in _expand(each, reading, outside, may_be_empty=each != typed)]
+        files = [file for each in paths for file in _expand(each, start, reading, outside, may_be_empty=each != typed)]
         first = min((_RANKS.get(file.format, 0) for file in files), default=0)
         found += [file for file in files if _RANKS.get(file.format, 0) == first]
         others += [file.path for file in files if _RANKS.get(file.format, 0) > first]
     if window and not found:
         raise NoData(f"The window {window} has no data: there is no file at {window.paths(reading.corpus[0])[0]}.")
-    found = _named(list({file.path.resolve(): file for file in found}.values()), roots)
+    found = _named(list(dict(zip(_real(file.path for file in found), found, strict=True)).values()), roots)
     if not others:
         return found, []
     unread = f"{counted(len(others), 'file')} of another kind than {found[0].name}, such as {others[0].name},"
     return found, [f"{unread} will not be read. A quoted pattern picks others, as in 'FOLDER/**/*{others[0].suffix}'."]
 
 
-def _expand(typed: str, reading: Reading, outside: str | None, may_be_empty: bool) -> list[CorpusFile]:
-    place, asked = place_of(typed), reading.input_format
+def _expand(typed: str, start: Path, reading: Reading, outside: str | None, may_be_empty: bool) -> list[CorpusFile]:
+    place = pattern = place_of(typed)
+    if isinstance(place, Path):
+        place, pattern = start / place, Path(glob.escape(str(start))) / place
+    asked = reading.input_format
     if place.is_file():
         if not (named := _format(place) if asked == "auto" else asked):
             raise InputError(f"The format of {typed} is unknown. {_READABLE}")
         return [CorpusFile(place.absolute(), named, reading)]
-    if not (found := files_at(place)) and may_be_empty:
+    if not (found := files_at(place if place == pattern or place.is_dir() else pattern)) and may_be_empty:
         return []
     if not (found or place.is_dir()):
         fault = "matches no file" if re.search(r"[*?\[]", typed) else "does not exist"
         fault = "is not a regular file" if isinstance(place, Path) and place.exists() else fault
         hint = f" A data set on the Hub is {hub.PREFIX}{typed}." if re.fullmatch(r"[\w-]+/[\w-]+", typed) else ""
         raise InputError(f"The corpus {typed} {fault}.{hint}")
-    inside = {each for each in found if outside and f"{each.resolve()}/".startswith(f"{outside}/")}
+    inside = {
+        each for each, real in zip(found, _real(found), strict=True) if outside and f"{real}/".startswith(f"{outside}/")
+    }
     if inside and not (found := [each for each in found if each not in inside]):
         raise InputError(f"The corpus {typed} lies inside the store. Give --store a folder of its own.")
     if asked == "auto":
@@ -83,6 +94,16 @@ def _expand(typed: str, reading: Reading, outside: str | None, may_be_empty: boo
     if not any(formats.values()):
         raise InputError(f"The corpus {typed} holds no file that can be read. {_READABLE}")
     return [CorpusFile(each.absolute(), format, reading) for each, format in formats.items()]
+
+
+def _real(paths: Iterable[Place]) -> Iterator[str]:
+    """Where the files lie, past any links. Each folder is looked up once."""
+    real_folder = cache(os.path.realpath)
+    for path in paths:
+        if isinstance(path, Path) and not path.is_symlink():
+            yield f"{real_folder(str(path.parent)).rstrip('/')}/{path.name}"
+        else:
+            yield str(path.resolve())
 
 
 def _of_data_set(typed: str, reading: Reading) -> list[CorpusFile]:

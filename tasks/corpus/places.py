@@ -23,10 +23,11 @@ def place_of(typed: str) -> Place:
     return BucketPath.at(typed, "corpus") if is_url(typed) else Path(typed).expanduser()
 
 
-def fixed_folder(typed: str) -> Place:
+def fixed_folder(typed: str, start: Path = Path()) -> Place:
     """The deepest folder that holds all that the pattern can match, on any date."""
     place = place_of(PLACEHOLDER.sub("*", typed))
     fixed = type(place)(*takewhile(lambda part: not _WILDCARD.search(part), place.parts))
+    fixed = start / fixed if isinstance(fixed, Path) else fixed
     if not (fixed.is_file() or fixed.is_dir()):
         raise InputError(f"The corpus {typed} cannot be read: {fixed} does not exist.")
     return (fixed.parent if fixed.is_file() else fixed).absolute()

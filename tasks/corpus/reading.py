@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus import columns as naming
@@ -29,12 +30,17 @@ _CLASHES = [
 ]
 
 
-def open_corpus(reading: Reading, outside: str | None = None, classes: Sequence[str] = ()) -> Corpus:
-    """Examine the start of each file. `outside` is the store; for `classes`, see `Corpus.with_classes`."""
+def open_corpus(
+    reading: Reading, outside: str | None = None, classes: Sequence[str] = (), start: Path = Path()
+) -> Corpus:
+    """Examine the start of each file.
+
+    `outside` is the store, and relative paths begin at `start`. For `classes`, see `Corpus.with_classes`.
+    """
     for one, other in _CLASHES:
         if getattr(reading, one) and getattr(reading, other):
             raise InputError(f"Pass {flag(one)} or {flag(other)}, not both.")
-    found, hints = find_files(reading, outside, window := reading.chosen_window())
+    found, hints = find_files(reading, outside, window := reading.chosen_window(), start)
     try:
         files, notices = _examine_all(found, reading, window)
     except InputError as error:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -111,11 +111,16 @@ def late_answers(redactor: Redactor, answers: Sequence[str], stored_context: str
 
 
 def originals_table(rows: Sequence[RedactedRow]) -> pa.Table:
+    return pa.table(_originals(rows), schema=_ORIGINALS)
+
+
+def _originals(rows: Sequence[RedactedRow]) -> dict[str, list[Any]]:
     held = {place: json.dumps(each.originals) for place, each in enumerate(rows) if each.originals}
-    return pa.table([list(held), list(held.values())], schema=_ORIGINALS)
+    return {"part_row": list(held), "originals": list(held.values())}
 
 
-def slow_digest(originals: pa.Table, salt: bytes) -> bytes:
-    """It makes a part's name depend on its originals. A guess must have them all right, and is slow to test."""
-    quick = hashlib.sha256(json.dumps(originals.to_pydict()).encode()).digest()
-    return hashlib.scrypt(quick, salt=salt, **_SCRYPT) if len(originals) else b""
+def slow_digest(rows: Sequence[RedactedRow], salt: bytes) -> bytes:
+    """It makes a piece's name depend on its originals. A guess must have them all right, and is slow to test."""
+    if not (originals := _originals(rows))["part_row"]:
+        return b""
+    return hashlib.scrypt(hashlib.sha256(json.dumps(originals).encode()).digest(), salt=salt, **_SCRYPT)

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
-from functools import cache
 from unicodedata import normalize
 
 from dateutil import parser
@@ -29,7 +28,7 @@ class Notation:
 
     def __init__(self, file_name: str, date_order: str, read: Callable[[list[str]], Iterable[Record]]) -> None:
         self.file_name, self.date_order, self._read = file_name, None if date_order == "auto" else date_order, read
-        self._shown = cache(self._find_shown)
+        self._found: dict[object, list[str]] = {}
 
     def number(self, text: str, column: str) -> Decimal:
         marks = self._shown(column, _decimal_marks, None) if len(_decimal_marks(text)) > 1 else []  # as for 1.234
@@ -47,11 +46,13 @@ class Notation:
             )
         return to_time(text, orders[0] if orders else "day-first", zone)
 
-    def _find_shown(self, column: str, readings_of: Callable[[str], list[str]], separator: str | None) -> list[str]:
+    def _shown(self, column: str, readings_of: Callable[[str], list[str]], separator: str | None) -> list[str]:
         """The readings of those values in the column that have only one. Dates must have the same separator."""
-        texts = (record.text(column) or "" for record in self._read([column]))
-        readings = (readings_of(text) for text in texts if _separator_of(text) == separator)
-        return list({each[0] for each in readings if len(each) == 1})
+        if (key := (column, readings_of, separator)) not in self._found:
+            texts = (record.text(column) or "" for record in self._read([column]))
+            readings = (readings_of(text) for text in texts if _separator_of(text) == separator)
+            self._found[key] = list({each[0] for each in readings if len(each) == 1})
+        return self._found[key]
 
 
 def _decimal_marks(text: str) -> list[str]:

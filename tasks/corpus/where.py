@@ -65,6 +65,10 @@ class Where:
         except duckdb.Error as error:
             raise InputError(f"--where {typed} is not a valid condition: {first_line(error)}") from error
 
+    def __reduce__(self) -> tuple[type["Where"], tuple[str]]:
+        """A worker opens a database of its own."""
+        return Where, (self.typed,)
+
     def passes(self, columns: Sequence[Sequence[Any]], count: int) -> list[bool]:
         """Whether each of `count` rows passes. `columns` holds the values for each use, of its kind."""
         arrays = {f"c{index}": self._array(columns[index], use.kind or TEXT) for index, use in enumerate(self.uses)}

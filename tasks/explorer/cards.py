@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from saliency_ops.sql import Row
+from saliency_ops.tasks.audit.run import read_plans
 from saliency_ops.tasks.explorer.runs import ShownRun
 from saliency_ops.tasks.report.context import Context
 from saliency_ops.tasks.report.excerpts import Asked, excerpts
 from saliency_ops.tasks.report.sections.images import data_url, heat_map, small
+from saliency_ops.tasks.store.parts import placed_pieces
 
 
 def cards(asked: Sequence[tuple[ShownRun, Asked]], explainer: str, beside: str = "") -> list[Row]:
@@ -33,22 +35,17 @@ def cards(asked: Sequence[tuple[ShownRun, Asked]], explainer: str, beside: str =
 
 @lru_cache(maxsize=16)
 def other_models(run: ShownRun) -> list[ShownRun]:
-    """The current runs of other models that hold some of the same rows. A part of a corpus is named by its content."""
-    others = (each for each in run.shelf.runs.values() if each.is_current and each is not run)
-    own = {file.path for file in run.manifest.files if file.table == "corpus"}
-    return [each for each in others if any(file.path in own for file in each.manifest.files if file.table == "corpus")]
+    """The current runs of other models that hold some of the same rows. A piece of a file is named by its content."""
+    others = {key: each for key, each in run.shelf.runs.items() if each.is_current and each is not run}
+    own, plans = set(run.plan.piece_ids), read_plans(run.shelf.store, others)
+    return [each for key, each in others.items() if key in plans and not own.isdisjoint(plans[key].piece_ids)]
 
 
 def same_rows(run: ShownRun, other: ShownRun, rows: Sequence[int]) -> dict[int, int]:
     """The other run's index of each of these rows that it has."""
-    firsts = {part.part_id: first for part, first in other.plan.placed_parts()}
-    shared = [(first, part) for part, first in run.plan.placed_parts() if part.part_id in firsts]
-    return {
-        row: firsts[part.part_id] + row - first
-        for first, part in shared
-        for row in rows
-        if first <= row < first + part.row_count
-    }
+    theirs = dict(placed_pieces(other.plan.parts))
+    shared = [(own, theirs[piece_id]) for piece_id, own in placed_pieces(run.plan.parts) if piece_id in theirs]
+    return {row: twins[row - own.start] for own, twins in shared for row in rows if row in own}
 
 
 def _sides(run: ShownRun, asked: list[Asked], explainer: str) -> dict[Asked, Row]:

@@ -36,7 +36,7 @@ def held_run(store: Store, settings: AuditSettings, resolved: Resolved, corpus: 
 
 
 def _is_alike(plan: Plan, wanted: Plan) -> bool:
-    is_same_input = (plan.basis, plan.parts, plan.labels) == (wanted.basis, wanted.parts, wanted.labels)
+    is_same_input = (plan.basis, plan.piece_ids, plan.labels) == (wanted.basis, wanted.piece_ids, wanted.labels)
     return is_same_input or plan.run_id == wanted.run_id
 
 

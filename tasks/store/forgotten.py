@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store import paths
 from saliency_ops.tasks.store.marks import Mark, Print, Rows, hashed_names, unpacked
-from saliency_ops.tasks.store.parts import FORGOTTEN, Row
+from saliency_ops.tasks.store.parts import FORGOTTEN, Row, by_file
 from saliency_ops.tasks.store.pseudonyms import Pseudonyms
 from saliency_ops.tasks.store.store import Store
 
@@ -25,7 +25,7 @@ class Erasure(BaseModel):
     marks: list[str] = []  # of ids. The first release also marked a file's name and text together.
     row_marks: list[Mark] = []
     redactions: list[list[str]] = []  # the kinds and patterns by which the marked rows had been redacted
-    rows: dict[str, list[int]] = {}  # by part. A part is named by its content, so these are exact.
+    rows: dict[str, list[int]] = {}  # by part and by piece. Those are named by their content, so these are exact.
     run_rows: dict[str, list[int]] = {}  # the same rows by run, for the views to hide until they are erased
 
 
@@ -38,7 +38,7 @@ class Forgotten:
         erasures = [each for top in (paths.ERASING, paths.FORGOTTEN) for each in read_erasures(store, top).values()]
         self.pseudonym = Pseudonyms(store)
         self.redactions = {tuple(entries) for each in erasures for entries in each.redactions}
-        self._marks, self.places = set[str](), defaultdict[str, set[int]](set)  # the places are by part
+        self._marks, self.places = set[str](), defaultdict[str, set[int]](set)  # the places are by part and piece
         self._row_marks = defaultdict[str, list[Mark]](list)  # by each of their own hashes
         for erasure in erasures:
             self._marks.update(erasure.marks)
@@ -97,6 +97,9 @@ class Forgotten:
 
     def find_in_part(self, rows: Sequence[Row]) -> list[int]:
         """The places of a stored part's rows that are forgotten, and not yet blank."""
+        return [place for own in by_file(rows) for place in self._find_in_piece(own)]
+
+    def _find_in_piece(self, rows: Sequence[Row]) -> list[int]:
         left = [row for row in rows if row["reason"] != FORGOTTEN]
         numbers = self._find(self.rows_of(rows)) if any(map(self.may_be_marked, left)) else set()
         return [row["part_row"] for row in left if row["number"] in numbers or self.covers(row)]
@@ -106,7 +109,7 @@ class Forgotten:
         return {number for mark in marks if (number := mark.find(rows))}
 
     def marks_for(self, rows: Sequence[Row], chosen: Iterable[Row]) -> list[Mark]:
-        """For those of a part's chosen rows that have no id of their own."""
+        """For those of a piece's chosen rows that have no id of their own."""
         known, left = self.rows_of(rows), [row for row in rows if row["number"] and row["reason"] != FORGOTTEN]
         landmarks = [self.print_of(row) for row in [*heapq.nlargest(_LONGEST_ROWS, left, key=_length), *left[-1:]]]
         return [
@@ -115,11 +118,11 @@ class Forgotten:
             if row["number"]
         ]
 
-    def rows_of(self, part: Sequence[Row]) -> Rows:
-        left = [row for row in part if row["reason"] != FORGOTTEN]
+    def rows_of(self, piece: Sequence[Row]) -> Rows:
+        left = [row for row in piece if row["reason"] != FORGOTTEN]
         prints = {row["number"]: self.print_of(row) for row in left if row["number"]}
         names = hashed_names(left[0]["source"] if left else "", self.digest)
-        return Rows(names, prints, prints, has_gaps=len(left) < len(part))
+        return Rows(names, prints, prints, has_gaps=len(left) < len(piece))
 
     def print_of(self, row: Row) -> Print:
         """A key has two bytes for the names of the row's fields, eight for their values, and "!" if one is unique."""

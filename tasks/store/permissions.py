@@ -20,11 +20,15 @@ def restrict_like(store: Store, sources: Iterable[object]) -> None:
     if not isinstance(store.backend, Folder) or not store.exists():
         return
     root = store.backend.root
-    marker, barred = (root / paths.MARKER).stat(), 0
+    marker, barred, folders = (root / paths.MARKER).stat(), 0, set[Path]()
     for source in sources:
         # Rows from memory have no permissions. They make a new store private, and leave a team's as it is.
         if isinstance(source, Path) and not (is_held(source) and store.list(paths.MANIFESTS)):
-            barred |= _barred_from(source.resolve(), root, marker.st_gid)
+            file = source.resolve() if source.is_symlink() else source
+            barred |= _barred_from(file, stat.S_IROTH, marker.st_gid)
+            folders.add(file.parent)
+    for folder in {each for inner in map(Path.resolve, folders) for each in (inner, *inner.parents)}:
+        barred |= 0 if root.is_relative_to(folder) else _barred_from(folder, stat.S_IXOTH, marker.st_gid)
     if not marker.st_mode & barred:
         return
     if store.list(paths.MANIFESTS):
@@ -37,14 +41,11 @@ def restrict_like(store: Store, sources: Iterable[object]) -> None:
             path.chmod(stat.S_IMODE(path.stat().st_mode) & ~barred)
 
 
-def _barred_from(file: Path, root: Path, group: int) -> int:
-    """The permission bits of those who cannot read the file, or cannot enter a folder on the way to it alone."""
-    needs = {file: stat.S_IROTH} | {folder: stat.S_IXOTH for folder in file.parents if not root.is_relative_to(folder)}
-    barred = 0
-    for path, for_others in needs.items():
-        with suppress(FileNotFoundError):
-            status = path.stat()
-            for_group = for_others << 3 if status.st_gid == group else for_others
-            barred |= 0 if status.st_mode & for_others else stat.S_IRWXO
-            barred |= 0 if status.st_mode & for_group else stat.S_IRWXG
-    return barred
+def _barred_from(path: Path, for_others: int, group: int) -> int:
+    """The permission bits of those who lack the right that `for_others` gives: to read a file, or enter a folder."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return 0
+    for_group = for_others << 3 if status.st_gid == group else for_others
+    return (0 if status.st_mode & for_others else stat.S_IRWXO) | (0 if status.st_mode & for_group else stat.S_IRWXG)

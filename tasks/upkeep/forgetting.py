@@ -1,7 +1,7 @@
 """Find the stored rows that some ids stand for, and record that they are forgotten."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -15,11 +15,12 @@ from saliency_ops.tasks.audit.run import read_plans, requested_runs
 from saliency_ops.tasks.store import Damaged, Row, Store, current_entries, paths
 from saliency_ops.tasks.store.forgotten import Erasure, Forgotten, publish_erasure
 from saliency_ops.tasks.store.marks import Mark
-from saliency_ops.tasks.store.parts import read_part, row_number
+from saliency_ops.tasks.store.parts import by_file, placed_pieces, read_part, row_number
 from saliency_ops.tasks.store.pseudonyms import check_key
 from saliency_ops.tasks.upkeep.inventory import all_run_ids
 
 _MOST_SHOWN = 5
+_Place = tuple[str, int]  # a piece, and a row of it
 
 
 @dataclass
@@ -34,7 +35,10 @@ class Found:
 
 
 class Search:
-    """It reads past any damaged file, so that damage cannot keep a row from being forgotten."""
+    """It reads past any damaged file, so that damage cannot keep a row from being forgotten.
+
+    It gives each row the `piece_id` and `piece_row` by which that is one row in all the parts that hold it.
+    """
 
     def __init__(self, store: Store) -> None:
         check_key(store)
@@ -44,23 +48,31 @@ class Search:
         }
         self._plans = read_plans(store, all_run_ids(store))
         self._users = defaultdict[str, list[Plan]](list)  # by part
+        self._packed = {part.part_id: part for plan in self._plans.values() for part in plan.parts if part.pieces}
+        self._homes = defaultdict[str, dict[str, int]](dict)  # by piece: the parts that hold it, and from which row
         for plan in self._plans.values():
             for part in plan.parts:
                 self._users[part.part_id].append(plan)
+        for part in self._packed.values():
+            for piece_id, rows in placed_pieces([part]):
+                self._homes[piece_id][part.part_id] = rows.start
         self._current = {run_id for run_id, plan in self._plans.items() if plan.log is None}
         self._current |= {entry.run_id for entry in current_entries(store, skip_damaged=True).values()}
 
     def find(self, ids: Collection[str], run_ids: Collection[str], ahead: bool) -> Found:
         """With `ahead`, ids that the store does not know are barred too."""
-        found, by_id = Found(), defaultdict[str, list[Row]](list)
+        found, by_id, stored = Found(), defaultdict[str, list[Row]](list), dict[_Place, Row]()
         pseudonyms = {each: self._forgotten.pseudonym(each) for each in ids}
         for row in self._rows_with({*ids, *pseudonyms.values()}, found):
+            if _place(row) not in stored or not row.get("is_unread"):  # several parts may hold its piece
+                stored[_place(row)] = row
+        for row in stored.values():
             by_id[row["doc_id"]].append(row)
         chosen = [row for rows in by_id.values() for row in self._meant(rows, run_ids)]
         marks = self._marks(chosen)
-        places = {(row["part_id"], row["part_row"]): row for row in [*chosen, *self._copies(chosen, marks)]}
+        places = {_place(row): row for row in [*chosen, *self._copies(chosen, marks)]}
         found.rows = [row | {"run_ids": self._run_ids(row)} for row in places.values()]
-        others = (row for rows in by_id.values() for row in rows if (row["part_id"], row["part_row"]) not in places)
+        others = (row for rows in by_id.values() for row in rows if _place(row) not in places)
         found.spared = [row | {"run_ids": self._run_ids(row)} for row in others]
         unstored = (each for each in ids if each not in by_id and pseudonyms[each] not in by_id)
         absent = sorted(each for each in unstored if not self._forgotten.has_id(each))
@@ -74,7 +86,23 @@ class Search:
         return joint_redactor(run.settings.redactor() for run in asked)
 
     def _run_ids(self, row: Row) -> list[str]:
-        return [plan.run_id for plan in self._users[row["part_id"]]]
+        return [plan.run_id for plan in self._plans_with(row["piece_id"])]
+
+    def _plans_with(self, piece_id: str) -> list[Plan]:
+        plans = (
+            plan for part_id in (piece_id, *self._homes.get(piece_id, ())) for plan in self._users.get(part_id, ())
+        )
+        return sorted(plans, key=lambda plan: plan.created_at)
+
+    def _pieces(self, part_id: str) -> list[Sequence[Row]]:
+        """A stored part's rows, a file at a time."""
+        rows = read_part(self._store, self._parts[part_id])
+        if part_id not in self._packed:  # if it holds several files, then no plan says which pieces those are
+            return list(by_file([row | {"piece_id": part_id, "piece_row": row["part_row"]} for row in rows]))
+        return [
+            [rows[place] | {"piece_id": piece_id, "piece_row": index} for index, place in enumerate(places)]
+            for piece_id, places in placed_pieces([self._packed[part_id]])
+        ]
 
     def _rows_with(self, ids: Collection[str], found: Found) -> Iterator[Row]:
         asked = pa.array(ids, pa.string())
@@ -83,14 +111,15 @@ class Search:
                 stored = self._store.read_table(self._parts.get(part_id, paths.part(part_id)), ["doc_id"])["doc_id"]
                 found.example = found.example or next(iter(stored.drop_null()[:1].to_pylist()), None)
                 has_any = pc.any(pc.is_in(stored, asked)).as_py()
-                rows = read_part(self._store, self._parts[part_id]) if has_any else []
-                yield from (row for row in rows if row["doc_id"] in ids)
+                pieces = self._pieces(part_id) if has_any else []
+                yield from (row for rows in pieces for row in rows if row["doc_id"] in ids)
             except (Damaged, FileNotFoundError):
                 yield from self._rows_in_documents(part_id, asked)
 
     def _rows_in_documents(self, part_id: str, asked: pa.Array) -> Iterator[Row]:
         """A run's documents have each row's id and place too, though not its text."""
         is_wanted = (pc.field("part_id") == part_id) & pc.field("doc_id").isin(asked)
+        pieces = list(placed_pieces([self._packed[part_id]])) if part_id in self._packed else []
         for plan in self._users[part_id]:
             for shard in plan.shards:
                 with suppress(Damaged, FileNotFoundError):
@@ -100,7 +129,10 @@ class Search:
                     for row in table.to_pylist():
                         name = row["doc_id"].rpartition(":")[0]
                         unknown = dict.fromkeys(["text", "text_pair", "image", "image_bytes", "key", "number"])
-                        yield row | unknown | {"source": name, "is_unread": True}
+                        place = row["part_row"]
+                        inside = ((each, place - own.start) for each, own in pieces if place in own)
+                        piece = dict(zip(("piece_id", "piece_row"), next(inside, (part_id, place)), strict=True))
+                        yield row | unknown | piece | {"source": name, "is_unread": True}
 
     def _meant(self, rows: list[Row], run_ids: Collection[str]) -> list[Row]:
         """An id of the form FILE:ROW passes to another row when its file changes, so it may stand for several."""
@@ -139,39 +171,49 @@ class Search:
         return bool(holds_the_label) or is_redacted or self._fit(one, other)
 
     def _marks(self, chosen: list[Row]) -> list[tuple[str, Mark]]:
-        """Each with its part."""
-        by_part = defaultdict[str, list[Row]](list)
+        """Each with its piece."""
+        by_part = defaultdict[str, set[int]](set)
         for row in chosen:
             if row["number"]:
-                by_part[row["part_id"]].append(row)
+                by_part[row["part_id"]].add(row["part_row"])
         return [
-            (part_id, mark)
-            for part_id, rows in by_part.items()
-            for mark in self._forgotten.marks_for(read_part(self._store, self._parts[part_id]), rows)
+            (rows[0]["piece_id"], mark)
+            for part_id, places in by_part.items()
+            for rows in self._pieces(part_id)
+            if (own := [row for row in rows if row["part_row"] in places])
+            for mark in self._forgotten.marks_for(rows, own)
         ]
 
     def _copies(self, chosen: list[Row], marks: list[tuple[str, Mark]]) -> Iterator[Row]:
         """The same rows under other ids, as in a run from before the file was packed or renamed."""
-        texts = pa.array({row["text"] for row in chosen if row["number"]}, pa.string())
+        texts = {row["text"] for row in chosen if row["number"]}
         suspects = []
         for part_id, name in self._parts.items() if marks else ():
             with suppress(Damaged):
                 stored = self._store.read_table(name, ["text"])["text"]
-                if pc.any(pc.is_in(stored, texts)).as_py():
-                    suspects.append((part_id, self._forgotten.rows_of(read_part(self._store, name))))
+                for rows in (
+                    self._pieces(part_id) if pc.any(pc.is_in(stored, pa.array(texts, pa.string()))).as_py() else ()
+                ):
+                    if any(row["text"] in texts for row in rows):
+                        places = {row["number"]: row["part_row"] for row in rows}
+                        suspects.append((part_id, rows[0]["piece_id"], self._forgotten.rows_of(rows), places))
         for origin, mark in marks:
-            for part_id, rows in suspects:
-                if not mark.has_the_name_of(rows) and mark.find(rows) and self._are_apart(origin, part_id, mark):
+            for _, piece_id, known, _ in suspects:
+                is_found_elsewhere = not mark.has_the_name_of(known) and mark.find(known)
+                if is_found_elsewhere and self._are_apart(origin, piece_id, mark):
                     mark.needs_its_name, mark.is_unique = True, False
-        for part_id, rows in suspects:
-            if numbers := {number for _, mark in marks if (number := mark.find(rows))}:
-                yield from (row for row in read_part(self._store, self._parts[part_id]) if row["number"] in numbers)
+        found = defaultdict[str, set[int]](set)  # by part
+        for part_id, _, known, places in suspects:
+            for number in filter(None, (mark.find(known) for _, mark in marks)):
+                found[part_id].add(places[number])
+        for part_id, own in found.items():
+            yield from (row for rows in self._pieces(part_id) for row in rows if row["part_row"] in own)
 
     def _are_apart(self, one: str, other: str, mark: Mark) -> bool:
-        """Whether two parts under different names are different data, however alike they look."""
+        """Whether two pieces under different names are different data, however alike they look."""
         if mark.is_unique:
             return False
-        ours, theirs = self._users[one], self._users[other]
+        ours, theirs = self._plans_with(one), self._plans_with(other)
         share_a_run = {plan.run_id for plan in ours} & {plan.run_id for plan in theirs}
         share_a_window = {plan.window for plan in ours} & {plan.window for plan in theirs}
         return mark.own.fields is None or bool(share_a_run) or not share_a_window
@@ -184,7 +226,8 @@ class Search:
     def _erasure(self, rows: list[Row], marks: list[Mark], barred: list[str]) -> Erasure:
         places = defaultdict[str, list[int]](list)
         for row in rows:
-            places[row["part_id"]].append(row["part_row"])
+            for part_id, first in {row["piece_id"]: 0, **self._homes.get(row["piece_id"], {})}.items():
+                places[part_id].append(first + row["piece_row"])
         ids = {("id" if row_number(row) is None else "made", row["doc_id"]) for row in rows}
         hashes = {self._forgotten.digest(*each) for each in ids | {("id", each) for each in barred}}
         hashes |= {self._forgotten.digest("id", self._forgotten.pseudonym(each)) for each in barred}
@@ -196,6 +239,10 @@ class Search:
             rows=places,
             run_rows={key: found for key, plan in self._plans.items() if (found := plan.indexes_of(places))},
         )
+
+
+def _place(row: Row) -> _Place:
+    return row["piece_id"], row["piece_row"]
 
 
 def record_intent(store: Store, erasure: Erasure) -> None:

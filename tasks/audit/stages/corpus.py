@@ -14,6 +14,7 @@ class Corpus(DriverStage):
 
     def make(self, run: Run, missing: list[Output]) -> None:
         """A part is named by its content, so a source that has changed cannot take its place."""
-        stage_again(run)
+        lost = {each.path for each in missing}
+        stage_again(run, [part for part in run.plan.parts if part.path in lost])
         if not all(run.store.has(each.path) for each in missing):
             raise RunError("The corpus no longer has these rows.")

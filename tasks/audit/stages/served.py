@@ -14,6 +14,7 @@ from saliency_ops.tasks.corpus.served import Answers, read_answers
 from saliency_ops.tasks.corpus.staging import Staged
 from saliency_ops.tasks.settings import NO_COLUMN
 from saliency_ops.tasks.store import TABLES, newest_manifest
+from saliency_ops.tasks.store.parts import placed_parts, placed_pieces
 
 _TABLE = "served"
 
@@ -25,7 +26,7 @@ class Served(DriverStage):
         return [Output(run.plan.paths.table(_TABLE, run.resolved.served), _TABLE)] if run.resolved.served else []
 
     def make(self, run: Run, missing: list[Output]) -> None:
-        staged = stage_again(run)
+        staged = stage_again(run, run.plan.parts)
         if staged.parts != run.plan.parts:
             raise RunError("The corpus no longer has these rows.")
         answers, _ = read_answers(staged.served.values(), run.settings, run.resolved.head, run.plan.classes)
@@ -38,18 +39,25 @@ def with_served(run: Run, staged: Staged, answers: Answers) -> Run:
         manifest = newest_manifest(run.store, run.plan.run_id) if run.settings.served == NO_COLUMN else None
         if not (manifest and any(file.table == _TABLE for file in manifest.files)):
             return run
-    digest = hashlib.sha256()
-    for batch in table.to_batches():
-        digest.update(repr(batch.select(["row_index", "served", "day"]).to_pydict()).encode())
-    run = replace(run, resolved=run.resolved.model_copy(update={"served": digest.hexdigest()[:16]}))
+    run = replace(run, resolved=run.resolved.model_copy(update={"served": _name(table, staged)}))
     run.store.publish_table(Served().outputs(run)[0].path, table)
     return run
+
+
+def _name(table: pa.Table, staged: Staged) -> str:
+    """A hash of the answers, piece by piece, so that it does not depend on how those are packed."""
+    named, indexes = table.select(["row_index", "served", "day"]), table["row_index"].to_numpy()
+    digest = hashlib.sha256(repr(named.slice(0, 0).to_pydict()).encode() if table else b"")
+    for _, rows in placed_pieces(staged.parts):
+        start, stop = indexes.searchsorted([rows.start, rows.stop])
+        digest.update(repr(named[start:stop].to_pydict()).encode() if stop > start else b"")
+    return digest.hexdigest()[:16]
 
 
 def _table(run: Run, staged: Staged, answers: Answers) -> pa.Table:
     schema = TABLES[_TABLE]
     tables = [schema.empty_table()]
-    for part, first_row in run.plan.placed_parts():
+    for part, first_row in placed_parts(staged.parts):
         if not (logged := staged.served.get(part.part_id)):
             continue
         spelled = logged["answer"].combine_chunks()

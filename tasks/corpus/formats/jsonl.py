@@ -16,6 +16,7 @@ from saliency_ops.tasks.settings import Limits
 _LINES, _ARRAY, _SPREAD, _WRAPPED, _KEYED = "a row a line", "an array", "objects", "a list in an object", "by key"
 _LIST_OF_OBJECTS, _LIST_OF_LISTS, _LIST_OF_VALUES = map(re.compile, (r"\[\s*\{", r"\[\s*\[", r'\[\s*["\d-]'))
 _DECODER = json.JSONDecoder(strict=False)  # a raw tab in a string has only one meaning
+_NESTED = {dict, list}
 _CHUNK = 1 << 16
 _MARGIN = 1000  # characters that are held on either side of the current place
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
@@ -244,6 +245,8 @@ class JsonReader(Reader):
             parsed = {str(number): each for number, each in enumerate(parsed, 1)}
         if not isinstance(parsed, dict):
             return Record(place, fault="not a JSON object")
+        if self.reading.max_nesting and _NESTED.isdisjoint(map(type, parsed.values())):
+            return Record(place, parsed, size=size)
         level: list[Any] = [parsed]
         for _ in range(self.reading.max_nesting):
             inner = (each for parent in level for each in (parent.values() if isinstance(parent, dict) else parent))
