@@ -2,13 +2,13 @@
 
 import math
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
+from time import tzname
 from unicodedata import normalize
 
-from dateutil import parser
+from dateutil import parser, tz
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.records import Record
@@ -106,12 +106,20 @@ def _written(text: str, order: str | None) -> datetime:
         raise ValueError(text)
     is_day_first = "day-first" in orders and order != "month-first"
     try:
-        with warnings.catch_warnings(action="error"):  # it only warns of a zone that it does not know
-            # dateutil fills a missing year, month or day from the default, so two defaults show whether it did.
-            one = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=is_day_first)
-            other = parser.parse(text, default=datetime(2004, 3, 2), dayfirst=is_day_first)
-    except (OverflowError, Warning):
+        # dateutil fills a missing year, month or day from the default, so two defaults show whether it did.
+        one = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=is_day_first, tzinfos=_zone)
+        other = parser.parse(text, default=datetime(2004, 3, 2), dayfirst=is_day_first, tzinfos=_zone)
+    except OverflowError:
         raise ValueError(text) from None
     if one != other:
         raise ValueError(text)
     return one
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    """Left to itself, dateutil only warns of a zone that it does not know."""
+    if offset is not None:
+        return tz.tzoffset(name, offset)
+    if name and name not in tzname:
+        raise ValueError(name)
+    return tz.tzlocal() if name else None

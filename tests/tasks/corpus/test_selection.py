@@ -163,3 +163,10 @@ def test_a_sample_gives_every_row_of_every_file_the_same_chance(tmp_path):
 def test_the_column_of_times_is_never_taken_for_the_text(read):
     content = "note,at\nfine,2026-03-01T10:00:00\ndull,2026-03-02T10:00:00\n"
     assert [each.text for each in read("a.csv", content, timestamp="at", date="2026-03-01")] == ["fine"]
+
+
+def test_a_written_time_keeps_its_zone_and_one_in_an_unknown_zone_is_not_read():
+    for written, hour in {"10:00": 10, "10:00 GMT": 10, "10:00 +0200": 8, "10:00 -0300 (BRT)": 13}.items():
+        assert to_time(f"1 March 2026 {written}", None).isoformat() == f"2026-03-01T{hour:02}:00:00"
+    with pytest.raises(ValueError, match="XYZT"):
+        to_time("1 March 2026 10:00 XYZT", None)
