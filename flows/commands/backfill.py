@@ -9,9 +9,11 @@ from saliency_ops.basics.errors import RunError
 from saliency_ops.flows.embedded import starting_prefect_api
 from saliency_ops.flows.launch import check, launched
 from saliency_ops.flows.options import add_config, add_options, read_settings
-from saliency_ops.tasks.audit.outcomes import foresee, write_outcomes
+from saliency_ops.tasks.audit.foresight import foresee
+from saliency_ops.tasks.audit.outcomes import write_outcomes
+from saliency_ops.tasks.estimate import estimate
 from saliency_ops.tasks.pool.submission import is_remote, submit
-from saliency_ops.tasks.runtime import Notices, writing_results
+from saliency_ops.tasks.runtime import Notices, notice, writing_results
 from saliency_ops.tasks.settings import BackfillSettings
 
 
@@ -22,16 +24,24 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     settings = read_settings(arguments, BackfillSettings).settled()
-    windows = settings.windows()
+    settings.windows()  # a wrong range is refused before a job is submitted
     if is_remote(settings):
         submit("backfill", settings, sys.stdout)
     elif settings.dry_run:
-        resolved, _ = check(settings, windows, Notices())
-        write_outcomes(outcomes := list(foresee(settings, resolved, windows)), sys.stdout)
-        if count := sum(each.state == "failed" for each in outcomes):
-            raise RunError(f"{count:,} of {len(outcomes):,} windows would fail.")
+        _dry_run(settings)
     else:
         _run_here(settings)
+
+
+def _dry_run(settings: BackfillSettings) -> None:
+    resolved, _ = check(settings, settings.windows(), Notices())
+    windows = list(foresee(settings, resolved, settings.windows(), settings.workers or 1))
+    with writing_results():
+        write_outcomes([each.outcome for each in windows], sys.stdout)
+    for line in estimate(settings, windows):
+        notice(line)
+    if count := sum(each.outcome.state == "failed" for each in windows):
+        raise RunError(f"{count:,} of {len(windows):,} windows would fail.")
 
 
 def _run_here(settings: BackfillSettings) -> None:

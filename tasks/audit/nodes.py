@@ -50,7 +50,7 @@ def check_cluster(shape: Shape, store: Store, resolved: Resolved, precision: str
     """Returns the settings as the workers' hardware resolves them."""
     with waiting("Checking the cluster"):
         _check_nodes(shape, store, resolved)
-        return _on_workers_hardware(shape, resolved, precision)
+        return on_workers_hardware(shape, resolved, precision)
 
 
 def _check_nodes(shape: Shape, store: Store, resolved: Resolved) -> None:
@@ -65,7 +65,7 @@ def _check_nodes(shape: Shape, store: Store, resolved: Resolved) -> None:
             raise InputError(f"The node {calls[call]} cannot take part. {problem}")
 
 
-def _on_workers_hardware(shape: Shape, resolved: Resolved, asked: str) -> Resolved:
+def on_workers_hardware(shape: Shape, resolved: Resolved, asked: str) -> Resolved:
     """The driver's own machine may have no GPU."""
     import ray
 

@@ -164,10 +164,15 @@ def mean_tokens(parts: Sequence[Part]) -> float:
     return characters / rows / _CHARACTERS_PER_TOKEN + 2
 
 
+def tokens_read(parts: Sequence[Part], resolved: Resolved) -> float:
+    """The same for as much of a row as the model reads."""
+    if resolved.choices.long == "windows":
+        return mean_tokens(parts)
+    return resolved.max_length if resolved.reads_images else min(mean_tokens(parts), resolved.max_length)
+
+
 def _shard_size(parts: list[Part], resolved: Resolved, worker_count: int) -> int:
-    row_count, tokens = sum(part.row_count for part in parts), mean_tokens(parts)
-    if resolved.choices.long != "windows":
-        tokens = resolved.max_length if resolved.reads_images else min(tokens, resolved.max_length)
+    row_count, tokens = sum(part.row_count for part in parts), tokens_read(parts, resolved)
     by_time = int(_SHARD_TOKENS["gpu" if resolved.gpu_count else "cpu"] / tokens)
     by_time = min(by_time, _MOST_SHARD_IMAGES) if resolved.reads_images else by_time
     by_count = math.ceil(row_count / max(_LEAST_SHARD_COUNT, _SHARDS_PER_WORKER * worker_count))

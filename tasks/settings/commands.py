@@ -68,7 +68,7 @@ class LateSettings(AuditSettings):
 class BackfillSettings(LateSettings):
     from_: Date = option(..., "DATE", "the first window")
     to: Date = option(..., "DATE", "the last window")
-    dry_run: bool = option(False, None, "list what each window lacks, and change nothing")
+    dry_run: bool = option(False, None, "list what each window lacks, estimate time and storage, and change nothing")
 
     def windows(self) -> list[Window]:
         first = Window.parse(self.from_, "--from", self.window, self.timezone)

@@ -118,13 +118,14 @@ def test_a_backfill_loads_the_model_once_and_does_only_what_is_missing(backfill,
     monkeypatch.setattr(worker, "load_checkpoint", lambda source: loads.append(source) or load(source))
     arrive(1, TEXTS[:3]), arrive(3, TEXTS[3:5])
     assert backfill("--dry-run").states == ["to do", "no data", "to do"] and not STORE.exists()
+    loads.clear(), explained()  # those of the estimate
     assert backfill().states == ["done", "no data", "done"] and len(loads) == 1 and explained() == 5
 
     arrive(4, TEXTS[5:9])
     before = modified(STORE, "**/*")
     assert backfill("--dry-run", last=4).states == ["up to date", "no data", "up to date", "to do"]
     assert backfill("--dry-run", "--explainer=gates").out.splitlines()[2].endswith("  gates")
-    assert modified(STORE, "**/*") == before
+    assert modified(STORE, "**/*") == before and explained()
     assert backfill(last=4).states == ["up to date", "no data", "up to date", "done"] and explained() == 4
 
     before = modified(STORE)

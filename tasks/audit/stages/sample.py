@@ -37,7 +37,7 @@ class Sampling(StoreStage):
         targets = run.resolved.targets
         parameters = {
             "seed": str(run.settings.seed),
-            "size": _size(run),
+            "size": sample_size(run),
             "only_predicted": targets == [PREDICTED],
             "is_stratified": _is_stratified(run),
             "by_label": LABEL in targets and PREDICTED not in targets and run.resolved.head != ANSWERS,
@@ -62,13 +62,13 @@ def read_sample(run: Run) -> Sample | None:
 
 def _sample_id(run: Run) -> str:
     form = {"form": "stratified"} if _is_stratified(run) else {}
-    return short_hash({"size": _size(run), "seed": run.settings.seed, **form})
+    return short_hash({"size": sample_size(run), "seed": run.settings.seed, **form})
 
 
 def _is_stratified(run: Run) -> bool:
     """The papers' protocols draw their samples plainly."""
-    return run.settings.protocol is None and _size(run) < run.plan.row_count
+    return run.settings.protocol is None and sample_size(run) < run.plan.row_count
 
 
-def _size(run: Run) -> int:
+def sample_size(run: Run) -> int:
     return run.plan.row_count if run.settings.games == "all" else min(run.settings.games, run.plan.row_count)
