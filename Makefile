@@ -4,7 +4,7 @@ MODEL := distilbert/distilbert-base-uncased-finetuned-sst-2-english
 # Each worker takes a stretch of the tests, whose models and servers it can share, and then helps the other.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
-.PHONY: install demo test test-slow test-all lint
+.PHONY: install azurite demo test test-slow test-all lint
 
 install: .venv/installed
 
@@ -13,6 +13,10 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint infra/constraints.txt --editable '.[dev]'
 	touch $@
+
+# Microsoft's emulator of Azure Storage, without which the tests of abfs:// skip. Later versions need Node.js 21.
+azurite: install
+	npm install --prefix .venv --silent --ignore-scripts --no-audit --no-fund azurite@3.35.0
 
 demo: install
 	$(BIN)/saliency audit examples/guests.jsonl --model $(MODEL) --id id --keep channel --games 50

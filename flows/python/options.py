@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, get_origin
 
+from saliency_ops.basics.clouds import CLOUDS
 from saliency_ops.basics.errors import InputError, choices
 from saliency_ops.flows.options import read_settings
 from saliency_ops.tasks.settings import AuditSettings
@@ -64,7 +65,7 @@ def _is_path(item: object) -> bool:
     has_ending = PurePath(unpacked(item)).suffix.lower() in BY_ENDING and "://" not in item
     if item.split() != [item]:
         return has_ending and os.path.isfile(item)  # noqa: PTH113 (pathlib raises for a long text)
-    return has_ending or item.startswith(("s3://", "hf://"))
+    return has_ending or item.startswith(tuple(f"{scheme}://" for scheme in (*CLOUDS, "hf")))
 
 
 def read_options(

@@ -1,1 +1,1 @@
-"""What every layer shares: errors, the matching of names, array helpers, the cache folder and S3."""
+"""What every layer shares: errors, the matching of names, array helpers, the cache folder and buckets."""

@@ -1,72 +1,91 @@
-"""Objects on S3, or on a server that speaks its protocol. Credentials and endpoint come from AWS's own settings."""
+"""Objects in a cloud's bucket, as paths. Credentials and endpoints come from each cloud's own settings."""
 
 import io
-import os
 import posixpath
-import random
 import re
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Any, BinaryIO
+from typing import Any
 
+from saliency_ops.basics.clouds import CLOUDS, Cloud
+from saliency_ops.basics.clouds.client import Client
+from saliency_ops.basics.clouds.client import Status as Status
 from saliency_ops.basics.errors import InputError, first_line
 
-SCHEME = "s3://"
-_ATTEMPTS = 12  # with botocore's pauses, these outlast an outage of about a minute
-_CONFLICT_PAUSES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20)  # the longest waits, in seconds, for a racing write to end
-_BLOCK_BYTES = 5 << 20  # the least that an upload's part may have
-_WITH_SECRET = re.compile(r"\w+://([^/]*@|[^/:]*:(?!\d+(/|$)).*@|.*\?.*(signature|credential|token|key)\w*=)", re.I)
-_BUCKET = re.compile(r"s3://[\w.-]+(/|$)")
+_BLOCK_BYTES = 5 << 20  # what a small read fetches ahead
+_WHOLE_BYTES = 1 << 20  # an object up to this size is fetched whole, since a request costs more than its bytes
+_PAGE_SIZE = 1000  # the most that every cloud lists at once
+_AZURE = "|".join(CLOUDS["abfs"].schemes)
+_IN_ACCOUNT = re.compile(rf"({_AZURE})://([a-z\d$-]+)@([a-z\d]+)\.(?:dfs|blob)\.core\.windows\.net(?=/|$)")
+_IN_BUCKET = re.compile(r"(\w+)://([\w$][\w.-]*)()(?=/|$)")
+_WITH_SECRET = re.compile(
+    r"[\w+.:-]+://([^/]*@|[^/:]*:(?!\d+(/|$)).*@|.*\?(.*&)?sig=|.*\?.*(signature|credential|token|key)\w*=)"
+    r"|\w+=.*;(AccountKey|SharedAccessSignature)=",
+    re.I,
+)
 # `a//b` and `a/./b` are other keys than `a/b`. A path would drop those parts, so it holds these in their place.
 _STAND_INS = {"": "\N{FULLWIDTH SOLIDUS}", ".": "\N{FULLWIDTH FULL STOP}"}
 _STOOD_FOR = {stand_in: part for part, stand_in in _STAND_INS.items()}
 
 
-@dataclass(frozen=True)
-class Status:
-    """What `os.stat` would say of an object, and its ETag."""
-
-    st_size: int
-    st_mtime: float
-    etag: str = ""
-
-
 class BucketPath(PurePosixPath):
-    """/BUCKET/KEY, with the few methods of a `Path` that we need."""
+    """/SCHEME:ACCOUNT/BUCKET/KEY, with the few methods of a `Path` that we need. Only Azure's may have an account."""
 
     @classmethod
     def at(cls, url: str, noun: str) -> "BucketPath":
-        refuse_credentials(url, noun)
-        if not _BUCKET.match(url):
-            raise InputError(
-                f"The {noun} {url} is a URL, and not of the form s3://BUCKET/PATH. A server other than Amazon's goes in"
-                " AWS_ENDPOINT_URL."
-            )
-        path = cls("/", url.removeprefix(SCHEME))
-        _check_bucket(path.bucket)
-        exact = cls._exactly(url.removeprefix(SCHEME).rstrip("/"))
+        """What a user has typed, in a bucket that exists."""
+        exact = cls.exactly(url.rstrip("/"), noun)
+        path = cls(*(part for part in exact.parts if part not in _STOOD_FOR))
+        _check_bucket(cls(*path.parts[:3]))
         # A doubled slash is a slip of the user's, unless there are such keys.
         return exact if exact != path and exact._has_keys(re.split(r"[*?\[]", exact.key)[0]) else path
 
     @classmethod
-    def _exactly(cls, name: str) -> "BucketPath":
-        return cls("/", *(_STAND_INS.get(part, part) for part in name.split("/")))
+    def exactly(cls, url: str, noun: str = "path") -> "BucketPath":
+        """It asks no server."""
+        refuse_credentials(url, noun)
+        if not (cloud := CLOUDS.get(url.partition(":")[0])):
+            raise InputError(f"The {noun} {url} is a URL, and only s3://, gs:// and abfs:// are served.")
+        found = _IN_ACCOUNT.match(url) or _IN_BUCKET.match(url)
+        if not found or (cloud is CLOUDS["abfs"] and "." in found[2]):
+            raise InputError(f"The {noun} {url} is a URL, and not of the form {cloud.form}.")
+        bucket = cls("/", f"{cloud.schemes[0]}:{found[3]}", found[2])
+        return bucket._with_key(key[1:]) if (key := url[found.end() :]) else bucket
+
+    def _with_key(self, key: str) -> "BucketPath":
+        return BucketPath(*self.parts[:3], *(_STAND_INS.get(part, part) for part in key.split("/")))
+
+    @property
+    def cloud(self) -> Cloud:
+        return CLOUDS[self.parts[1].partition(":")[0]]
+
+    @property
+    def client(self) -> Client:
+        return self.cloud.client(self.parts[1].partition(":")[2] or None)
 
     @property
     def bucket(self) -> str:
-        return self.parts[1]
+        return "".join(self.parts[2:3])
 
     @property
     def key(self) -> str:
-        return "/".join(_STOOD_FOR.get(part, part) for part in self.parts[2:])
+        return "/".join(_STOOD_FOR.get(part, part) for part in self.parts[3:])
+
+    @property
+    def name(self) -> str:
+        return super().name if self.bucket else ""
+
+    @property
+    def in_fsspec(self) -> str:
+        return f"{self.bucket}/{self.key}"
 
     @property
     def url(self) -> str:
-        return SCHEME + "/".join(_STOOD_FOR.get(part, part) for part in self.parts[1:])
+        scheme, _, account = "".join(self.parts[1:2]).partition(":")
+        host = f"@{account}.dfs.core.windows.net" if account else ""
+        return f"{scheme}://{self.bucket}{host}" + (f"/{self.key}" if self.parts[3:] else "")
 
     def __fspath__(self) -> str:
         raise TypeError(f"{self.url} is not a local file")
@@ -80,20 +99,33 @@ class BucketPath(PurePosixPath):
     resolve = absolute
 
     def is_near(self, url: str) -> bool:
-        """Whether the URL lies in the same cloud."""
-        return url.startswith(SCHEME)
+        """Whether the URL lies in the same cloud and account. A corpus must not send our credentials to another."""
+        with suppress(InputError):
+            return BucketPath.exactly(url).parts[:2] == self.parts[:2]
+        return False
 
     def follow(self, relative: str) -> "BucketPath":
-        """Where a path that may hold `..` leads from this folder."""
-        return BucketPath(posixpath.normpath(str(self / relative)))
+        """Where a path that may hold `..` leads from this folder, in the same cloud and account."""
+        inside = posixpath.normpath(posixpath.join("/", *self.parts[2:], relative))
+        return BucketPath(*self.parts[:2], inside.lstrip("/"))
 
-    def call(self, method: str, **arguments: Any) -> Any:
-        with reaching(self.url):
-            return filesystem().call_s3(method, Bucket=self.bucket, **arguments)
+    @contextmanager
+    def reaching(self) -> Iterator[Client]:
+        """The client's own errors become the OSErrors that a disk would raise."""
+        client = self.client
+        try:
+            yield client
+        except Exception as error:
+            if not (kind := client.kind_of(error)):
+                raise
+            said = "No such object" if kind is FileNotFoundError else getattr(error, "strerror", None)
+            said, secrets = re.subn(r"\?\S*sig=\S*", "", said or first_line(error))  # a SAS token, in a request's URL
+            hint = f". Check {client.settings}." if kind is PermissionError else ""
+            raise kind(f"{self.url}: {said.rstrip('.')}{hint}") from (None if secrets else error)
 
     def stat(self) -> Status:
-        head = self.call("head_object", Key=self.key)
-        return Status(head["ContentLength"], head["LastModified"].timestamp(), head["ETag"])
+        with self.reaching() as client:
+            return client.head(self.bucket, self.key)
 
     def is_file(self) -> bool:
         try:
@@ -104,46 +136,47 @@ class BucketPath(PurePosixPath):
     def is_dir(self) -> bool:
         return not self.key or self._has_keys(self._prefix)
 
-    def open(self, mode: str = "rb") -> io.BufferedReader:
-        with reaching(self.url):
-            return io.BufferedReader(_Stream(filesystem().open(self.url, mode), self.url))
+    def open(self, mode: str = "rb", lasting: Status | None = None) -> io.BufferedReader:
+        """For reading. `lasting` is the status of an object that is known never to change."""
+        stream = _Stream(self, lasting or self.stat(), may_change=not lasting)
+        return io.BufferedReader(stream, max(1, min(stream.status.st_size, _BLOCK_BYTES)))
 
-    def read_bytes(self) -> bytes:
-        with reaching(self.url):
-            return bytes(filesystem().cat_file(self.url, max_concurrency=1))
+    def read_bytes(self, start: int | None = None, end: int | None = None) -> bytes:
+        with self.reaching() as client:
+            return bytes(client.files.cat_file(self.in_fsspec, start=start, end=end, **client.read_options))
 
     def write_bytes(self, data: bytes, replace: bool) -> None:
-        """Unless it is to `replace`, this fails if the object exists."""
-        for pause in [*_CONFLICT_PAUSES, None]:
-            with reaching(self.url):
-                try:
-                    filesystem().pipe_file(self.url, data, mode="overwrite" if replace else "create")
-                    return
-                except OSError as error:
-                    if pause is None or not _is_conflict(error):
-                        raise
-            time.sleep(random.uniform(0, pause))
+        """Unless it is to `replace`, this raises FileExistsError if the object exists."""
+        with self.reaching() as client:
+            client.write(self.in_fsspec, data, replace)
+
+    def unlink(self) -> None:
+        """It need not exist."""
+        with suppress(FileNotFoundError), self.reaching() as client:
+            client.files.rm_file(self.in_fsspec)
 
     def below(self, start: str = "") -> Iterator[tuple["BucketPath", Status]]:
         """Every object under this prefix whose name from there on has this start."""
-        with reaching(self.url):
-            found = filesystem().find(self.bucket, prefix=self._prefix + start, detail=True)
-        for name, each in found.items():
-            if not name.endswith("/"):  # how consoles mark a folder
-                yield BucketPath._exactly(name), Status(each["size"], each["LastModified"].timestamp(), each["ETag"])
+        with self.reaching() as client:
+            for key, status in client.objects(self.bucket, self._prefix + start, _PAGE_SIZE):
+                if not key.endswith("/"):
+                    yield self._with_key(key), status
 
     @property
     def _prefix(self) -> str:
-        return f"{self.key}/" if len(self.parts) > 2 else ""
+        return f"{self.key}/" if self.parts[3:] else ""
 
     def _has_keys(self, prefix: str) -> bool:
-        """One request. fsspec's `isdir` would list the whole folder."""
-        return bool(self.call("list_objects_v2", Prefix=prefix, MaxKeys=1).get("Contents"))
+        with self.reaching() as client:
+            return any(client.objects(self.bucket, prefix, 1))
 
 
 class _Stream(io.RawIOBase):
-    def __init__(self, file: BinaryIO, url: str) -> None:
-        self._file, self._url = file, url
+    """Never gives parts of two versions of an object."""
+
+    def __init__(self, path: BucketPath, status: Status, may_change: bool) -> None:
+        self._path, self.status, self._may_change = path, status, may_change
+        self._position, self._whole = 0, b""
 
     def readable(self) -> bool:
         return True
@@ -152,13 +185,34 @@ class _Stream(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        return self._file.seek(offset, whence)
+        if (position := offset + (0, self._position, self.status.st_size)[whence]) < 0:
+            raise OSError(f"{self._path} has no byte {position}")
+        self._position = position
+        return position
 
     def readinto(self, buffer: Any) -> int:
-        with reaching(self._url):
-            data = self._file.read(len(buffer))
+        data = self._next(len(buffer))
         buffer[: len(data)] = data
         return len(data)
+
+    def readall(self) -> bytes:
+        return self._next(self.status.st_size)
+
+    def _next(self, count: int) -> bytes:
+        size = self.status.st_size
+        start, end = self._position, min(self._position + count, size)
+        if start >= end:
+            return b""
+        if size <= _WHOLE_BYTES:
+            self._whole = self._whole or self._path.read_bytes()
+            data, has_changed = self._whole[start:end], len(self._whole) != size
+        else:
+            data = self._path.read_bytes(start, end)
+            has_changed = len(data) != end - start or (self._may_change and self._path.stat().etag != self.status.etag)
+        if has_changed:
+            raise ConnectionError(f"{self._path} was replaced while it was read, or is served in another encoding.")
+        self._position = end
+        return data
 
 
 def is_url(location: object) -> bool:
@@ -167,51 +221,22 @@ def is_url(location: object) -> bool:
 
 def refuse_credentials(value: str, noun: str) -> None:
     """URLs are kept in manifests and shown in logs, so one that may hold a secret is not even repeated."""
-    if _WITH_SECRET.match(value):
+    if _WITH_SECRET.match(_IN_ACCOUNT.sub(r"\1://\2", value, count=1)):
         raise InputError(
-            f"The URL of the {noun} seems to hold credentials. Leave them out: S3's come from AWS_ACCESS_KEY_ID and"
-            " AWS_SECRET_ACCESS_KEY, a profile or a role, and Ray's from RAY_AUTH_TOKEN."
+            f"The URL of the {noun} seems to hold credentials. Leave them out: a bucket's come from its cloud's own"
+            " settings, such as AWS_ACCESS_KEY_ID, GOOGLE_APPLICATION_CREDENTIALS or AZURE_STORAGE_SAS_TOKEN, and"
+            " Ray's from RAY_AUTH_TOKEN."
         )
 
 
-def filesystem(attempts: int | None = None) -> Any:
-    try:
-        from s3fs import S3FileSystem
-    except ImportError:
-        raise InputError("S3 needs one more package: pip install 'saliency-ops[s3]'") from None
-    retries = {"mode": "standard", "total_max_attempts": attempts or int(os.environ.get("AWS_MAX_ATTEMPTS", _ATTEMPTS))}
-    # No cached listings: other writers add files all the time. fsspec keeps one instance for equal arguments.
-    return S3FileSystem(use_listings_cache=False, default_block_size=_BLOCK_BYTES, config_kwargs={"retries": retries})
-
-
-@contextmanager
-def reaching(url: str) -> Iterator[None]:
-    """The client's own errors, as the OSErrors that a disk would raise."""
-    try:
-        yield
-    except OSError as error:
-        raise type(error)(f"{url}: {error.strerror or first_line(error)}") from error
-    except Exception as error:
-        if not type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp", "s3fs")):
-            raise
-        raise ConnectionError(f"{url}: {first_line(error)}") from error
-
-
-def _is_conflict(error: OSError) -> bool:
-    """S3's 409: another write to the key was under way, and nobody has won yet. Its 412 means that somebody has."""
-    response = getattr(error.__cause__, "response", {})
-    return bool(response.get("Error", {}).get("Code") == "ConditionalRequestConflict")
-
-
 @cache
-def _check_bucket(bucket: str) -> None:
-    """With few attempts, so that a wrong endpoint is reported in seconds."""
+def _check_bucket(bucket: BucketPath) -> None:
     try:
-        with reaching(SCHEME + bucket):
-            filesystem(attempts=3).call_s3("head_bucket", Bucket=bucket)
+        with bucket.reaching() as client:
+            client.check(bucket.bucket)
     except PermissionError:
         pass  # a policy may allow a prefix and not its bucket
     except FileNotFoundError:
-        raise InputError(f"The bucket {SCHEME}{bucket} does not exist.") from None
+        raise InputError(f"The bucket {bucket} does not exist.") from None
     except OSError as error:
-        raise OSError(f"{error}. Check the AWS credentials, and AWS_ENDPOINT_URL.") from error
+        raise OSError(f"{error}. Check {bucket.client.settings}.") from error

@@ -1,4 +1,4 @@
-"""A model on S3, copied into the cache."""
+"""A model in a bucket, copied into the cache."""
 
 import hashlib
 import shutil
@@ -10,7 +10,7 @@ from saliency_ops.basics.buckets import BucketPath
 from saliency_ops.basics.cache import cache_folder
 from saliency_ops.basics.errors import InputError
 
-_BYTES_A_READ = 4 << 20  # large, since each read from S3 may be a request
+_BYTES_A_READ = 32 << 20  # large, since each read takes two requests
 
 
 def fetch(url: str, patterns: Sequence[str], weight_forms: Sequence[Sequence[str]]) -> Path:

@@ -1,4 +1,4 @@
-"""Where a model's files are: a folder, a snapshot of a Hub repository, or a copy from S3."""
+"""Where a model's files are: a folder, a snapshot of a Hub repository, or a copy from a bucket."""
 
 import hashlib
 import importlib.util
@@ -46,7 +46,7 @@ class Source:
 
     @property
     def revision(self) -> str | None:
-        """The commit on the Hub, or None for a folder and for S3."""
+        """The commit on the Hub, or None for a folder and for a bucket."""
         return self.folder.name if self.repo else None
 
     @property
@@ -130,7 +130,7 @@ class Source:
 
 
 def find_folder(name: str, needs_weights: bool, runs_code: bool) -> Path:
-    """The local folder that holds the named files, after downloading them from S3 or the Hub if need be."""
+    """The local folder that holds the named files, after downloading them from a bucket or the Hub if need be."""
     path = Path(name).expanduser()
     if is_url(name):
         return fetch(

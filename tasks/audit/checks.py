@@ -28,6 +28,8 @@ def check_files(settings: AuditSettings, windows: Sequence[Window] = ()) -> Corp
     settings.check_placement()
     store = Store.at(settings.store)
     store.check_writable()
+    if not getattr(settings, "dry_run", False):
+        store.backend.check_first_writer_wins()
     check_key(store)
     with (hidden := settings.for_messages()).redacting_errors():
         corpus = _first_corpus(settings, store, windows)
@@ -81,6 +83,7 @@ def check_schedule(settings: ScheduleSettings, now: datetime, is_deployed: bool)
         check_portable(settings, "where the runs start")
         return
     (store := Store.at(settings.store)).check_writable()
+    store.backend.check_first_writer_wins()
     check_key(store)
     for pattern in settings.corpus:
         fixed_folder(pattern)

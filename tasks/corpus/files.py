@@ -118,7 +118,7 @@ def _named(files: list[CorpusFile], roots: list[Place]) -> list[CorpusFile]:
     """A window's files are named from the patterns' fixed folders, so that a late file renames no other."""
     paths = tuple(file.path for file in files)
     if len({type(path) for path in paths}) > 1:
-        raise InputError("The corpus mixes local files with files in a bucket, or two clouds. Give one kind.")
+        raise InputError("The corpus mixes local files with files in a bucket. Give one kind.")
     root = _common(roots) if roots and all(any(map(path.is_relative_to, roots)) for path in paths) else None
     if one := next((file for file in files if file.format in (IMAGES, TEXTS)), None):
         if other := next((file for file in files if file.format != one.format), None):

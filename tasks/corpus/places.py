@@ -1,4 +1,4 @@
-"""The files that a folder or a pattern stands for, on a disk or on S3."""
+"""The files that a folder or a pattern stands for, on a disk or in a bucket."""
 
 import glob
 import os

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from saliency_ops.basics.buckets import is_url
+from saliency_ops.basics.buckets import BucketPath, is_url
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.gate.judging import Judgement
 from saliency_ops.tasks.gate.writing import as_html, as_junit, as_markdown
 from saliency_ops.tasks.settings.checking import CheckSettings
-from saliency_ops.tasks.store import Store
 
 
 def write_files(found: Judgement, settings: CheckSettings) -> str | None:
@@ -24,8 +23,7 @@ def write_files(found: Judgement, settings: CheckSettings) -> str | None:
 def _write(location: str, text: str) -> None:
     """A local file is written in place, since CI may hand over one that it holds open, or a pipe."""
     if is_url(location):
-        folder, _, name = location.rpartition("/")
-        Store.at(folder).publish_text(name, text, replace=True)
+        BucketPath.at(location, "file").write_bytes(text.encode(), replace=True)
         return
     try:
         (path := Path(location).expanduser()).parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ class Explaining(Redacting, Seeded):
     model: str = option(
         ...,
         "NAME_OR_DIR",
-        "the model or PEFT adapter: a Hub NAME or NAME@REVISION, a folder, s3://BUCKET/PATH, or MODULE:FUNCTION",
+        "the model or PEFT adapter: a Hub NAME or NAME@REVISION, a folder, a bucket's URL, or MODULE:FUNCTION",
     )
     class_: Several = option(
         (), "NAME", "a class for an NLI model or a language model to choose from, or the name of a function's output"

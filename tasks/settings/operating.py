@@ -12,7 +12,7 @@ DEFAULT_STORE = "saliency-store"
 
 
 class Stored(Settings):
-    store: str = option(DEFAULT_STORE, "DIR_OR_URL", "the folder of results, or s3://BUCKET/PATH")
+    store: str = option(DEFAULT_STORE, "DIR_OR_URL", "the folder of results, or an s3://, gs:// or abfs:// URL")
 
 
 class Working(Settings):

@@ -26,7 +26,9 @@ class Texts(Limits, Seeded):
     """Where the texts are."""
 
     corpus: Several = option(
-        (), "CORPUS", "files, folders or glob patterns, local or s3://; or hf://datasets/OWNER/NAME"
+        (),
+        "CORPUS",
+        "files, folders or glob patterns, local or at s3://, gs:// or abfs://; or hf://datasets/OWNER/NAME",
     )
     text: str | None = option(None, "COL", "the column that holds the text, or a dotted path (default: guessed)")
     text_pair: str | None = option(None, "COL", "the column of a pair's second text, or of a question's context")

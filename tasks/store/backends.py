@@ -7,13 +7,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
 from saliency_ops.basics.buckets import BucketPath, Status
-from saliency_ops.tasks.store.paths import CORPUS, KEYS, MARKER
-from saliency_ops.tasks.store.publish import publish
+from saliency_ops.basics.clouds.client import NoConditionalWrites
+from saliency_ops.basics.errors import InputError
+from saliency_ops.tasks.store.paths import ATTEMPTS, CORPUS, KEYS, MARKER, rewrites, temporary
+from saliency_ops.tasks.store.publish import lets_the_first_writer_win, publish
 
 Listing = dict[str, Status]
 
@@ -36,6 +39,13 @@ class Backend(ABC):
     def read(self, path: str) -> bytes:
         with self.open(path) as file:
             return file.read()
+
+    def table_or_rewrites(self, path: str) -> Iterable[str]:
+        """Its first version if that is there, and otherwise the later ones."""
+        return [path] if self.has(path) else self.list(rewrites(path))
+
+    def check_first_writer_wins(self) -> None:  # noqa: B027
+        """Raises InputError if not. So do `write` and `delete`, and only a process's first call costs anything."""
 
     @abstractmethod
     def write(self, path: str, data: bytes, replace: bool) -> bool:
@@ -64,8 +74,9 @@ class Folder(Backend):
         return (self.root / path).open("rb")
 
     def write(self, path: str, data: bytes, replace: bool) -> bool:
+        self.check_first_writer_wins()
         try:
-            return publish(self.root / path, lambda temporary: temporary.write_bytes(data), replace, self.file_mode())
+            return publish(self.root / path, lambda partial: partial.write_bytes(data), replace, self.file_mode())
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.root / path)) from error
 
@@ -86,10 +97,16 @@ class Folder(Backend):
 
     def delete(self, paths: Iterable[str]) -> None:
         for path in map(Path, paths):
+            self.check_first_writer_wins()
             (self.root / path).unlink(missing_ok=True)
             with suppress(OSError):  # as far up as the folders are empty, but for the top one, which writers share
                 for parent in path.parents[:-2]:
                     (self.root / parent).rmdir()
+
+    def check_first_writer_wins(self) -> None:
+        with suppress(OSError):  # the write reports a full disk itself, and `prune` must still be able to empty one
+            if not _has_exclusive_names(self.root):
+                raise _unsafe(self, "its file system has neither hard links nor a rename that never replaces")
 
 
 @dataclass(frozen=True)
@@ -109,13 +126,20 @@ class Bucket(Backend):
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
 
+    def table_or_rewrites(self, path: str) -> Iterable[str]:
+        """In one request. A table's name sorts before that of its rewrites, so it is looked for first here too."""
+        table = self.root / path
+        found = [str(each.relative_to(self.root)) for each, _ in table.parent.below(f"{table.stem}.")]
+        return [path] if path in found else [each for each in found if each.startswith(f"{rewrites(path)}/")]
+
     def write(self, path: str, data: bytes, replace: bool) -> bool:
-        if not replace and self.has(path):
-            return False
+        self.check_first_writer_wins()
         try:
             (self.root / path).write_bytes(data, replace)
+        except FileExistsError:
+            return False
         except OSError:
-            # Servers word a lost race differently. What counts is whether there is a file now.
+            # An upload in parts can fail in other ways when a rival's ends. What counts is whether there is a file now.
             if replace or not self.has(path):
                 raise
             return False
@@ -126,14 +150,12 @@ class Bucket(Backend):
 
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:
-            self.root.call("delete_object", Key=(self.root / path).key)
+            self.check_first_writer_wins()
+            (self.root / path).unlink()
 
-    def lets_the_first_writer_win(self, existing: str) -> bool:
-        data = self.read(existing)
-        with suppress(OSError):
-            (self.root / existing).write_bytes(data, replace=False)
-            return False
-        return True
+    def check_first_writer_wins(self) -> None:
+        if not _has_conditional_writes(self.root):
+            raise _unsafe(self, "its server does not honour conditional writes")
 
 
 @dataclass(frozen=True)
@@ -168,6 +190,33 @@ class DryRun(Backend):
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._written.pop(path, None)
+
+
+@cache
+def _has_exclusive_names(root: Path) -> bool:
+    folder = root / ATTEMPTS  # where `prune` finds what a kill leaves
+    return lets_the_first_writer_win(next(path for path in (folder, *folder.parents) if path.exists()))
+
+
+@cache
+def _has_conditional_writes(root: BucketPath) -> bool:
+    """With a key of its own, since servers make the writers of one key take turns."""
+    (probe := root / temporary(ATTEMPTS)).write_bytes(b"", replace=True)
+    try:
+        for _ in range(2):  # `prune` or `forget` may have swept it away just before the first
+            probe.write_bytes(b"", replace=False)
+    except (FileExistsError, NoConditionalWrites) as refusal:
+        return isinstance(refusal, FileExistsError)
+    finally:
+        probe.unlink()
+    return False
+
+
+def _unsafe(backend: Backend, cause: str) -> InputError:
+    return InputError(
+        f"The store {backend.location} cannot be written: {cause}, so racing writers could undo each other's work. Give"
+        " --store another place. A store that is here can still be read: copy it there whole, and then delete this one."
+    )
 
 
 def _unless_gone(error: OSError) -> None:

@@ -3,9 +3,7 @@
 import json
 import uuid
 
-from saliency_ops.tasks.runtime import notice
 from saliency_ops.tasks.store import paths
-from saliency_ops.tasks.store.backends import Bucket
 from saliency_ops.tasks.store.query import views_script
 from saliency_ops.tasks.store.schemas import TABLES
 from saliency_ops.tasks.store.store import FORMAT, Store
@@ -16,13 +14,15 @@ def create_store(store: Store) -> None:
     for name, schema in TABLES.items():
         if paths.schema(name) not in present:
             store.publish_table(paths.schema(name), schema.empty_table())
-    is_new = store.publish_text(paths.MARKER, json.dumps({"format": FORMAT, "id": uuid.uuid4().hex}) + "\n")
-    if is_new and isinstance(store.backend, Bucket) and not store.backend.lets_the_first_writer_win(paths.MARKER):
-        notice("This S3 server ignores conditional writes. Run only one audit at a time on this store.")
+    if not store.exists():
+        store.publish_text(paths.MARKER, json.dumps({"format": FORMAT, "id": uuid.uuid4().hex}) + "\n")
     if not is_up_to_date(store):
         store.publish_text(paths.VIEWS, views_script(), replace=True)
 
 
 def is_up_to_date(store: Store) -> bool:
     """If not, an earlier release wrote to it last, and it may lack the schemas of newer tables."""
-    return store.has(paths.VIEWS) and store.backend.read(paths.VIEWS) == views_script().encode()
+    try:
+        return store.backend.read(paths.VIEWS) == views_script().encode()
+    except FileNotFoundError:
+        return False

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
-from itertools import count
 from pathlib import Path
 
 import duckdb
@@ -27,7 +26,6 @@ from saliency_ops.tasks.store.schemas import TABLES
 from saliency_ops.tasks.store.store import READERS, REPAIR, Store
 
 Views = duckdb.DuckDBPyConnection
-_openings = count()
 
 
 def connect(store: str | os.PathLike[str] = DEFAULT_STORE, *, superseded: bool = False) -> Views:
@@ -78,14 +76,10 @@ def _open(
     store: Store, manifests: list[str], log: Sequence[str] = (), erasing: Sequence[str] = (), superseded: bool = True
 ) -> Views:
     views = new_connection(store)
-    is_first = next(_openings) == 0  # a command that opens the views just once gains nothing from a copy
-    if not is_first:
-        views.execute(f"attach {quoted(_defined_views(sql.definitions()))} as defined (read_only)")
-        views.execute("copy from database defined to memory (schema); detach defined")
+    views.execute(f"attach {quoted(_defined_views(sql.definitions()))} as defined (read_only)")
+    views.execute("copy from database defined to memory (schema); detach defined")
     decisions = _texts(store, decision_files(store))
     _read_records(views, str(store), superseded, manifests=manifests, log=log, erasing=erasing, decisions=decisions)
-    if is_first:
-        views.execute(_permanent(sql.definitions()))
     _show(views, _listed_files(views))
     ((hidden,),) = views.execute("select getvariable('saliency_hidden')::json").fetchall()
     views.execute(f"create or replace macro _hidden() as {quoted(hidden)}::json::varchar[]")
@@ -94,7 +88,7 @@ def _open(
 
 @cache
 def _defined_views(definitions: str) -> str:
-    """A database with the views over no runs. Defining them takes 0.3 s, and copying them a hundredth of that."""
+    """A database with the views over no runs. Defining them takes seconds, and copying them a twentieth of that."""
     folder = _empty_tables(*TABLES).name
     path = str(Path(folder, f"{uuid.uuid4().hex}.duckdb"))
     with new_connection() as views:

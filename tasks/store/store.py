@@ -25,6 +25,7 @@ from saliency_ops.tasks.store.backends import Backend, Bucket, DryRun, Folder, L
 from saliency_ops.tasks.store.schemas import TABLES, write_options
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
 
 FORMAT = 1
 REPAIR = "`saliency verify` has a store's damaged or missing files made again."
@@ -50,10 +51,11 @@ class Store:
             raise InputError(f"The store {location} is a file, not a folder.")
         else:
             store = cls(Folder(root))
-        if store.exists() and (found := store.marker()["format"]) > FORMAT:
-            raise InputError(
-                f"The store {store} has format {found}, and this release reads {FORMAT}. Upgrade saliency-ops."
-            )
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if (found := store.marker()["format"]) > FORMAT:
+                raise InputError(
+                    f"The store {store} has format {found}, and this release reads {FORMAT}. Upgrade saliency-ops."
+                )
         return store
 
     @classmethod
@@ -76,8 +78,9 @@ class Store:
         return self.backend.has(paths.MARKER)
 
     def marker(self) -> dict[str, Any]:
+        text = self.backend.read(paths.MARKER)
         try:
-            marker = dict(json.loads(self.backend.read(paths.MARKER)))
+            marker = dict(json.loads(text))
             return marker | {"format": int(marker["format"])}
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self.url(paths.MARKER)} is damaged, or is not the marker of a store.") from None
@@ -98,9 +101,13 @@ class Store:
             raise InputError(f"{self} is not a store, and has its own {taken[0]}. Give --store another folder.")
 
     def _version(self, path: str) -> str | None:
-        if path not in self.outdated and self.backend.has(path):
-            return path
-        return max(self.list(paths.rewrites(path)), default=None) if path.endswith(".parquet") else None
+        if not path.endswith(".parquet"):
+            return path if path not in self.outdated and self.backend.has(path) else None
+        found = self.list(paths.rewrites(path)) if path in self.outdated else self.backend.table_or_rewrites(path)
+        return max(filter(self._counts, found), default=None)
+
+    def _counts(self, path: str) -> bool:
+        return not (path.endswith(".tmp") or path in self.outdated)
 
     def has(self, path: str) -> bool:
         return self._version(path) is not None
@@ -114,8 +121,7 @@ class Store:
 
     def list(self, folder: str) -> Listing:
         """The finished files below it."""
-        found = self.backend.list(folder).items()
-        return {path: status for path, status in found if not (path.endswith(".tmp") or path in self.outdated)}
+        return {path: status for path, status in self.backend.list(folder).items() if self._counts(path)}
 
     def list_all(self) -> Listing:
         """Temporary files too, but nothing that a user has put beside the store's own folders."""
@@ -171,15 +177,25 @@ class Store:
                 return True
         return False
 
+    def _fetch(self, path: str, fetch: Callable[[str], T]) -> T:
+        """Most tables have just their first version, so that is tried before any is looked for."""
+        if path not in self.outdated:
+            with suppress(FileNotFoundError):
+                return fetch(path)
+        with suppress(FileNotFoundError):  # an erasure has replaced it just now
+            return fetch(self._version(path) or path)
+        return fetch(self._version(path) or path)
+
     @contextmanager
     def open_table(self, path: str) -> Iterator[BinaryIO]:
+        file = self._fetch(path, self.backend.open)
+        with self._decoding(path), file:
+            yield file
+
+    @contextmanager
+    def _decoding(self, path: str) -> Iterator[None]:
         try:
-            file = self.backend.open(self._version(path) or path)
-        except FileNotFoundError:  # an erasure has replaced it just now
-            file = self.backend.open(self._version(path) or path)
-        try:
-            with file:
-                yield file
+            yield
         except (pa.ArrowInvalid, OSError) as error:
             # Arrow raises a bare OSError, with no number and no cause, for bytes that it cannot decode.
             if isinstance(error, OSError) and (type(error) is not OSError or error.errno or error.__cause__):
@@ -187,7 +203,7 @@ class Store:
             raise Damaged(self.url(path)) from error
 
     def read_table(self, path: str, columns: Iterable[str] | None = None, where: Any = None) -> pa.Table:
-        with self.open_table(path) as file:
+        source = pa.BufferReader(self._fetch(path, self.backend.read))
+        with self._decoding(path):
             names = None if columns is None else [*columns]
-            source = pa.BufferReader(file.read())
             return pq.read_table(source, columns=names, filters=where, page_checksum_verification=True)

@@ -33,7 +33,7 @@ from support.stores import document, write_run
         ("corpus.jsonl --protocol lime", "'attcat'"),
         ("corpus.jsonl --idf corpus.jsonl", "not a table"),
         ("corpus.jsonl --store corpus.jsonl", "is a file"),
-        ("corpus.jsonl --store gs://bucket", "is a URL"),
+        ("corpus.jsonl --store ftp://localhost/bucket", "is a URL"),
         ("corpus.jsonl --config absent.toml", "absent.toml cannot be read"),
     ],
 )

@@ -1,66 +1,35 @@
-"""Corpus, model and store on moto's S3 server."""
+"""What is particular to S3, on moto's server."""
 
 import json
-import logging
 import time
-import uuid
-from pathlib import Path
 
 import pytest
+from botocore.awsrequest import HeadersDict
 from moto.s3.exceptions import S3ClientError
 from moto.s3.responses import S3Response
-from moto.server import ThreadedMotoServer
 
 from saliency_ops import connect
 from saliency_ops.basics import buckets
+from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus.places import files_at, place_of
 from saliency_ops.tasks.store.backends import Bucket
-from support.commands import free_port
-from support.exploring import Visitor, table
+from support.clouds import SECRET, Moto
 from support.rows import assert_same_rows
 from support.tiny import reviews
 from support.traps import WAITS
 
-SECRET = "a-secret-that-must-stay-out"
 OPTIONS = "--precision=fp32", "--shard-size=4", "--games=3", "--idf=corpus", "--id=id", "--trials=100", "--judge=none"
-
-
-class Server:
-    def __init__(self):
-        self.port = free_port()
-        self.start()
-
-    def start(self):
-        self._server = ThreadedMotoServer("127.0.0.1", self.port, verbose=False)
-        self._server.start()
-
-    def stop(self):
-        self._server.stop()
-        self._server._server.server_close()
 
 
 @pytest.fixture(scope="module")
 def server():
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = Server()
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in {
-            "ENDPOINT_URL": f"http://127.0.0.1:{server.port}",
-            "ACCESS_KEY_ID": "tester",
-            "SECRET_ACCESS_KEY": SECRET,
-            "DEFAULT_REGION": "us-east-1",
-            "EC2_METADATA_DISABLED": "true",
-        }.items():
-            patch.setenv(f"AWS_{name}", value)
+    with Moto.running() as server:
         yield server
-        buckets.filesystem().clear_instance_cache()
-    server.stop()
 
 
 @pytest.fixture
 def bucket(server):
-    buckets.filesystem().mkdir(name := f"s3://{uuid.uuid4().hex}")
-    return name
+    return server.new_bucket()
 
 
 def rows_of(texts):
@@ -71,7 +40,7 @@ def rows_of(texts):
 def test_an_audit_from_and_to_s3_outlasts_an_outage(server, bucket, spawn, trap, corpus, audit, tiny_model):
     from prefect.client.orchestration import get_client
 
-    files = buckets.filesystem()
+    files = server.files
     files.put(corpus(rows_of([*reviews()[:5], WAITS, *reviews()[5:11]])), f"{bucket}/in/a.jsonl")
     files.put(f"{tiny_model}/", f"{bucket}/model", recursive=True)
     places = f"{bucket}/in/*.jsonl", f"--model={bucket}/model", f"--store={bucket}/store"
@@ -94,33 +63,6 @@ def test_an_audit_from_and_to_s3_outlasts_an_outage(server, bucket, spawn, trap,
     assert any(bucket in each for each in kept) and not any(SECRET in each for each in kept)
 
 
-@pytest.mark.slow
-def test_windows_and_upkeep_work_on_s3(bucket, corpus, audit, saliency, ask):
-    files, store = buckets.filesystem(), f"{bucket}/store"
-    for name, rows in ("a", rows_of(reviews())[:4]), ("b", rows_of(reviews())[4:6]):
-        files.put(corpus(rows), f"{bucket}/2026-03-01/{name}.jsonl")
-        options = "--date=2026-03-01", "--explainer=gradcam", f"--store={store}", *OPTIONS
-        report = audit(f"{bucket}/{{date}}/", *options, report=True, summary=True).out.split()[-1]
-    assert report.startswith(f"{store}/runs/") and len(files.glob(f"{store}/runs/*/report.html")) == 2
-    assert saliency("report", f"--store={store}", "--out=copy.html").status == 0
-    assert Path("copy.html").read_bytes() == files.cat(report)
-    assert ask(f"copy (from runs) to '{bucket}/out.csv'; select doc_count from '{bucket}/*.csv'", store) == [(6,)]
-    visitor = Visitor(store)
-    assert visitor.ids() == [f"d{index}" for index in range(6)]
-    assert table(visitor.get("sql", q="select count(*) from documents")) == [["6"]]
-    assert "Permission Error" in visitor.get("sql", 400, q=f"from '{bucket}/out.csv'").get_text()
-    assert "Retired run" in saliency("prune", f"--store={store}", "--grace=0").out
-    assert len(files.ls(f"{store}/runs")) == 1
-    files.pipe(files.glob(f"{store}/runs/*/results/*/scores/*")[0], b"torn")
-    assert "1 mended" in saliency("verify", f"--store={store}", "--workers=0").out
-    Path("ids").write_text("d1")
-    assert saliency("forget", "--ids=ids", f"--store={store}").status == 0
-    assert ask("select count(distinct doc_id) from token_scores", store) == [(5,)]
-    files.invalidate_cache()
-    assert not files.glob(f"{store}/runs/*/report.html")
-    assert saliency("verify", f"--store={store}", "--dry-run").status == 0
-
-
 @pytest.mark.parametrize(
     ("store", "message"),
     [("s3://no-such-bucket/store", "does not exist"), (f"s3://tester:{SECRET}@bucket/store", "hold credentials")],
@@ -137,6 +79,11 @@ class Conflict(S3ClientError):
         super().__init__("ConditionalRequestConflict", "Another write is under way.")
 
 
+def checked(bucket):
+    (store := Bucket(buckets.BucketPath.at(bucket, "store"))).check_first_writer_wins()
+    return store
+
+
 def conflict(monkeypatch, count, rival=None):
     """The server answers the next `count` uploads with a 409. Then the `rival`'s bytes get there first."""
     uploads, put = [], S3Response.put_object
@@ -150,21 +97,42 @@ def conflict(monkeypatch, count, rival=None):
         return put(response)
 
     monkeypatch.setattr(S3Response, "put_object", racing)
-    monkeypatch.setattr(buckets, "_CONFLICT_PAUSES", (0, 0, 0))
+    monkeypatch.setattr("saliency_ops.basics.clouds.s3._CONFLICT_PAUSES", (0, 0, 0))
     return uploads
 
 
 @pytest.mark.parametrize("rival", [None, b"theirs"])
 def test_a_write_that_conflicts_is_tried_until_somebody_wins(bucket, monkeypatch, rival):
-    store, uploads = Bucket(buckets.BucketPath.at(bucket, "store")), conflict(monkeypatch, 2, rival)
+    store, uploads = checked(bucket), conflict(monkeypatch, 2, rival)
     assert store.write("file", b"ours", replace=False) == (rival is None)
     assert store.read("file") == (rival or b"ours") and len(uploads) == 3
 
 
 def test_a_conflict_that_never_ends_is_an_error(bucket, monkeypatch):
+    store = checked(bucket)
     conflict(monkeypatch, 100)
     with pytest.raises(OSError, match=r"file: .*Another write is under way"):
-        Bucket(buckets.BucketPath.at(bucket, "store")).write("file", b"ours", replace=False)
+        store.write("file", b"ours", replace=False)
+
+
+class Unimplemented(S3ClientError):
+    code = 501
+
+
+@pytest.mark.parametrize("is_ignored", [True, False])
+def test_a_server_without_conditional_writes_is_refused(server, bucket, monkeypatch, is_ignored):
+    put = S3Response.put_object
+
+    def unconditional(response):
+        if "If-None-Match" in response.headers and not is_ignored:
+            raise Unimplemented("NotImplemented", "A header implies functionality that is not implemented.")
+        response.headers = HeadersDict({k: v for k, v in response.headers.items() if k.lower() != "if-none-match"})
+        return put(response)
+
+    monkeypatch.setattr(S3Response, "put_object", unconditional)
+    with pytest.raises(InputError, match="does not honour conditional writes"):
+        Bucket(buckets.BucketPath.at(bucket, "store")).write("file", b"ours", replace=True)
+    assert not server.files.find(bucket)
 
 
 @pytest.mark.parametrize(
@@ -176,10 +144,9 @@ def test_a_conflict_that_never_ends_is_an_error(bucket, monkeypatch):
         ("plain//*.txt", ["plain/a.txt"]),
     ],
 )
-def test_keys_may_hold_doubled_slashes(bucket, typed, keys):
-    root = buckets.BucketPath.at(bucket, "corpus")
+def test_keys_may_hold_doubled_slashes(server, bucket, typed, keys):
     for key in "in/a.txt", "in//a.txt", "in/./a.txt", "/top/a.txt", "plain/a.txt", "in/folder/":
-        root.call("put_object", Key=key, Body=key.encode())
+        server.files.call_s3("put_object", Bucket=bucket.removeprefix("s3://"), Key=key, Body=key.encode())
     files = files_at(place_of(f"{bucket}/{typed}"))
     assert sorted(file.read_bytes().decode() for file in files) == keys
     assert sorted(file.open().read().decode() for file in files) == keys

@@ -4,34 +4,20 @@ import shutil
 
 import pytest
 import torch
-from moto.server import ThreadedMotoServer
-from s3fs import S3FileSystem
 from safetensors.torch import load_file
 
 from saliency_ops import Explainer
-from saliency_ops.basics import buckets
 from saliency_ops.models.locating import locate
 from support import kinds
+from support.clouds import Moto
 from support.plain import Plain, error
 
 
 @pytest.fixture
 def files(monkeypatch, tmp_path):
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    for name, value in {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
-        "AWS_ACCESS_KEY_ID": "tester",
-        "AWS_SECRET_ACCESS_KEY": "tester",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "SALIENCY_CACHE": str(tmp_path / "cache"),
-    }.items():
-        monkeypatch.setenv(name, value)
-    S3FileSystem.clear_instance_cache()
-    yield buckets.filesystem()
-    S3FileSystem.clear_instance_cache()
-    server.stop()
+    monkeypatch.setenv("SALIENCY_CACHE", str(tmp_path / "cache"))
+    with Moto.running() as server:
+        yield server.files
 
 
 def test_a_pickled_checkpoint_loads_with_the_tokenizer_above_it(files, tiny_model, tmp_path):

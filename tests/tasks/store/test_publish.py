@@ -1,8 +1,11 @@
 import errno
 import os
+import sys
 
 import pytest
 
+from saliency_ops.basics.errors import InputError
+from saliency_ops.tasks.store import Store
 from saliency_ops.tasks.store.publish import publish
 
 
@@ -31,10 +34,26 @@ def test_a_write_that_fails_leaves_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_file_system_without_hard_links_still_gets_whole_files(tmp_path, monkeypatch):
+@pytest.fixture
+def no_hard_links(monkeypatch):
     def refuse(*_):
         raise OSError(errno.EPERM, "Operation not permitted")
 
     monkeypatch.setattr(os, "link", refuse)
-    assert publish_text(tmp_path / "file", "whole")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["whole"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has renameat2")
+def test_without_hard_links_the_first_writer_still_wins(tmp_path, no_hard_links):
+    test_the_first_writer_wins_even_if_the_second_started_earlier(tmp_path)
+    assert Store.at(tmp_path / "store").publish_text("log/a.json", "")
+
+
+def test_where_any_rename_replaces_a_store_is_only_read(tmp_path, no_hard_links, monkeypatch):
+    monkeypatch.setattr("saliency_ops.tasks.store.publish._RENAME_NOREPLACE", 1 << 20)  # a flag that nothing knows
+    assert publish_text(tmp_path / "log" / "a.json", "whole")
+    store = Store.at(tmp_path)
+    for change in lambda: store.publish_text("log/b.json", ""), lambda: store.delete(["log/a.json"]):
+        with pytest.raises(InputError, match="neither hard links nor"):
+            change()
+    assert store.backend.read("log/a.json") == b"whole"
+    assert [each.name for each in tmp_path.rglob("*")] == ["log", "a.json"]
