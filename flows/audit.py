@@ -1,6 +1,7 @@
 """The audit: plan a run, go through the stages, and commit. Each step goes on from what the store holds."""
 
 from contextlib import ExitStack
+from functools import partial
 from io import StringIO
 
 import duckdb
@@ -14,10 +15,10 @@ from saliency_ops.tasks.alerts.findings import Fired
 from saliency_ops.tasks.audit.commit import commit_run, show_run
 from saliency_ops.tasks.audit.intake import take_in
 from saliency_ops.tasks.audit.outcomes import Outcome
-from saliency_ops.tasks.audit.overlap import PLAN, Place
+from saliency_ops.tasks.audit.overlap import PLAN, Place, side_by_side
 from saliency_ops.tasks.audit.run import Run, record_request
 from saliency_ops.tasks.audit.stage import Stage
-from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.audit.stages import BRANCHES, TRUNK
 from saliency_ops.tasks.audit.timing import stage_rows, timed
 from saliency_ops.tasks.audit.work import perform
 from saliency_ops.tasks.labelling.inheriting import inherit_labels
@@ -66,9 +67,7 @@ def audit_window(settings: AuditSettings, launch: Launch, place: Place | None = 
             attempt.run_id = run.plan.run_id
             recorder.save()
             with telling_of_failures(run):
-                for stage in STAGES:
-                    with place.step(stage.name, in_order=stage.is_inherited):
-                        run = step(run_stage, stage.name)(stage, run, launch, attempt)
+                run = _through_stages(run, launch, attempt, place)
                 # A run is judged against the windows before it, and no later one may show until then.
                 last_turn.enter_context(place.step("commit", in_order=True))
                 with timed(attempt, "commit", pool):
@@ -100,6 +99,21 @@ def _reported(run: Run, state: str, fired: Fired) -> Outcome:
         alerts=fired.lines(),
         undelivered=list(fired.undelivered),
     )
+
+
+def _through_stages(run: Run, launch: Launch, attempt: Attempt, place: Place) -> Run:
+    def through(stages: list[Stage], run: Run) -> Run:
+        for stage in stages:
+            with place.step(stage.name, in_order=stage.is_inherited):
+                run = step(run_stage, stage.name)(stage, run, launch, attempt)
+        return run
+
+    run = through(TRUNK, run)
+    if launch.pool.has_several_workers:
+        side_by_side(launch.pool, place, [partial(through, branch, run) for branch in BRANCHES])
+    else:
+        through([stage for branch in BRANCHES for stage in branch], run)
+    return run
 
 
 def run_stage(stage: Stage, run: Run, launch: Launch, attempt: Attempt) -> Run:

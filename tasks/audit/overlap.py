@@ -1,4 +1,4 @@
-"""A backfill's windows side by side, each in a thread, so that the workers have jobs while the driver reads or commits.
+"""A backfill's windows, and a run's last stages, side by side in threads, so that the workers always have jobs.
 
 A step that builds on earlier windows is taken in the windows' order. So the results are those of one after another.
 """
@@ -10,6 +10,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from saliency_ops.tasks.pool.jobs import Stopped
@@ -67,35 +68,59 @@ def overlapped(pool: Pool, windows: Sequence[Window], work: Callable[[Window, Pl
                 while line and not (len(line) < most and line[-1][0].has_passed(PLAN) and pool.is_short_of_work):
                     if wait([line[0][1]], _SECONDS_BETWEEN_LOOKS).done:
                         yield line.popleft()[1].result()
-                line.append((place := Place([each for each, _ in line], changed), outcome := Future[T]()))
-                arguments = _audit, work, window, rank, place, outcome
-                threading.Thread(target=copy_context().run, args=arguments, daemon=True).start()
+                place = Place([each for each, _ in line], changed)
+                line.append((place, _in_thread(partial(_audit, work, window, rank, place))))
             while line:
                 yield line[0][1].result()
                 line.popleft()
         except BaseException:
-            _stop(pool, line, changed)
+            _stop(pool, [place for place, _ in line], [outcome for _, outcome in line])
             raise
 
 
-def _audit(work: Callable[[Window, Place], T], window: Window, rank: int, place: Place, outcome: Future[T]) -> None:
+def side_by_side(pool: Pool, place: Place, branches: Sequence[Callable[[], object]]) -> None:
+    """If one fails the others still finish, since their work is kept."""
+    with shared_display():
+        outcomes = list(map(_in_thread, branches))
+        try:
+            wait(outcomes)
+        except BaseException:
+            _stop(pool, [place], outcomes)
+            raise
+    for outcome in outcomes:
+        outcome.result()
+
+
+def _audit(work: Callable[[Window, Place], T], window: Window, rank: int, place: Place) -> T:
     RANK.set(rank)
     try:
         with speaking_of(str(window)):
-            outcome.set_result(work(window, place))
-    except BaseException as error:
-        outcome.set_exception(error)
+            return work(window, place)
     finally:
         with place.changed:
             place.has_ended, place.ahead = True, ()
             place.changed.notify_all()
 
 
-def _stop(pool: Pool, line: Sequence[tuple[Place, Future[T]]], changed: threading.Condition) -> None:
-    """Each window records that it was interrupted. One in the middle of a long query is not waited for."""
-    with changed:
-        for place, _ in line:
+def _in_thread(call: Callable[[], T]) -> Future[T]:
+    """An executor's threads would keep an interrupted command from ending."""
+    outcome = Future[T]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
+    return outcome
+
+
+def _stop(pool: Pool, places: Sequence[Place], outcomes: Sequence[Future[T]]) -> None:
+    """Each window records that it was interrupted. A thread in the middle of a long query is not waited for."""
+    for place in places:
+        with place.changed:
             place.is_stopped = True
-        changed.notify_all()
+            place.changed.notify_all()
     pool.stop()
-    wait([outcome for _, outcome in line], _SECONDS_TO_STOP)
+    wait(outcomes, _SECONDS_TO_STOP)

@@ -63,7 +63,7 @@ class Stage(ABC):
         return [self.name]
 
     def advance(self, run: Run, notices: Notices) -> Run:
-        """The run as the later stages are to see it."""
+        """The run as the later stages are to see it. Only a stage of the trunk may change it."""
         return run
 
     def after_erasure(self, store: Store, plan: Plan) -> None:  # noqa: B027

@@ -35,12 +35,12 @@ class Timer(Watcher):
 @contextmanager
 def timed(attempt: Attempt, stage: str, pool: Pool, explains: bool = False) -> Iterator[Timer]:
     start, before = time.monotonic(), pool.usage
-    attempt.stages = attempt.stages | {stage: (times := StageTime())}  # a new dict, since a thread may be saving it
+    attempt.stages[stage] = times = StageTime()
     try:
         yield Timer(attempt, times, explains)
     finally:
-        usage = pool.usage - before
-        times.seconds, times.ready_seconds, times.busy_seconds = time.monotonic() - start, usage.ready, usage.busy
+        after, times.seconds = pool.usage, time.monotonic() - start
+        times.ready_seconds, times.busy_seconds = (before.ready, after.ready), (before.busy, after.busy)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def stage_rows(attempts: Sequence[Attempt]) -> list[StageRow]:
             jobs=sum(each.job_count for each in own),
             worker_seconds=round(sum(each.worker_seconds for each in own), 1),
             tokens_per_second=tokens_per_second(attempts) if any(each.token_count for each in own) else None,
-            busy_share=_busy_share(own),
+            busy_share=sum((_usage([each]) for each in own), Usage()).share,
         )
         rows += [row] if row.seconds or row.jobs else []
     return rows
@@ -80,8 +80,12 @@ def tokens_per_second(attempts: Sequence[Attempt]) -> int | None:
 
 
 def busy_share(attempts: Sequence[Attempt]) -> float | None:
-    return _busy_share([times for attempt in attempts for times in attempt.stages.values()])
+    return sum((_usage(list(each.stages.values())) for each in attempts), Usage()).share
 
 
-def _busy_share(times: Sequence[StageTime]) -> float | None:
-    return sum((Usage(each.ready_seconds, each.busy_seconds) for each in times), Usage()).share
+def _usage(times: Sequence[StageTime]) -> Usage:
+    """From the start of the first of one attempt's stages to the end of the last. They may overlap."""
+    if not (ended := [each for each in times if each.seconds]):
+        return Usage()
+    first, last = min(ended, key=lambda each: each.ready_seconds[0]), max(ended, key=lambda each: each.ready_seconds[1])
+    return Usage(last.ready_seconds[1] - first.ready_seconds[0], last.busy_seconds[1] - first.busy_seconds[0])

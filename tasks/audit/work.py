@@ -37,7 +37,7 @@ def _make(stage: Stage, run: Run, pool: Pool, missing: list[Output], watcher: Wa
     if inputs := {path for output in missing for path in (*output.needs, *output.follows)}:
         for earlier in STAGES[: STAGES.index(stage)]:  # expired scores are computed again if they are needed
             perform(earlier, run, pool, inputs)
-    if isinstance(stage, StoreStage) and pool.has_ray and pool.shape.size != 1:
+    if isinstance(stage, StoreStage) and pool.has_several_workers:
         pool.run(stage.activity_in(run), None, stage.jobs(run, missing), watcher=watcher)
     elif isinstance(stage, DriverStage):
         with pool.driver, waiting(stage.activity_in(run)):

@@ -60,6 +60,10 @@ class Pool(ExitStack):
         return self.shape.is_elastic or self._crew is not None
 
     @property
+    def has_several_workers(self) -> bool:
+        return self.has_ray and self.shape.size != 1
+
+    @property
     def is_short_of_work(self) -> bool:
         return self._crew is None or self._crew.is_short_of_work
 

@@ -70,7 +70,7 @@ def speaking_of(subject: str | None) -> Iterator[None]:
 @contextmanager
 def shared_display() -> Iterator[None]:
     """On a terminal, each spinner and bar of the threads that start within it is a line of one display."""
-    if not (console := Console(stderr=True)).is_terminal:
+    if _display.get() or not (console := Console(stderr=True)).is_terminal:
         yield
         return
     with _new_display(console, is_transient=True) as display:
@@ -112,7 +112,8 @@ def progress(activity: str, total: int) -> Iterator[Callable[[int], None]]:
         rate = done / max(now - start, 1e-6)
         clock = f"{duration((total - done) / rate)} left" if done < total else f"took {duration(now - start)}"
         show(done, state := f"{done:,}/{total:,} documents, {rate:,.1f}/s, {clock}")
-        if is_log and (done in (count, total) or now - last_line > _SECONDS_BETWEEN_LOG_LINES):
+        is_due = done in (count, total) or now - last_line > _SECONDS_BETWEEN_LOG_LINES
+        if is_due if is_log else done == total and _display.get():
             notice(f"{activity}: {state}")
             last_line = now
 

@@ -25,9 +25,9 @@ class StageTime(BaseModel):
     job_count: int = 0
     worker_seconds: float = 0  # of its own jobs
     token_count: int = 0  # of the documents that it explained
-    # Summed over the workers while it lasted, whichever window's jobs they had.
-    ready_seconds: float = 0
-    busy_seconds: float = 0
+    # The pool's running totals at its start and its end, which count every window's and every stage's jobs.
+    ready_seconds: tuple[float, float] = (0, 0)
+    busy_seconds: tuple[float, float] = (0, 0)
 
 
 class Attempt(BaseModel):

@@ -8,7 +8,7 @@ import pytest
 
 from saliency_ops import sql
 from saliency_ops.tasks.audit.stage import Output, WorkerStage
-from saliency_ops.tasks.audit.stages import STAGES
+from saliency_ops.tasks.audit.stages import BRANCHES, STAGES
 from saliency_ops.tasks.runtime import NO_TELEMETRY
 from saliency_ops.tasks.store import TABLES
 from support.commands import wait_for
@@ -47,13 +47,13 @@ def add_stage(monkeypatch):
     definitions, stage = sql.definitions(), Shouts()
 
     def add():
-        STAGES.append(stage)
+        STAGES.append(stage), BRANCHES.append([stage])
         monkeypatch.setitem(TABLES, "shouts", SCHEMA)
         monkeypatch.setattr(sql, "definitions", lambda: definitions + VIEW)
         return stage
 
     yield add
-    STAGES.remove(stage)
+    STAGES.remove(stage), BRANCHES.remove([stage])
 
 
 @pytest.mark.slow

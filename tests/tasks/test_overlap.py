@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from saliency_ops.tasks.audit.overlap import PLAN, overlapped
+from saliency_ops.tasks.audit.overlap import PLAN, Place, overlapped, side_by_side
 from saliency_ops.tasks.pool.jobs import Stopped
 from saliency_ops.tasks.runtime import notice
 
@@ -89,3 +89,19 @@ def test_an_unforeseen_error_stops_the_pool_and_the_other_windows():
     with pytest.raises(ZeroDivisionError), closing(overlapped(pool, "ab", work)) as outcomes:
         list(outcomes)
     assert endings == ["stopped"]
+
+
+def test_branches_work_at_once_and_finish_though_one_fails():
+    together, finished = threading.Barrier(3, timeout=PATIENCE), []
+
+    def fails():
+        together.wait()
+        raise OSError("full")
+
+    def works():
+        together.wait()
+        finished.append(True)
+
+    with pytest.raises(OSError, match="full"):
+        side_by_side(pool := pool_of(2), Place(), [fails, works, works])
+    assert finished == [True, True] and not pool.stopped.is_set()

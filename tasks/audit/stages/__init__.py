@@ -17,18 +17,14 @@ from saliency_ops.tasks.audit.stages import (
     truncation,
 )
 
-STAGES: list[Stage] = [
-    corpus.Corpus(),
-    served.Served(),
-    pilot.Pilot(),
-    learning.Learning(),
-    scores.Scores(),
-    sentences.Sentences(),
-    sample.Sampling(),
-    metrics.Metrics(),
-    cues.Cues(),
-    trials.Trials(),
-    identity.Identity(),
-    truncation.Truncation(),
-    sums.Sums(),
+TRUNK: list[Stage] = [corpus.Corpus(), served.Served(), pilot.Pilot(), learning.Learning(), scores.Scores()]
+# Each needs only the trunk, so several workers can go through them side by side.
+BRANCHES: list[list[Stage]] = [
+    [sentences.Sentences()],
+    [sample.Sampling(), metrics.Metrics()],
+    [cues.Cues(), trials.Trials()],
+    [identity.Identity()],
+    [truncation.Truncation()],
+    [sums.Sums()],
 ]
+STAGES = [*TRUNK, *(stage for branch in BRANCHES for stage in branch)]
