@@ -66,7 +66,7 @@ def run_backfill(settings: BackfillSettings, launch: Launch) -> list[Outcome]:
     if (settings.accept or settings.suspect) and (run_ids := [each.run_id for each in outcomes if each.run_id]):
         launch.notices.give(absent_word_notices(launch.store, *run_ids))
     write_outcomes(outcomes, text := StringIO())
-    if usage.busy:
+    if usage.busy and launch.pool.has_ray:
         notice(about_workers := f"The workers were busy for {usage.share:.0%} of the time in which they were ready.")
         text.write(f"\n{about_workers}\n")
     show_text("Windows", text.getvalue())
