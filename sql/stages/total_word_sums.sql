@@ -1,12 +1,5 @@
 -- A run's word sums, from those of its groups of shards.
-with targets as (
-    select run_id, target, count(distinct row_index) as target_doc_count
-    from _scored_documents
-    where explainer = $explainer
-    group by all
-),
-
-sums as (
+with sums as (
     select
         run_id,
         explainer,
@@ -18,10 +11,12 @@ sums as (
         sum(share_sum) as share_sum,
         sum(share_square_sum) as share_square_sum
     from _partial_sums
+    where explainer = $explainer
     group by all
 )
 
-select sums.*, targets.target_doc_count
+select sums.*, target_doc_count
 from sums
-inner join targets using (run_id, target)
+inner join (select run_id, target, doc_count as target_doc_count from sums where word is null) using (run_id, target)
+where word is not null
 order by target, word

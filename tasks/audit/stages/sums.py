@@ -17,7 +17,7 @@ from saliency_ops.tasks.store import TABLES, Damaged, Store, StoredFile, Views, 
 from saliency_ops.tasks.store.query import only_shards
 
 _KINDS = {"token_sums": "token", "word_sums": "word"}
-_TOKENS_AT_ONCE = 8_000_000
+_TOKENS_AT_ONCE = 200_000  # a query holds several hundred bytes for each
 
 
 class Sums(StoreStage):
@@ -61,11 +61,14 @@ def summed(views: Views, table: str, explainer: str, groups: Sequence[Collection
 
     For tokens, the views must show only one run.
     """
-    stage, params = sql.read(f"stages/{table}"), {"explainer": explainer}
+    stage, params, folded_count = sql.read(f"stages/{table}"), {"explainer": explainer}, 0
     for index, shards in enumerate(groups or [None]):
         with nullcontext() if shards is None else only_shards(views, shards):
-            start = "insert into _partial_sums" if index else "create or replace temp table _partial_sums as"
+            start = "insert into _partial_sums by name" if index else "create or replace temp table _partial_sums as"
             views.execute(f"{start} {stage}", params)
+        ((count,),) = views.execute("select count(*) from _partial_sums").fetchall()
+        if count > _TOKENS_AT_ONCE + 2 * folded_count:  # no sooner, or the time would be groups × vocabulary
+            ((folded_count,),) = views.execute(sql.read("stages/folded_sums")).fetchall()
     sums = views.sql(sql.read(f"stages/total_{table}"), params=params).to_arrow_table()
     views.execute("drop table _partial_sums")
     return sums.cast(TABLES[table])
