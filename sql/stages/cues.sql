@@ -6,22 +6,15 @@ with explained as not materialized (
     where status = 'ok'
 ),
 
-with_all_words as (
-    select turn, row_index
-    from (select row_index, unnest(list_distinct(words)) as word from explained) as held
-    inner join (
-        select turn, list_unique(needed) as size, unnest(list_distinct(needed)) as word from nominees
-    ) as wanted using (word)
-    group by turn, row_index, size
-    having count(*) = size
-),
-
 holdings as (
     select turn, row_index, draw
-    from with_all_words
-    inner join nominees using (turn)
-    inner join explained using (row_index)
-    where letters is null or contains(array_to_string(explained.words, ''), letters)
+    from (select row_index, draw, words as own_words, unnest(list_distinct(words)) as word from explained) as held
+    inner join nominees on held.word = nominees.needed[1]
+    where case
+        when len(needed) = 1 then true
+        when not list_has_all(own_words, needed) then false
+        else letters is null or contains(array_to_string(own_words, ''), letters)
+    end
     union all
     select turn, row_index, draw
     from (select turn, pattern from nominees where pattern is not null) as patterns

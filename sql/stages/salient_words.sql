@@ -9,27 +9,37 @@ with singles as (
     group by target, word, doc_count
 ),
 
-leaders as (
-    select *
+leaders as materialized (
+    select row_index, target, unnest(min_by({'word': word, 'share': share}, (-share, word), 5), recursive := true)
     from word_shares
-    inner join singles using (target, word)
+    semi join word_frequencies using (word)
     where share > 0
-    qualify row_number() over (partition by row_index, target order by share desc, word) <= 5
+    group by row_index, target
+),
+
+together as (
+    select
+        target,
+        [one.word, other.word] as words,
+        count(*) as pair_count,
+        [sum(one.share), sum(other.share)] as share_sums
+    from leaders as one
+    inner join leaders as other using (row_index, target)
+    where one.word < other.word
+    group by target, one.word, other.word
+    having pair_count >= $least
 ),
 
 -- A pair is as strong as the lesser of its words' gains from being together. Words that only agree gain nothing.
 gains as (
     select
         target,
-        list_sort([one.word, other.word]) as words,
-        count(*) as pair_count,
-        avg(one.share) - (one.total - sum(one.share)) / greatest(one.doc_count - pair_count, 1) as gain,
-        one.strength as own_strength
-    from leaders as one
-    inner join leaders as other using (row_index, target)
-    where one.word != other.word
-    group by target, one.word, other.word, one.total, one.doc_count, one.strength
-    having pair_count >= $least
+        words,
+        pair_count,
+        share_sum / pair_count - (total - share_sum) / greatest(doc_count - pair_count, 1) as gain,
+        strength as own_strength
+    from (select *, unnest(words) as word, unnest(share_sums) as share_sum from together)
+    inner join singles using (target, word)
 ),
 
 pairs as (

@@ -1,24 +1,51 @@
--- Each word's part of a document's positive scores for a predicted class, averaged over the explainers.
+-- Each word's part of a document's positive scores for a predicted class, averaged over the explainers, in some rows.
 -- `excess` is what it has beyond an even part. `place` is where it scores highest.
-create temp table word_shares as
-with scores as (
+with scored as (
+    select
+        row_index,
+        target,
+        words,
+        word_char_starts,
+        word_char_ends,
+        list_transform(word_token_starts, lambda first: token_segments[first + 1]) as segments,
+        list_transform(word_token_starts, lambda first, i: _span_sum(scores, first, word_token_ends[i])) as word_scores
+    from _scored_documents
+    where row_index >= $first
+        and row_index < $stop
+        and md5_number_lower($seed || ':' || row_index) / 2 ^ 64 <= $share
+        and list_contains(predicted_classes, target)
+),
+
+totals as (
     select
         *,
-        greatest(score, 0) / nullif(sum(greatest(score, 0)) over document, 0) as share,
-        1 / count(*) over document as even_share
-    from word_scores
-    where md5_number_lower($seed || ':' || row_index) / 2 ^ 64 <= $share
-    window document as (partition by row_index, target, explainer)
+        list_sum(list_transform(word_scores, lambda score: greatest(score, 0))) as total,
+        count(*) filter (total > 0) over (partition by row_index, target) as explainer_count
+    from scored
+),
+
+occurrences as (
+    select
+        row_index,
+        target,
+        total,
+        explainer_count,
+        1 / len(words) as even_share,
+        unnest(words) as word,
+        unnest(word_scores) as score,
+        unnest(segments) as segment,
+        unnest(word_char_starts) as char_start,
+        unnest(word_char_ends) as char_end
+    from totals
+    where total > 0
 )
 
 select
     row_index,
     target,
     word,
-    round(sum(share) / count(distinct explainer), 9) as share,
-    round(sum(share - even_share) / count(distinct explainer), 9) as excess,
+    round(sum(greatest(score, 0) / total) / explainer_count, 9) as share,
+    round(sum(greatest(score, 0) / total - even_share) / explainer_count, 9) as excess,
     arg_max({'segment': segment, 'char_start': char_start, 'char_end': char_end}, (score, char_start)) as place
-from scores
-inner join (select row_index, predicted_classes from _stored('documents')) as documents using (row_index)
-where share is not null and list_contains(predicted_classes, target)
-group by row_index, target, word
+from occurrences
+group by row_index, target, word, explainer_count

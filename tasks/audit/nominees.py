@@ -1,5 +1,6 @@
 """Which cues are tried: the user's suspects, then the markup, words, phrases and pairs that saliency points to."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from saliency_ops.tasks.settings.cues import pair_of
 from saliency_ops.tasks.store import Views
 
 _NOMINATING_TOKENS = 2_000_000  # a larger corpus nominates by a sample of its documents
+_TOKENS_AT_ONCE = 125_000  # of those. A query holds several hundred bytes for each
 _DEPTH = 8  # salient words for each place. Markup is looked for among them all, though it is seldom the most salient
 _SHARE_FOR_MARKUP = 0.2  # of the places, at most
 _NEARLY_ALWAYS = 0.9  # a word that is in its phrase as often as this is not also tried alone
@@ -35,9 +37,13 @@ class Nominee:
 
 def nominate(views: Views, settings: AuditSettings, count: int) -> list[Nominee]:
     """In the order in which they get their trials."""
-    ((token_count,),) = views.execute("select coalesce(sum(token_count), 1) from _stored('documents')").fetchall()
+    size = "select coalesce(sum(token_count), 1), coalesce(max(row_index), 0) + 1 from _stored('documents')"
+    ((token_count, row_count),) = views.execute(size).fetchall()
     drawn = {"seed": str(settings.seed), "share": min(1, _NOMINATING_TOKENS / token_count)}
-    views.execute(sql.read("stages/word_shares"), drawn)
+    step = math.ceil(row_count * _TOKENS_AT_ONCE / min(token_count, _NOMINATING_TOKENS))
+    for first in range(0, row_count, step):
+        start = "insert into word_shares" if first else "create temp table word_shares as"
+        views.execute(f"{start} {sql.read('stages/word_shares')}", drawn | {"first": first, "stop": first + step})
     views.execute(sql.read("stages/word_frequencies"), drawn | {"min_doc_count": settings.min_doc_count})
     least = settings.min_doc_count * min(1, _NOMINATING_TOKENS / token_count)
     views.execute(sql.read("stages/salient_words"), {"least": least, "most": _DEPTH * count})

@@ -10,6 +10,7 @@ import torch
 
 from saliency_ops.engine.base import Engine
 from saliency_ops.engine.judge import Judge
+from saliency_ops.tasks.audit import nominees
 from support import tiny
 from support.plain import Plain
 
@@ -200,3 +201,12 @@ def test_a_dry_run_says_that_a_window_lacks_shortcuts(audit, corpus, saliency, t
     dry_run = "backfill", *options, "--model", tiny_model, "--from=2026-01-01", "--to=2026-01-01", "--dry-run"
     assert "up to date" in saliency(*dry_run, "--games=0").out
     assert "shortcuts" in saliency(*dry_run, "--games=0", "--min-doc-count=2").out
+
+
+@pytest.mark.slow
+def test_nominating_from_a_few_rows_at_a_time_changes_nothing(again, ask, monkeypatch):
+    again()
+    monkeypatch.setattr(nominees, "_TOKENS_AT_ONCE", 300)
+    again("--store=sliced")
+    planned = "select cue, target, words, row_index, action from _stored('cues') order by all"
+    assert ask(planned, "sliced") == ask(planned) != []
