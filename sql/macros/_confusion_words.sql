@@ -22,41 +22,34 @@ fittest as (
     group by run_id, row_index, explainer, label, predicted
 ),
 
-scores as (
+held as (
     select
         run_id,
-        audit,
-        model,
-        window_start,
         explainer,
-        method,
         label,
         predicted,
-        row_index,
         word,
-        if(target = predicted, score, -score) as score,
-        coalesce(foil in (label, predicted), false) as is_contrast
+        grouping(word) as is_whole,
+        sum(if(target = predicted, score, -score)) as score,
+        bool_or(coalesce(foil in (label, predicted), false)) as is_contrast
     from word_scores
     inner join fittest using (run_id, row_index, explainer, target)
+    group by run_id, explainer, label, predicted, row_index, rollup (word)
 ),
 
 -- The rows without a word count all of a cell's documents.
 sums as (
     select
         run_id,
-        audit,
-        model,
-        window_start,
         explainer,
-        method,
         label,
         predicted,
         word,
-        count(distinct row_index) as doc_count,
-        count(distinct row_index) filter (is_contrast) as contrast_count,
+        count(*) as doc_count,
+        count(*) filter (is_contrast) as contrast_count,
         sum(score) as score_sum
-    from scores
-    group by run_id, audit, model, window_start, explainer, method, label, predicted, rollup (word)
+    from held
+    group by run_id, explainer, label, predicted, word, is_whole
 ),
 
 counted as (
@@ -65,7 +58,7 @@ counted as (
 
 -- By way of class_words, which leaves out the words that are being erased, and in a report the private ones.
 known as (
-    select run_id, explainer, word, any_value(idf) as idf from class_words group by all
+    select run_id, audit, model, window_start, explainer, method, word, any_value(idf) as idf from class_words group by all
 )
 
 select

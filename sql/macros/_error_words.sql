@@ -8,24 +8,26 @@ with judged as (
     inner join (select * replace (coalesce(entity, -1) as entity) from _verdicts()) using (run_id, row_index, target, entity)
 ),
 
+held as (
+    select run_id, explainer, slice, target, row_index, entity, is_right, word, grouping(word) as is_whole, sum(score) as score
+    from judged
+    group by run_id, explainer, slice, target, row_index, entity, is_right, rollup (word)
+),
+
 -- The rows without a word count all the documents.
 sums as (
     select
         run_id,
-        audit,
-        model,
-        window_start,
         explainer,
-        method,
         slice,
         target,
         word,
-        count(distinct (row_index, entity)) filter (not is_right) as wrong_count,
-        count(distinct (row_index, entity)) filter (is_right) as right_count,
+        count(*) filter (not is_right) as wrong_count,
+        count(*) filter (is_right) as right_count,
         coalesce(sum(score) filter (not is_right), 0) as wrong_sum,
         coalesce(sum(score) filter (is_right), 0) as right_sum
-    from judged
-    group by run_id, audit, model, window_start, explainer, method, slice, target, rollup (word)
+    from held
+    group by run_id, explainer, slice, target, word, is_whole
 ),
 
 means as (
@@ -38,7 +40,16 @@ means as (
 ),
 
 weighted as (
-    select means.*, whole.idf, whole.idf * (wrong_score - right_score) as weight
+    select
+        run_id,
+        whole.audit,
+        whole.model,
+        whole.window_start,
+        explainer,
+        whole.method,
+        means.* exclude (run_id, explainer),
+        whole.idf,
+        whole.idf * (wrong_score - right_score) as weight
     from means
     inner join class_words as whole using (run_id, explainer, target, word)
     where wrong_count > 0

@@ -1,24 +1,23 @@
 -- class_words within each value of a kept column. It reads every word's score, where class_words reads stored sums.
 create or replace temp macro class_words_by_column(kept) as table
 with sums as (
-    select
-        run_id,
-        audit,
-        model,
-        window_start,
-        explainer,
-        method,
-        slice,
-        target,
-        word,
-        count(distinct row_index) as doc_count,
-        sum(score) as score_sum
+    select run_id, explainer, slice, target, word, count(distinct row_index) as doc_count, sum(score) as score_sum
     from _sliced('word_scores', 'column', kept)
     group by all
 )
 
 select
-    sums.*,
+    run_id,
+    whole.audit,
+    whole.model,
+    whole.window_start,
+    explainer,
+    whole.method,
+    sums.slice,
+    target,
+    word,
+    sums.doc_count,
+    sums.score_sum,
     whole.idf,
     whole.idf * sums.score_sum as weight,
     row_number() over (

@@ -20,7 +20,10 @@ occurrences as (
         and $sampled
         and token_id in (select token_id from shared)
         and char_start is not null
-    qualify dense_rank() over (partition by token_id order by row_index) <= greatest(20, $min_doc_count)
+    qualify
+        dense_rank() over (partition by token_id order by row_index) <= greatest(20, $min_doc_count)
+        -- To cut a piece from a text, DuckDB goes through all of it.
+        and row_number() over (partition by token_id, row_index order by target, entity, position) <= 5
 ),
 
 spellings as (
