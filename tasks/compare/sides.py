@@ -86,7 +86,8 @@ def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> t
         if asked:
             raise InputError("--explainer cannot be used, since a side has no scored words.")
         return [], ["A side has no scored words, so only the predictions are compared."]
-    if not all(one.splits_words_like(other) for one, other in combinations(sides.both, 2)):
+    releases = {repr((run.rules, run.explainer_versions)): run for run in sides.both}.values()  # one run of each
+    if not all(one.splits_words_like(other) for one, other in combinations(releases, 2)):
         return [], ["The runs split their texts into words by different rules, so only the predictions are compared."]
     if len(set(sides.redactors.values())) > 1:
         return [], ["The runs differ in --redact, which changes their words, so only the predictions are compared."]
@@ -96,7 +97,7 @@ def common_explainers(sides: Sides, tallies: Tallies, asked: Sequence[str]) -> t
         ]
     common = [explainer for explainer, run_ids in holders.items() if run_ids == worded]
     if sides.are_separate_windows and not asked:  # a series goes on when an explainer or its chosen layer changes
-        changed = {name for one, other in combinations(sides.both, 2) for name in one.changed_explainers(other)}
+        changed = {name for one, other in combinations(releases, 2) for name in one.changed_explainers(other)}
         common = [explainer for explainer in common if explainer.partition(":")[0] not in changed]
         if not common and (changed or len({explainer.partition(":")[0] for explainer in holders}) == 1):
             return [], ["The explainer has changed between the windows, so only the predictions are compared."]

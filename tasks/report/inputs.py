@@ -41,7 +41,7 @@ class ReportInputs:
         """The findings are views, so they change only with the manifests, the decisions or the views' definitions."""
         code = sql.definitions(), version("saliency-ops"), _PAGE_VERSION
         decisions = decision_files(self.store, self.manifest.run)
-        return short_hash(self._records(), decisions, self.min_doc_count, *code)
+        return short_hash(self.records(), decisions, self.min_doc_count, *code)
 
     def has(self, table: str) -> bool:
         return any(file.table == table for file in self.manifest.files)
@@ -52,7 +52,8 @@ class ReportInputs:
     def open_series(self) -> DuckDBPyConnection:
         return open_manifests(self.store, [*self.earlier, self.manifest])
 
-    def _records(self) -> list[str]:
+    def records(self) -> list[str]:
+        """The manifests, in the order of their windows."""
         return [each.model_dump_json() for each in (*self.earlier, self.manifest)]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from saliency_ops.tasks.compare import series
 from support import tiny
 from support.pages import Page
 from support.stores import document, write_run
@@ -121,3 +122,24 @@ def test_a_real_audit_shows_no_contact_detail_before_or_after_its_tokens_are_pru
         assert "Top words" in artifacts and bool(page.texts(".passage")) != is_pruned
         assert is_pruned or "=1+1 awful awful" in page.texts(".passage")
         assert saliency("prune", "--keep-tokens=0", "--grace=0").status == 0
+
+
+@pytest.mark.slow
+def test_a_backfills_reports_compare_each_window_once_and_again_when_its_labels_change(
+    saliency, corpus, tiny_model, monkeypatch
+):
+    for day in 1, 2, 3:
+        rows = [{"id": f"{day}-{row}", "text": text} for row, text in enumerate(tiny.reviews()[10 * day :][: 7 + day])]
+        corpus(rows, f"2026-03-0{day}.jsonl")
+    compared, compare_sides = [], series.compare_sides
+    monkeypatch.setattr(
+        series, "compare_sides", lambda *given: compared.append(len(given[1].baseline)) or compare_sides(*given)
+    )
+    options = "--from=2026-03-01 --to=2026-03-03 --workers=0 --games=0 --trials=0 --explainer=gradcam --id=id"
+    result = saliency("backfill", "{date}.jsonl", "--model", tiny_model, *options.split())
+    last = Page(Path(result.out.splitlines()[4].split()[-1]).read_text())
+    assert [row[:2] for row in last.rows("trend")] == [["2026-03-03", "10"], ["2026-03-02", "9"], ["2026-03-01", "8"]]
+    assert compared == [1, 2]
+    labels = corpus([{"id": "2-0", "label": "positive"}], "labels.jsonl")
+    assert saliency("label", labels, "--id=id", "--no-report").status == saliency("report").status == 0
+    assert compared == [1, 2, 1, 2]

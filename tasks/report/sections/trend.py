@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from duckdb import DuckDBPyConnection
@@ -9,13 +10,19 @@ from duckdb import DuckDBPyConnection
 from saliency_ops.sql import Row
 from saliency_ops.tasks import compare
 from saliency_ops.tasks.compare import Criteria, TrendPoint, headline
+from saliency_ops.tasks.compare.criteria import BASELINE_WINDOWS
 from saliency_ops.tasks.compare.writing import masked_words
 from saliency_ops.tasks.report import charts
 from saliency_ops.tasks.report.context import Context, Values
 from saliency_ops.tasks.report.inputs import TREND_WINDOWS
 from saliency_ops.tasks.report.queries import run_query, unrun_query
 from saliency_ops.tasks.report.text import clipped
+from saliency_ops.tasks.runtime import short_hash
 from saliency_ops.tasks.store.manifest import RunFacts
+
+# In a backfill, each report shows all but one of the windows that the last one did.
+_judged: dict[str, tuple[TrendPoint, str]] = {}
+_MOST_REMEMBERED = 4 * TREND_WINDOWS
 
 
 def trend(context: Context) -> Values | None:
@@ -23,8 +30,9 @@ def trend(context: Context) -> Values | None:
         return None
     criteria = Criteria(min_docs=max(Criteria.min_docs, context.min_doc_count))
     with context.inputs.open_series() as views:
-        points = compare.trend(views, context.run_id, TREND_WINDOWS, criteria=criteria)
-        windows = {each.run_id: _window(context, views, each) for each in points}
+        judged = _judged_windows(context, views, criteria)
+        points = [point for point, _ in judged]
+        windows = {point.run_id: _window(context, point, verdict) for point, verdict in judged}
         classes = _largest_classes(points) or context.run["classes"][:1]
         shares = run_query(views, "report/trend", run_ids=list(windows), classes=classes)
     starts = {run_id: each["start"] for run_id, each in windows.items()}
@@ -56,13 +64,28 @@ def trend(context: Context) -> Values | None:
     return {"windows": list(windows.values()), "classes": classes, "queries": [shares, *checking], "specs": specs}
 
 
-def _window(context: Context, views: DuckDBPyConnection, point: TrendPoint) -> Row:
-    return {
-        "start": window_name(context.inputs.manifest.run, point.window_start),
-        "doc_count": point.doc_count,
-        "comparison": point.comparison,
-        "verdict": headline(masked_words(views, point.comparison)) if point.comparison else point.note or "",
-    }
+def _judged_windows(context: Context, views: DuckDBPyConnection, criteria: Criteria) -> list[tuple[TrendPoint, str]]:
+    """Each with its verdict. One that this process has compared already, from the same files, is not compared again."""
+    ((hidden,),) = views.execute("select _hidden()").fetchall()
+    shared = str(context.inputs.store), hidden, vars(criteria)
+    hashes = list(map(short_hash, context.inputs.records()))
+    keys = [short_hash(shared, hashes[max(0, last - BASELINE_WINDOWS) : last + 1]) for last in range(len(hashes))]
+    keys = keys[-TREND_WINDOWS:]
+    known = dict(_judged)  # other windows' reports may be changing it
+    judged = [known[key] for key in takewhile(known.__contains__, keys)]
+    if count := len(keys) - len(judged):
+        for point in compare.trend(views, context.run_id, count, criteria=criteria):
+            verdict = headline(masked_words(views, point.comparison)) if point.comparison else point.note or ""
+            judged.append((point, verdict))
+    _judged.update(zip(keys, judged, strict=True))
+    for key in list(_judged)[:-_MOST_REMEMBERED]:
+        _judged.pop(key, None)
+    return judged
+
+
+def _window(context: Context, point: TrendPoint, verdict: str) -> Row:
+    start = window_name(context.inputs.manifest.run, point.window_start)
+    return {"start": start, "doc_count": point.doc_count, "comparison": point.comparison, "verdict": verdict}
 
 
 def window_name(run: RunFacts, start: datetime | None = None) -> str:
