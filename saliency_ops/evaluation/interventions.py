@@ -45,9 +45,13 @@ class Document:
         """Tokens are deleted, and not characters, so that no text moves up from past a cut."""
         example, removed = self.example, np.zeros(len(self.example), bool)
         assert example.offsets is not None
-        for segment, (start, end) in (each for word in words for each in self.spans(word)):
-            starts, ends = (example.offsets - self.starts[segment]).T
-            removed |= example.content & (example.segments == segment) & (starts < end) & (ends > start)
+        found = [each for word in words for each in self.spans(word)]
+        for segment, first in enumerate(self.starts):
+            spans = np.array([span for own, span in found if own == segment], int).reshape(-1, 2) + first
+            # A token touches the spans that start before its end, but for those that are over by its start.
+            begun = np.searchsorted(np.sort(spans[:, 0]), example.offsets[:, 1])
+            over = np.searchsorted(np.sort(spans[:, 1]), example.offsets[:, 0], side="right")
+            removed |= example.content & (example.segments == segment) & (begun > over)
         return Variant(example, removed, Removal.DELETE)
 
     def with_phrases(self, phrases: Sequence[Phrase]) -> list[str]:

@@ -1,5 +1,6 @@
 """The games and metrics, on each group of the sample. All the explainers share each metric's batches."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
@@ -61,11 +62,11 @@ class Metrics(WorkerStage):
             outputs = [output for output in missing if output.metric == metric.spec]
             entered = [entry for output in outputs for entry in cases[str(output.explainer)]]
             results = _measure(worker, metric.spec, [case for _, case in entered])
-            found = [key | row for (key, _), rows in zip(entered, results, strict=True) for row in rows]
+            found = defaultdict[str | None, list[Row]](list)
+            for (key, _), rows in zip(entered, results, strict=True):
+                found[key["explainer"]] += [key | row for row in rows]
             for output in outputs:
-                run.write(
-                    output.path, str(output.table), (row for row in found if row["explainer"] == output.explainer)
-                )
+                run.write(output.path, str(output.table), found[output.explainer])
 
 
 def _measure(worker: "Worker", metric: str, cases: list["Case"]) -> list[list[Row]]:

@@ -23,6 +23,7 @@ def left(variant):
     ("row", "words", "rest"),
     [
         (("Unbelievably good", "goodness, unbelievably"), ["unbelievably", "good"], "goodness,"),
+        ("good a good film good plot", ["good", "a good film"], "plot"),
         ("a good film, a good plot", ["good film"], "a,agoodplot"),
         ("the film 12 and 7", [r"/\d+/"], "thefilmand"),
     ],
