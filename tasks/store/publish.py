@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
-_NO_SUCH_RENAME = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS)
+_NO_SUCH_RENAME = (errno.EINVAL, *_NO_HARD_LINKS)
 _AT_FDCWD, _RENAME_NOREPLACE = -100, 1  # Linux's
 
 
