@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -16,6 +16,7 @@ from saliency_ops.basics.errors import InputError, first_line
 
 _BLOCK_BYTES = 5 << 20  # what a small read fetches ahead
 _WHOLE_BYTES = 1 << 20  # an object up to this size is fetched whole, since a request costs more than its bytes
+_MOST_KEPT = 64  # of such objects, if they never change
 _PAGE_SIZE = 1000  # the most that every cloud lists at once
 _AZURE = "|".join(CLOUDS["abfs"].schemes)
 _IN_ACCOUNT = re.compile(rf"({_AZURE})://([a-z\d$-]+)@([a-z\d]+)\.(?:dfs|blob)\.core\.windows\.net(?=/|$)")
@@ -204,7 +205,8 @@ class _Stream(io.RawIOBase):
         if start >= end:
             return b""
         if size <= _WHOLE_BYTES:
-            self._whole = self._whole or self._path.read_bytes()
+            if not self._whole:
+                self._whole = self._path.read_bytes() if self._may_change else _kept(self._path, self.status.etag)
             data, has_changed = self._whole[start:end], len(self._whole) != size
         else:
             data = self._path.read_bytes(start, end)
@@ -213,6 +215,12 @@ class _Stream(io.RawIOBase):
             raise ConnectionError(f"{self._path} was replaced while it was read, or is served in another encoding.")
         self._position = end
         return data
+
+
+@lru_cache(_MOST_KEPT)
+def _kept(path: BucketPath, _etag: str) -> bytes:
+    """The stages of a run each open its views anew, and read the same small tables."""
+    return path.read_bytes()
 
 
 def is_url(location: object) -> bool:

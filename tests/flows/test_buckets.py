@@ -18,7 +18,8 @@ from saliency_ops.basics.buckets import BucketPath
 from saliency_ops.tasks.corpus.places import files_at, place_of
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.settings import Reading
-from saliency_ops.tasks.store import Store, backends
+from saliency_ops.tasks.store import Store
+from saliency_ops.tasks.store.query import new_connection
 from support.clouds import ACCOUNT, SECRET, Azurite, GoogleEmulator, Moto, contents, put
 from support.exploring import Visitor, table
 from support.rows import assert_same_rows
@@ -247,15 +248,40 @@ def test_a_server_that_ignores_conditional_writes_is_only_read(
     assert saliency("forget", "--ids=ids", "--store=moved").status == 0
 
 
-def test_each_use_of_a_table_takes_few_requests(s3, monkeypatch):
+@pytest.fixture
+def requests(s3, monkeypatch):
     from moto.s3.responses import S3Response
 
-    store, rows, requests = Store.at(f"{s3.new_bucket()}/store"), pa.table({"n": [1]}), []
-    backends._has_conditional_writes(store.backend.root)
-    set_up = S3Response.setup_class
-    monkeypatch.setattr(
-        S3Response, "setup_class", lambda *given, **named: requests.append(given[1].method) or set_up(*given, **named)
-    )
+    seen, set_up = [], S3Response.setup_class
+
+    def note(response, request, *given, **named):
+        seen.append(f"{request.method} {request.url}")
+        return set_up(response, request, *given, **named)
+
+    monkeypatch.setattr(S3Response, "setup_class", note)
+    return seen
+
+
+def test_views_ask_about_shards_together_and_fetch_each_once(s3, requests):
+    store = Store.at(f"{s3.new_bucket()}/store")
+    names = [f"runs/a/documents/{shard:06}.parquet" for shard in range(12)]
+    for shard, name in enumerate(names):
+        store.publish_table(name, pa.table({"n": [shard]}))
+
+    def total():
+        requests.clear()
+        return new_connection(store).execute(f"select sum(n) from read_parquet({[*map(store.url, names)]})").fetchall()
+
+    assert total() == [(66,)] and len(requests) == 1 + 12
+    assert total() == [(66,)] and len(requests) == 1
+    store.delete(names[:1])
+    store.publish_table(names[0], pa.table({"n": [100]}))
+    assert total() == [(166,)] and len(requests) == 2
+
+
+def test_each_use_of_a_table_takes_few_requests(s3, requests):
+    store, rows = Store.at(f"{s3.new_bucket()}/store"), pa.table({"n": [1]})
+    store.backend.check_first_writer_wins()
 
     def cost(action, *arguments):
         requests.clear()
