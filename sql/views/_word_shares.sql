@@ -10,19 +10,15 @@ with scored as (
         target,
         row_index,
         words,
-        coalesce(entity_count, 1) as entity_count,
-        list_transform(word_token_starts, lambda first, i: _span_sum(scores, first, word_token_ends[i])) as word_scores
+        list_transform(word_token_starts, lambda first, i: _span_sum(scores, first, word_token_ends[i])) as word_scores,
+        list_sum(list_transform(word_scores, lambda score: abs(score))) * coalesce(entity_count, 1) as total
     from _scored_documents
     left join _entity_counts using (run_id, explainer, target, row_index)
 ),
 
+-- Whatever else is worked out beside an `unnest` is worked out again for each of its rows.
 occurrences as (
-    select
-        * exclude (words, word_scores, entity_count),
-        list_sum(list_transform(word_scores, lambda score: abs(score))) * entity_count as total,
-        unnest(words) as word,
-        unnest(word_scores) as score
-    from scored
+    select * exclude (words, word_scores), unnest(words) as word, unnest(word_scores) as score from scored
 )
 
 select run_id, explainer, method, target, row_index, word, sum(score) as score, sum(if(total > 0, score / total, 0)) as share
