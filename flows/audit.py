@@ -13,7 +13,8 @@ from saliency_ops.flows.launch import Launch, launched
 from saliency_ops.flows.steps import step
 from saliency_ops.tasks.alerts.findings import Fired
 from saliency_ops.tasks.audit.commit import commit_run, show_run
-from saliency_ops.tasks.audit.intake import take_in
+from saliency_ops.tasks.audit.copying import Actors
+from saliency_ops.tasks.audit.intake import plan_run, read_in
 from saliency_ops.tasks.audit.outcomes import Outcome
 from saliency_ops.tasks.audit.overlap import PLAN, Place, side_by_side
 from saliency_ops.tasks.audit.run import Run, record_request
@@ -31,6 +32,7 @@ from saliency_ops.tasks.store import Attempt, paths, recorded
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
 
 _ENOUGH_SHARDS_FOR = 1000  # workers
+_READ = "read"
 
 
 @flow(name="saliency-audit", persist_result=False)
@@ -62,16 +64,20 @@ def audit_window(settings: AuditSettings, launch: Launch, place: Place | None = 
     with ExitStack() as last_turn:
         with recorded(store) as recorder:
             attempt, worker_count = recorder.attempt, pool.shape.count(_ENOUGH_SHARDS_FOR)
+            with place.step(_READ, in_order=False), timed(attempt, _READ, pool) as timer:
+                actors = Actors(pool, timer, is_alone=not place.ahead)
+                intake = step(read_in, _READ)(store, settings, launch.resolved, launch.notices, launch.corpus, actors)
             with place.step(PLAN, in_order=True), timed(attempt, PLAN, pool):
-                run = step(take_in, PLAN)(store, settings, launch.resolved, worker_count, launch.notices, launch.corpus)
+                run = step(plan_run, PLAN)(store, settings, launch.resolved, worker_count, launch.notices, intake)
             attempt.run_id = run.plan.run_id
             recorder.save()
             with telling_of_failures(run):
                 run = _through_stages(run, launch, attempt, place)
                 # A run is judged against the windows before it, and no later one may show until then.
                 last_turn.enter_context(place.step("commit", in_order=True))
+                has_worked = any(attempt.stages[stage.name].job_count for stage in STAGES)
                 with timed(attempt, "commit", pool):
-                    has_changed = step(commit)(run, attempt) or any(each.job_count for each in attempt.stages.values())
+                    has_changed = step(commit)(run, attempt) or has_worked
             attempt.is_worth_keeping = has_changed
         with timed(attempt, "alerts", pool):
             fired = raise_alerts(run)

@@ -1,6 +1,9 @@
 """From a corpus to a planned run: stage the rows, read the labels, freeze the plan."""
 
+from typing import NamedTuple
+
 from saliency_ops.basics.errors import InputError
+from saliency_ops.tasks.audit.copying import ACTIVITY
 from saliency_ops.tasks.audit.defaults import with_default_for_size
 from saliency_ops.tasks.audit.originals import redaction_of
 from saliency_ops.tasks.audit.plan import propose_plan
@@ -10,14 +13,21 @@ from saliency_ops.tasks.audit.series import Series
 from saliency_ops.tasks.audit.stages.served import with_served
 from saliency_ops.tasks.audit.upgrades import stored_instead, tell_of_new_model
 from saliency_ops.tasks.corpus.corpus import Corpus
+from saliency_ops.tasks.corpus.gold import Labels
 from saliency_ops.tasks.corpus.label_reading import corpus_labels
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.corpus.redaction import about_changes
-from saliency_ops.tasks.corpus.served import read_answers
-from saliency_ops.tasks.corpus.staging import stage_corpus
+from saliency_ops.tasks.corpus.served import Answers, read_answers
+from saliency_ops.tasks.corpus.staging import Helpers, Staged, stage_corpus
 from saliency_ops.tasks.runtime import Notices, waiting
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Store
+
+
+class Intake(NamedTuple):
+    staged: Staged
+    labels: Labels
+    answers: Answers
 
 
 def take_in(
@@ -28,14 +38,26 @@ def take_in(
     notices: Notices,
     examined: Corpus | None = None,
 ) -> Run:
+    """Both steps, in this process alone."""
+    intake = read_in(store, settings, resolved, notices, examined, Helpers())
+    return plan_run(store, settings, resolved, worker_count, notices, intake)
+
+
+def read_in(
+    store: Store,
+    settings: AuditSettings,
+    resolved: Resolved,
+    notices: Notices,
+    examined: Corpus | None,
+    helpers: Helpers,
+) -> Intake:
     """The corpus that the checks have examined is not examined again, if it is this window's."""
-    hidden = settings.for_messages()
-    with waiting("Reading the corpus"), hidden.redacting_errors():
-        corpus = (
-            examined if examined and examined.window == settings.chosen_window() else open_corpus(settings, str(store))
-        )
-        corpus = corpus.with_classes(resolved.classes, resolved.tags)
-        staged = stage_corpus(store, corpus, redaction_of(store, settings, resolved))
+    hidden, is_examined = settings.for_messages(), examined and examined.window == settings.chosen_window()
+    with waiting(ACTIVITY), hidden.redacting_errors():
+        with helpers.turn:
+            corpus = examined if examined and is_examined else open_corpus(settings, str(store))
+            corpus = corpus.with_classes(resolved.classes, resolved.tags)
+        staged = stage_corpus(store, corpus, redaction_of(store, settings, resolved), helpers)
     notices.give(doubt for file in corpus.files if file.timing for doubt in file.timing.doubts())
     if not staged.row_count:
         with hidden.redacting_errors():
@@ -47,6 +69,14 @@ def take_in(
     notices.give(about_changes(staged.pseudonym_count, staged.redacted_counts))
     if LABEL in resolved.targets and labels.form == "none":
         raise InputError("Explaining the gold label needs labels, and no row has one of the model's classes.")
+    return Intake(staged, labels, answers)
+
+
+def plan_run(
+    store: Store, settings: AuditSettings, resolved: Resolved, worker_count: int, notices: Notices, intake: Intake
+) -> Run:
+    """A series' first window chooses for the others, so windows take this step in their order."""
+    staged, labels, answers = intake
     series = Series.join(store, settings, resolved)
     proposed = propose_plan(store, settings, resolved, series, staged.parts, labels, worker_count)
     if (for_size := with_default_for_size(store, proposed, resolved, notices)) is not resolved:

@@ -20,7 +20,7 @@ from saliency_ops.tasks.settings import Window
 
 T = TypeVar("T")
 
-PLAN = "plan"  # a window's first step
+PLAN = "plan"  # the first step that windows take in their order
 _MOST_WINDOWS = 16
 _SECONDS_BETWEEN_LOOKS = 0.05
 _SECONDS_TO_STOP = 10
@@ -65,7 +65,7 @@ def overlapped(pool: Pool, windows: Sequence[Window], work: Callable[[Window, Pl
         try:
             for rank, window in enumerate(left):
                 most = min(_MOST_WINDOWS, pool.shape.count(_MOST_WINDOWS) + 1)
-                while line and not (len(line) < most and line[-1][0].has_passed(PLAN) and pool.is_short_of_work):
+                while line and not (len(line) < most and pool.is_short_of_work):
                     if wait([line[0][1]], _SECONDS_BETWEEN_LOOKS).done:
                         yield line.popleft()[1].result()
                 place = Place([each for each, _ in line], changed)

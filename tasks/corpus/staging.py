@@ -1,8 +1,8 @@
 """Copy a corpus's rows into the store, as parts named by their content: the one copy of the text."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 
 import pyarrow as pa
@@ -44,31 +44,40 @@ class Staged(BaseModel):
         self.originals |= more.originals
 
 
-@dataclass(frozen=True)
 class Helpers:
-    """Others who can copy bundles. They are not woken for a run that the store may hold already."""
+    """Others who can copy bundles. Here there are none."""
 
-    copy: Callable[[Copier, Sequence[Bundle]], Sequence[Staged | None]]  # None for each that is left to the caller
-    is_new_run: bool  # if that is not known, the first part that the store lacks shows it
+    turn: AbstractContextManager[object] = nullcontext()  # held while this process copies one itself
+
+    def are_ready(self, store: Store) -> bool:
+        """If not, they are woken only once a part that the store lacked shows that the run is new."""
+        return False
+
+    def copy(self, copier: Copier, bundles: Sequence[Bundle]) -> Sequence[Staged | None]:
+        """None for each that is left to this process."""
+        return [None] * len(bundles)
 
 
 class Stager:
-    def __init__(self, copier: Copier) -> None:
+    def __init__(self, copier: Copier, helpers: Helpers | None = None) -> None:
         self._copier, self._store, self._packer = copier, copier.store, Packer(copier.store)
-        self.has_added_rows = False
+        self._helpers, self._has_added_rows = helpers or Helpers(), False
 
-    def stage(self, bundles: Iterable[Bundle], helpers: Helpers | None) -> Iterator[Staged]:
-        found = [(bundle, self.recall(bundle)) for bundle in bundles]
-        for index, (bundle, staged) in enumerate(found):
-            if staged is None and helpers and (helpers.is_new_run or self.has_added_rows):
-                copied = iter(helpers.copy(self._copier, [each for each, known in found[index:] if known is None]))
-                yield from (known or self._keep(each, next(copied) or self.copy(each)) for each, known in found[index:])
-                return
-            yield staged or self._keep(bundle, self.copy(bundle))
+    def stage(self, bundles: Sequence[Bundle]) -> list[Staged]:
+        found = {index: staged for index, bundle in enumerate(bundles) if (staged := self.recall(bundle))}
+        left = deque(index for index in range(len(bundles)) if index not in found)
+        are_ready = bool(left) and self._helpers.are_ready(self._store)
+        while left and not (are_ready or self._has_added_rows):
+            index = left.popleft()
+            found[index] = self._finish(bundles[index])
+        for index, copied in zip(left, self._helpers.copy(self._copier, [bundles[each] for each in left]), strict=True):
+            found[index] = self._finish(bundles[index], copied)
+        return [found[index] for index in range(len(bundles))]
 
     def stage_first(self, bundles: Iterable[Bundle], limit: int) -> Iterator[Staged]:
+        """How many rows a file gives depends on those before it, so no one can help."""
         for bundle in bundles:
-            yield (staged := self.recall(bundle, limit) or self._keep(bundle, self.copy(bundle, limit), limit))
+            yield (staged := self.recall(bundle, limit) or self._finish(bundle, limit=limit))
             if not (limit := limit - staged.row_count):
                 return
 
@@ -94,7 +103,7 @@ class Stager:
             gone = self._copier.forgotten.places.get(part.part_id, ())
             rows = [row | {"part_id": part.part_id, "part_row": index} for index, row in enumerate(rows)]
             rows = [blank(row) if row["part_row"] in gone else row for row in rows]
-        self.has_added_rows |= publish_part(self._store, rows)
+        self._has_added_rows |= publish_part(self._store, rows)
         for piece in pieces:
             staged.label_counts.update(piece.label_counts)
             staged.pseudonym_count += piece.pseudonym_count
@@ -105,7 +114,11 @@ class Stager:
             staged.served[part.part_id] = logged_answers([each.row for each in read], rows)
         return staged
 
-    def _keep(self, bundle: Bundle, staged: Staged, limit: int | None = None) -> Staged:
+    def _finish(self, bundle: Bundle, staged: Staged | None = None, limit: int | None = None) -> Staged:
+        """Copy it, unless a helper has, and note what it became."""
+        if staged is None:
+            with self._helpers.turn:
+                staged = self.copy(bundle, limit)
         bundle.keep_spans(self._store)
         if path := bundle.reading_path(self._copier.redaction, limit):
             self._store.publish_record(path, staged, replace=True)  # an earlier one may name parts that are gone
@@ -115,9 +128,9 @@ class Stager:
 def stage_corpus(
     store: Store, corpus: Corpus, redaction: Redaction | None = None, helpers: Helpers | None = None
 ) -> Staged:
-    stager, staged = Stager(_copier(store, corpus, redaction)), Staged()
-    bundles = bundles_of(corpus.sampled_files())
-    for more in stager.stage(bundles, helpers) if corpus.limit is None else stager.stage_first(bundles, corpus.limit):
+    stager, staged = Stager(_copier(store, corpus, redaction), helpers), Staged()
+    bundles = list(bundles_of(corpus.sampled_files()))
+    for more in stager.stage(bundles) if corpus.limit is None else stager.stage_first(bundles, corpus.limit):
         staged.add(more)
     return staged
 

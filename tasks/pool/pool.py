@@ -64,6 +64,15 @@ class Pool(ExitStack):
         return self.has_ray and self.shape.size != 1
 
     @property
+    def has_workers(self) -> bool:
+        """Or they are starting. If not, a job would wake them."""
+        return self._crew is not None
+
+    @property
+    def is_parallel(self) -> bool:
+        return self._settings.workers != 0 and self.shape.size != 1
+
+    @property
     def is_short_of_work(self) -> bool:
         return self._crew is None or self._crew.is_short_of_work
 
