@@ -10,7 +10,7 @@ from pathlib import Path
 from time import tzname
 
 from saliency_ops.redaction.redactor import Redactor
-from saliency_ops.tasks.corpus.bundles import Bundle, Version
+from saliency_ops.tasks.corpus.bundles import Bundle, Version, versions_of
 from saliency_ops.tasks.corpus.pieces import Copier
 from saliency_ops.tasks.corpus.redaction import Redaction
 from saliency_ops.tasks.corpus.staging import Helpers, Staged, Stager
@@ -35,7 +35,7 @@ class CopyJob(Job):
 
     def perform(self, worker: object) -> tuple[Staged, list[Span]] | None:
         forgotten = Forgotten(self.store)
-        if _sight(forgotten, self.bundle) != self.sight:
+        if _sight(forgotten, self.bundle, versions_of(self.bundle.files)) != self.sight:
             return None
         redaction = Redaction(Redactor(), forgotten.pseudonym, self.has_answers, self.has_entities)
         return Stager(Copier(self.store, forgotten, redaction)).copy(self.bundle), self.bundle.spans
@@ -66,7 +66,7 @@ class Actors(Helpers):
 
 def _job(copier: Copier, bundle: Bundle) -> CopyJob:
     name, redaction = f"Reading {bundle.files[0].file.name}", copier.redaction
-    sight = _sight(copier.forgotten, bundle)
+    sight = _sight(copier.forgotten, bundle, bundle.versions)
     return CopyJob(name, 0, copier.store, bundle, redaction.has_answers, redaction.has_entities, sight)
 
 
@@ -77,12 +77,11 @@ def _is_worth_a_job(bundle: Bundle) -> bool:
     return sum(each.size + _BYTES_TO_OPEN for each in bundle.versions) >= _LEAST_BYTES
 
 
-def _sight(forgotten: Forgotten, bundle: Bundle) -> str:
+def _sight(forgotten: Forgotten, bundle: Bundle, versions: Sequence[Version]) -> str:
     """Equal for two processes that see the very same files and store, and that would keep the same rows out."""
-    places = [each.file.path for each in bundle.files]
-    inodes = [path.stat().st_ino for path in places if isinstance(path, Path)]
+    inodes = [each.file.path.stat().st_ino for each in bundle.files if isinstance(each.file.path, Path)]
     key = forgotten.pseudonym("") if forgotten else None  # ids that a redacted run has forgotten are known only by it
     zones = (
         tzname if any(each.timing or each.filter or each.dating for each in bundle.files) else None
     )  # as in 9:00 EST
-    return forgotten.digest(version("saliency-ops"), key, zones, list(map(Version.of, places)), inodes)
+    return forgotten.digest(version("saliency-ops"), key, zones, versions, inodes)

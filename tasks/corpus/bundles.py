@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from saliency_ops.basics.buckets import Status
 from saliency_ops.redaction.redactor import VERSION
+from saliency_ops.tasks.corpus.ahead import for_each
 from saliency_ops.tasks.corpus.documents import OpenFile
 from saliency_ops.tasks.corpus.places import Place
 from saliency_ops.tasks.corpus.redaction import Redaction
@@ -106,12 +107,16 @@ class Bundle:
         return short_hash(facts)
 
 
+def versions_of(files: Sequence[OpenFile]) -> list[Version]:
+    return list(for_each(lambda file: Version.of(file.path), [each.file for each in files]))
+
+
 def bundles_of(files: Sequence[OpenFile]) -> Iterator[Bundle]:
     """Too many files are parted before the one whose name has the highest hash, and so on within each side.
 
     So the cuts go by names and not by counts, and a late file seldom moves any but those beside it.
     """
-    versions = [Version.of(each.file.path) for each in files]
+    versions = versions_of(files)
     ends = list(accumulate((each.size for each in versions), initial=0))
     ranks = [hashlib.sha256(json.dumps(each.file.name).encode()).digest()[:8] for each in files]
     stretches = [(0, len(files))] if files else []

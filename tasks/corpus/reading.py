@@ -6,6 +6,7 @@ from pathlib import Path
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.corpus import columns as naming
+from saliency_ops.tasks.corpus.ahead import for_each
 from saliency_ops.tasks.corpus.columns import flag
 from saliency_ops.tasks.corpus.corpus import Corpus
 from saliency_ops.tasks.corpus.documents import OpenFile
@@ -62,9 +63,8 @@ def _examine_all(found: list[CorpusFile], reading: Reading, window: Window | Non
     optional |= dict.fromkeys(reading.label, "label")
     optional |= {reading.served: "served"} if reading.served and reading.served != NO_COLUMN else {}
     inputs = {part: name for part in naming.INPUTS if (name := getattr(reading, part))}
-    for file in found:
-        reader = open_reader(file)
-        if not (head := reader.head()):
+    for file, (reader, head) in zip(found, for_each(_with_head, found), strict=True):
+        if not head:
             notices.append(f"{file.name} has no rows.")
             continue
         names = _names(reader, head, [*inputs.values(), *filter(None, [reading.timestamp]), *optional])
@@ -87,6 +87,10 @@ def _examine_all(found: list[CorpusFile], reading: Reading, window: Window | Non
     if not files:
         raise NoData(f"The corpus has no rows: {', '.join(reading.corpus)}.")
     return files, notices + [notice for name, option in optional.items() for notice in _lacking(name, option, files)]
+
+
+def _with_head(file: CorpusFile) -> tuple[Reader, list[Record]]:
+    return (reader := open_reader(file)), reader.head()
 
 
 def _names(reader: Reader, head: list[Record], asked: list[str]) -> list[str]:

@@ -70,7 +70,7 @@ def read_part(store: Store, path: str) -> list[Row]:
 
 def read_rows(store: Store, parts: Sequence[Part], rows: Sequence[int]) -> list[Row]:
     """The rows at these ascending indexes of a run. Only the row groups that hold them are read."""
-    found, first = [], 0
+    found, first = list[Row](), 0
     for part in parts:
         if len(found) == len(rows):
             break
