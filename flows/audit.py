@@ -75,7 +75,7 @@ def audit_window(settings: AuditSettings, launch: Launch, place: Place | None = 
                 run = _through_stages(run, launch, attempt, place)
                 # A run is judged against the windows before it, and no later one may show until then.
                 last_turn.enter_context(place.step("commit", in_order=True))
-                has_worked = any(attempt.stages[stage.name].job_count for stage in STAGES)
+                has_worked = any(each.job_count for name, each in attempt.stages.items() if name != _READ)
                 with timed(attempt, "commit", pool):
                     has_changed = step(commit)(run, attempt) or has_worked
             attempt.is_worth_keeping = has_changed

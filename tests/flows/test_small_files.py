@@ -1,5 +1,6 @@
 """Small files share a part, and late ones shift the packing. Nothing that a user sees depends on it."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -110,3 +111,15 @@ def test_redacted_rows_are_reused_in_another_packing_unless_their_details_differ
     audit(*WINDOW, "--redact=email")
     (reused,) = map(pq.read_table, STORE.glob("runs/*/reuse.parquet"))
     assert reused.select(["row_index", "donor_row"]).to_pydict() == {"row_index": [0, 3], "donor_row": [0, 2]}
+
+
+def test_actors_copy_the_files_and_the_driver_alone_finds_the_same_run(spawn, audit, arrive, ask, tiny_model):
+    arrive(**{name: {"text": TEXTS[row], "unread": "x" * 1_500_000} for row, name in enumerate("abc")})
+    cheaply = "--precision=fp32", "--games=0", "--trials=0", "--no-report"
+    on_actors = spawn("audit", *WINDOW, *cheaply, "--model", tiny_model, "--workers=2")
+    assert on_actors.until() == 0, on_actors.err.read_text()
+    (attempt,) = (json.loads(path.read_text()) for path in STORE.glob("attempts/*"))
+    assert attempt["stages"]["read"]["job_count"] == 3
+    assert ask("select text from documents order by row_index") == [(text,) for text in TEXTS[:3]]
+    shutil.rmtree(STORE / "sources")
+    assert "Nothing to do" in audit(*WINDOW).err and len(stored_texts()) == 3
