@@ -87,7 +87,7 @@ def on_workers_hardware(shape: Shape, resolved: Resolved, asked: str) -> Resolve
 def check_store(store: Store | None, store_id: str | None) -> None:
     if store and (not store.exists() or store.marker().get("id") != store_id):
         raise InputError(
-            f"It does not see the store {store}. Use s3://, or a folder that every node has mounted there."
+            f"It does not see the store {store}. Use a bucket's URL, or a folder that every node has mounted there."
         )
 
 
@@ -102,7 +102,9 @@ def _look(store: Store, store_id: str | None, release: str, models: list[Source]
         if each.function:
             each.here()
         elif each.is_local and not each.folder.is_dir():
-            raise InputError(f"It does not see the model {each.folder}. Use s3://, the Hub, or a folder on every node.")
+            raise InputError(
+                f"It does not see the model {each.folder}. Use a bucket's URL, the Hub, or a folder on every node."
+            )
 
 
 def _hardware(asked: str, variables: dict[str, str]) -> tuple[str, bool]:

@@ -18,6 +18,8 @@ RESULT, ERROR = "saliency-result: ", "saliency: "
 _ENTRY_POINT = "saliency_ops.flows.job"
 _SECONDS_BETWEEN_LOOKS = 2
 _SECONDS_OF_PATIENCE = 120  # with a Jobs API that has stopped answering
+_SECONDS_TO_ANSWER = 90  # a submission may wait a minute for the head's agent
+_GOES_ON = "Finished work is kept, and the same command goes on from it."
 _ERRORS: dict[int | None, type[Exception]] = {2: InputError, 3: Alert}
 
 
@@ -34,7 +36,7 @@ def check_portable(settings: AuditSettings, where: str) -> None:
         models["current model"] = settings.against
     for noun, path in paths + [(noun, name) for noun, name in models.items() if name and Path(name).is_dir()]:
         if not (is_url(path) or path.startswith("/")):
-            raise InputError(f"The {noun} {path} is read {where}. Name it as s3://, or by its absolute path there.")
+            raise InputError(f"The {noun} {path} is read {where}. Give a bucket's URL, or its absolute path there.")
 
 
 def submit(command: str, settings: AuditSettings, out: TextIO) -> None:
@@ -43,7 +45,10 @@ def submit(command: str, settings: AuditSettings, out: TextIO) -> None:
     options = settings.model_copy(update={"address": "auto"}).model_dump(mode="json", exclude_defaults=True)
     entry_point = shlex.join(["python", "-P", "-m", _ENTRY_POINT, command, *_flags(options)])
     client = _client(str(settings.address))
-    job = client.submit_job(entrypoint=entry_point, runtime_env={"env_vars": NO_TELEMETRY})
+    try:
+        job = client.submit_job(entrypoint=entry_point, runtime_env={"env_vars": NO_TELEMETRY})
+    except (OSError, RuntimeError) as error:
+        raise RunError(f"The Jobs API at {settings.address} did not take the job: {first_line(error)}") from error
     notice(f"Submitted the Ray job {job}.")
     try:
         info, last_error = _follow(client, job, out)
@@ -53,7 +58,8 @@ def submit(command: str, settings: AuditSettings, out: TextIO) -> None:
                 client.stop_job(job)
         raise
     if info.status != "SUCCEEDED":
-        ending = f"The Ray job {job} {info.status.lower()}: {first_line(RunError(info.message))}"
+        cause = first_line(RunError(info.message)).partition(", last available logs")[0].rstrip(".")
+        ending = f"The Ray job {job} {info.status.lower()}: {cause}. {_GOES_ON}"
         kind = NoData if NoData.is_told_by(last_error or "") else _ERRORS.get(info.driver_exit_code, RunError)
         raise kind(last_error or ending)
 
@@ -72,9 +78,15 @@ def _client(address: str) -> Any:
     try:
         from ray.job_submission import JobSubmissionClient
 
+        class Client(JobSubmissionClient):
+            def _do_request(self, *arguments: Any, **options: Any) -> Any:
+                """Ray sets no limit, and would wait for ever on a head that is lost in the middle of a request."""
+                options.setdefault("timeout", _SECONDS_TO_ANSWER)
+                return super()._do_request(*arguments, **options)
+
         # Ray lets these overrule the address that it is given.
         with environment({"RAY_ADDRESS": address, "RAY_API_SERVER_ADDRESS": address}):
-            return JobSubmissionClient(address)
+            return Client(address)
     except Exception as error:
         if isinstance(error, ImportError) or "ray[default]" in str(error):
             raise InputError("The Jobs API needs more of Ray: pip install 'saliency-ops[cluster]'") from None
@@ -90,9 +102,11 @@ def _follow(client: Any, job: str, out: TextIO) -> tuple[Any, str | None]:
         try:
             info, lines = client.get_job_info(job), client.get_job_logs(job).split("\n")[:-1]
         except (OSError, RuntimeError) as error:
+            if "status code 404" in str(error):
+                raise RunError(f"The Ray job {job} is gone, as after a restart of the head. {_GOES_ON}") from error
             if time.monotonic() - answered_at > _SECONDS_OF_PATIENCE:
                 raise RunError(
-                    f"The Jobs API has stopped answering. The Ray job {job} may still be running."
+                    f"The Jobs API has stopped answering. The Ray job {job} may still be running. {_GOES_ON}"
                 ) from error
             time.sleep(_SECONDS_BETWEEN_LOOKS)
             continue
