@@ -44,7 +44,7 @@ def embedded_ray(cpu_count: int, gpu_count: int) -> Iterator[None]:
         others = set(psutil.Process().children())
         try:
             home = {"HOME": str(scratch.folder), "PYTHONUSERBASE": site.getuserbase()}
-            with uninterrupted(), environment(home | _OWN_PRIORITY), _without_unused_services():
+            with uninterrupted(), environment(home | _OWN_PRIORITY), _without_unused_services(), _in_time():
                 ray.init(
                     address="local",
                     num_cpus=cpu_count,
@@ -104,6 +104,19 @@ def check_connected_to(address: str) -> None:
 
     if address not in ("auto", own := ray.get_runtime_context().gcs_address):
         raise InputError(f"This process is connected to the Ray cluster at {own}, and cannot join {address} too.")
+
+
+@contextmanager
+def _in_time() -> Iterator[None]:
+    """Ray gives its node 30 seconds to start, and then raises a bare Exception."""
+    try:
+        yield
+    except Exception as error:
+        if "timed out during startup" not in str(error):
+            raise
+        raise RunError(
+            "Ray timed out during startup, as it may on a busy machine. Run the command again, or pass --workers 0."
+        ) from error
 
 
 @contextmanager

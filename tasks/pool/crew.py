@@ -16,7 +16,7 @@ import ray
 
 from saliency_ops.basics.errors import InputError, RowError, RunError, first_line
 from saliency_ops.tasks.pool.actor import PULSE, Actor
-from saliency_ops.tasks.pool.jobs import ATTEMPTS, Ending, Fault, Stopped, Usage
+from saliency_ops.tasks.pool.jobs import ATTEMPTS, Ending, Fault, Job, Stopped, Usage
 from saliency_ops.tasks.pool.nodes import Shape, on_node
 from saliency_ops.tasks.pool.orders import Order
 from saliency_ops.tasks.runtime import notice
@@ -42,6 +42,7 @@ class _Slot:
     setup: bytes | None = None
     order: Order | None = None
     cause: str = ""  # of the actor's end, during the inquest
+    failed: dict[int, Job] = field(default_factory=dict)  # the jobs that failed here, by their id()
     pulse: Future[int] | None = None
     progress: int = 0
 
@@ -152,15 +153,20 @@ class Crew:
         """A job never waits for one actor to load, since another may be ready sooner."""
         for slot in (each for each in self._slots if each.state == "idle"):
             while self._queue and self._queue[0].setup in (None, slot.setup) and not slot.order:
+                if self._is_for_another(self._queue[0].job, slot):
+                    break
                 if (order := heapq.heappop(self._queue)).take():
                     slot.order = order
-                    # Only a model counts its batches, so without one a long job cannot be told from a hung one.
-                    seconds = self._timeout if order.setup else math.inf
-                    self._enter(slot, "working", slot.actor.call.remote(order.job), seconds)
+                    self._enter(slot, "working", slot.actor.call.remote(order.job), self._timeout)
                     order.on_start()
-            if self._queue and not slot.order:
+            if self._queue and not slot.order and self._queue[0].setup not in (None, slot.setup):
                 slot.setup, seconds = self._queue[0].setup, max(self._timeout, _SECONDS_TO_LOAD)
                 self._enter(slot, "loading", slot.actor.load.remote(self._worker, slot.setup), seconds)
+
+    def _is_for_another(self, job: Job, slot: _Slot) -> bool:
+        """A node that has lost its way to the store would be free first, and so use up all of a job's attempts."""
+        tried = {each.node for each in self._slots if id(job) in each.failed}
+        return slot.node in tried and any(each.node and each.node not in tried for each in self._slots)
 
     def _enter(self, slot: _Slot, state: State, call: Any, seconds: float) -> None:
         slot.state, slot.future, slot.since = state, call.future(), time.monotonic()
@@ -201,13 +207,16 @@ class Crew:
         self._release(slot, answer)
 
     def _is_overdue(self, slot: _Slot) -> bool:
-        """A slow job is not a hung one: the clock starts again whenever the worker has finished another batch."""
+        """A slow job is not a hung one: the clock starts again whenever the worker has finished another batch.
+
+        Only a model counts batches. In a job that has none, it is enough that the actor answers.
+        """
         now = time.monotonic()
-        if slot.state == "working":
+        if slot.state == "working" and slot.order:
             if slot.pulse is None and slot.deadline - now < self._timeout * 0.75:
                 slot.pulse = slot.actor.pulse.options(concurrency_group=PULSE).remote().future()
             elif slot.pulse and slot.pulse.done():
-                if not slot.pulse.exception() and slot.pulse.result() != slot.progress:
+                if not slot.pulse.exception() and (slot.pulse.result() != slot.progress or not slot.order.setup):
                     slot.progress, slot.deadline = slot.pulse.result(), max(slot.deadline, now + self._timeout)
                 slot.pulse = None
         return now > slot.deadline
@@ -240,6 +249,8 @@ class Crew:
 
     def _release(self, slot: _Slot, ending: Ending) -> None:
         order, slot.order, slot.state = slot.order, None, "idle"
+        if order and ending.fault:
+            slot.failed[id(order.job)] = order.job
         if order:
             order.ending.set_result(ending)
 

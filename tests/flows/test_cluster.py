@@ -44,6 +44,24 @@ def test_the_pool_shares_gpus_grows_with_a_new_node_and_outlives_a_lost_one(
 
 
 @pytest.mark.slow
+def test_a_job_that_fails_on_one_node_is_tried_again_on_another(cluster, spawn, tmp_path):
+    cluster.start_head(cpus=1, has_jobs_api=False), cluster.add_node(cpus=1)
+    script = f"""
+import sys; sys.path.append({str(Path(__file__).parents[1])!r})
+import pathlib, ray.cloudpickle, support.workers
+from saliency_ops.tasks.pool.pool import Pool
+from saliency_ops.tasks.settings import Working
+ray.cloudpickle.register_pickle_by_value(support.workers)
+with Pool("pathlib:Path", Working(address={cluster.address!r})) as pool:
+    pool.run("Fetching", None, [support.workers.Fetch(name, 1, pathlib.Path({str(tmp_path)!r})) for name in "abcdef"])
+"""
+    run = spawn("-c", script, program="python", own_prefect=True, variables=cluster.token)
+    assert run.until() == 0, run.err.read_text()
+    retried = [line.split()[0] for line in run.err.read_text().splitlines() if "will be tried again" in line]
+    assert retried and len(retried) == len(set(retried))
+
+
+@pytest.mark.slow
 def test_the_jobs_api_runs_a_backfill_from_outside_and_needs_the_token(
     cluster, spawn, corpus, tiny_model, ask, prefect_server
 ):

@@ -1,8 +1,10 @@
 """A worker that fails on demand, for the pool's tests."""
 
 import os
+import signal
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from saliency_ops.tasks.pool.jobs import Job
 
@@ -14,6 +16,40 @@ class Call(Job):
 
     def perform(self, worker):
         getattr(worker, self.method)(*self.arguments)
+
+
+@dataclass(frozen=True)
+class Chore(Job):
+    """It needs no worker. Its first attempt freezes its process, and its second takes its time."""
+
+    log: Path
+    seconds: float
+
+    def perform(self, worker):
+        with self.log.open("a") as file:
+            print(os.getpid(), file=file)
+        if len(self.log.read_text().split()) == 1:
+            os.kill(os.getpid(), signal.SIGSTOP)
+        time.sleep(self.seconds)
+
+
+@dataclass(frozen=True)
+class Fetch(Job):
+    """The first node to try one is cut off from the store, and fails them all at once. The others take their time."""
+
+    folder: Path
+
+    def perform(self, worker):
+        import ray
+
+        node = ray.get_runtime_context().get_node_id()
+        with (self.folder / "nodes").open("a") as file:
+            print(node, file=file)
+        if (self.folder / "nodes").read_text().split()[0] != node:
+            return time.sleep(0.5)
+        while len(set((self.folder / "nodes").read_text().split())) < 2:
+            time.sleep(0.1)  # until the other node has a worker too
+        raise ConnectionError("the store is out of reach")
 
 
 class Flaky:

@@ -8,7 +8,7 @@ from saliency_ops.basics.errors import RunError
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.settings import Working
 from support.commands import wait_for
-from support.workers import Call
+from support.workers import Call, Chore
 
 
 def job(name, failures=0, how="raise"):
@@ -51,6 +51,24 @@ def test_a_worker_that_was_loaded_ahead_is_kept_and_ray_runs_no_service_that_is_
         programs = {Path(word).name for each in psutil.Process().children() for word in each.cmdline()}
     assert (tmp_path / "loads").read_text().split() == (tmp_path / "a").read_text().split()[:1]
     assert "raylet" in programs and not programs & {"monitor.py", "dashboard.py", "log_monitor.py"}
+
+
+@pytest.mark.slow
+def test_a_job_without_a_model_may_take_long_but_a_frozen_one_is_tried_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
+    with Pool("support.workers:Flaky", Working(workers=1, timeout=8)) as pool:
+        pool.run("Only", None, [Chore("chore", 0, tmp_path / "log", seconds=12)])
+    assert len(set((tmp_path / "log").read_text().split())) == 2
+
+
+@pytest.mark.slow
+def test_a_ray_that_starts_too_slowly_is_reported_without_a_traceback(monkeypatch):
+    def init(**_):
+        raise Exception("The current node timed out during startup. This could happen because some of the raylet")
+
+    monkeypatch.setattr("ray.init", init)
+    with pytest.raises(RunError, match="Run the command again"), Pool("support.workers:Flaky", Working()) as pool:
+        pool.warm_up()
 
 
 @pytest.mark.parametrize(("share", "expected"), [(0, "0"), (None, "None")])
