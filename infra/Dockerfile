@@ -19,7 +19,7 @@ RUN if [ -n "$TORCH_INDEX" ]; then \
     fi \
     && pip install --no-cache-dir --constraint /opt/constraints.txt torch
 RUN --mount=type=bind,target=/src,rw \
-    pip install --no-cache-dir --constraint /opt/constraints.txt "/src[s3,cluster]"
+    pip install --no-cache-dir --constraint /opt/constraints.txt "/src[s3,gcs,azure,cluster]"
 
 # Ray's head asks the cloud metadata addresses where it is, unless its home folder has ray_bootstrap_config.yaml.
 # A new volume takes the owner of the folder that it covers, so those folders are made here.

@@ -33,8 +33,10 @@ x-node-environment: &node-environment
   AWS_SESSION_TOKEN:
   AWS_DEFAULT_REGION:
   AWS_ENDPOINT_URL:
+  AZURE_STORAGE_CONNECTION_STRING:
   HF_TOKEN:
   HF_HUB_OFFLINE:
+  SALIENCY_REDACT_KEY:
 
 x-prefect-client: &prefect-client
   PREFECT_API_URL: http://prefect:4200/api

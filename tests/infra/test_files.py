@@ -99,6 +99,11 @@ def test_the_image_turns_off_the_telemetry_that_the_command_does():
     assert f"{IMAGE_VARIABLES['HOME']}/ray_bootstrap_config.yaml" in DOCKERFILE
 
 
+def test_compose_passes_on_the_key_of_the_pseudonyms():
+    """Without it they would be made with no key, and no error would say so."""
+    assert all("SALIENCY_REDACT_KEY" in SERVICES[name]["environment"] for name in ("scheduler", "ray-head"))
+
+
 def test_compose_publishes_on_loopback_only():
     ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
     assert ports and all(port.startswith("127.0.0.1:") for port in ports)
