@@ -17,7 +17,15 @@ tasks as (
     select run_id, head, list_sort(classes) as classes from runs
 )
 
-select new.row_index, late.label, late.label_classes, late.scheduled, late.spelling, new.predicted, new.predicted_classes
+select
+    new.row_index,
+    late.label,
+    late.label_classes,
+    late.scheduled,
+    late.spelling,
+    late.given_at,
+    new.predicted,
+    new.predicted_classes
 from _stored_whole('labels') as late
 inner join inputs as old using (run_id, row_index)
 left join (from inputs where run_id = $run_id and (select count(distinct (head, classes)) from tasks) = 1) as new

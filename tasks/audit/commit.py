@@ -1,6 +1,7 @@
 """The end of an audit: attach the document frequencies, and list all the run's files in a manifest."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -19,7 +20,6 @@ from saliency_ops.tasks.store import (
     Views,
     current_entry,
     make_current,
-    newest_manifest,
     open_files,
     paths,
 )
@@ -37,10 +37,17 @@ class Weights(BaseModel):
 
 def commit_run(run: Run) -> bool:
     """Returns whether the store now holds a manifest that it did not before."""
+    return append_manifest(run.store, run.plan.run_id, partial(_after, run))
+
+
+def _after(run: Run, earlier: Manifest | None) -> Manifest:
+    """The files are looked up anew for each try, since whoever won the race may have replaced some."""
     store, plan = run.store, run.plan
     listed = [output.stored() for output in all_outputs(run) if output.table and not output.has_expired]
+    # A run that was retired, or whose manifest was damaged, has its late labels but no list that names them.
+    listed += [StoredFile(table="labels", path=name) for name in sorted(store.list(plan.paths.labels))[-1:]]
     files = with_checksums(store, plan.run_id, listed)
-    with open_files(store, plan.run_id, _merged(newest_manifest(store, plan.run_id), files, run)) as views:
+    with open_files(store, plan.run_id, _merged(earlier, files, run)) as views:
         counts, first_failure = status_counts(views)
         if counts["failed_count"] > plan.most_failed(run.settings.max_failed):
             raise TooManyFailed(
@@ -52,7 +59,7 @@ def commit_run(run: Run) -> bool:
             notice(f"Leaving out {counted(forgotten, 'forgotten row')}.")
         weights = _weights(run, views)
     files += with_checksums(store, plan.run_id, weights.files())
-    return append_manifest(store, plan.run_id, lambda earlier: _manifest(run, earlier, files, counts | dict(weights)))
+    return _manifest(run, earlier, files, counts | dict(weights))
 
 
 def show_run(run: Run, read_at: datetime) -> bool:

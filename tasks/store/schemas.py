@@ -175,6 +175,7 @@ LABELS = pa.schema(
     | {"answer": _TEXT}  # to a question, in the form in which the games compare answers
     | {"spelling": _TEXT}  # of a single class in its file, so that later files are read alike
     | {"scheduled": _TEXT}  # what --late-labels last gave, so that giving it again undoes no correction
+    | {"given_at": _LONG}  # in nanoseconds since 1970. Where two runs of a window meet, the later label counts
 )
 # A token classifier's entities, predicted or labelled. Their text is the corpus's. In the tables of results, an
 # entity's `target` is its class, the character 0x1F and its number.

@@ -9,12 +9,13 @@ from saliency_ops.redaction.redactor import Redactor, joint_redactor
 from saliency_ops.tasks.corpus.gold import parse_answers
 from saliency_ops.tasks.corpus.redaction import stored_label
 from saliency_ops.tasks.labelling.files import Given, read_given
+from saliency_ops.tasks.labelling.inheriting import hand_on_labels
 from saliency_ops.tasks.labelling.joining import Labelled, chosen_runs, join_labels
 from saliency_ops.tasks.labelling.judging import judged
-from saliency_ops.tasks.labelling.stored import add_labels
+from saliency_ops.tasks.labelling.stored import add_labels, has_unlisted_labels, list_labels
 from saliency_ops.tasks.runtime import Notices, waiting
 from saliency_ops.tasks.settings import AuditSettings, LabelSettings, NoData
-from saliency_ops.tasks.store import Manifest, Store, create_store, open_run, recorded
+from saliency_ops.tasks.store import Manifest, Store, create_store, newest_manifest, open_run, recorded
 from saliency_ops.tasks.store.manifest import RunFacts
 from saliency_ops.tasks.store.pseudonyms import check_key
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
@@ -40,7 +41,7 @@ def label_store(settings: LabelSettings, notices: Notices, is_scheduled: bool = 
         finish_erasures(store)
     with recorded(store) as recorder, waiting("Joining the labels"):
         recorder.attempt.is_worth_keeping = False
-        if not (manifests := chosen_runs(store, settings.run, settings.name)):
+        if not (manifests := _with_whole_labels(store, settings)):
             raise NoData(f"The store has no finished run{f' of the audit {settings.name!r}' if settings.name else ''}.")
         redactor = joint_redactor(AuditSettings.model_validate(each.run.settings).redactor() for each in manifests)
         notices = _Redacted(notices, redactor)
@@ -52,9 +53,21 @@ def label_store(settings: LabelSettings, notices: Notices, is_scheduled: bool = 
             create_store(store)  # an earlier release's `views.sql` would not show the labels
             given = _as_stored(given, redactor, manifests) if redactor else given
             labelled = join_labels(store, settings, given, manifests, notices, is_scheduled)
+            hand_on_labels(store, [] if settings.dry_run else [each.run for each in labelled])
     if not settings.dry_run:
         finish_erasures(store, recorder.attempt)  # rows may have been forgotten while their labels were in memory
-    return labelled
+    newest = (newest_manifest(store, each.run.run_id) for each in labelled)
+    has_lost_a_run = not all(each and not each.is_retired for each in newest)  # to late data and then a prune
+    return label_store(settings, notices, is_scheduled) if has_lost_a_run else labelled
+
+
+def _with_whole_labels(store: Store, settings: LabelSettings) -> list[Manifest]:
+    """The chosen runs. A table that an interrupted command left is listed now, or it would undo these labels later."""
+    manifests = chosen_runs(store, settings.run, settings.name)
+    behind = [each.run.run_id for each in manifests if has_unlisted_labels(store, each) and not settings.dry_run]
+    for run_id in behind:
+        list_labels(store, run_id)
+    return chosen_runs(store, settings.run, settings.name) if behind else manifests
 
 
 def correct_label(store: Store, run: RunFacts, row_index: int, gold: Gold) -> None:
@@ -66,6 +79,7 @@ def correct_label(store: Store, run: RunFacts, row_index: int, gold: Gold) -> No
         for document in sql.rows(views, "labelling/document", run_id=run.run_id, row_index=row_index):
             row = judged(run.head, gold, document) | {"scheduled": document["scheduled"], "spelling": None}
             add_labels(store, run.run_id, {row_index: row})
+        hand_on_labels(store, [run])
     finish_erasures(store, recorder.attempt)
 
 
