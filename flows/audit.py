@@ -30,6 +30,7 @@ from saliency_ops.tasks.runtime import notice, printable, waiting
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Attempt, paths, recorded
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
+from saliency_ops.tasks.upkeep.turns import wait_for_prune
 
 _ENOUGH_SHARDS_FOR = 1000  # workers
 _READ = "read"
@@ -64,6 +65,9 @@ def audit_window(settings: AuditSettings, launch: Launch, place: Place | None = 
     with ExitStack() as last_turn:
         with recorded(store) as recorder:
             attempt, worker_count = recorder.attempt, pool.shape.count(_ENOUGH_SHARDS_FOR)
+            if launch.corpus.window == settings.chosen_window():  # its files were listed before the model was loaded
+                attempt.started_at = launch.started_at
+            wait_for_prune(store)
             with place.step(_READ, in_order=False), timed(attempt, _READ, pool) as timer:
                 actors = Actors(pool, timer, is_alone=not place.ahead)
                 intake = step(read_in, _READ)(store, settings, launch.resolved, launch.notices, launch.corpus, actors)
@@ -71,6 +75,7 @@ def audit_window(settings: AuditSettings, launch: Launch, place: Place | None = 
                 run = step(plan_run, PLAN)(store, settings, launch.resolved, worker_count, launch.notices, intake)
             attempt.run_id = run.plan.run_id
             recorder.save()
+            wait_for_prune(store)  # one that began meanwhile did not know that this run is in use
             with telling_of_failures(run):
                 run = _through_stages(run, launch, attempt, place)
                 # A run is judged against the windows before it, and no later one may show until then.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.tasks.alerts.checks import check_alerts
@@ -28,6 +29,7 @@ class Launch:
     corpus: Corpus  # of the first window that has data
     pool: Pool
     notices: Notices
+    started_at: datetime  # before the files of `corpus` were listed
 
     def open_store(self, settings: AuditSettings) -> None:
         """The first write. A cluster's nodes must all see the store, and their hardware settles the precision."""
@@ -47,19 +49,20 @@ def launched(settings: AuditSettings, windows: Sequence[Window] = ()) -> Iterato
     turn_off_telemetry()
     if is_remote(settings):
         raise InputError("A flow cannot go through Ray's Jobs API. Run it on a node, with the address auto.")
+    started_at = datetime.now(UTC)
     corpus, store, notices = _checked_corpus(settings, windows), Store.at(settings.store), Notices()
     if settings.address or settings.workers == 0 or _may_hold(store, corpus):
         # The store may hold this audit already, so the pool starts nothing before its first job.
         resolved = _checked_model(settings, windows, corpus, notices)
         with new_pool(settings, resolved.gpu_count) as pool:
-            yield Launch(store, resolved, corpus, pool, notices)
+            yield Launch(store, resolved, corpus, pool, notices, started_at)
     else:
         # Workers are sure to be needed. They import while the model is checked, and load while Prefect starts.
         with new_pool(settings, count_gpus(settings)) as pool:
             pool.warm_up()
             resolved = _checked_model(settings, windows, corpus, notices)
             pool.load_ahead(Setup.foreseen(resolved))
-            yield Launch(store, resolved, corpus, pool, notices)
+            yield Launch(store, resolved, corpus, pool, notices, started_at)
 
 
 def _may_hold(store: Store, corpus: Corpus) -> bool:

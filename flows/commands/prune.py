@@ -1,7 +1,7 @@
 """Retire superseded runs and old token scores, and delete what has been out of the views for the grace period."""
 
 from argparse import ArgumentParser, Namespace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from rich.filesize import decimal
 
@@ -13,6 +13,7 @@ from saliency_ops.tasks.upkeep import retirement
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
 from saliency_ops.tasks.upkeep.garbage import Garbage
 from saliency_ops.tasks.upkeep.inventory import Inventory, whole_ids
+from saliency_ops.tasks.upkeep.turns import PRUNE, turn
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,12 +23,16 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     settings = read_settings(arguments, PruneSettings)
-    grace, keep = settings.durations()
-    store = Store.existing(settings.store)
+    durations, store = settings.durations(), Store.existing(settings.store)
     if settings.dry_run:
-        store = store.dry_run()
-    else:
-        finish_erasures(store)
+        _prune(store.dry_run(), settings, *durations)
+        return
+    finish_erasures(store)
+    with turn(store, PRUNE):
+        _prune(store, settings, *durations)
+
+
+def _prune(store: Store, settings: PruneSettings, grace: timedelta, keep: timedelta | None) -> None:
     named = whole_ids(store, settings.run)
     inventory = Inventory(store, named)
 

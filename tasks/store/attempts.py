@@ -49,18 +49,18 @@ class Attempt(BaseModel):
 
 
 class Recorder:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, folder: str) -> None:
         self.attempt, self._store, self._lock = Attempt(), store, threading.Lock()
-        self._path = paths.record(paths.ATTEMPTS, uuid.uuid4().hex)
+        self.path = paths.record(folder, uuid.uuid4().hex)
 
     def save(self) -> None:
         """A store that cannot be written is for the work itself to report."""
         with self._lock, suppress(OSError):
             self.attempt.seen_at = datetime.now(UTC)
             if self.attempt.is_worth_keeping:
-                self._store.publish_record(self._path, self.attempt, replace=True)
+                self._store.publish_record(self.path, self.attempt, replace=True)
             else:
-                self._store.delete([self._path])
+                self._store.delete([self.path])
 
     def beat(self, stop: threading.Event) -> None:
         while not stop.wait(_SECONDS_BETWEEN_BEATS):
@@ -68,8 +68,8 @@ class Recorder:
 
 
 @contextmanager
-def recorded(store: Store) -> Iterator[Recorder]:
-    recorder, stop = Recorder(store), threading.Event()
+def recorded(store: Store, folder: str = paths.ATTEMPTS) -> Iterator[Recorder]:
+    recorder, stop = Recorder(store, folder), threading.Event()
     attempt = recorder.attempt
     recorder.save()
     threading.Thread(target=recorder.beat, args=[stop], daemon=True).start()
@@ -87,7 +87,7 @@ def recorded(store: Store) -> Iterator[Recorder]:
         recorder.save()
 
 
-def read_attempts(store: Store) -> dict[str, Attempt]:
+def read_attempts(store: Store, folder: str = paths.ATTEMPTS) -> dict[str, Attempt]:
     """By path, the oldest first."""
-    found = store.read_records(store.list(paths.ATTEMPTS), Attempt, skip_damaged=True)
+    found = store.read_records(store.list(folder), Attempt, skip_damaged=True)
     return dict(sorted(found.items(), key=lambda item: item[1].started_at))

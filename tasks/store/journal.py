@@ -29,10 +29,11 @@ def newest(store: Store, folder: str, kind: type[M]) -> M | None:
 def append(store: Store, folder: str, kind: type[M], build: Callable[[M | None], M | None]) -> bool:
     """Publish what `build` makes of the newest record, unless that is nothing or the same. Returns whether it did."""
     while True:
-        path = newest_paths(store.list(folder)).get(folder)
+        path = newest_paths(listing := store.list(folder)).get(folder)
+        last = newest_paths([*listing, *store.outdated]).get(folder)  # a damaged one keeps its number
         earlier = store.read_record(path, kind) if path else None
         if (record := build(earlier)) is None or record == earlier:
             return False
         # Losing the race for a number means building again, on the winner's record.
-        if store.publish_record(numbered(folder, int(paths.name_of(path)) + 1 if path else 1), record):
+        if store.publish_record(numbered(folder, int(paths.name_of(last)) + 1 if last else 1), record):
             return True

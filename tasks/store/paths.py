@@ -11,10 +11,11 @@ from datetime import UTC, datetime
 
 MARKER, VIEWS, PSEUDONYMS = "store.json", "views.sql", "pseudonyms.json"
 ATTEMPTS, CORPUS, DECISIONS, ERASING = "attempts", "corpus", "decisions", "erasing"
-FORGOTTEN, FREQUENCIES, KEYS = "forgotten", "frequencies", "keys"
+FORGOTTEN, FREQUENCIES, KEYS, TURNS = "forgotten", "frequencies", "keys", "turns"
 LOG, MANIFESTS, RUNS, SCHEMAS, SERIES, SOURCES = "log", "manifests", "runs", "schemas", "series", "sources"
 FOLDERS = (
     ATTEMPTS, CORPUS, DECISIONS, ERASING, FORGOTTEN, FREQUENCIES, KEYS, LOG, MANIFESTS, RUNS, SCHEMAS, SERIES, SOURCES,
+    TURNS,
 )  # fmt: skip
 
 # What a file is, by its path. Anything else in a store's folders is the user's own, and is left alone.
@@ -68,6 +69,10 @@ def record(folder: str, name: str) -> str:
 
 def temporary(folder: str) -> str:
     return f"{folder}/{uuid.uuid4().hex}.tmp"
+
+
+def turns(work: str) -> str:
+    return f"{TURNS}/{work}"
 
 
 def manifests(run_id: str) -> str:

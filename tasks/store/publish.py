@@ -10,16 +10,15 @@ from pathlib import Path
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 _NO_SUCH_RENAME = (errno.EINVAL, *_NO_HARD_LINKS)
 _AT_FDCWD, _RENAME_NOREPLACE = -100, 1  # Linux's
+_TRIES = 5
 
 
 def publish(path: Path, write: Callable[[Path], object], replace: bool = False, mode: int = 0o666) -> bool:
     """Have `write` fill a temporary file, then give it its name. Returns whether this call was the one that did."""
     if not replace and path.exists():
         return False
-    _make_folder(path.parent, mode | (mode & 0o444) >> 2)  # whoever may read the file may enter its folders
-    temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
+    _create(temporary := path.with_name(f"{uuid.uuid4().hex}.tmp"), mode)
     try:
-        temporary.touch(mode)
         write(temporary)
         _sync(temporary)
         if replace or not (_link(temporary, path) or _rename(temporary, path)):
@@ -41,6 +40,17 @@ def lets_the_first_writer_win(folder: Path) -> bool:
     finally:
         first.unlink(missing_ok=True)
         second.unlink(missing_ok=True)
+
+
+def _create(path: Path, mode: int) -> None:
+    """Whoever deletes a folder's last file removes the folder, which can happen just after it was made or found."""
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            _make_folder(path.parent, mode | (mode & 0o444) >> 2)  # whoever may read the file may enter its folders
+            return path.touch(mode)
+        except FileNotFoundError:
+            if not tries_left:
+                raise
 
 
 def _make_folder(folder: Path, mode: int) -> None:

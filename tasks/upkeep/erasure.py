@@ -28,10 +28,11 @@ from saliency_ops.tasks.report import drop_stale_reports
 from saliency_ops.tasks.runtime import waiting
 from saliency_ops.tasks.store import Attempt, Damaged, Store, StoredFile, connect, create_store, open_files, paths
 from saliency_ops.tasks.store.decisions import acceptances
-from saliency_ops.tasks.store.forgotten import Forgotten, publish_erasure, read_erasures
+from saliency_ops.tasks.store.forgotten import Erasure, Forgotten, publish_erasure, read_erasures
 from saliency_ops.tasks.store.parts import FORGOTTEN, blank, read_part
 from saliency_ops.tasks.upkeep.inventory import Inventory, all_run_ids
 from saliency_ops.tasks.upkeep.rewrites import commit_rewrites
+from saliency_ops.tasks.upkeep.turns import ERASURE, turn
 
 UNFINISHED = (
     "An earlier `forget` is not finished, and its rows may still be in the files. `saliency verify` finishes it."
@@ -40,17 +41,24 @@ UNFINISHED = (
 
 def finish_erasures(store: Store, own: Attempt | None = None) -> None:
     """`own` is the caller's work on the store. It may have written rows that were forgotten since it began."""
-    pending = read_erasures(store, paths.ERASING)
+    is_pending = bool(read_erasures(store, paths.ERASING))
     finished = store.list(paths.FORGOTTEN).values() if own else ()
-    if not pending and not (own and any(each.st_mtime >= own.started_at.timestamp() for each in finished)):
+    if not is_pending and not (own and any(each.st_mtime >= own.started_at.timestamp() for each in finished)):
         return
-    with waiting("Erasing forgotten rows"):
-        create_store(store)
-        inventory = Inventory(store, all_run_ids(store))
-        others = [each for each in inventory.live if own is None or each.started_at != own.started_at]
-        is_whole = _erase(inventory, {run_id for erasure in pending.values() for run_id in erasure.run_rows})
-        if not others:
-            store.delete(path for path in store.list_all() if paths.kind(path) == "temporary")
+    with waiting("Erasing forgotten rows"), turn(store, ERASURE):
+        if (pending := read_erasures(store, paths.ERASING)) or own:  # another command may have finished them by now
+            _finish(store, pending, own)
+
+
+def _finish(store: Store, pending: dict[str, Erasure], own: Attempt | None) -> None:
+    create_store(store)
+    inventory = Inventory(store, all_run_ids(store))
+    others = [each for each in inventory.live if own is None or each.started_at != own.started_at]
+    pending = {path: _with_later_runs(inventory, path, erasure) for path, erasure in pending.items()}
+    named_runs = {run_id for erasure in pending.values() for run_id in erasure.run_rows}
+    is_whole = _erase(inventory, named_runs, is_alone=not others)
+    if not others:
+        store.delete(path for path in store.list_all() if paths.kind(path) == "temporary")
     recorded_at = store.list(paths.ERASING)
     for path, erasure in pending.items():
         publish_erasure(store, paths.FORGOTTEN, done := erasure.model_copy(update={"run_rows": {}}))
@@ -63,8 +71,18 @@ def finish_erasures(store: Store, own: Attempt | None = None) -> None:
         store.delete([path])
 
 
-def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
-    """Returns False if damage keeps it from telling which alerts to drop. `verify` then comes back to those."""
+def _with_later_runs(inventory: Inventory, path: str, erasure: Erasure) -> Erasure:
+    """A run that was planned after `forget` had looked may share a part with the others. Its rows are hidden too."""
+    rows = {run_id: found for run_id, plan in inventory.plans.items() if (found := plan.indexes_of(erasure.rows))}
+    if not erasure.run_rows or rows.keys() <= erasure.run_rows.keys():
+        return erasure
+    wider = erasure.model_copy(update={"run_rows": rows})
+    inventory.store.publish_record(path, wider, replace=True)
+    return wider
+
+
+def _erase(inventory: Inventory, named_runs: set[str], is_alone: bool) -> bool:
+    """Returns False if damage, or an audit that is at work, leaves something for a later command to come back to."""
     store, forgotten = inventory.store, Forgotten(inventory.store)
     blanks = {part_id: sorted(rows) for part_id, rows in forgotten.places.items()}
     parts, keys = store.versions(paths.CORPUS), store.versions(paths.KEYS)  # a part's keys are written before it
@@ -82,11 +100,11 @@ def _erase(inventory: Inventory, named_runs: set[str]) -> bool:
         if rows:  # also if no table has changed: a worker may have been fitting one during an earlier pass
             expel_students(store, plan)
             erased_from.append(plan)
-    _trim_frequencies(inventory)
-    is_whole = False
+    unlisted, is_whole = _trim_frequencies(inventory), False
+    store.delete(unlisted if is_alone else [])  # another audit may be about to list one
     with suppress(duckdb.Error):
         drop_alerts_of_lost_words(store, list(inventory.manifests.values()))
-        is_whole = True
+        is_whole = is_alone or not unlisted
     store.delete(store.list(paths.SOURCES))  # they count each file's labels
     commit_rewrites(store)
     with suppress(duckdb.Error, InputError):
@@ -159,8 +177,8 @@ def _without_rows(store: Store, names: list[str], column: str, rows: Sequence[in
         return True
 
 
-def _trim_frequencies(inventory: Inventory) -> None:
-    """Tables that were counted on the store's own documents hold their words."""
+def _trim_frequencies(inventory: Inventory) -> list[str]:
+    """Tables that were counted on the store's own documents hold their words. Returns those that no run lists."""
     store, users, listed = inventory.store, defaultdict[tuple[str, str], set[str]](set), set[str]()
     for run_id, manifest in inventory.manifests.items():
         tables = {} if manifest.is_retired else {"token": manifest.run.token_idf, "word": manifest.run.word_idf}
@@ -175,7 +193,7 @@ def _trim_frequencies(inventory: Inventory) -> None:
                 keep_held_terms(store, views, versions.get(path, [path])[-1], "term", kind)
         except (duckdb.Error, Damaged, FileNotFoundError):
             store.delete(versions.get(path, []))
-    store.delete(name for path in versions.keys() - listed if paths.kind(path) for name in versions[path])
+    return [name for path in versions if paths.kind(path) and path not in listed for name in versions[path]]
 
 
 def _documents(inventory: Inventory, run_ids: set[str]) -> list[StoredFile]:

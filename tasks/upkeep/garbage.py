@@ -28,6 +28,7 @@ class Garbage:
             if (run_id := paths.run_of(path)) and kind != "temporary":
                 self._by_run[run_id].append(path)
         self._inventory = Inventory(store, self._by_run)
+        self._is_reading = any(each.run_id is None for each in self._inventory.live)
         self._needed = set[str]()  # by their original paths
         self.has_more = False  # some files are still in their grace period
         known = sorted(self._inventory.plans.keys() | self._inventory.manifests.keys())
@@ -43,8 +44,8 @@ class Garbage:
     def _is_over(self, run_id: str, abandoned: Collection[str]) -> bool:
         """An unfinished run was in no view, and needs no retiring first."""
         inventory, is_old = self._inventory, self._is_old(*self._by_run[run_id])
-        if inventory.is_live(run_id):
-            return False
+        if inventory.is_live(run_id) or (self._is_reading and run_id not in abandoned):
+            return False  # an audit that is still reading its corpus may be about to take it up again
         if manifest := inventory.manifests.get(run_id):
             return manifest.is_retired and is_old
         return run_id in abandoned or (inventory.is_superseded(inventory.plans[run_id]) and is_old)
@@ -85,7 +86,7 @@ class Garbage:
         """An audit that is at work may be about to name a part or a table that it has found here."""
         inherited = self._store.read_records(self._by_kind["weights"], Weights).values()
         needed, live = self._needed | {file.path for each in inherited for file in each.files()}, self._inventory.live
-        parts = [] if any(each.run_id is None for each in live) else self._by_kind["part"]
+        parts = [] if self._is_reading else self._by_kind["part"]
         for path in parts + ([] if live else self._by_kind["frequencies"]):
             if paths.original(path) not in needed and self._is_old(path):
                 yield path

@@ -1,6 +1,7 @@
 """Inspect a store, and mend what is found: first the records, then the tables that they list."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from saliency_ops.basics.errors import first_line
@@ -11,10 +12,11 @@ from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.runtime import waiting
 from saliency_ops.tasks.runtime.held import why_gone
 from saliency_ops.tasks.store import Store, create_store, newest_manifest, paths, recorded
-from saliency_ops.tasks.upkeep.damage import Damage, Inspection
+from saliency_ops.tasks.upkeep.damage import DAMAGED, Damage, Inspection
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
 from saliency_ops.tasks.upkeep.repair import drop_old_trials, mend_record, repair_run
 from saliency_ops.tasks.upkeep.rewrites import commit_rewrites
+from saliency_ops.tasks.upkeep.turns import VERIFY, turn
 
 _LAST_RECORDS = [None, "plan", "manifest", "entry"]  # each kind is made from those before it
 _OLD_TRIALS = "dropped, with the run's other trials: an earlier release made them, and a new audit tests the cues again"
@@ -36,6 +38,11 @@ def inspect_store(store: Store, run_ids: Collection[str]) -> tuple[int, list[Ver
 
 
 def mend_store(store: Store, run_ids: Collection[str], new_pool: Callable[[], Pool]) -> tuple[int, list[Verdict]]:
+    with turn(store, VERIFY):
+        return _mend_store(store, run_ids, new_pool)
+
+
+def _mend_store(store: Store, run_ids: Collection[str], new_pool: Callable[[], Pool]) -> tuple[int, list[Verdict]]:
     with waiting("Checking the files"):
         verdicts = list(_mend_records(store, Inspection(store, run_ids).of_records()))
     if any(paths.kind(each.path) == "erasure" for each in verdicts):
@@ -58,15 +65,21 @@ def mend_store(store: Store, run_ids: Collection[str], new_pool: Callable[[], Po
 
 
 def _mend_records(store: Store, found: list[Damage]) -> Iterator[Verdict]:
-    def turn(damage: Damage) -> int:
+    """A numbered record goes only once its successor is there. Or a crash would leave an earlier one to count."""
+
+    def place(damage: Damage) -> int:
         return _LAST_RECORDS.index(kind) if (kind := paths.kind(damage.path)) in _LAST_RECORDS else 0
 
-    store.delete(each.path for each in found if paths.kind(each.path) != "erasure")  # no audit may run without those
-    for each in sorted(found, key=turn):
+    doomed = [each.path for each in found if each.problem == DAMAGED and paths.kind(each.path) != "erasure"]
+    numbered = [path for path in doomed if paths.kind(path) in ("manifest", "entry")]
+    store.delete(path for path in doomed if path not in numbered)  # but no audit may run without the erasures
+    mending = replace(store, outdated=frozenset(numbered))
+    for each in sorted(found, key=place):
         try:
-            yield Verdict(each.path, each.problem, mend_record(store, each.path), True)
+            yield Verdict(each.path, each.problem, mend_record(mending, each.path), True)
         except FAILURES as error:
             yield Verdict(each.path, each.problem, first_line(error))
+    store.delete(numbered)
 
 
 def _can_be_made(damage: Damage) -> bool:

@@ -160,10 +160,11 @@ def test_a_kill_at_any_write_shows_one_whole_state_and_leaves_the_rest_to_the_ne
         steps = count()
 
         def dying(real, steps=steps, last=last):
-            def step(*arguments, **options):
-                if next(steps) == last:
+            def step(folder, names, *arguments, **options):
+                # A turn that was not given back would last as long as this process.
+                if "turns/" not in str(names) and next(steps) == last:
                     raise KeyboardInterrupt
-                return real(*arguments, **options)
+                return real(folder, names, *arguments, **options)
 
             return step
 

@@ -1,6 +1,7 @@
 import errno
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -57,3 +58,9 @@ def test_where_any_rename_replaces_a_store_is_only_read(tmp_path, no_hard_links,
             change()
     assert store.backend.read("log/a.json") == b"whole"
     assert [each.name for each in tmp_path.rglob("*")] == ["log", "a.json"]
+
+
+def test_a_folder_that_another_writer_removes_as_empty_is_made_again(tmp_path, monkeypatch):
+    touch, removals = Path.touch, [(tmp_path / "deep").rmdir]
+    monkeypatch.setattr(Path, "touch", lambda *arguments: (removals and removals.pop()(), touch(*arguments)))
+    assert publish_text(tmp_path / "deep" / "file", "whole") and not removals
