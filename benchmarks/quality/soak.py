@@ -1,16 +1,22 @@
 """Kill a backfill's driver or one of its actors at random moments, run it again, and compare it with a clean one.
 
-Whenever a backfill gets to its end it is compared, and the next begins on a new store.
+Whenever a backfill gets to its end it is compared, and the next begins on a new store. Starting Ray costs ten times as
+much as the work between two kills, so most drivers are their own worker, and all are forked with their imports done.
 """
 
 import argparse
+import multiprocessing
+import os
 import random
-import subprocess
 import sys
 import tempfile
+import threading
 import time
+import traceback
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import numpy as np
@@ -18,109 +24,178 @@ import psutil
 import torch
 from transformers import AutoTokenizer, DistilBertConfig, DistilBertForSequenceClassification
 
-from benchmarks.common.command import SALIENCY
 from benchmarks.common.data import DISTILBERT, review_texts, write_rows
 from saliency_ops import connect
+from saliency_ops.flows import cli
 from saliency_ops.flows.embedded import prefect_api
 from saliency_ops.tasks.runtime.janitor import is_alive
 
-DAYS, ROWS_A_DAY = 4, 50
-QUERIES = [  # each ends in a number
-    "select run_id, doc_id, status, predicted, probability from documents",
-    "select run_id, doc_id, explainer, target, position, score from token_scores",
-    "select run_id, explainer, target, word, doc_count, score_sum from class_words",
-    "select run_id, doc_id, explainer, draw, game, fraction, probability from game_steps",
+DAYS, FILES_A_DAY, ROWS_A_FILE = 4, 5, 10
+VIEWS = (
+    *("documents", "predictions", "token_scores", "word_scores", "sentence_scores", "class_tokens", "class_words"),
+    *("game_steps", "game_curves", "metric_results", "metrics", "interventions", "shortcuts", "identity_swaps"),
+)
+_SHARE_ON_RAY, _SHARE_OF_ACTORS = 0.2, 0.7  # of the drivers, and of the kills while one has actors
+_MOST_FILES_BETWEEN_KILLS = 20
+_IMPORTS = [
+    *("saliency_ops.flows.backfill", "saliency_ops.tasks.audit.worker", "saliency_ops.tasks.audit.resolve"),
+    *("prefect.main", "transformers.models.distilbert.modeling_distilbert"),
 ]
+_processes = threading.Lock()  # starting one also asks all the others for their status, which is sent only once
+Rows = tuple[list[str], list[float]]  # each row's other columns, and all the rows' numbers
 
 
 def prepare(folder: Path) -> list[str]:
-    """A small random model, so that the time goes into the machinery. Returns the command."""
+    """A small random model, so that the time goes into the machinery. Returns the command's arguments."""
     torch.manual_seed(0)
     config = DistilBertConfig(dim=64, hidden_dim=128, n_layers=2, n_heads=4, initializer_range=0.2)
     DistilBertForSequenceClassification(config).save_pretrained(folder / "model")
     AutoTokenizer.from_pretrained(DISTILBERT).save_pretrained(folder / "model")
     rows = [{"text": text} for text in review_texts()]
-    for day in range(DAYS):
-        write_rows(folder / f"2026-03-0{day + 1}.jsonl", rows[day * ROWS_A_DAY :][:ROWS_A_DAY])
-    options = "--explainer=gradcam --explainer=attcat --games=10 --precision=fp32 --shard-size=5 --workers=2".split()  # noqa: SIM905
-    options += ["--trials=200", "--judge=none"]
+    for number in range(DAYS * FILES_A_DAY):
+        day, file = divmod(number, FILES_A_DAY)
+        write_rows(folder / f"2026-03-0{day + 1}-{file}.jsonl", rows[number * ROWS_A_FILE :][:ROWS_A_FILE])
+    options = "--explainer=gradcam --explainer=attcat --games=10 --precision=fp32 --shard-size=5".split()  # noqa: SIM905
+    options += ["--trials=200", "--judge=none", "--idf=corpus", "--no-report"]
     options += [f"--model={folder}/model", "--from=2026-03-01", f"--to=2026-03-0{DAYS}"]
-    return [str(SALIENCY), "backfill", f"{folder}/{{date}}.jsonl", *options]
+    return ["backfill", f"{folder}/{{date}}-*.jsonl", *options]
+
+
+def drive(arguments: list[str], log: Path) -> None:
+    assert "ray" not in sys.modules  # it reads the settings that keep it on loopback as it is imported
+    with log.open("a") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    sys.exit(cli.main(arguments))
+
+
+def start(arguments: list[str], store: Path, worker_count: int) -> BaseProcess:
+    (context := multiprocessing.get_context("forkserver")).set_forkserver_preload(_IMPORTS)
+    arguments = [*arguments, f"--store={store}", f"--workers={worker_count}"]
+    with _processes:
+        (driver := context.Process(target=drive, args=[arguments, store.with_suffix(".log")])).start()
+    return driver
 
 
 def tables(store: Path) -> dict[Path, int]:
     return {path: path.stat().st_mtime_ns for path in store.glob("[cr]*/**/*.parquet")}
 
 
-def compare(store: Path, clean: Path) -> tuple[int, float]:
-    """The number of rows, whose keys are equal, and the largest difference between their values."""
-    row_count, worst = 0, 0.0
-    for query in QUERIES:
-        ours, theirs = (connect(each).execute(f"{query} order by all").fetchall() for each in (store, clean))
-        assert [row[:-1] for row in ours] == [row[:-1] for row in theirs], f"rows are lost or doubled: {query}"
-        worst = max(worst, np.abs(np.subtract([row[-1] for row in ours], [row[-1] for row in theirs])).max())
-        row_count += len(ours)
-    return row_count, worst
+def read_views(store: Path) -> dict[str, Rows]:
+    found = {}
+    with connect(store) as views:
+        for view in VIEWS:
+            rows = []
+            for row in views.execute(f"select * from {view}").fetchall():
+                cells = [each for cell in row for each in (cell if isinstance(cell, list) else [cell])]
+                others = repr([float if isinstance(each, float) else each for each in cells])
+                rows.append((others, [each for each in cells if isinstance(each, float)]))
+            rows.sort()
+            found[view] = [others for others, _ in rows], [number for _, own in rows for number in own]
+    return found
 
 
-def strike(driver: psutil.Popen, store: Path, draw: random.Random) -> str | None:
-    """Waits for some new files, or at times for none, and then for a part of a second. Returns whom it killed."""
-    goal = len(tables(store)) + (0 if draw.random() < 0.1 else draw.randint(1, 30))
-    time.sleep(draw.uniform(0, 10) if goal == len(tables(store)) else 0)
-    while len(tables(store)) < goal and driver.poll() is None:
-        time.sleep(0.01)
+def difference(store: Path, clean: dict[str, Rows]) -> float:
+    """The largest between two numbers. All the other columns must be equal."""
+    worst = 0.0
+    for view, (others, numbers) in read_views(store).items():
+        assert others == clean[view][0], f"rows are lost or doubled in {view}: {[*{*others} ^ {*clean[view][0]}][:4]}"
+        worst = max(worst, np.abs(np.subtract(numbers, clean[view][1])).max(initial=0))
+    return worst
+
+
+def await_a_moment(driver: BaseProcess, store: Path, draw: random.Random) -> None:
+    """Some new files, or at times none, and then a part of a second."""
+    new = 0 if draw.random() < 0.1 else draw.randint(1, _MOST_FILES_BETWEEN_KILLS)
+    goal = len(tables(store)) + new
+    time.sleep(0 if new else draw.uniform(0, 5))
+    while len(tables(store)) < goal and status(driver) is None:
+        time.sleep(0.3)
     time.sleep(draw.uniform(0, 0.3))
+
+
+def status(driver: BaseProcess) -> int | None:
+    with _processes:
+        return driver.exitcode
+
+
+def strike(driver: BaseProcess, draw: random.Random) -> str | None:
+    """Returns whom it killed."""
     with suppress(psutil.NoSuchProcess):
-        family = driver.children(recursive=True) if driver.poll() is None else []
+        family = psutil.Process(driver.pid).children(recursive=True) if status(driver) is None else []
         actors = [each for each in family if is_alive(each) and each.name().startswith("ray::Actor")]
-        if actors and draw.random() < 0.5:
+        if actors and draw.random() < _SHARE_OF_ACTORS:
             draw.choice(actors).kill()
-            return "actor"
-        if driver.poll() is None:
+            return "actors"
+        if status(driver) is None:
             driver.kill()
-            driver.wait()
             deadline = time.monotonic() + 60
-            while any(map(is_alive, family)):
+            while status(driver) is None or any(map(is_alive, family)):
                 assert time.monotonic() < deadline, "a killed driver has left processes"
                 time.sleep(0.1)
-            return "driver"
+            return None if status(driver) == 0 else "drivers with actors" if actors else "drivers without"
     return None
 
 
-def soak(command: list[str], folder: Path, kill_count: int, draw: random.Random) -> None:
-    kills, results, log = Counter[str](), [], (folder / "log").open("w")
-    clean = subprocess.run([*command, f"--store={folder}/clean"], stdout=log, stderr=log, check=False)
-    assert clean.returncode == 0, (folder / "log").read_text()[-2000:]
-    while kills.total() < kill_count:
-        store, driver, finished = folder / f"store-{len(results)}", None, dict[Path, int]()
-        while driver is None or driver.poll() != 0:
-            if driver is None or driver.returncode == -9:
-                driver = psutil.Popen([*command, f"--store={store}"], stdout=log, stderr=log)
-            assert driver.returncode is None, (folder / "log").read_text()[-2000:]
-            if kills.total() == kill_count:
-                driver.wait()
-            elif victim := strike(driver, store, draw):
-                kills[victim] += 1
-                print(f"Kill {kills.total()}: the {victim}, at {len(tables(store))} files", file=sys.stderr)
+class Soak:
+    def __init__(self, arguments: list[str], folder: Path, kill_count: int) -> None:
+        self._arguments, self._folder, self._kill_count = arguments, folder, kill_count
+        self.kills: list[str] = []
+        self.differences: list[float] = []
+
+    def undisturbed(self) -> dict[str, Rows]:
+        self._backfill(store := self._folder / "clean", None)
+        return read_views(store)
+
+    def disturbed(self, seed: str, clean: Future[dict[str, Rows]]) -> None:
+        draw = random.Random(seed)
+        while len(self.kills) < self._kill_count:
+            self._backfill(store := self._folder / f"store-{draw.getrandbits(32)}", draw)
+            self.differences.append(worst := difference(store, clean.result()))
+            print(f"A backfill has ended, and differs by at most {worst:.1g}", file=sys.stderr)
+
+    def _backfill(self, store: Path, draw: random.Random | None) -> None:
+        driver, finished = None, dict[Path, int]()
+        while driver is None or status(driver) != 0:
+            is_hunted = draw is not None and len(self.kills) < self._kill_count
+            if driver is None or status(driver) == -9:
+                driver = start(self._arguments, store, 2 if is_hunted and draw.random() < _SHARE_ON_RAY else 0)
+            assert status(driver) in (None, 0), store.with_suffix(".log").read_text()[-3000:]
+            if not is_hunted:
+                time.sleep(1)
+                continue
+            await_a_moment(driver, store, draw)
+            if victim := strike(driver, draw):
+                self.kills.append(victim)
+                print(f"Kill {len(self.kills)}: one of the {victim}, at {len(tables(store))} files", file=sys.stderr)
             earlier, finished = finished, tables(store)
             assert earlier.items() <= finished.items(), "a finished file was written again"
             if (store / "views.sql").exists():
                 shown = connect(store).execute("select count(*) from documents group by run_id").fetchall()
-                assert set(shown) <= {(ROWS_A_DAY,)}, "a query saw a part of a run"
-        results.append(compare(store, folder / "clean"))
-    print(
-        f"{kills['driver']} drivers and {kills['actor']} actors killed in {len(results)} backfills. Each has the clean"
-        f" one's {results[0][0]:,} rows, with values that differ by at most {max(worst for _, worst in results):.1g}."
-    )
+                assert set(shown) <= {(FILES_A_DAY * ROWS_A_FILE,)}, "a query saw a part of a run"
+        assert finished.items() <= tables(store).items(), "a finished file was written again"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=30)
+    parser.add_argument("--kills", type=int, default=100, help="at least so many")
+    parser.add_argument("--jobs", type=int, default=3, help="backfills at once, each on a store of its own")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, prefect_api():
-        soak(prepare(Path(scratch)), Path(scratch), arguments.kills, random.Random(arguments.seed))
+    with tempfile.TemporaryDirectory() as scratch, prefect_api(), ThreadPoolExecutor(arguments.jobs + 1) as threads:
+        soak = Soak(prepare(Path(scratch)), Path(scratch), arguments.kills)
+        clean = threads.submit(soak.undisturbed)
+        jobs = [threads.submit(soak.disturbed, f"{arguments.seed} {job}", clean) for job in range(arguments.jobs)]
+        for error in filter(None, map(Future.exception, as_completed(jobs))):
+            traceback.print_exception(error)
+    kills = ", ".join(f"{count} {name}" for name, count in Counter(soak.kills).items())
+    if any(job.exception() for job in jobs):
+        sys.exit(f"Killed {kills}, and a backfill failed.")
+    print(
+        f"Killed in {len(soak.differences)} backfills: {kills}. Each has the clean one's"
+        f" {sum(len(others) for others, _ in clean.result().values()):,} rows in {len(VIEWS)} views, with numbers that"
+        f" differ by at most {max(soak.differences):.1g}."
+    )
 
 
 if __name__ == "__main__":
