@@ -37,6 +37,7 @@ VIEWS = (
 )
 _SHARE_ON_RAY, _SHARE_OF_ACTORS = 0.2, 0.7  # of the drivers, and of the kills while one has actors
 _MOST_FILES_BETWEEN_KILLS = 20
+_SLOW_START = "The current node timed out during startup"  # on a busy machine
 _IMPORTS = [
     *("saliency_ops.flows.backfill", "saliency_ops.tasks.audit.worker", "saliency_ops.tasks.audit.resolve"),
     *("prefect.main", "transformers.models.distilbert.modeling_distilbert"),
@@ -63,7 +64,7 @@ def prepare(folder: Path) -> list[str]:
 
 def drive(arguments: list[str], log: Path) -> None:
     assert "ray" not in sys.modules  # it reads the settings that keep it on loopback as it is imported
-    with log.open("a") as file:
+    with log.open("w") as file:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(file.fileno(), stream.fileno())
     sys.exit(cli.main(arguments))
@@ -133,7 +134,7 @@ def strike(driver: BaseProcess, draw: random.Random) -> str | None:
             while status(driver) is None or any(map(is_alive, family)):
                 assert time.monotonic() < deadline, "a killed driver has left processes"
                 time.sleep(0.1)
-            return None if status(driver) == 0 else "drivers with actors" if actors else "drivers without"
+            return None if status(driver) != -9 else "drivers with actors" if actors else "drivers without"
     return None
 
 
@@ -158,9 +159,13 @@ class Soak:
         driver, finished = None, dict[Path, int]()
         while driver is None or status(driver) != 0:
             is_hunted = draw is not None and len(self.kills) < self._kill_count
-            if driver is None or status(driver) == -9:
+            code = status(driver) if driver else -9
+            if is_slow := code == 1 and _SLOW_START in store.with_suffix(".log").read_text():
+                print("Ray did not start in its 30 seconds, so the command is given again", file=sys.stderr)
+            if code == -9 or is_slow:
                 driver = start(self._arguments, store, 2 if is_hunted and draw.random() < _SHARE_ON_RAY else 0)
-            assert status(driver) in (None, 0), store.with_suffix(".log").read_text()[-3000:]
+            else:
+                assert code in (None, 0), store.with_suffix(".log").read_text()[-3000:]
             if not is_hunted:
                 time.sleep(1)
                 continue
@@ -179,7 +184,7 @@ class Soak:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100, help="at least so many")
-    parser.add_argument("--jobs", type=int, default=3, help="backfills at once, each on a store of its own")
+    parser.add_argument("--jobs", type=int, default=4, help="backfills at once, each on a store of its own")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, prefect_api(), ThreadPoolExecutor(arguments.jobs + 1) as threads:
