@@ -60,14 +60,14 @@ def _command(world: World, draw: random.Random) -> Command:
 
 def _shape(process: Process, draw: random.Random) -> None:
     """Some never yield, so that a whole command fits between two steps of another."""
-    crashing, yielding = draw.choice([0, 0.06, 0.12, 0.12]), draw.choice([0, 0.05, 0.15])
+    crashing, yielding = draw.choice([0, 0.1, 0.15, 0.2]), draw.choice([0, 0.05, 0.15])
 
     def chance(rate: float, point: Point | None) -> bool:
         if point is None:
             return draw.random() < rate * (1 if process.name.startswith(("connect", "views")) else 0.1)
         return draw.random() < rate * (3 if point.commits else 1)
 
-    process.is_remote, process.restarts = draw.random() < 0.3, draw.choice([0, 2, 4])
+    process.is_remote, process.restarts = draw.random() < 0.3, draw.choice([0, 3, 6, 6])
     process.crashes_at = lambda point: draw.choice([BEFORE, MIDWAY, AFTER]) if chance(crashing, point) else None
     process.loses_answer = lambda: process.is_remote and draw.random() < 0.15
     process.yields_at = lambda point: chance(yielding, point)
