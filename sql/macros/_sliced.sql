@@ -6,13 +6,17 @@ where sliced_by != 'column'
 
 union all
 
-select unsliced.*, documents.meta[kept::varchar] as slice
+select unsliced.*, slices.slice
 from query_table(view_name) as unsliced
-inner join documents using (run_id, row_index)
-where
-    sliced_by = 'column'
-    and case
-        when map_contains(documents.meta, kept::varchar) then true
-        when kept::varchar in (select unnest(from_json(settings -> 'keep', '["varchar"]')) from runs) then false
-        else error('No run kept a column named ' || kept::varchar || '. Give the name as it was typed after --keep.')
-    end;
+inner join (
+    -- Without `distinct`, DuckDB joins the view's rows to each table behind `documents`, and holds them all each time.
+    select distinct run_id, row_index, meta[kept::varchar] as slice
+    from documents
+    where
+        sliced_by = 'column'
+        and case
+            when map_contains(meta, kept::varchar) then true
+            when kept::varchar in (select unnest(from_json(settings -> 'keep', '["varchar"]')) from runs) then false
+            else error('No run kept a column named ' || kept::varchar || '. Give the name as it was typed after --keep.')
+        end
+) as slices using (run_id, row_index);
