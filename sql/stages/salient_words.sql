@@ -9,12 +9,8 @@ with singles as (
     group by target, word, doc_count
 ),
 
-leaders as materialized (
-    select row_index, target, unnest(min_by({'word': word, 'share': share}, (-share, word), 5), recursive := true)
-    from word_shares
-    semi join word_frequencies using (word)
-    where share > 0
-    group by row_index, target
+leaders as not materialized (
+    select row_index, target, word, share from word_shares where is_leader
 ),
 
 together as (

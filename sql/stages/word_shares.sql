@@ -1,5 +1,6 @@
 -- Each word's part of a document's positive scores for a predicted class, averaged over the explainers, in some rows.
--- `excess` is what it has beyond an even part. `place` is where it scores highest.
+-- `excess` is what it has beyond an even part. `place` is where it scores highest. A word that is too rare
+-- to be named is left out, and of the others a document's first five lead it.
 with scored as (
     select
         row_index,
@@ -38,14 +39,20 @@ occurrences as (
         unnest(word_char_ends) as char_end
     from totals
     where total > 0
+),
+
+shares as (
+    select
+        row_index,
+        target,
+        word,
+        round(sum(greatest(score, 0) / total) / explainer_count, 9) as share,
+        round(sum(greatest(score, 0) / total - even_share) / explainer_count, 9) as excess,
+        arg_max({'segment': segment, 'char_start': char_start, 'char_end': char_end}, (score, char_start)) as place
+    from occurrences
+    semi join word_frequencies using (word)
+    group by row_index, target, word, explainer_count
 )
 
-select
-    row_index,
-    target,
-    word,
-    round(sum(greatest(score, 0) / total) / explainer_count, 9) as share,
-    round(sum(greatest(score, 0) / total - even_share) / explainer_count, 9) as excess,
-    arg_max({'segment': segment, 'char_start': char_start, 'char_end': char_end}, (score, char_start)) as place
-from occurrences
-group by row_index, target, word, explainer_count
+select *, share > 0 and row_number() over (partition by row_index, target order by share desc, word) <= 5 as is_leader
+from shares

@@ -40,11 +40,11 @@ def nominate(views: Views, settings: AuditSettings, count: int) -> list[Nominee]
     size = "select coalesce(sum(token_count), 1), coalesce(max(row_index), 0) + 1 from _stored('documents')"
     ((token_count, row_count),) = views.execute(size).fetchall()
     drawn = {"seed": str(settings.seed), "share": min(1, _NOMINATING_TOKENS / token_count)}
+    views.execute(sql.read("stages/word_frequencies"), drawn | {"min_doc_count": settings.min_doc_count})
     step = math.ceil(row_count * _TOKENS_AT_ONCE / min(token_count, _NOMINATING_TOKENS))
     for first in range(0, row_count, step):
         start = "insert into word_shares" if first else "create temp table word_shares as"
         views.execute(f"{start} {sql.read('stages/word_shares')}", drawn | {"first": first, "stop": first + step})
-    views.execute(sql.read("stages/word_frequencies"), drawn | {"min_doc_count": settings.min_doc_count})
     least = settings.min_doc_count * min(1, _NOMINATING_TOKENS / token_count)
     views.execute(sql.read("stages/salient_words"), {"least": least, "most": _DEPTH * count})
     salient = list(dict.fromkeys(_salient(views, redactor := settings.redactor())))
