@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 
 from benchmarks.common.command import SALIENCY
 from benchmarks.common.data import DISTILBERT, review_texts, write_rows
@@ -48,8 +49,8 @@ def audit(corpus: Path, model: str, store: Path) -> str:
     return f"{usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1024:.0f} MB at the peak, {contents(store)}"
 
 
-def read(corpus: Path, location: Path, workers: int) -> str:
-    """The step `read` of an audit, twice. The actors have started before, as they have in an audit."""
+def read(corpus: Path, location: Path, workers: int) -> list[float]:
+    """The step `read` of an audit, twice: the seconds of each, and the peak in MB. Actors have started before."""
     create_store(store := Store.at(location))
     seconds = []
     with Pool("saliency_ops.tasks.audit.copying:CopyJob", Working(workers=workers)) as pool:
@@ -61,13 +62,15 @@ def read(corpus: Path, location: Path, workers: int) -> str:
             start = time.process_time()
             stage_corpus(store, open_corpus(Reading(corpus=(str(corpus),)), str(store)), helpers=Actors(pool))
             seconds.append(time.process_time() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return f"{seconds[0]:.2f} s, again {seconds[1]:.2f} s, {peak:.0f} MB at the peak, {contents(location)}"
+    return [*seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]
 
 
-def apart(corpus: Path, store: Path, workers: int = 0) -> str:
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(read, corpus, store, workers).result()
+def apart(corpus: Path, store: Path, workers: int = 0, rounds: int = 1) -> str:
+    """The medians over the rounds."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as process:
+        found = [process.submit(read, corpus, store / str(turn), workers).result() for turn in range(rounds)]
+    first, again, peak = map(median, zip(*found, strict=True))
+    return f"{first:.2f} s, again {again:.2f} s, {peak:.0f} MB at the peak, {contents(store / '0')}"
 
 
 def print_audits(folder: Path, count: int) -> None:
@@ -83,7 +86,7 @@ def print_audits(folder: Path, count: int) -> None:
 def print_growth(folder: Path, count: int) -> None:
     for files in count // 10, count, count * 10:
         corpus = write_corpus(folder / f"{files}-files", files, 1)
-        print(f"Reading {files:,} one-row files: {apart(corpus, folder / f'{files}-store')}")
+        print(f"Reading {files:,} one-row files: {apart(corpus, folder / f'{files}-store', rounds=3)}")
 
 
 def print_actors(folder: Path, count: int) -> None:

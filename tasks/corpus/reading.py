@@ -55,7 +55,7 @@ def open_corpus(
 
 
 def _examine_all(found: list[CorpusFile], reading: Reading, window: Window | None) -> tuple[list[OpenFile], list[str]]:
-    files, notices = list[OpenFile](), list[str]()
+    files, notices = list[OpenFile](), dict[str, None]()
     where = Where(reading.where) if reading.where else None
     # The columns that some files may lack, each with the option that names it.
     optional = {use.column: "where" for use in (where.uses if where else [])} | dict.fromkeys(reading.keep, "keep")
@@ -65,28 +65,35 @@ def _examine_all(found: list[CorpusFile], reading: Reading, window: Window | Non
     inputs = {part: name for part in naming.INPUTS if (name := getattr(reading, part))}
     for file, (reader, head) in zip(found, for_each(_with_head, found), strict=True):
         if not head:
-            notices.append(f"{file.name} has no rows.")
+            notices[f"{file.name} has no rows."] = None
             continue
         names = _names(reader, head, [*inputs.values(), *filter(None, [reading.timestamp]), *optional])
         guessed = {} if reading.text or reading.image else _guess_inputs(reader, inputs, names, head)
         columns = naming.find_columns(reading, inputs | guessed, names, file.name)
         inputs = inputs if files else inputs | guessed  # the first file's guess holds for the others
-        notices += reader.notices + _note_inputs(reader, columns, guessed, head)
+        about_inputs = reader.notices + _note_inputs(reader, columns, guessed, head)
         times = Notation(file.name, reading.date_order, reader.records)
         opened, about_served = with_served(OpenFile(reader.file, reader, names, columns, reading), times)
-        opened, notices = with_labels(opened, head), notices + about_served
+        opened = with_labels(opened, head)
+        notices |= dict.fromkeys(about_inputs + about_served)
         if where:
             used = [naming.find_if_present(use.column, "where", names, file.name) for use in where.uses]
             opened = replace(opened, filter=Filter(where, used, times))
         if window and reading.timestamp:
             column = naming.find_column(reading.timestamp, "timestamp", names, file.name)
             opened = replace(opened, timing=Timing(window, column, times))
-        files.append(opened)
+        files.append(_sharing(opened, files[-1]) if files else opened)
     if not files and window:
         raise NoData(f"The window {window} has no data: {found[0].name} has no rows.")
     if not files:
         raise NoData(f"The corpus has no rows: {', '.join(reading.corpus)}.")
-    return files, notices + [notice for name, option in optional.items() for notice in _lacking(name, option, files)]
+    return files, [*notices, *(each for name, option in optional.items() for each in _lacking(name, option, files))]
+
+
+def _sharing(file: OpenFile, earlier: OpenFile) -> OpenFile:
+    """Thousands of files have the same columns, and one copy of those is enough."""
+    facts = {name: getattr(earlier, name) for name in ("names", "columns", "label_fields", "notices")}
+    return replace(file, **facts) if all(getattr(file, name) == each for name, each in facts.items()) else file
 
 
 def _with_head(file: CorpusFile) -> tuple[Reader, list[Record]]:
