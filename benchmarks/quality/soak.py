@@ -30,14 +30,14 @@ from saliency_ops.flows import cli
 from saliency_ops.flows.embedded import prefect_api
 from saliency_ops.tasks.runtime.janitor import is_alive
 
-DAYS, FILES_A_DAY, ROWS_A_FILE = 4, 5, 10
+DAYS, FILES_A_DAY, ROWS_A_FILE = 2, 5, 10
 VIEWS = (
     *("documents", "predictions", "token_scores", "word_scores", "sentence_scores", "class_tokens", "class_words"),
     *("game_steps", "game_curves", "metric_results", "metrics", "interventions", "shortcuts", "identity_swaps"),
 )
-_SHARE_ON_RAY, _SHARE_OF_ACTORS = 0.2, 0.7  # of the drivers, and of the kills while one has actors
-_MOST_FILES_BETWEEN_KILLS = 20
-_SLOW_START = "The current node timed out during startup"  # on a busy machine
+_SHARE_OF_ALL, _SHARE_ON_RAY = 0.15, 0.8  # the kills that are of actors: of all, and of those while there are any
+_MOST_FILES_BETWEEN_KILLS = 10
+_SLOW_START = "timed out during startup"  # on a busy machine
 _IMPORTS = [
     *("saliency_ops.flows.backfill", "saliency_ops.tasks.audit.worker", "saliency_ops.tasks.audit.resolve"),
     *("prefect.main", "transformers.models.distilbert.modeling_distilbert"),
@@ -125,7 +125,7 @@ def strike(driver: BaseProcess, draw: random.Random) -> str | None:
     with suppress(psutil.NoSuchProcess):
         family = psutil.Process(driver.pid).children(recursive=True) if status(driver) is None else []
         actors = [each for each in family if is_alive(each) and each.name().startswith("ray::Actor")]
-        if actors and draw.random() < _SHARE_OF_ACTORS:
+        if actors and draw.random() < _SHARE_ON_RAY:
             draw.choice(actors).kill()
             return "actors"
         if status(driver) is None:
@@ -148,14 +148,14 @@ class Soak:
         self._backfill(store := self._folder / "clean", None)
         return read_views(store)
 
-    def disturbed(self, seed: str, clean: Future[dict[str, Rows]]) -> None:
+    def disturbed(self, seed: str, clean: Future[dict[str, Rows]], may_use_ray: bool) -> None:
         draw = random.Random(seed)
         while len(self.kills) < self._kill_count:
-            self._backfill(store := self._folder / f"store-{draw.getrandbits(32)}", draw)
+            self._backfill(store := self._folder / f"store-{draw.getrandbits(32)}", draw, may_use_ray)
             self.differences.append(worst := difference(store, clean.result()))
             print(f"A backfill has ended, and differs by at most {worst:.1g}", file=sys.stderr)
 
-    def _backfill(self, store: Path, draw: random.Random | None) -> None:
+    def _backfill(self, store: Path, draw: random.Random | None, may_use_ray: bool = False) -> None:
         driver, finished = None, dict[Path, int]()
         while driver is None or status(driver) != 0:
             is_hunted = draw is not None and len(self.kills) < self._kill_count
@@ -163,7 +163,9 @@ class Soak:
             if is_slow := code == 1 and _SLOW_START in store.with_suffix(".log").read_text():
                 print("Ray did not start in its 30 seconds, so the command is given again", file=sys.stderr)
             if code == -9 or is_slow:
-                driver = start(self._arguments, store, 2 if is_hunted and draw.random() < _SHARE_ON_RAY else 0)
+                lacks_actors = self.kills.count("actors") < _SHARE_OF_ALL * len(self.kills)
+                is_on_ray = may_use_ray and is_hunted and lacks_actors and not is_slow
+                driver = start(self._arguments, store, 2 if is_on_ray else 0)
             else:
                 assert code in (None, 0), store.with_suffix(".log").read_text()[-3000:]
             if not is_hunted:
@@ -184,13 +186,15 @@ class Soak:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100, help="at least so many")
-    parser.add_argument("--jobs", type=int, default=4, help="backfills at once, each on a store of its own")
+    parser.add_argument("--jobs", type=int, default=2, help="backfills at once; only the first uses Ray")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, prefect_api(), ThreadPoolExecutor(arguments.jobs + 1) as threads:
         soak = Soak(prepare(Path(scratch)), Path(scratch), arguments.kills)
         clean = threads.submit(soak.undisturbed)
-        jobs = [threads.submit(soak.disturbed, f"{arguments.seed} {job}", clean) for job in range(arguments.jobs)]
+        jobs = [
+            threads.submit(soak.disturbed, f"{arguments.seed} {job}", clean, job == 0) for job in range(arguments.jobs)
+        ]
         for error in filter(None, map(Future.exception, as_completed(jobs))):
             traceback.print_exception(error)
     kills = ", ".join(f"{count} {name}" for name, count in Counter(soak.kills).items())
