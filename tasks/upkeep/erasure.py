@@ -153,11 +153,11 @@ def _blanked(places: set[int], part: pa.Table) -> pa.Table:
 
 def _erase_from_run(store: Store, plan: Plan, rows: list[int]) -> bool:
     """Returns whether any of the run's files has changed since the last commit."""
-    elsewhere = set[str]()
+    elsewhere, erased = set[str](), set(rows)
     for run in requested_runs(store, plan.run_id):
         with suppress(Damaged):
             outputs = [output for output in all_outputs(run) if output.rows is not None]
-            elsewhere |= {output.path for output in outputs if not any(row in (output.rows or ()) for row in rows)}
+            elsewhere |= {output.path for output in outputs if erased.isdisjoint(output.rows or ())}
     versions = store.versions(plan.paths.folder)
     tables = [names for path, names in versions.items() if paths.kind(path) == "result" and path not in elsewhere]
     changed = [_without_rows(store, names, "row_index", rows) for names in tables]
