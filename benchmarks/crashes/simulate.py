@@ -90,7 +90,7 @@ def _summary(tally: Tally) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--histories", type=int, default=24, help="the seeds from 0, beside all the sweeps")
+    parser.add_argument("--histories", type=int, default=28, help="the seeds from 0, beside all the sweeps")
     parser.add_argument("--sweep", nargs="+", choices=CASES, default=[], metavar="NAME", help="only these sweeps")
     parser.add_argument("--seed", nargs="+", type=int, default=[], help="only these histories")
     parser.add_argument("--jobs", type=int, default=1, help="processes")

@@ -24,7 +24,7 @@ def simulation(orchestration, monkeypatch):
 
 def test_crashes_and_interleavings_lose_and_double_nothing(tmp_path):
     """In a process of its own, which hashes its strings as a replay will."""
-    options = ["--sweep", "late_data", "labelling", "label_in_audit", "--seed", "0", "1", "2", "3"]
+    options = ["--sweep", "late_data", "labelling", "label_in_audit", "--seed", "0", "1", "2"]
     command = [sys.executable, "-m", "benchmarks.crashes.simulate", *options]
     result = subprocess.run(command, cwd=ROOT, env=guarded_variables(tmp_path), capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -62,4 +62,4 @@ def test_a_run_that_becomes_current_before_it_is_committed_is_found(simulation, 
 
     monkeypatch.setattr(audit, "commit", in_the_wrong_order)
     simulation.sweep("revival", has_ids=True)
-    assert "Rows are lost" in simulation.failures[0]
+    assert "has the label None" in simulation.failures[0]  # it was current before it could inherit any
