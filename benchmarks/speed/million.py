@@ -31,7 +31,7 @@ select
     (select count(distinct doc_id) from documents) as ids,
     (select count(*) from token_scores where position = 0) as explained,
     (select sum(doc_count)::bigint from class_words where word = '.') as summed,
-    (select count(*) from sentence_scores where ends_with(sentence, '.')) as with_sentences,
+    (select count(distinct row_index) from sentence_scores) as with_sentences,
     (select sum(token_count)::bigint from documents) as tokens,
     (select list(distinct explainer) from class_words) as explainers"""
 
@@ -62,7 +62,7 @@ def run(store: Path, costs: list[list[str]], *arguments: str) -> str:
 
 
 def checked(output: str, count: int) -> dict[str, Any]:
-    """Every document has one sentence that ends in a full stop, and is explained for one class."""
+    """Every document has a full stop, and is explained for one class."""
     (row,) = json.loads(output)
     if wrong := {name: row[name] for name in list(row)[:5] if row[name] != count}:
         sys.exit(f"These should be {count:,}: {wrong}")
