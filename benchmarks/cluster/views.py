@@ -12,6 +12,7 @@ Views = dict[str, list[dict[str, Any]]]
 
 _PUBLIC = sorted(path.stem for path in (ROOT / "sql/views").glob("[!_]*.sql"))
 _CLOCK = "created_at"  # the one column in which two runs may differ
+_ROUNDING = 1e-4  # a score near 12 has steps of 1e-6 in fp32, and a sum of such scores may be near 0
 
 
 def read(store: str) -> Views:
@@ -42,7 +43,7 @@ def _order(row: dict[str, Any]) -> tuple[str, list[float]]:
 def _is_same(own: Any, other: Any) -> bool:
     match own, other:
         case float(), float():
-            return math.isclose(own, other, rel_tol=1e-6, abs_tol=1e-9) or (math.isnan(own) and math.isnan(other))
+            return math.isclose(own, other, rel_tol=1e-5, abs_tol=_ROUNDING) or (math.isnan(own) and math.isnan(other))
         case list(), list():
             return len(own) == len(other) and all(map(_is_same, own, other))
         case dict(), dict():
