@@ -8,7 +8,7 @@ import argparse
 import tempfile
 import time
 from dataclasses import fields
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.common.data import ROOT, review_texts, write_rows
@@ -66,7 +66,7 @@ def measure(settings: BackfillSettings, source: Path, scratch: Path, worker_coun
         pool.warm_up()
         pool.run("Starting", None, [Meeting("Meeting", 0, scratch, worker_count)] * worker_count)
         start, used, before = time.time(), time.process_time(), pool.usage
-        backfill(settings, Launch(Store.at(settings.store), resolved, corpus, pool, notices))
+        backfill(settings, Launch(Store.at(settings.store), resolved, corpus, pool, notices, datetime.now(UTC)))
         span, used, usage = time.time() - start, time.process_time() - used, pool.usage - before
     query = "select count(*), count(distinct (run_id, doc_id)) from documents"
     ((rows, distinct),), ((expected, _),) = (connect(each).sql(query).fetchall() for each in (settings.store, source))

@@ -61,7 +61,7 @@ class Pool(ExitStack):
 
     @property
     def has_several_workers(self) -> bool:
-        return self.has_ray and self.shape.size != 1
+        return self.has_ray and self.is_parallel
 
     @property
     def has_workers(self) -> bool:
