@@ -1,7 +1,7 @@
 """Take a cue out of a text, or put it into one, to see whether the prediction follows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Document:
     texts: tuple[str, ...]  # as far as the model reads them
     starts: tuple[int, ...]  # where each of those starts in its whole text
     redacted: tuple[Redacted, ...] = ()  # the whole texts, if cues are named as in their redacted form
+    _found: dict[str, list[tuple[int, Span]]] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, row: int, example: Example, inputs: Texts, redacted: Sequence[Redacted] = ()) -> "Document":
@@ -29,6 +30,12 @@ class Document:
         return cls(row, example, texts, tuple(start for start, _ in spans), tuple(redacted))
 
     def spans(self, word: str) -> list[tuple[int, Span]]:
+        """Each round of trials asks again, and a long text has most words and is slow to search."""
+        if word not in self._found:
+            self._found[word] = self._find(word)
+        return self._found[word]
+
+    def _find(self, word: str) -> list[tuple[int, Span]]:
         if not self.redacted:
             return find_in_each(word, self.texts)
         return [
