@@ -21,10 +21,9 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import torch
-from transformers import AutoTokenizer, DistilBertConfig, DistilBertForSequenceClassification
 
-from benchmarks.common.data import DISTILBERT, review_texts, write_rows
+from benchmarks.common.data import review_texts, write_rows
+from benchmarks.common.tiny import tiny_model
 from saliency_ops import connect
 from saliency_ops.flows import cli
 from saliency_ops.flows.embedded import prefect_api
@@ -48,10 +47,7 @@ Rows = tuple[list[str], list[float]]  # each row's other columns, and all the ro
 
 def prepare(folder: Path) -> list[str]:
     """A small random model, so that the time goes into the machinery. Returns the command's arguments."""
-    torch.manual_seed(0)
-    config = DistilBertConfig(dim=64, hidden_dim=128, n_layers=2, n_heads=4, initializer_range=0.2)
-    DistilBertForSequenceClassification(config).save_pretrained(folder / "model")
-    AutoTokenizer.from_pretrained(DISTILBERT).save_pretrained(folder / "model")
+    tiny_model(folder / "model")
     rows = [{"text": text} for text in review_texts()]
     for number in range(DAYS * FILES_A_DAY):
         day, file = divmod(number, FILES_A_DAY)
