@@ -5,7 +5,10 @@ create or replace temp macro _error_words(sliced_by, kept) as table
 with judged as (
     select *
     from (select * replace (coalesce(entity, -1) as entity) from _sliced('word_scores', sliced_by, kept))
-    inner join (select * replace (coalesce(entity, -1) as entity) from _verdicts()) using (run_id, row_index, target, entity)
+    inner join (
+        -- Without `distinct`, DuckDB takes the words for the smaller side, and holds them all.
+        select distinct * replace (coalesce(entity, -1) as entity) from _verdicts()
+    ) using (run_id, row_index, target, entity)
 ),
 
 held as (
