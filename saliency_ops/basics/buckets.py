@@ -22,8 +22,9 @@ _AZURE = "|".join(CLOUDS["abfs"].schemes)
 _IN_ACCOUNT = re.compile(rf"({_AZURE})://([a-z\d$-]+)@([a-z\d]+)\.(?:dfs|blob)\.core\.windows\.net(?=/|$)")
 _IN_BUCKET = re.compile(r"(\w+)://([\w$][\w.-]*)()(?=/|$)")
 _WITH_SECRET = re.compile(
-    r"[\w+.:-]+://([^/]*@|[^/:]*:(?!\d+(/|$)).*@|.*\?(.*&)?sig=|.*\?.*(signature|credential|token|key)\w*=)"
-    r"|\w+=.*;(AccountKey|SharedAccessSignature)=",
+    r"\s*[\w+.:-]+://([^/]*@|[^/:]*:(?!\d+(/[^@]*)?$).*@|.*\?(.*&)?sig=)"
+    r"|\s*[\w+.:-]+://.*\?.*(signature|credential|token|key|secret|password)\w*="
+    r"|\s*(\w+=.*;)?(AccountKey|SharedAccessSignature)=",
     re.I,
 )
 # `a//b` and `a/./b` are other keys than `a/b`. A path would drop those parts, so it holds these in their place.

@@ -84,7 +84,9 @@ class StoreJob(Job):
     outputs: list[Output]
 
     def perform(self, worker: object) -> None:
-        self.stage.make(self.run, self.outputs)
+        """While it waited, an earlier attempt or another audit may have made its files, and built on them."""
+        if missing := [each for each in self.outputs if not self.run.store.has(each.path)]:
+            self.stage.make(self.run, missing)
 
 
 class StoreStage(DriverStage):

@@ -21,12 +21,13 @@ from saliency_ops.tasks.audit.stage import DriverStage, Stage, WorkerStage
 from saliency_ops.tasks.audit.stages import STAGES
 from saliency_ops.tasks.audit.students import School
 from saliency_ops.tasks.audit.work import all_outputs
+from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.pool.jobs import Job
 from saliency_ops.tasks.pool.pool import Pool
 from saliency_ops.tasks.report import publish_report
 from saliency_ops.tasks.runtime import Notices, waiting
 from saliency_ops.tasks.runtime.janitor import scratch_folder
-from saliency_ops.tasks.store import Store, create_store, paths
+from saliency_ops.tasks.store import Store, create_store, open_files, paths
 from saliency_ops.tasks.store.backends import Folder
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ def audit_sample(whole: Run, pool: Pool) -> SampleCost:
         job = _SampleAudit("The sample", 0, for_job(run, range(run.plan.row_count)), _files(store))
         ((seconds, files),) = pool.run(_ACTIVITY, Setup.foreseen(run.resolved), [job])
         _fill(store, files)
+        _warm_up_views(run)
         with waiting(_ACTIVITY), _timing(seconds, DRIVING):
             for stage in STAGES:
                 run = stage.advance(run, Notices(is_silent=True))
@@ -92,7 +94,8 @@ def _planned(whole: Run, store: Store) -> Run:
     smaller = {"sample": count, "limit": None, "shard_size": count, "games": games, "max_failed": 1}
     settings = whole.settings.model_copy(update=smaller)
     resolved = whole.resolved.model_copy(update={"trials": 0, "when_large": None, "served": None})
-    return take_in(store, settings, resolved, 1, Notices(is_silent=True))
+    corpus = open_corpus(settings, outside=str(whole.store))
+    return take_in(store, settings, resolved, 1, Notices(is_silent=True), corpus)
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,7 @@ class _SampleAudit(Job):
         seconds = defaultdict[str, float](float)
         with _temporary_store() as store, self.run.settings.redactor().redacting_errors():
             _fill(store, self.files)
-            run = replace(self.run, store=store)
+            _warm_up_views(run := replace(self.run, store=store))
             examples = list(worker.read(run, range(run.plan.row_count)).examples.values())
             worker.explain(examples[:_LEAST_ROWS], [], None, run.settings.seed)  # the first pass is a slow one
             with _timing(seconds, PREDICTING):
@@ -128,6 +131,12 @@ def _make_all(stage: Stage, run: Run, worker: "Worker", seconds: dict[str, float
                     job.perform(worker)
         if not stage.has_steps:
             return
+
+
+def _warm_up_views(run: Run) -> None:
+    """A process's first two connections define the views, which no later window pays for."""
+    for _ in range(2):
+        open_files(run.store, run.plan.run_id, []).close()
 
 
 @contextmanager

@@ -56,7 +56,7 @@ class Usage:
 
     @property
     def share(self) -> float | None:
-        return round(min(max(self.busy / self.ready, 0), 1), 2) if self.ready > 0 else None
+        return round(min(max(self.busy / self.ready, 0.0), 1.0), 2) if self.ready > 0 else None
 
 
 class Watcher:

@@ -106,7 +106,7 @@ class Pool(ExitStack):
             return results
         reports = (self._here if self._settings.workers == 0 else self._on_actors)(setup, list(map(steps, jobs)))
         watcher, total = watcher or Watcher(), sum(job.doc_count for job in jobs)
-        with waiting("Waiting for a worker" if self._crew else "Starting the workers"):
+        with waiting(f"{activity}: waiting for a worker" if self._crew else "Starting the workers"):
             next(reports)
         watcher.begin(total)
         with progress(activity, total) as advance:

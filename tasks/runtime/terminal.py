@@ -39,8 +39,7 @@ class Notices:
         for message in messages:
             if message not in self._given and not self._is_silent:
                 self._given.add(message)
-                with speaking_of(None):
-                    notice(message)
+                notice(message)
 
 
 def counted(count: int, noun: str) -> str:
@@ -58,9 +57,9 @@ def writing_results() -> Iterator[None]:
 
 
 @contextmanager
-def speaking_of(subject: str | None) -> Iterator[None]:
+def speaking_of(subject: str) -> Iterator[None]:
     """This thread's notices and progress name it."""
-    before = _prefix.set(f"{subject}: " if subject else "")
+    before = _prefix.set(f"{subject}: ")
     try:
         yield
     finally:

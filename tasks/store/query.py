@@ -4,12 +4,14 @@ import json
 import os
 import re
 import tempfile
+import threading
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 import pyarrow.parquet as pq
@@ -25,7 +27,19 @@ from saliency_ops.tasks.store.manifest import Manifest, StoredFile, newest_versi
 from saliency_ops.tasks.store.schemas import TABLES
 from saliency_ops.tasks.store.store import READERS, REPAIR, Store
 
+T = TypeVar("T")
 Views = duckdb.DuckDBPyConnection
+
+
+def _made_once(make: Callable[..., T]) -> Callable[..., T]:
+    """`cache` alone lets two threads make one each, and the folder that it then drops would go while it is in use."""
+    cached, lock = cache(make), threading.Lock()
+
+    def made(*arguments: str) -> T:
+        with lock:
+            return cached(*arguments)
+
+    return made
 
 
 def connect(store: str | os.PathLike[str] = DEFAULT_STORE, *, superseded: bool = False) -> Views:
@@ -86,7 +100,7 @@ def _open(
     return views
 
 
-@cache
+@_made_once
 def _defined_views(definitions: str) -> str:
     """A database with the views over no runs. Defining them takes seconds, and copying them a twentieth of that."""
     folder = _empty_tables(*TABLES).name
@@ -111,7 +125,7 @@ def _permanent(script: str) -> str:
     return script.replace("create or replace temp ", "create or replace ")
 
 
-@cache
+@_made_once
 def _empty_tables(*names: str) -> tempfile.TemporaryDirectory[str]:
     """Our own copy of `schemas/`. A store that this release has not written to lacks the newest tables."""
     folder = tempfile.TemporaryDirectory(prefix="saliency-")

@@ -6,6 +6,7 @@ a table by its original path, and the store finds the version that is there.
 
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,8 @@ class Store:
         """The store that is at this location, or could be made there. Writes nothing."""
         if is_url(location):
             store = cls(Bucket(BucketPath.at(str(location), "store")))
+        elif re.match(r"\w{2,}:/", str(location)) and not Path(location).exists():
+            raise InputError("The store looks like a URL with one slash. Write two, or ./ before a folder's name.")
         elif (root := Path(location).expanduser().resolve()).exists() and not root.is_dir():
             raise InputError(f"The store {location} is a file, not a folder.")
         else:

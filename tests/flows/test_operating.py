@@ -6,8 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from saliency_ops.basics.buckets import refuse_credentials
+from saliency_ops.basics.errors import InputError
+from saliency_ops.tasks.audit.run import requested_runs
+from saliency_ops.tasks.audit.stages.cues import Cues
 from saliency_ops.tasks.audit.worker import Worker
 from saliency_ops.tasks.estimate import sample_audit
+from saliency_ops.tasks.store import Store
 from support.rows import modified
 from support.tiny import reviews
 
@@ -72,3 +77,37 @@ def test_a_dry_run_reads_no_forgotten_row_and_leaves_no_text(backfill, corpus, s
     assert read == {row["text"] for row in rows if row["id"] != "r1"}
     assert modified(STORE, "**/*") == before
     assert travelled and not any(Path(str(store)).exists() for store in travelled)
+
+
+@pytest.mark.slow
+def test_a_dry_run_takes_no_file_of_the_store_for_the_corpus(saliency, corpus, tiny_model):
+    Path("flat").mkdir()
+    corpus([{"text": text, "at": f"2026-03-0{1 + row % 2}"} for row, text in enumerate(TEXTS[:4])], "flat/a.jsonl")
+    command = "backfill", "flat", "--timestamp=at", "--store=flat/store", "--model", tiny_model, "--from=2026-03-01"
+    command += "--workers=0", "--games=0", "--trials=0", "--explainer=gradcam", "--no-report"
+    assert saliency(*command, "--to=2026-03-01").status == 0
+    assert "1 window would take" in saliency(*command, "--to=2026-03-02", "--dry-run").err
+
+
+@pytest.mark.slow
+def test_a_job_for_the_cues_that_comes_too_late_leaves_the_trials_alone(audit, corpus, ask):
+    audit(corpus(TEXTS), "--explainer=gradcam", "--trials=60", "--judge=none")
+    ((run_id,),), before = ask("select run_id from runs"), modified(STORE)
+    (run,) = requested_runs(Store.at(STORE), run_id)
+    (job,) = Cues().jobs(run, Cues().outputs(run))
+    job.perform(None)
+    assert modified(STORE) == before and any("interventions" in path.parts for path in before)
+
+
+def test_a_url_with_one_slash_makes_no_folder(saliency, corpus, tiny_model):
+    result = saliency("audit", corpus(TEXTS[:2]), "--model", tiny_model, "--store=foo:/jo:SECRET@acme/audits")
+    assert result.status == 2 and "a URL with one slash" in result.err and "SECRET" not in result.err
+    assert not Path("foo:").exists()
+
+
+@pytest.mark.parametrize(
+    "typed", ["s3://b/x?secret=1", "gs://b/x?password=1", "s3://AK:12/SECRET@b/x", " s3://a:b@c/x", "AccountKey=1;x=2"]
+)
+def test_more_spellings_of_a_secret_are_refused(typed):
+    with pytest.raises(InputError, match="seems to hold credentials"):
+        refuse_credentials(typed, "store")
