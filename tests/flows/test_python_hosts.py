@@ -31,7 +31,9 @@ def test_in_a_users_flow_it_is_a_subflow_and_works_on_their_cluster(spawn, tiny_
                 commands.update(process.cmdline())
 
     program.until(look)
-    assert finish(program) == {"actors": 1, "sum": 3, "subflows": [["saliency-audit", "Completed"]], "rows": [[4]]}
+    facts = finish(program)
+    assert facts.pop("actors") in (1, 2)  # while two jobs wait, the pool asks for one actor more than fit
+    assert facts == {"sum": 3, "subflows": [["saliency-audit", "Completed"]], "rows": [[4]]}
     assert "saliency_ops.tasks.runtime.janitor" in commands and "saliency_ops.flows.server" not in commands
     assert list(Path("saliency-store").glob(".*")) == []
 
