@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MODEL := distilbert/distilbert-base-uncased-finetuned-sst-2-english
+HOSTS := tests/benchmarks/test_hosts.py
 # Each worker takes a stretch of the tests, whose models and servers it can share, and then helps the other.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
@@ -24,8 +25,10 @@ demo: install
 test: install
 	$(PYTEST) -m 'not slow'
 
+# The test cluster runs alone, since beside it another test's Ray may not start in time.
 test-slow: install
-	$(PYTEST) -m slow
+	$(PYTEST) -m slow --ignore $(HOSTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m slow $(HOSTS)
 
 test-all: test test-slow
 
