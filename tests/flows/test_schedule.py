@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import httpx
 import pytest
 
 from support.commands import free_port, wait_for
@@ -36,6 +35,8 @@ def config(tiny_model):
 
 @pytest.mark.slow
 def test_a_schedule_fires_on_its_own_server_and_the_scheduled_times_window_lands(spawn, config, corpus, ask, tmp_path):
+    from prefect.client.base import PrefectHttpxSyncClient
+
     today, port = datetime.now(ZoneInfo(ZONE)).date(), free_port()
     path = config(id="id")
     for back in (0, 1, 2, 30):
@@ -43,7 +44,9 @@ def test_a_schedule_fires_on_its_own_server_and_the_scheduled_times_window_lands
     serving = spawn("schedule", path, f"--port={port}", own_prefect=True)
     assert serving.until(lambda: "Serving" in serving.err.read_text()) is None, serving.err.read_text()
     secret = tmp_path / f"home/.local/state/saliency-ops/prefect-{port}/password"
-    api = httpx.Client(base_url=f"http://127.0.0.1:{port}", auth=tuple(secret.read_text().split(":")), timeout=60)
+    # The server answers 503 while its scheduler holds the database, and Prefect's own client then asks again.
+    address, auth = f"http://127.0.0.1:{port}", tuple(secret.read_text().split(":"))
+    api = PrefectHttpxSyncClient(base_url=address, auth=auth, timeout=60, raise_on_all_errors=False)
     assert "<html" in api.get("/", follow_redirects=True).text
     assert api.post("/api/deployments/filter", auth=None).status_code == 401
     (deployment,) = api.post("/api/deployments/filter").json()
