@@ -5,12 +5,14 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
+
+from saliency_ops.tasks.runtime.processes import uninterrupted
 
 # Control characters, line separators, the marks that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -72,7 +74,7 @@ def shared_display() -> Iterator[None]:
     if _display.get() or not (console := Console(stderr=True)).is_terminal:
         yield
         return
-    with _new_display(console, is_transient=True) as display:
+    with _shown(display := _new_display(console, is_transient=True)):
         before = _display.set(display)
         try:
             yield
@@ -87,7 +89,7 @@ def waiting(activity: str) -> Iterator[None]:
         with _bar(activity, None):
             yield
     elif (console := Console(stderr=True)).is_terminal:
-        with console.status(activity):
+        with _shown(console.status(activity)):
             yield
     else:
         yield
@@ -129,8 +131,17 @@ def _bar(activity: str, total: int | None) -> Iterator[Callable[[int, str], None
         if shared:
             stack.callback(display.remove_task, task)
         elif display.console.is_terminal:
-            stack.enter_context(display)
+            stack.enter_context(_shown(display))
         yield lambda done, state: display.update(task, completed=done, state=state)
+
+
+@contextmanager
+def _shown(display: AbstractContextManager[object]) -> Iterator[None]:
+    """A display hides the cursor as it starts, and Ctrl-C just then would leave it hidden."""
+    with ExitStack() as stack:
+        with uninterrupted():
+            stack.enter_context(display)
+        yield
 
 
 def _new_display(console: Console, is_transient: bool) -> Progress:
