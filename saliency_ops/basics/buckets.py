@@ -20,6 +20,7 @@ _MOST_KEPT = 64  # of such objects, if they never change
 _PAGE_SIZE = 1000  # the most that every cloud lists at once
 _AZURE = "|".join(CLOUDS["abfs"].schemes)
 _IN_ACCOUNT = re.compile(rf"({_AZURE})://([a-z\d$-]+)@([a-z\d]+)\.(?:dfs|blob)\.core\.windows\.net(?=/|$)")
+_WITH_CONTAINER = re.compile(rf"^({_AZURE})://([a-z\d$-]+)@[a-z\d.]+(?=/|$)")  # whose @ marks no user
 _IN_BUCKET = re.compile(r"(\w+)://([\w$][\w.-]*)()(?=/|$)")
 _WITH_SECRET = re.compile(
     r"\s*[\w+.:-]+://([^/]*@|[^/:]*:(?!\d+(/[^@]*)?$).*@|.*\?(.*&)?sig=)"
@@ -230,7 +231,7 @@ def is_url(location: object) -> bool:
 
 def refuse_credentials(value: str, noun: str) -> None:
     """URLs are kept in manifests and shown in logs, so one that may hold a secret is not even repeated."""
-    if _WITH_SECRET.match(_IN_ACCOUNT.sub(r"\1://\2", value, count=1)):
+    if _WITH_SECRET.match(_WITH_CONTAINER.sub(r"\1://\2", value)):
         raise InputError(
             f"The URL of the {noun} seems to hold credentials. Leave them out: a bucket's come from its cloud's own"
             " settings, such as AWS_ACCESS_KEY_ID, GOOGLE_APPLICATION_CREDENTIALS or AZURE_STORAGE_SAS_TOKEN, and"

@@ -43,6 +43,7 @@ def test_a_relative_path_stays_in_its_account():
         ("gs:///a", "gs://BUCKET/PATH"),
         ("s3://localhost:9000/a", "AWS_ENDPOINT_URL"),
         ("az://acme.blob.core.windows.net/data", "CONTAINER@ACCOUNT"),
+        ("abfs://data@acme/x", "CONTAINER@ACCOUNT"),
     ],
 )
 def test_other_urls_are_told_what_is_served(url, message):
