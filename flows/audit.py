@@ -32,7 +32,6 @@ from saliency_ops.tasks.store import Attempt, paths, recorded
 from saliency_ops.tasks.upkeep.erasure import finish_erasures
 from saliency_ops.tasks.upkeep.turns import wait_for_prune
 
-_ENOUGH_SHARDS_FOR = 1000  # workers
 _READ = "read"
 
 
@@ -64,7 +63,7 @@ def audit_window(settings: AuditSettings, launch: Launch, place: Place | None = 
         finish_erasures(store)
     with ExitStack() as last_turn:
         with recorded(store) as recorder:
-            attempt, worker_count = recorder.attempt, pool.shape.count(_ENOUGH_SHARDS_FOR)
+            attempt, worker_count = recorder.attempt, pool.shape.room()
             if launch.corpus.window == settings.chosen_window():  # its files were listed before the model was loaded
                 attempt.started_at = launch.started_at
             wait_for_prune(store)

@@ -1,6 +1,6 @@
 """The default explainer of a corpus that is large enough to repay fitting a student."""
 
-from saliency_ops.tasks.audit.plan import Plan, mean_tokens
+from saliency_ops.tasks.audit.plan import Plan, tokens_read
 from saliency_ops.tasks.audit.resolved import Resolved
 from saliency_ops.tasks.runtime import Notices
 from saliency_ops.tasks.store import Store, paths
@@ -24,9 +24,7 @@ def with_default_for_size(store: Store, plan: Plan, resolved: Resolved, notices:
 
 
 def _is_large(plan: Plan, resolved: Resolved) -> bool:
-    tokens = mean_tokens(plan.parts)
-    read = tokens if resolved.choices.long == "windows" else min(tokens, plan.max_length)
-    return plan.row_count >= _LEAST_ROWS and plan.row_count * read >= _LEAST_TOKENS
+    return plan.row_count >= _LEAST_ROWS and plan.row_count * tokens_read(plan.parts, resolved) >= _LEAST_TOKENS
 
 
 def _has_begun(store: Store, plan: Plan) -> bool:

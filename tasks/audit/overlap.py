@@ -64,7 +64,7 @@ def overlapped(pool: Pool, windows: Sequence[Window], work: Callable[[Window, Pl
     with shared_display():
         try:
             for rank, window in enumerate(left):
-                most = min(_MOST_WINDOWS, pool.shape.count(_MOST_WINDOWS) + 1)
+                most = min(_MOST_WINDOWS, pool.shape.room() + 1)
                 while line and not (len(line) < most and pool.is_short_of_work):
                     if wait([line[0][1]], _SECONDS_BETWEEN_LOOKS).done:
                         yield line.popleft()[1].result()

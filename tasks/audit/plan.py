@@ -65,8 +65,7 @@ class Plan(BaseModel):
 
     @property
     def piece_ids(self) -> list[str]:
-        """They stand for its rows, however those are packed."""
-        return [piece_id for part in self.parts for piece_id in part.contents]
+        return _piece_ids(self.parts)
 
     def placed_parts(self) -> Iterator[tuple[Part, int]]:
         """Each with the index of its first row."""
@@ -117,7 +116,7 @@ def propose_plan(
         "audit": settings.audit_name,
         "series": series and series.series_id,
         "window": window and [window.start.isoformat(), window.end.isoformat()],
-        "rows": [piece_id for part in parts for piece_id in part.contents],
+        "rows": _piece_ids(parts),
         "labels": labels.model_dump(),
         "precision": settings.precision,
         "engine": settings.engine,
@@ -140,6 +139,11 @@ def propose_plan(
         window=str(window) if window else None,
         log=series.paths.log if series else None,
     )
+
+
+def _piece_ids(parts: Sequence[Part]) -> list[str]:
+    """They stand for the rows, however those are packed."""
+    return [piece_id for part in parts for piece_id in part.contents]
 
 
 def _answers(store: Store, parts: Sequence[Part], resolved: Resolved) -> list[list[float]]:

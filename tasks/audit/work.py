@@ -24,11 +24,17 @@ def perform(
     stage: Stage, run: Run, pool: Pool, wanted: Collection[str] | None = None, watcher: Watcher | None = None
 ) -> None:
     """Make the stage's missing files, or only the wanted ones among them."""
+    for missing in rounds(stage, run, wanted):
+        _make(stage, run, pool, missing, watcher)
+
+
+def rounds(stage: Stage, run: Run, wanted: Collection[str] | None = None) -> Iterator[list[Output]]:
+    """The files to make next, until the stage lacks none. Make them before asking for more."""
     made: list[Output] = []
     while missing := stage.missing(run, wanted):
         if missing == made:
             raise RunError(f"The stage {stage.name} could not make {run.store.url(missing[0].path)}.")
-        _make(stage, run, pool, made := missing, watcher)
+        yield (made := missing)
         if not stage.has_steps:
             return
 

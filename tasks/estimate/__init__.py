@@ -14,8 +14,6 @@ from saliency_ops.tasks.runtime import counted
 from saliency_ops.tasks.settings import AuditSettings
 from saliency_ops.tasks.store import Store
 
-_ALL_THAT_FIT = 100_000  # jobs
-
 
 def estimate(settings: AuditSettings, windows: Sequence[Foreseen]) -> list[str]:
     """In words. The sample is from the largest window that has work left, and without one there is nothing to say."""
@@ -27,7 +25,7 @@ def estimate(settings: AuditSettings, windows: Sequence[Foreseen]) -> list[str]:
             if settings.address:
                 run = replace(run, resolved=on_workers_hardware(pool.shape, run.resolved, settings.precision))
             cost = audit_sample(run, pool)
-            room = pool.shape.size or max(pool.shape.count(_ALL_THAT_FIT) - 1, 1)  # it asks for one more than fit
+            room = pool.shape.room()
     except FAILURES as error:
         return [f"There is no estimate, since the audit of a sample failed: {first_line(error)}"]
     found = scaled(cost, windows, is_new_store=not Store.at(settings.store).exists())

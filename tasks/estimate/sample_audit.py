@@ -20,7 +20,7 @@ from saliency_ops.tasks.audit.run import Run
 from saliency_ops.tasks.audit.stage import DriverStage, Stage, WorkerStage
 from saliency_ops.tasks.audit.stages import STAGES
 from saliency_ops.tasks.audit.students import School
-from saliency_ops.tasks.audit.work import all_outputs
+from saliency_ops.tasks.audit.work import all_outputs, rounds
 from saliency_ops.tasks.corpus.reading import open_corpus
 from saliency_ops.tasks.pool.jobs import Job
 from saliency_ops.tasks.pool.pool import Pool
@@ -121,7 +121,7 @@ class _SampleAudit(Job):
 
 
 def _make_all(stage: Stage, run: Run, worker: "Worker", seconds: dict[str, float]) -> None:
-    while missing := stage.missing(run):
+    for missing in rounds(stage, run):
         if isinstance(stage, DriverStage):
             with _timing(seconds, DRIVING):
                 stage.make(run, missing)
@@ -129,8 +129,6 @@ def _make_all(stage: Stage, run: Run, worker: "Worker", seconds: dict[str, float
             for job in stage.jobs(run, missing):
                 with _timing(seconds, job.outputs[0].table or CHOOSING):
                     job.perform(worker)
-        if not stage.has_steps:
-            return
 
 
 def _warm_up_views(run: Run) -> None:

@@ -57,6 +57,10 @@ class Shape:
         by_cpus = int(node["Resources"].get("CPU", 0) // self.cpus)
         return min(by_cpus, int(node["Resources"].get("GPU", 0)) * int(1 / self.gpus)) if self.gpus else by_cpus
 
+    def room(self) -> int:
+        """How many workers there can be just now. A cluster that has none yet is expected to add one."""
+        return self.size or sum(map(self.room_on, live_nodes())) or 1
+
     def count(self, job_count: int) -> int:
         """How many workers to ask for. One more than fit makes an autoscaler add a node."""
         if not self.is_elastic:

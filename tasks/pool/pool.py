@@ -61,6 +61,7 @@ class Pool(ExitStack):
 
     @property
     def has_several_workers(self) -> bool:
+        """Which any thread may use."""
         return self.has_ray and self.is_parallel
 
     @property
@@ -70,6 +71,7 @@ class Pool(ExitStack):
 
     @property
     def is_parallel(self) -> bool:
+        """Whether it may have several workers, started or not."""
         return self._settings.workers != 0 and self.shape.size != 1
 
     @property

@@ -14,7 +14,7 @@ PATIENCE = 60
 
 
 def pool_of(worker_count, has_ray=True):
-    shape, stopped = SimpleNamespace(count=lambda _: worker_count), threading.Event()
+    shape, stopped = SimpleNamespace(room=lambda: worker_count), threading.Event()
     return SimpleNamespace(has_ray=has_ray, is_short_of_work=True, shape=shape, stop=stopped.set, stopped=stopped)
 
 
