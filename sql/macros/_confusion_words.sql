@@ -22,19 +22,10 @@ fittest as (
     group by run_id, row_index, explainer, label, predicted
 ),
 
-held as (
-    select
-        run_id,
-        explainer,
-        label,
-        predicted,
-        word,
-        grouping(word) as is_whole,
-        sum(if(target = predicted, score, -score)) as score,
-        bool_or(coalesce(foil in (label, predicted), false)) as is_contrast
-    from word_scores
+chosen as (
+    select scored.* exclude (label, predicted), fittest.label, fittest.predicted
+    from _scored_documents as scored
     inner join fittest using (run_id, row_index, explainer, target)
-    group by run_id, explainer, label, predicted, row_index, rollup (word)
 ),
 
 -- The rows without a word count all of a cell's documents.
@@ -45,11 +36,11 @@ sums as (
         label,
         predicted,
         word,
-        count(*) as doc_count,
-        count(*) filter (is_contrast) as contrast_count,
-        sum(score) as score_sum
-    from held
-    group by run_id, explainer, label, predicted, word, is_whole
+        count(*) filter (score is null) as doc_count,
+        count(*) filter (score is null and foil in (label, predicted)) as contrast_count,
+        sum(if(target = predicted, score, -score)) as score_sum
+    from _word_tallies('chosen')
+    group by run_id, explainer, label, predicted, word
 ),
 
 counted as (

@@ -4,17 +4,9 @@
 create or replace temp macro _error_words(sliced_by, kept) as table
 with judged as (
     select *
-    from (select * replace (coalesce(entity, -1) as entity) from _sliced('word_scores', sliced_by, kept))
-    inner join (
-        -- Without `distinct`, DuckDB takes the words for the smaller side, and holds them all.
-        select distinct * replace (coalesce(entity, -1) as entity) from _verdicts()
-    ) using (run_id, row_index, target, entity)
-),
-
-held as (
-    select run_id, explainer, slice, target, row_index, entity, is_right, word, grouping(word) as is_whole, sum(score) as score
-    from judged
-    group by run_id, explainer, slice, target, row_index, entity, is_right, rollup (word)
+    from (select * replace (coalesce(entity, -1) as entity) from _sliced('_scored_documents', sliced_by, kept))
+    inner join (select * replace (coalesce(entity, -1) as entity) from _verdicts())
+        using (run_id, row_index, target, entity)
 ),
 
 -- The rows without a word count all the documents.
@@ -25,12 +17,12 @@ sums as (
         slice,
         target,
         word,
-        count(*) filter (not is_right) as wrong_count,
-        count(*) filter (is_right) as right_count,
+        count(*) filter (score is null and not is_right) as wrong_count,
+        count(*) filter (score is null and is_right) as right_count,
         coalesce(sum(score) filter (not is_right), 0) as wrong_sum,
         coalesce(sum(score) filter (is_right), 0) as right_sum
-    from held
-    group by run_id, explainer, slice, target, word, is_whole
+    from _word_tallies('judged')
+    group by run_id, explainer, slice, target, word
 ),
 
 means as (

@@ -1,9 +1,30 @@
 -- class_tokens within each value of a kept column. It reads every token's score, where class_tokens reads stored sums.
 create or replace temp macro class_tokens_by_column(kept) as table
-with sums as (
-    select run_id, explainer, slice, target, token_id, count(distinct row_index) as doc_count, sum(score) as score_sum
-    from _sliced('token_scores', 'column', kept)
-    where not is_special
+with sliced as (
+    select
+        *,
+        [not each for each in token_is_special] as is_plain,
+        list_where(token_ids, is_plain) as plain_ids,
+        entity is not distinct from first_entity as is_counted  -- once, however many entities of a class it has
+    from _sliced('_scored_documents', 'column', kept)
+    left join _entity_counts using (run_id, explainer, target, row_index)
+),
+
+-- As in _word_tallies, the rows without a score count a token's documents.
+tallies as (
+    select *, unnest(plain_ids || list_distinct(plain_ids)) as token_id, unnest(list_where(scores, is_plain)) as score from sliced
+),
+
+sums as (
+    select
+        run_id,
+        explainer,
+        slice,
+        target,
+        token_id,
+        count(*) filter (score is null and is_counted) as doc_count,
+        sum(score) as score_sum
+    from tallies
     group by all
 )
 

@@ -1,8 +1,22 @@
 -- class_words within each value of a kept column. It reads every word's score, where class_words reads stored sums.
 create or replace temp macro class_words_by_column(kept) as table
-with sums as (
-    select run_id, explainer, slice, target, word, count(distinct row_index) as doc_count, sum(score) as score_sum
-    from _sliced('word_scores', 'column', kept)
+with sliced as (
+    -- A document counts once, however many entities of a class it has.
+    select *, entity is not distinct from first_entity as is_counted
+    from _sliced('_scored_documents', 'column', kept)
+    left join _entity_counts using (run_id, explainer, target, row_index)
+),
+
+sums as (
+    select
+        run_id,
+        explainer,
+        slice,
+        target,
+        word,
+        count(*) filter (score is null and is_counted) as doc_count,
+        sum(score) as score_sum
+    from _word_tallies('sliced')
     group by all
 )
 

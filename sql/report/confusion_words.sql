@@ -1,6 +1,6 @@
 -- The view confusion_words has the same columns.
-with word_scores as (
-    select * from main.word_scores where run_id = $run_id and explainer = $explainer and $sampled
+with _scored_documents as not materialized (
+    select * from main._scored_documents where run_id = $run_id and explainer = $explainer and $sampled
 ),
 
 common as (

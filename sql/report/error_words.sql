@@ -1,5 +1,5 @@
-with word_scores as (
-    select * from main.word_scores where run_id = $run_id and explainer = $explainer and $sampled
+with _scored_documents as not materialized (
+    select * from main._scored_documents where run_id = $run_id and explainer = $explainer and $sampled
 )
 
 select target, word, wrong_count, right_count, wrong_score, right_score

@@ -18,7 +18,7 @@ occurrences as (
         run_id = $run_id
         and explainer = $explainer
         and $sampled
-        and token_id in (select token_id from shared)
+        and list_contains((select list(token_id) from shared), token_id)  -- a join would hold all the tokens
         and char_start is not null
     qualify
         dense_rank() over (partition by token_id order by row_index) <= greatest(20, $min_doc_count)

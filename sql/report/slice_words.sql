@@ -1,5 +1,5 @@
-with word_scores as (
-    select * from main.word_scores where run_id = $run_id and explainer = $explainer and $sampled
+with _scored_documents as not materialized (
+    select * from main._scored_documents where run_id = $run_id and explainer = $explainer and $sampled
 ),
 
 largest_slices as (
@@ -11,7 +11,7 @@ largest_slices as (
     limit $slice_count
 )
 
-select slice, target, list(word order by rank)[:$word_count] as words
+select slice, target, min_by(word, (-weight, word), $word_count) as words
 from class_words_by_column($kept)
 where
     run_id = $run_id

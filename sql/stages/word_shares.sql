@@ -9,7 +9,7 @@ with scored as (
         word_char_starts,
         word_char_ends,
         list_transform(word_token_starts, lambda first: token_segments[first + 1]) as segments,
-        list_transform(word_token_starts, lambda first, i: _span_sum(scores, first, word_token_ends[i])) as word_scores
+        _scores_by_word(scores, word_token_starts, word_token_ends) as word_scores
     from _scored_documents
     where row_index >= $first
         and row_index < $stop

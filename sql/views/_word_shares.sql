@@ -10,7 +10,7 @@ with scored as (
         target,
         row_index,
         words,
-        list_transform(word_token_starts, lambda first, i: _span_sum(scores, first, word_token_ends[i])) as word_scores,
+        _scores_by_word(scores, word_token_starts, word_token_ends) as word_scores,
         list_sum(list_transform(word_scores, lambda score: abs(score))) * coalesce(entity_count, 1) as total
     from _scored_documents
     left join _entity_counts using (run_id, explainer, target, row_index)

@@ -14,7 +14,7 @@ select
     unnest(list_transform(word_token_starts, lambda first: token_segments[first + 1])) as segment,
     unnest(word_char_starts) as char_start,
     unnest(word_char_ends) as char_end,
-    unnest(list_transform(word_token_starts, lambda first, i: _span_sum(scores, first, word_token_ends[i]))) as score,
+    unnest(_scores_by_word(scores, word_token_starts, word_token_ends)) as score,
     entity,
     foil
 from _scored_documents;
