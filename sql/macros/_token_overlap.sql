@@ -1,9 +1,26 @@
 -- The share of top-k tokens that two classes have in common, over all pairs of explained classes. Lower is better.
 -- `ranking` names a table like class_tokens that also has a `slice`.
 create or replace temp macro _token_overlap(ranking, largest_k) as table
-with top_tokens as (
+-- It ranks them again, since `rank` would sort the whole vocabulary.
+with tops as (
+    select
+        run_id,
+        audit,
+        model,
+        window_start,
+        explainer,
+        method,
+        slice,
+        target,
+        min_by(token_id, (-weight, token_id), least(greatest(largest_k, 1), 999999)) as token_ids  -- its own limits
+    from query_table(ranking)
+    group by all
+),
+
+top_tokens as (
     -- In a list, a null slice joins with itself.
-    select *, [slice] as slice_key from query_table(ranking) where rank <= largest_k
+    select * exclude (token_ids), [slice] as slice_key, unnest(token_ids) as token_id, generate_subscripts(token_ids, 1) as rank
+    from tops
 ),
 
 class_pairs as (

@@ -19,7 +19,7 @@ where
     and target in $targets
     and [slice] in (from largest_slices)
     and (target, word) in (
-        select (target, word) from class_words
+        select (target, word) from _class_shares
         where run_id = $run_id and explainer = $explainer and doc_count >= $min_doc_count
     )
     and weight > 0

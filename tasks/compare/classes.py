@@ -17,6 +17,7 @@ FAMILY_COUNT = 2  # of tests: the words and the predicted rates get half of alph
 # Each student has its own slight leanings, which enough documents would show as drift. In a word's share of a
 # document's explanation, two students of one model differed by up to 0.04.
 _STUDENTS_DIFFER_BY = 0.1
+_TOKENS_AT_ONCE = 100_000  # of each side. A query holds several hundred bytes for each
 _Key = tuple[str, str]  # explainer and target
 
 
@@ -62,11 +63,22 @@ def _tested(
     for word in words:
         by_explainer[word.explainer].append(word)
     for explainer, own in by_explainer.items():
-        given = {"run_ids": sides.run_ids, "class_names": sides.class_names_json, "explainer": explainer}
-        found = sql.rows(views, "compare/products", words=sorted({word.word for word in own}), **given)
-        products = {(row["target"], row["word"]): (row["product_sum"], row["both_count"]) for row in found}
+        products = _products(views, sides, explainer, sorted({word.word for word in own}))
         for word in own:
-            yield word, word.test_pairs(criteria.min_effect, *products.get((word.target, word.word), (0.0, 0)))
+            yield word, word.test_pairs(criteria.min_effect, *products[word.target, word.word])
+
+
+def _products(
+    views: DuckDBPyConnection, sides: Sides, explainer: str, words: list[str]
+) -> defaultdict[tuple[str, str], tuple[float, int]]:
+    """By class and word, the sum of the products of its two shares, and the number of pairs that have both."""
+    products = defaultdict[tuple[str, str], tuple[float, int]](lambda: (0.0, 0))
+    given = {"run_ids": sides.run_ids, "class_names": sides.class_names_json, "explainer": explainer, "words": words}
+    for group in sql.rows(views, "compare/pair_groups", token_count=_TOKENS_AT_ONCE):
+        for row in sql.rows(views, "compare/products", **given, **group):
+            total, count = products[key := (row["target"], row["word"])]
+            products[key] = total + row["product_sum"], count + row["both_count"]
+    return products
 
 
 def _has_risen(word: WordChange) -> bool:

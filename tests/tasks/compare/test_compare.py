@@ -148,7 +148,9 @@ def test_a_word_whose_documents_change_class_is_named_though_it_scores_nothing(t
     assert "prediction" not in getattr(words(found).get("film"), "causes", [])
 
 
-def test_pairing_finds_what_the_spread_between_documents_hides(views):
+@pytest.mark.parametrize("tokens_at_once", [10, 100_000])
+def test_pairing_finds_what_the_spread_between_documents_hides(views, monkeypatch, tokens_at_once):
+    monkeypatch.setattr("saliency_ops.tasks.compare.classes._TOKENS_AT_ONCE", tokens_at_once)
     good = words(compare(views, ["wide"], ["nudged"]))["good"]
     assert (good.causes, good.change_from_reliance) == (["reliance"], approx(0.04))
     assert good.p_value == approx(2 * exp(-40 / 2) * 2 * 2 * 2)  # two words, two tests of each, and half of alpha
@@ -251,3 +253,12 @@ def test_a_window_that_cannot_be_compared_leaves_a_gap_in_the_trend(series):
     amend(series, "leans", explainer_versions={"key": ["gates"], "value": [1]})
     points = trend(series, "more", baseline_count=1)
     assert [each.comparison is None for each in points] == [True, True, False] and "version 1" in points[1].note
+
+
+def test_rows_in_another_order_pair_alike_in_groups_of_any_size(views, monkeypatch):
+    whole = words(compare(views, ["base"], ["flips"], Criteria(alpha=0.5)))
+    monkeypatch.setattr("saliency_ops.tasks.compare.classes._TOKENS_AT_ONCE", 20)
+    grouped = words(compare(views, ["base"], ["flips"], Criteria(alpha=0.5)))
+    assert whole and {word: each.p_value for word, each in grouped.items()} == {
+        word: approx(each.p_value) for word, each in whole.items()
+    }
