@@ -124,6 +124,14 @@ def table(measured: dict[str, tuple[Costs, Costs]]) -> str:
     return markdown_table(["", "At the usual size", *map(str.capitalize, measured)], rows)
 
 
+def least(rounds: Sequence[Costs]) -> Costs:
+    """Whatever else a machine does can only add to a cost."""
+    return {
+        name: Cost(min(each[name].seconds for each in rounds), min(each[name].megabytes for each in rounds))
+        for name in rounds[0]
+    }
+
+
 def measure(dimensions: Sequence[str], wanted: str, scale: int, folder: Path) -> dict[str, tuple[Costs, Costs]]:
     def model(class_count: int, seed: int) -> Path:
         if not (path := folder / f"model-{class_count}-{seed}").exists():
@@ -149,6 +157,7 @@ def measure(dimensions: Sequence[str], wanted: str, scale: int, folder: Path) ->
         return costs
 
     measured = {}
+    folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         stack.enter_context(prefect_api())
         heavy, light = (stack.enter_context(warm_process(modules)) for modules in (_HEAVY, _LIGHT))
@@ -164,11 +173,16 @@ def main() -> None:
     parser.add_argument("--dimensions", nargs="+", choices=list(DIMENSIONS), default=list(DIMENSIONS))
     parser.add_argument("--commands", default="", metavar="REGEX", help="beside the audits, run only those that match")
     parser.add_argument("--scale", type=int, default=1, help="times the usual number of documents")
+    parser.add_argument("--rounds", type=int, default=2, help="each figure is the least of so many")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the stores, logs and figures, to go on from")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        (folder := (options.keep or Path(scratch)).resolve()).mkdir(exist_ok=True)
-        measured = measure(options.dimensions, options.commands, options.scale, folder)
+        folders = [(options.keep or Path(scratch)).resolve() / str(number) for number in range(options.rounds)]
+        rounds = [measure(options.dimensions, options.commands, options.scale, folder) for folder in folders]
+    measured = {
+        name: (least([each[name][0] for each in rounds]), least([each[name][1] for each in rounds]))
+        for name in options.dimensions
+    }
     print(f"{machine()}\n\nTen times the dimension costs so many times the time, and the memory:\n\n{table(measured)}")
 
 

@@ -41,7 +41,7 @@ def tag(audit, tagger):
 @pytest.mark.slow
 def test_each_entity_is_stored_scored_played_and_reported_by_itself(tag, corpus, ask, tagger, predicted, rows):
     options = "--games=3", "--metric=aopc", "--target=predicted", "--target=label", "--trials=100", "--min-doc-count=1"
-    result = tag(corpus(rows), *options, summary=True, report=True)
+    result = tag(corpus([row | {"desk": "a"} for row in rows]), *options, "--keep=desk", summary=True, report=True)
     expected = [(row, number, *each) for row, own in enumerate(predicted) for number, each in enumerate(own)]
     assert ask(
         "select row_index, entity, class, char_start, char_end, text, probability from entities order by all"
@@ -77,8 +77,9 @@ def test_each_entity_is_stored_scored_played_and_reported_by_itself(tag, corpus,
     ]
     assert max(Counter((row, name) for row, _, name, *_ in expected).values()) > 1
     for view, column in ("class_words", "word"), ("class_tokens", "token"):
-        counted = ask(f"select doc_count from {view} where target = 'PER' and {column} = 'the'")
-        assert counted == [(len(holders["PER", "the"]),)]
+        for source in view, f"{view}_by_column('desk')":
+            counted = ask(f"select doc_count from {source} where target = 'PER' and {column} = 'the'")
+            assert counted == [(len(holders["PER", "the"]),)]
     own_words = {word for (word,) in ask("select word from entity_words where target = 'PER' and part = 'own'")}
     spelled = " ".join(TEXTS[row][start:end] for row, _, name, start, end, _ in expected if name == "PER")
     assert own_words == set(split_words(spelled))
