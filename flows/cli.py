@@ -4,7 +4,8 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 
@@ -43,7 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale must not cost a finished audit its summary
     try:
-        _run(argv)
+        with _interrupted_queries():
+            _run(argv)
         sys.stdout.flush()
     except KeyboardInterrupt:
         resumes = bool(argv) and argv[0] in _RESUMING
@@ -58,6 +60,17 @@ def main(argv: Sequence[str] | None = None) -> int:
             notice(line)
         return _BAD_INPUT if isinstance(error, InputError) else _ALERTED if isinstance(error, Alert) else _FAILED
     return 0
+
+
+@contextmanager
+def _interrupted_queries() -> Iterator[None]:
+    """DuckDB swallows a KeyboardInterrupt that comes during a query, and raises this in its place."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from error
+        raise
 
 
 def _run(argv: Sequence[str]) -> None:

@@ -4,14 +4,19 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import chain, islice
+from typing import TypeVar
 
-from saliency_ops import sql
 from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import add_config, add_options, read_settings
 from saliency_ops.tasks.runtime import WRITERS
 from saliency_ops.tasks.settings import Stored
-from saliency_ops.tasks.store import REPAIR, Store
+from saliency_ops.tasks.store import REPAIR, Store, Views
+
+T = TypeVar("T")
+_ROWS_AT_ONCE = 10_000
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,14 +38,26 @@ def run(arguments: Namespace) -> None:
         try:
             if not views.extract_statements(statements):
                 raise InputError('The query is empty. Try "select * from runs".')
-            result = views.execute(statements)
+            result = _interruptibly(views, lambda: views.execute(statements))
             names = _distinct([name for name, *_ in result.description])
-            rows = sql.tuples(result)
+            rows = chain.from_iterable(iter(lambda: _interruptibly(views, lambda: result.fetchmany(_ROWS_AT_ONCE)), []))
             first = list(islice(rows, 1))  # so that an error comes before any output
             WRITERS[arguments.format](names, chain(first, rows), sys.stdout)
         except duckdb.Error as error:
             is_ours = str(Store.at(store)) in str(error)
             raise InputError(f"{error}\n{REPAIR}" if is_ours else str(error)) from error
+
+
+def _interruptibly(views: Views, call: Callable[[], T]) -> T:
+    """DuckDB heeds no signal while it waits for one of its own threads, so this one stays free to stop the query."""
+    with ThreadPoolExecutor(1) as thread:
+        outcome = thread.submit(call)
+        try:
+            return outcome.result()
+        finally:
+            while not outcome.done():
+                views.interrupt()
+                wait([outcome], 0.05)
 
 
 def _distinct(names: list[str]) -> list[str]:
