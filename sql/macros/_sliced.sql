@@ -17,6 +17,6 @@ inner join (
         and case
             when map_contains(meta, kept::varchar) then true
             when kept::varchar in (select unnest(from_json(settings -> 'keep', '["varchar"]')) from runs) then false
-            else error('No run kept a column named ' || kept::varchar || '. Give the name as it was typed after --keep.')
+            else error('No run kept a column named ' || coalesce(kept::varchar, 'null') || '. Give the name as it was typed after --keep.')
         end
 ) as slices using (run_id, row_index);

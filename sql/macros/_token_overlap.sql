@@ -1,7 +1,7 @@
 -- The share of top-k tokens that two classes have in common, over all pairs of explained classes. Lower is better.
 -- `ranking` names a table like class_tokens that also has a `slice`.
 create or replace temp macro _token_overlap(ranking, largest_k) as table
--- It ranks them again, since `rank` would sort the whole vocabulary.
+-- It ranks them again, since `rank` would sort the whole vocabulary. `min_by` keeps from 1 to 999,999.
 with tops as (
     select
         run_id,
@@ -12,7 +12,7 @@ with tops as (
         method,
         slice,
         target,
-        min_by(token_id, (-weight, token_id), least(greatest(largest_k, 1), 999999)) as token_ids  -- its own limits
+        min_by(token_id, (-weight, token_id), least(greatest(largest_k::bigint, 1), 999999)) as token_ids
     from query_table(ranking)
     group by all
 ),
@@ -51,15 +51,15 @@ entries as (
 ),
 
 gains as (
-    select run_id, explainer, slice_key, rank, sum(new_count) as new_count from entries group by all
+    select run_id, explainer, slice_key, rank as k, sum(new_count) as new_count from entries group by all
 ),
 
 counts as (
-    select class_pairs.*, sizes.k, sum(if(gains.rank <= sizes.k, gains.new_count, 0))::bigint as shared_count
-    from class_pairs
-    inner join gains using (run_id, explainer, slice_key)
-    cross join range(1, largest_k + 1) as sizes (k)
-    group by all
+    select
+        sized.*,
+        sum(coalesce(new_count, 0)) over (partition by run_id, explainer, slice_key order by k)::bigint as shared_count
+    from (from class_pairs cross join range(1, largest_k::bigint + 1) as sizes (k)) as sized
+    left join gains using (run_id, explainer, slice_key, k)
 )
 
 select * exclude (slice_key, pair_count), shared_count / (k * pair_count) as overlap

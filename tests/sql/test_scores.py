@@ -85,7 +85,7 @@ def test_overlap_is_shared_top_tokens_over_k_and_class_pairs(tmp_path):
         (3, 5, approx(5 / 9)),
         (4, 5, approx(5 / 12)),
     ]
-    assert views.execute("select max(k) from token_overlap_up_to(250)").fetchall() == [(250,)]
+    assert views.execute("select max((k, shared_count)) from token_overlap_up_to(250)").fetchall() == [((250, 5),)]
 
 
 def test_one_class_has_no_overlap(tmp_path):

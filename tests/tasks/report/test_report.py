@@ -180,6 +180,13 @@ def test_a_run_with_no_labels_no_games_and_no_common_word_says_so(tmp_path):
     ]
 
 
+def test_errors_without_words_are_put_down_to_the_target_if_it_left_out_predictions(tmp_path):
+    wrong = [document("good film", "a", [1, 2], "b")]
+    for targets, is_named in (["label"], True), (["label", "predicted"], False):
+        store = write_run(tmp_path / str(is_named), wrong, settings={"target": targets})
+        assert ("Add --target predicted" in render_report(ReportInputs.of(Store.at(store), "run"))) == is_named
+
+
 def test_an_explainer_no_better_than_random_and_swapped_labels_are_warnings(tmp_path):
     documents = [document("good", "a", [1], "b"), document("bad", "b", [1], "a")] * 6
     games = [
