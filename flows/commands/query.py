@@ -4,10 +4,10 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from saliency_ops.basics.errors import InputError
 from saliency_ops.flows.options import add_config, add_options, read_settings
@@ -40,12 +40,17 @@ def run(arguments: Namespace) -> None:
                 raise InputError('The query is empty. Try "select * from runs".')
             result = _interruptibly(views, lambda: views.execute(statements))
             names = _distinct([name for name, *_ in result.description])
-            rows = chain.from_iterable(iter(lambda: _interruptibly(views, lambda: result.fetchmany(_ROWS_AT_ONCE)), []))
+            rows = _rows(result)
             first = list(islice(rows, 1))  # so that an error comes before any output
             WRITERS[arguments.format](names, chain(first, rows), sys.stdout)
         except duckdb.Error as error:
             is_ours = str(Store.at(store)) in str(error)
             raise InputError(f"{error}\n{REPAIR}" if is_ours else str(error)) from error
+
+
+def _rows(result: Views) -> Iterator[tuple[Any, ...]]:
+    while batch := _interruptibly(result, lambda: result.fetchmany(_ROWS_AT_ONCE)):
+        yield from batch
 
 
 def _interruptibly(views: Views, call: Callable[[], T]) -> T:
