@@ -1,13 +1,8 @@
 -- class_tokens within each value of a kept column. It reads every token's score, where class_tokens reads stored sums.
 create or replace temp macro class_tokens_by_column(kept) as table
 with sliced as (
-    select
-        *,
-        [not each for each in token_is_special] as is_plain,
-        list_where(token_ids, is_plain) as plain_ids,
-        entity is not distinct from first_entity as is_counted  -- once, however many entities of a class it has
-    from _sliced('_scored_documents', 'column', kept)
-    left join _entity_counts using (run_id, explainer, target, row_index)
+    select *, [not each for each in token_is_special] as is_plain, list_where(token_ids, is_plain) as plain_ids
+    from _scored_by_column(kept)
 ),
 
 -- As in _word_tallies, the rows without a score count a token's documents.

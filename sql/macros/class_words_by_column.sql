@@ -1,10 +1,7 @@
 -- class_words within each value of a kept column. It reads every word's score, where class_words reads stored sums.
 create or replace temp macro class_words_by_column(kept) as table
 with sliced as (
-    -- A document counts once, however many entities of a class it has.
-    select *, entity is not distinct from first_entity as is_counted
-    from _sliced('_scored_documents', 'column', kept)
-    left join _entity_counts using (run_id, explainer, target, row_index)
+    select * from _scored_by_column(kept)
 ),
 
 sums as (

@@ -62,19 +62,20 @@ def _tested(
     by_explainer = defaultdict(list)
     for word in words:
         by_explainer[word.explainer].append(word)
+    groups = sql.rows(views, "compare/pair_groups", token_count=_TOKENS_AT_ONCE) if by_explainer else []
     for explainer, own in by_explainer.items():
-        products = _products(views, sides, explainer, sorted({word.word for word in own}))
+        products = _products(views, sides, groups, explainer, sorted({word.word for word in own}))
         for word in own:
             yield word, word.test_pairs(criteria.min_effect, *products[word.target, word.word])
 
 
 def _products(
-    views: DuckDBPyConnection, sides: Sides, explainer: str, words: list[str]
+    views: DuckDBPyConnection, sides: Sides, groups: list[sql.Row], explainer: str, words: list[str]
 ) -> defaultdict[tuple[str, str], tuple[float, int]]:
     """By class and word, the sum of the products of its two shares, and the number of pairs that have both."""
     products = defaultdict[tuple[str, str], tuple[float, int]](lambda: (0.0, 0))
     given = {"run_ids": sides.run_ids, "class_names": sides.class_names_json, "explainer": explainer, "words": words}
-    for group in sql.rows(views, "compare/pair_groups", token_count=_TOKENS_AT_ONCE):
+    for group in groups:
         for row in sql.rows(views, "compare/products", **given, **group):
             total, count = products[key := (row["target"], row["word"])]
             products[key] = total + row["product_sum"], count + row["both_count"]
